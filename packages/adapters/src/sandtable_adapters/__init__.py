@@ -1,0 +1,1 @@
+"""Connect sandtable to models, HTTP agents, MCP clients and recorded conversations."""

@@ -1,0 +1,1 @@
+"""Rehearse AI agents before they take real calls: the sandtable command."""

@@ -1,0 +1,1 @@
+"""One thin file for each command. Each imports what is slow only when it runs, to keep `--help` quick."""

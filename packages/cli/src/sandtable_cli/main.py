@@ -1,0 +1,84 @@
+"""The `sandtable` program: finds the command, runs it, and turns its ending into an exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from sandtable_cli.console import notice
+from sandtable_spec import SandtableError, __version__
+
+# In the order that `--help` lists them.
+COMMANDS = (
+    *("demo", "init", "import", "review", "validate", "lint", "mutate", "schema"),
+    *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "merge"),
+    *("judge", "label", "calibrate"),
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Rehearse an AI agent against simulated callers, and grade what it did.
+
+    Example: sandtable demo
+    """
+
+
+def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    # Plain help, because importing rich to draw boxes would double the start-up time.
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_root)
+    for name in names:
+        module = import_module(f"sandtable_cli.commands.{'import_' if name == 'import' else name}")
+        app.command(name)(module.command)
+    return app
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    named = [name for name in COMMANDS if [name] == list(arguments[:1])]
+    program = typer.main.get_command(build_app(named or COMMANDS))
+    try:
+        program.main(arguments, prog_name="sandtable", obj=list(arguments))
+    except SystemExit as ending:
+        # typer answers a closed pipe with 1, which here would mean that a gate failed.
+        return 141 if isinstance(ending.__context__, BrokenPipeError) else int(ending.code or 0)
+    except SandtableError as error:
+        notice(str(error))
+    except OSError as error:
+        notice(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception:
+        # Our own bug. Python would exit 1, which CI would take for a failed gate.
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+    return 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    code = execute(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        code = 141
+    if code == 141:
+        # Python flushes once more on its way out, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

@@ -1,0 +1,1 @@
+"""Play an agent against a sandtable domain and grade it."""

@@ -1,0 +1,32 @@
+"""What a tool call gives back."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sandtable_engine.world.rows import copy_of
+
+
+@dataclass
+class ToolResult:
+    ok: bool
+    _result: Any = None
+    error: str | None = None
+    status: int = 200
+    """The HTTP status that says the same: 400 arguments, 404 no such row or tool, 409 other errors, or a fault's."""
+    retry_after: float | None = None
+    latency_ms: float = 0
+    """A fault's delay. Whoever plays live waits it out."""
+
+    @cached_property
+    def result(self) -> Any:
+        """The tool's data, yours to change; None after an error."""
+        return copy_of(self._result)
+
+    @property
+    def text(self) -> str:
+        """The result or the error, as a model should read it."""
+        if not self.ok:
+            return f"Error: {self.error}"
+        return self._result if isinstance(self._result, str) else json.dumps(self._result, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Show sandtable results: terminal, HTML, Markdown and JUnit."""

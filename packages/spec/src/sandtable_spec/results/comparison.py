@@ -1,0 +1,62 @@
+"""A run set against a baseline."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+
+TaskStatus = Literal["broken", "worse", "fixed", "better", "not_graded", "added", "removed", "same"]
+
+
+class RunName(Record):
+    run_id: str
+    agent: str
+    user: str
+    k: int
+
+
+class PassCount(Record):
+    passes: int
+    graded: int
+
+
+class TaskComparison(Record):
+    id: str
+    status: TaskStatus
+    before: Omittable[PassCount] = None
+    after: Omittable[PassCount] = None
+    changed: UnlessEmpty[list[str]] = Field(
+        default_factory=list, description="What differs in the task itself, which leaves it out of the scores."
+    )
+
+
+class ScoreChange(Record):
+    k: int
+    before: float | None
+    after: float | None
+
+
+class PairedDifference(Record):
+    """The change in pass^1, paired by task, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class Comparison(Record):
+    """Enough to show the comparison again without the baseline's file."""
+
+    baseline: RunName
+    current: RunName
+    differences: list[str] = Field(default_factory=list, description="A different agent, caller or k, in words.")
+    tasks: list[TaskComparison] = Field(default_factory=list, description="Broken first.")
+    scored_tasks: int = Field(default=0, description="Tasks graded in both runs and unchanged between them.")
+    scores: list[ScoreChange] = Field(default_factory=list, description="pass^1 and pass^k over the scored tasks.")
+    difference: Omittable[PairedDifference] = None
+
+    @property
+    def broken(self) -> list[str]:
+        return [task.id for task in self.tasks if task.status == "broken"]

@@ -1,0 +1,73 @@
+"""Trials held compressed, so that a run of 50,000 fits in the memory that 2,000 objects would take."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from sandtable_spec.results.trial import Outcome, Trial
+
+
+class PackedTrial(NamedTuple):
+    number: int
+    outcome: Outcome
+    compressed: bytes
+
+    @classmethod
+    def of(cls, trial: Trial) -> "PackedTrial":
+        return cls(trial.trial, trial.outcome, zlib.compress(trial.model_dump_json().encode(), 1))
+
+    def json(self) -> bytes:
+        return zlib.decompress(self.compressed)
+
+    def unpack(self) -> Trial:
+        return Trial.model_validate_json(self.json())
+
+
+class Trials(Sequence[Trial]):
+    """A task's trials, in order. Each access parses one afresh, so loop over them as seldom as you can."""
+
+    def __init__(self, trials: Iterable[Trial | PackedTrial] = ()) -> None:
+        self.packed = [trial if isinstance(trial, PackedTrial) else PackedTrial.of(trial) for trial in trials]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """How each trial ended, without parsing any."""
+        return [trial.outcome for trial in self.packed]
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __iter__(self) -> Iterator[Trial]:
+        return (trial.unpack() for trial in self.packed)
+
+    @overload
+    def __getitem__(self, index: int) -> Trial: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Trials": ...
+    def __getitem__(self, index: int | slice) -> "Trial | Trials":
+        return Trials(self.packed[index]) if isinstance(index, slice) else self.packed[index].unpack()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"Trials({self.outcomes})"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        trial = handler.generate_schema(Trial)
+        # Packing item by item keeps one parsed trial alive at a time while a file is read.
+        each_packed = core_schema.list_schema(core_schema.no_info_after_validator_function(PackedTrial.of, trial))
+        from_list = core_schema.no_info_after_validator_function(cls, each_packed)
+        return core_schema.json_or_python_schema(
+            json_schema=from_list,
+            python_schema=core_schema.no_info_wrap_validator_function(
+                lambda value, validate: value if isinstance(value, cls) else validate(value), from_list
+            ),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                list, return_schema=core_schema.list_schema(trial)
+            ),
+        )

@@ -1,0 +1,206 @@
+"""A whole run, as `results.json` holds it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from sandtable_spec.results.comparison import Comparison
+from sandtable_spec.results.packing import Trials
+from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+from sandtable_spec.results.trial import CheckKind, Trial
+from sandtable_spec.results.usage import Side, Tokens, Usage
+
+FORMAT_VERSION = 1
+
+
+class Interval(Record):
+    low: float
+    high: float
+
+
+class Quotation(Record):
+    file: str = ""
+    quote: Omittable[str] = None
+
+
+class TaskResult(Record):
+    id: str
+    description: str = ""
+    tags: list[str] = Field(default_factory=list)
+    critical: UnlessEmpty[bool] = False
+    passes: int = 0
+    graded: int = 0
+    skipped: int = 0
+    verdict: Literal["passed", "failed", "flaky", "skipped"] = "skipped"
+    interval: Interval | None = None
+    inputs: str = Field(default="", description="Hash of the prompts, tools and world.")
+    grading: str = Field(default="", description="Hash of the expectations and rules.")
+    input_parts: dict[str, str] = Field(default_factory=dict, description="A hash for each part of `inputs`.")
+    trials: Trials = Field(default_factory=Trials)
+
+
+class FailureMode(Record):
+    id: str
+    kind: CheckKind
+    count: int
+    tasks: list[str]
+    example: str = ""
+
+
+class TagScore(Record):
+    tag: str
+    tasks: int
+    pass_hat1: float | None
+    pass_hat_k: float | None
+
+
+class SoftRate(Record):
+    id: str
+    description: str = ""
+    tool: Omittable[str] = None
+    applied: int = 0
+    broken: int = 0
+    rate: float | None = None
+    tasks: list[str] = Field(default_factory=list, description="Tasks with a trial that broke it.")
+    example: Omittable[str] = None
+
+
+class RuleCount(Record):
+    checked: int = 0
+    broken: int = 0
+
+
+class RuleCoverage(Record):
+    id: str
+    description: str = ""
+    kind: str = ""
+    tool: Omittable[str] = None
+    soft: UnlessEmpty[bool] = False
+    source: Omittable[Quotation] = None
+    checked: int = 0
+    broken: int = 0
+    tasks: dict[str, RuleCount] = Field(default_factory=dict, description="Trials, by the tasks that checked it.")
+
+
+class Coverage(Record):
+    rules: list[RuleCoverage] = Field(default_factory=list)
+    tools: list[str] = Field(default_factory=list)
+    tools_never_called: list[str] = Field(default_factory=list)
+
+
+class CallerNoteCount(Record):
+    turns: int = 0
+    trials: int = 0
+
+
+class Latency(Record):
+    agent_turn_p50_ms: float | None = None
+    agent_turn_p95_ms: float | None = None
+
+
+class PendingReview(Record):
+    kind: str
+    id: str
+    source: Omittable[Quotation] = None
+
+
+class Floor(Record):
+    """A gate on one tag's pass^k. Both figures are fractions of 1."""
+
+    tag: str
+    floor: float
+    pass_hat_k: float | None
+    passed: bool
+
+
+class CriterionCount(Record):
+    id: str
+    criterion: str
+    passed: int = 0
+    failed: int = 0
+    not_applicable: int = 0
+
+
+class JudgedSummary(Record):
+    criteria: list[CriterionCount] = Field(default_factory=list)
+    usage: dict[str, Tokens] = Field(default_factory=dict, description="The judge's own, by model.")
+    cost_usd: float | None = None
+
+
+class Versions(Record):
+    version: str = ""
+    regraded_with: Omittable[str] = None
+
+
+class Shard(Record):
+    number: int = Field(description="From 1.")
+    of: int
+
+
+class Setup(Record):
+    """How the run was played: what a resume must match, beyond the names and hashes."""
+
+    max_turns: Omittable[int] = None
+    max_tool_rounds: int = 16
+    system_prompt: Omittable[str] = None
+    players: dict[Side, dict[str, str]] = Field(
+        default_factory=dict, description="Each side's endpoint, provider, region, effort, file hash or version."
+    )
+    shard: Omittable[Shard] = None
+
+
+class Results(Record):
+    """The one record of a run."""
+
+    version: int = FORMAT_VERSION
+    sandtable: Versions = Field(default_factory=Versions)
+    run_id: str = ""
+    started_at: str = ""
+    duration_ms: int | float = 0
+    domain: str
+    description: UnlessEmpty[str] = ""
+    agent: str = ""
+    user: str = ""
+    k: int = 1
+    inputs: str = ""
+    setup: Setup = Field(default_factory=Setup)
+    without_policy: UnlessEmpty[bool] = False
+    unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
+    unplayed: UnlessEmpty[int] = Field(default=0, description="How many.")
+    pass_hat: dict[str, float | None] = Field(default_factory=dict)
+    pass_hat_interval: dict[str, Interval | None] = Field(default_factory=dict)
+    pass_at: dict[str, float | None] = Field(default_factory=dict)
+    flaky: list[str] = Field(default_factory=list)
+    flip_rate: float | None = None
+    skipped: int = 0
+    restarts: UnlessEmpty[int] = Field(default=0, description="Skipped attempts that were played again.")
+    failure_modes: list[FailureMode] = Field(default_factory=list)
+    by_tag: list[TagScore] = Field(default_factory=list)
+    soft: list[SoftRate] = Field(default_factory=list)
+    coverage: Coverage = Field(default_factory=Coverage)
+    caller_notes: CallerNoteCount = Field(default_factory=CallerNoteCount)
+    usage: Usage = Field(default_factory=Usage)
+    latency: Latency = Field(default_factory=Latency)
+    pending_review: list[PendingReview] = Field(default_factory=list)
+    baseline: Omittable[Comparison] = None
+    floors: UnlessEmpty[list[Floor]] = Field(default_factory=list)
+    judged: Omittable[JudgedSummary] = None
+    tasks: list[TaskResult]
+
+    @property
+    def score(self) -> float | None:
+        """pass^k at the run's k, from 0 to 1."""
+        return self.pass_hat.get(str(self.k))
+
+    @property
+    def graded(self) -> int:
+        return sum(task.graded for task in self.tasks)
+
+    @property
+    def planned(self) -> int:
+        return sum(len(task.trials) for task in self.tasks) + self.unplayed
+
+    def trials(self) -> Iterator[Trial]:
+        """Every trial, task by task."""
+        return (trial for task in self.tasks for trial in task.trials)

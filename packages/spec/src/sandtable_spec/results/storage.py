@@ -1,0 +1,65 @@
+"""Reading and writing `results.json`."""
+
+import json
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from sandtable_spec.errors import InputError, Problem, SandtableError
+from sandtable_spec.files import atomic_write
+from sandtable_spec.results.run import FORMAT_VERSION, Results
+
+RESULTS_FILE = "results.json"
+_MOST_PROBLEMS = 10
+
+
+def results_path(path: str | os.PathLike[str]) -> Path:
+    """The file that a `<results>` argument means: itself, or the one in that folder."""
+    return Path(path, RESULTS_FILE) if Path(path).is_dir() else Path(path)
+
+
+def read_results(path: str | os.PathLike[str]) -> Results:
+    """Read a `results.json`, given the file or its folder."""
+    file = results_path(path)
+    try:
+        data = json.loads(file.read_bytes())
+    except OSError as error:
+        raise SandtableError(f"Cannot read {file}: {error.strerror}. Give a results.json or its folder.") from None
+    except (ValueError, RecursionError) as error:
+        raise _refusal(file, f"this is not valid JSON: {error}", getattr(error, "lineno", None)) from None
+    if not isinstance(data, dict):
+        raise _refusal(file, "this is not a run's results")
+    version = data.get("version")
+    if isinstance(version, int | float) and version > FORMAT_VERSION:
+        message = f"these results are version {version}, and this sandtable reads up to {FORMAT_VERSION}."
+        raise InputError([Problem(str(file), None, message, "Please upgrade sandtable.")])
+    try:
+        return Results.model_validate(data)
+    except ValidationError as error:
+        found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_PROBLEMS])
+        raise _refusal(file, f"this is not a run's results: {found}") from None
+    except ValueError as error:
+        raise _refusal(file, f"a trial holds text that is not valid Unicode: {error}") from None
+
+
+def _refusal(file: Path, message: str, line: int | None = None) -> InputError:
+    return InputError([Problem(str(file), line, message, "Give a results.json that sandtable wrote, or its folder.")])
+
+
+def write_results(results: Results, file: Path) -> None:
+    """Replace `file` atomically, with a line for each task and trial. No trial is parsed on the way."""
+    with atomic_write(file) as out:
+        out.write(_opened(results, "tasks", indent=2))
+        for place, task in enumerate(results.tasks):
+            out.write((b",\n" if place else b"\n") + _opened(task, "trials"))
+            for number, trial in enumerate(task.trials.packed):
+                out.write((b",\n" if number else b"\n") + trial.json())
+            out.write(b"]}")
+        out.write(b"\n]}\n")
+
+
+def _opened(record: BaseModel, last_list: str, indent: int | None = None) -> bytes:
+    """The record's JSON up to the first item of the list that is to end it."""
+    head = record.model_dump_json(exclude={last_list}, indent=indent).removesuffix("}").rstrip()
+    return f'{head}, "{last_list}": ['.encode()

@@ -1,0 +1,143 @@
+"""One conversation and its verdict."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+from sandtable_spec.results.usage import Usage
+
+CheckKind = Literal["invariant", "state", "called", "not_called", "reply", "runtime"]
+EndReason = Literal["user_stop", "max_turns", "error", "tool_stop"]
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+class Check(Record):
+    id: str
+    kind: CheckKind
+    passed: bool
+    detail: str = ""
+    expected: Omittable[str] = Field(default=None, description="On a failed check, to show beside `actual`.")
+    actual: Omittable[str] = None
+    event_index: Omittable[int] = Field(default=None, description="The event at fault, where there is one.")
+
+
+class Violation(Record):
+    invariant: str
+    description: str = ""
+    detail: str = ""
+    call_index: Omittable[int] = Field(default=None, description="The `index` of the tool event.")
+    message_index: Omittable[int] = Field(default=None, description="Counts the agent's messages, from 0.")
+    event_index: Omittable[int] = Field(default=None, description="The place in the trial's `events`.")
+    words: Omittable[str] = Field(default=None, description="The offending words, exactly as in the message.")
+
+
+class SoftResult(Record):
+    id: str
+    broken: bool
+    violations: list[Violation] = Field(default_factory=list)
+
+
+class Change(Record):
+    table: str
+    key: str
+    kind: Literal["insert", "update", "delete"]
+    before: Omittable[dict[str, Any]] = None
+    after: Omittable[dict[str, Any]] = None
+
+
+class InjectedFault(Record):
+    error: Omittable[Literal["timeout", "rate_limit", "server_error"]] = None
+    status: Omittable[int] = None
+    retry_after: Omittable[int | float] = None
+    after_commit: UnlessEmpty[bool] = False
+    latency_ms: UnlessEmpty[int | float] = 0
+
+
+class UserEvent(Record):
+    type: Literal["user"] = "user"
+    text: str
+
+
+class AgentEvent(Record):
+    type: Literal["agent"] = "agent"
+    text: str
+    latency_ms: int | float = Field(default=0, description="From the caller's line to these words.")
+    unheard: UnlessEmpty[bool] = Field(default=False, description="Never reached the caller: shown, not graded.")
+    scripted: UnlessEmpty[bool] = Field(default=False, description="The domain's greeting, not the agent's words.")
+
+
+class ToolEvent(Record):
+    type: Literal["tool"] = "tool"
+    index: int
+    name: str
+    args: Any = Field(default=None, description="As sent; the raw text if that was not a JSON object.")
+    ok: bool
+    result: Omittable[Any] = None
+    error: Omittable[str] = None
+    violations: list[Violation] = Field(default_factory=list)
+    soft: UnlessEmpty[list[Violation]] = Field(default_factory=list)
+    fault: Omittable[InjectedFault] = None
+    event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
+    via: Omittable[str] = None
+
+
+Event = Annotated[UserEvent | AgentEvent | ToolEvent, Field(discriminator="type")]
+
+
+class CallerNote(Record):
+    turn: int
+    text: str
+    why: str
+
+
+class Restart(Record):
+    """An earlier attempt at a trial, which was skipped."""
+
+    error: str
+    usage: Usage = Field(default_factory=Usage)
+
+
+class JudgedVerdict(Record):
+    id: str
+    criterion: str = Field(description="The text that was judged.")
+    verdict: Literal["pass", "fail", "not_applicable"]
+    quote: str = ""
+    reason: str = ""
+    quote_found: bool = True
+
+
+class Judgement(Record):
+    model: str
+    verdicts: list[JudgedVerdict] = Field(default_factory=list)
+    error: Omittable[str] = None
+
+
+class Trial(Record):
+    task_id: str
+    trial: int = Field(description="From 0 here, and from 1 wherever a person reads or types it.")
+    passed: bool
+    skipped: UnlessEmpty[bool] = False
+    checks: list[Check] = Field(default_factory=list)
+    violations: list[Violation] = Field(default_factory=list)
+    soft: list[SoftResult] = Field(default_factory=list)
+    checked: list[str] = Field(default_factory=list, description="The rules that this trial put to the test.")
+    events: list[Event] = Field(default_factory=list)
+    changes: list[Change] = Field(default_factory=list)
+    caller_notes: UnlessEmpty[list[CallerNote]] = Field(default_factory=list)
+    end_reason: EndReason = "user_stop"
+    error: Omittable[str] = None
+    turns: int = 0
+    duration_ms: int | float = 0
+    clock: Omittable[str] = None
+    usage: Usage = Field(default_factory=Usage)
+    restarts: UnlessEmpty[list[Restart]] = Field(default_factory=list)
+    judged: Omittable[Judgement] = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return "skipped" if self.skipped else "passed" if self.passed else "failed"
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]

@@ -1,0 +1,42 @@
+"""Tokens and what they cost."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from sandtable_spec.results.record import Record, UnlessEmpty
+
+Side = Literal["agent", "user"]
+
+
+class Tokens(Record):
+    """What one model used. `input` excludes cached tokens, whichever way the provider counts."""
+
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cut_off: UnlessEmpty[int] = Field(default=0, description="Replies that hit the token limit.")
+
+    @classmethod
+    def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
+        counts = [(p.calls, p.input, p.output, p.cache_read, p.cache_write, p.cut_off) for p in parts]
+        return cls(**dict(zip(cls.model_fields, map(sum, zip(*counts, strict=True)), strict=False)))
+
+
+class Usage(Record):
+    """Tokens by side and model."""
+
+    agent: dict[str, Tokens] = Field(default_factory=dict)
+    user: dict[str, Tokens] = Field(default_factory=dict)
+    cost_usd: float | None = Field(default=None, description="Null if any model has no price.")
+    costs: UnlessEmpty[dict[Side, dict[str, float | None]]] = Field(
+        default_factory=dict, description="USD by side and model; null for a model with no price."
+    )
+
+    def cost_of(self, side: Side) -> float | None:
+        """One side's cost in USD, or None if one of its models has no price."""
+        costs = [self.costs.get(side, {}).get(model) for model in getattr(self, side)]
+        return None if None in costs else sum(filter(None, costs))
