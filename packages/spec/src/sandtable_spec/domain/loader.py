@@ -1,0 +1,68 @@
+"""From a folder, or from data, to a checked Domain."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from sandtable_spec.domain.includes import include_files
+from sandtable_spec.domain.model import SPEC_VERSION, Domain
+from sandtable_spec.errors import InputError, Problem, SandtableError
+from sandtable_spec.files.document import Document
+from sandtable_spec.files.json_reader import is_too_deep
+from sandtable_spec.files.loading import read_document
+from sandtable_spec.files.shape_errors import explain
+from sandtable_spec.files.text import AnyPath
+from sandtable_spec.files.yaml_reader import too_deep
+from sandtable_spec.language import as_number, normalise
+
+DOMAIN_FILE = "sandtable.yaml"
+
+
+def load_domain(path: AnyPath) -> Domain:
+    """Load a domain's folder, or its YAML file. None of its code is run.
+
+    Raises InputError with every problem if it is invalid, and a plain SandtableError if it is not there.
+    """
+    file = Path(path)
+    try:
+        if file.is_dir():
+            file /= DOMAIN_FILE
+        file.stat()
+    except OSError as error:
+        raise SandtableError(
+            f"Cannot open the domain {file}: {error.strerror}.\n  Give a folder that holds a {DOMAIN_FILE}."
+        ) from None
+    problems: list[Problem] = []
+    return _build(read_document(file, problems), file.parent, problems)
+
+
+def parse_domain(data: dict[str, Any], folder: AnyPath = ".") -> Domain:
+    """Check data that is already in memory, and leave it unchanged. Files that it names are looked for in `folder`."""
+    if is_too_deep(data):
+        raise too_deep(DOMAIN_FILE, None)
+    return _build(Document(DOMAIN_FILE, normalise(data)), Path(folder), [])
+
+
+def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
+    if isinstance(document.data, dict):
+        _refuse_newer_format(document)
+        include_files(document, folder, problems)
+    try:
+        domain = Domain.model_validate(document.data)
+    except ValidationError as error:
+        raise InputError(problems + explain(error, Domain, document)) from None
+    if problems:
+        raise InputError(problems)
+    domain._folder = folder.resolve()
+    return domain
+
+
+def _refuse_newer_format(document: Document) -> None:
+    """Alone, because whatever else looks wrong may be right in that format."""
+    version = as_number(document.data.get("spec"))
+    if version is not None and version > SPEC_VERSION:
+        message = (
+            f"this domain is in format {version}, and this version reads format {SPEC_VERSION}: upgrade sandtable."
+        )
+        raise InputError([document.problem(("spec",), message)])

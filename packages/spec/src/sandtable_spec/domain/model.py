@@ -1,0 +1,106 @@
+"""The domain as a whole, and its world."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PrivateAttr, WithJsonSchema, WrapValidator
+
+from sandtable_spec.domain.base import ClockText, Model, Name, Positive, Row, Source, Text
+from sandtable_spec.domain.invariants import Invariant
+from sandtable_spec.domain.tasks import Criterion, Persona, Task
+from sandtable_spec.domain.tools import Tool
+from sandtable_spec.errors import Problem
+from sandtable_spec.language import as_text
+
+SPEC_VERSION = 1
+
+
+def _rows(rows: Any, _validate: object) -> Any:
+    """Rows are taken as they are, with no copy: there may be very many. The loader checks each one."""
+    if not isinstance(rows, list | dict):
+        raise ValueError("must be a list of rows, a map of key to row, or the path of a .json, .jsonl or .yaml file")
+    return rows
+
+
+_ROWS_SCHEMA = {
+    "anyOf": [
+        {"type": "array", "items": {"type": "object"}},
+        {"type": "object", "additionalProperties": {"type": "object"}},
+        {"type": "string", "pattern": r"\.(json|jsonl|yaml|yml)(\.gz)?$"},
+    ]
+}
+
+
+class Table(Model):
+    """Records of one kind."""
+
+    key: Name = Field(description="The field that tells rows apart.")
+    rows: Annotated[list[Row] | dict[str, Row], WrapValidator(_rows), WithJsonSchema(_ROWS_SCHEMA)] = Field(
+        [], description="The seed: a list of rows, a map of key to row, or a file that holds either."
+    )
+    unordered: list[Name] = Field([], description="List fields whose order `matches_reference` ignores.")
+    ignore: list[Name] = Field([], description="Fields that `matches_reference` ignores.")
+
+    def keyed_rows(self) -> dict[str, Row]:
+        """The seed by key, in order. The rows are the table's own, not copies."""
+        if isinstance(self.rows, dict):
+            return dict(self.rows)
+        return {as_text(row[self.key]): row for row in self.rows}
+
+
+class World(Model):
+    """The records that tools read and change."""
+
+    tables: dict[str, Table]
+
+
+@dataclass(frozen=True)
+class PendingItem:
+    """Something drafted that no person has accepted yet."""
+
+    kind: Literal["tool", "invariant", "criterion", "task"]
+    id: str
+    source: Source | None
+
+
+class Domain(Model):
+    """A business to rehearse in: its records, tools, policy and scenarios."""
+
+    spec: Positive = Field(SPEC_VERSION, le=SPEC_VERSION, description="The version of this format.")
+    name: Name
+    description: str = Field("", description="Whom the agent works for. The agent and the caller both see it.")
+    policy: str = Field(description="The procedure that the agent must follow.")
+    clock: ClockText | None = Field(None, description="The minute at which each trial starts, or `now`.")
+    max_turns: Positive = Field(20, description="Caller turns in a trial.")
+    greeting: Text | None = Field(None, description="A fixed first line from the agent's side.")
+    world: World = Field(description="The records that tools read and change.")
+    tools: list[Tool] = Field(min_length=1, description="What the agent can call.")
+    invariants: list[Invariant] = Field([], description="The rules that every trial is checked against.")
+    judged: list[Criterion] = Field([], description="Criteria for a model judge, on every trial.")
+    personas: list[Persona] = Field([], description="Ways of talking that tasks can give their callers.")
+    tasks: list[Task] = Field([], description="The scenarios.")
+
+    _folder: Path = PrivateAttr(default_factory=Path)
+    _warnings: tuple[Problem, ...] = PrivateAttr(())
+
+    @property
+    def folder(self) -> Path:
+        """Where its files are."""
+        return self._folder
+
+    @property
+    def warnings(self) -> list[Problem]:
+        """What is doubtful in it, but does not stop it from running."""
+        return list(self._warnings)
+
+    def pending(self) -> list[PendingItem]:
+        """Everything marked `review: pending`."""
+        criteria = [*self.judged, *(criterion for task in self.tasks for criterion in task.judged)]
+        found = [PendingItem("tool", tool.name, None) for tool in self.tools if tool.review == "pending"]
+        groups: dict[Literal["invariant", "criterion", "task"], Iterable[Invariant | Criterion | Task]]
+        groups = {"invariant": self.invariants, "criterion": criteria, "task": self.tasks}
+        for kind, items in groups.items():
+            found += [PendingItem(kind, item.id, item.source) for item in items if item.review == "pending"]
+        return found

@@ -1,0 +1,179 @@
+"""Tasks: who calls, what goes wrong on the way, and how things should end."""
+
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from sandtable_spec.domain.base import (
+    ClockText,
+    Count,
+    Fields,
+    Key,
+    Model,
+    Name,
+    Number,
+    Positive,
+    Row,
+    Sourced,
+    Text,
+    as_list,
+)
+from sandtable_spec.language import Json, as_text, is_number
+
+
+class Persona(Model):
+    """A way of talking that a caller can have."""
+
+    id: Name
+    description: str
+
+
+class Criterion(Sourced):
+    """A question for a model judge. It never changes a verdict."""
+
+    id: Name
+    criterion: str = Field(min_length=1)
+
+
+class Caller(Model):
+    """The simulated caller."""
+
+    instructions: str = Field(description="The caller's goal, which the agent never sees.")
+    opening: Text | None = Field(None, description="A fixed first line.")
+    script: list[Text] = Field([], description="Lines for the scripted caller.")
+
+
+class Given(Model):
+    """What is true for this task alone."""
+
+    rows: dict[str, list[Row]] = Field({}, description="Rows by table, merged into the seed by key.")
+    context: Fields = Field({}, description="Facts that the agent is handed and the caller is not.")
+
+
+def _true_or_text(value: Any) -> Any:
+    if not (isinstance(value, bool | str) or is_number(value)):
+        raise ValueError("must be true or text")
+    return value if isinstance(value, bool) else as_text(value)
+
+
+class ReferenceCall(Model):
+    """One call that a right agent makes."""
+
+    tool: Name
+    args: Fields = {}
+    expect_error: Annotated[Json, AfterValidator(_true_or_text), WithJsonSchema({"type": ["boolean", "string"]})] = (
+        Field(False, description="The call should fail: `true`, or text that the error must contain.")
+    )
+
+
+class Fault(Model):
+    """A failure or a delay of a tool."""
+
+    tool: Name
+    call: Annotated[
+        Annotated[list[Positive], Field(min_length=1)] | None,
+        BeforeValidator(as_list, json_schema_input_type=Positive | list[Positive]),
+    ] = Field(None, description="Which calls with valid arguments it hits, counted from 1. All, if left out.")
+    error: Literal["timeout", "rate_limit", "server_error"] | None = None
+    status: int | None = Field(None, ge=400, le=599, description="The status of a `server_error`: 503 if left out.")
+    retry_after: Annotated[Number, Field(ge=0)] = Field(1, description="Seconds that a `rate_limit` asks to wait.")
+    message: str | None = Field(None, description="What the agent is told.")
+    after_commit: bool = Field(False, description="The write lands, and the agent still sees the error.")
+    latency_ms: Count = Field(0, le=60_000, description="A delay, waited out in live runs only.")
+
+
+class After(Model):
+    """The call that an event follows."""
+
+    tool: Name
+    call: Positive = Field(1, description="Which call to that tool, counted from 1.")
+
+
+class WorldEvent(Model):
+    """Someone else's change to the world: `update`, `key` and `set`, or `create` and `values`."""
+
+    after: After
+    update: Name | None = Field(None, description="The table of the row to change.")
+    key: Key = None
+    set: Fields = {}
+    create: Name | None = Field(None, description="The table to add a row to.")
+    values: Fields = {}
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> Self:
+        if self.model_fields_set - {"after"} not in ({"update", "key", "set"}, {"create", "values"}):
+            raise ValueError("is not one whole change\nGive update, key and set, or else create and values.")
+        return self
+
+    @property
+    def table(self) -> str:
+        return self.update or self.create or ""
+
+
+class StateExpectation(Model):
+    """Rows that the world should end with: by `where` and `count`, or by `key` and `fields`."""
+
+    table: Name
+    where: Fields | None = Field(None, description="Some row meets these conditions.")
+    count: Count | None = Field(None, description="Exactly this many rows do. With `key`, 0 means no such row.")
+    key: Key = Field(None, description="The one row to look at.")
+    fields: Fields | None = Field(None, description="Conditions that the row with that key meets.")
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if self.key is None and self.fields is not None:
+            raise ValueError('has "fields" but no "key"\nAdd the key of the row, or write "where" for any row.')
+        if self.key is not None and self.where is not None:
+            raise ValueError('has both "key" and "where"\nWith a key, write the conditions under "fields".')
+        if self.key is not None and (self.count or 0) > 1:
+            raise ValueError(f'expects {self.count} rows with one key\nDrop "count", or use "where" instead of "key".')
+        if self.count == 0 and self.fields:
+            raise ValueError('expects "fields" of a row that should not exist\nDrop "fields" or "count: 0".')
+        return self
+
+
+class CallPattern(Model):
+    """Calls to a tool, or only those whose arguments match."""
+
+    tool: Name
+    args: Fields = Field({}, description="Conditions on the arguments.")
+
+
+_Calls: TypeAlias = list[
+    Annotated[
+        CallPattern,
+        BeforeValidator(
+            lambda call: {"tool": call} if isinstance(call, str) else call, json_schema_input_type=str | CallPattern
+        ),
+    ]
+]
+
+
+class Expect(Model):
+    """What must be so when the conversation ends."""
+
+    state: list[StateExpectation] = Field([], description="Rows that the world should end with.")
+    called: _Calls = Field([], description="Each succeeded at least once.")
+    not_called: _Calls = Field([], description="None was attempted.")
+    reply_includes: list[Name] = Field([], description="Phrases, each in some agent message, in any case.")
+    only_changes: list[Name] | None = Field(None, description="The only tables that the agent may change.")
+    matches_reference: bool = Field(False, description="The world ends as the reference leaves it.")
+
+
+class Task(Sourced):
+    """One scenario."""
+
+    id: Name
+    description: str = ""
+    tags: list[Name] = []
+    persona: Name | None = Field(None, description="The id of one of the domain's personas.")
+    clock: ClockText | None = Field(None, description="Replaces the domain's clock.")
+    max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")
+    critical: bool = Field(False, description="One failed trial fails the run, whatever the score.")
+    user: Caller
+    given: Given = Field(default_factory=Given)
+    reference: list[ReferenceCall] | None = Field(None, description="The calls that a right agent makes.")
+    faults: list[Fault] = Field([], description="Failures and delays of tools. The first that hits a call wins.")
+    events: list[WorldEvent] = Field([], description="Changes that others make during the call.")
+    expect: Expect = Field(default_factory=Expect)
+    judged: list[Criterion] = Field([], description="Criteria for this task's trials.")

@@ -1,0 +1,24 @@
+"""Reading users' files with errors that say where, and writing files without ever leaving half of one."""
+
+from sandtable_spec.files.document import Document
+from sandtable_spec.files.json_reader import read_json, read_json_lines
+from sandtable_spec.files.loading import load_file, read_document
+from sandtable_spec.files.text import atomic_write, read_text, write_text
+from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
+from sandtable_spec.files.yaml_writer import dump_yaml
+from sandtable_spec.wording import did_you_mean
+
+__all__ = [
+    "Document",
+    "atomic_write",
+    "did_you_mean",
+    "dump_yaml",
+    "load_file",
+    "parse_yaml",
+    "read_document",
+    "read_json",
+    "read_json_lines",
+    "read_text",
+    "read_yaml",
+    "write_text",
+]

@@ -1,0 +1,44 @@
+"""Data that remembers where it was written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from sandtable_spec.errors import Problem
+
+DataPath: TypeAlias = tuple[str | int, ...]
+"""The keys and positions that lead to a value: `("tools", 2, "name")`."""
+
+
+@dataclass
+class Document:
+    file: str
+    data: Any
+    lines: dict[int, Any] = field(default_factory=dict, repr=False)
+    """By the id of each map or list in the data: the line of each of its keys or items."""
+    first_line: int | None = None
+    included: "dict[DataPath, Document]" = field(default_factory=dict, repr=False)
+    """The files whose data was put into this one's, by where it was put."""
+
+    def line(self, *path: str | int) -> int | None:
+        """The line, from 1, of the value at a path, or of the nearest thing around it that is there."""
+        line, value = self.first_line, self.data
+        for step in path:
+            if has_step(value, step):
+                if id(value) in self.lines:
+                    line = self.lines[id(value)][step]
+                value = value[step]
+        return line
+
+    def problem(self, path: Sequence[str | int], message: str, fix: str | None = None) -> Problem:
+        """A problem placed at a path, in whichever file that part came from."""
+        for start, document in self.included.items():
+            if tuple(path[: len(start)]) == start:
+                return document.problem(path[len(start) :], message, fix)
+        return Problem(self.file, self.line(*path), message, fix)
+
+
+def has_step(value: Any, step: str | int) -> bool:
+    if isinstance(value, list):
+        return isinstance(step, int) and 0 <= step < len(value)
+    return isinstance(value, dict) and step in value

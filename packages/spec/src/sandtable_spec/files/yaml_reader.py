@@ -1,0 +1,196 @@
+"""YAML into JSON data.
+
+The data is built straight from the C parser's events, with no recursion. That is what lets the limits on nesting and
+aliases act before harm is done, and it is quicker than building PyYAML's nodes first.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from sandtable_spec.errors import InputError, Problem
+from sandtable_spec.files.document import Document
+from sandtable_spec.files.scalars import read_scalar
+from sandtable_spec.files.text import AnyPath, read_text, refusal
+from sandtable_spec.limits import MAX_ALIAS_VALUES, MAX_DEPTH, MAX_YAML_BYTES
+
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", _CORE + "str", _CORE + "timestamp"}
+_TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
+_MERGE = object()
+_CHARACTERS_PER_VALUE = 32  # an alias of a long text counts as many values
+
+
+@dataclass(slots=True)
+class _Open:
+    """A map or a list that has not ended yet."""
+
+    value: Any
+    lines: Any
+    line: int
+    anchor: str | None = None
+    size: int = 1
+    height: int = 0
+    key: Any = None
+    merged: Any = None
+
+
+def read_yaml(path: AnyPath) -> Document:
+    return parse_yaml(read_text(path, limit=MAX_YAML_BYTES), str(path))
+
+
+def parse_yaml(text: str, file: str = "<yaml>", repeats: list[Problem] | None = None) -> Document:
+    """Map keys are always text. Repeated keys are an error, unless `repeats` is given to collect them in."""
+    builder = _Builder(file)
+    try:
+        document = builder.build(yaml.CBaseLoader(text))
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(file, text, error) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        line = text.encode(errors="replace").count(b"\n", 0, getattr(error, "position", 0)) + 1
+        fix = "Remove it, or save the file with the encoding UTF-8."
+        raise refusal(file, line, "there is a control character here, which YAML does not allow.", fix) from None
+    if repeats is not None:
+        repeats += builder.repeats
+    elif builder.repeats:
+        raise InputError(builder.repeats)
+    return document
+
+
+def _syntax_error(file: str, text: str, error: yaml.MarkedYAMLError) -> InputError:
+    lines = text.rstrip("\n").split("\n")
+    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
+    if "\t" in lines[line - 1]:
+        fix = "Indent with spaces, not tabs."
+    else:
+        fix = (
+            'Check the indentation and brackets, and quote text that holds ": " or, inside brackets, any of , { } [ ].'
+        )
+    return refusal(file, line, f"this is not valid YAML: {error.problem}{context}.", fix)
+
+
+class _Builder:
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.repeats: list[Problem] = []
+        self._lines: dict[int, Any] = {}
+        self._stack = [_Open([], [], 1)]  # the bottom one collects the documents
+        self._anchors: dict[str, _Open] = {}
+        self._aliased = 0
+
+    def build(self, parser: Any) -> Document:
+        for event in iter(parser.get_event, None):
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self._scalar(event)
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                self._open(event, dict if kind is yaml.MappingStartEvent else list)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._close()
+            elif kind is yaml.AliasEvent:
+                self._alias(event)
+        root = self._stack[0]
+        found = [(data, line) for data, line in zip(root.value, root.lines, strict=True) if data is not None]
+        if len(found) > 1:
+            raise refusal(self.file, found[1][1], "a second YAML document starts here.", 'Remove the "---" above it.')
+        data, line = found[0] if found else (None, 1)
+        return Document(self.file, data, self._lines, line)
+
+    def _scalar(self, event: Any) -> None:
+        text, line, top = event.value, event.start_mark.line + 1, self._stack[-1]
+        is_plain = event.implicit[0] if event.tag is None else self._tag(event) not in _TEXT_TAGS
+        size = 1 + len(text) // _CHARACTERS_PER_VALUE
+        if event.anchor:
+            self._anchors[event.anchor] = _Open(read_scalar(text) if is_plain else text, None, line, size=size)
+        if top.key is None and type(top.value) is dict:
+            top.size += size
+            self._key(_MERGE if text == "<<" and is_plain else text, line)
+        else:
+            self._add(read_scalar(text) if is_plain else text, line, size)
+
+    def _tag(self, event: Any) -> str:
+        if event.tag not in _TAGS:
+            message = f'the tag "{event.tag.replace(_CORE, "!!")}" is not supported.'
+            raise refusal(self.file, event.start_mark.line + 1, message, "Remove it, or quote the text.")
+        return str(event.tag)
+
+    def _key(self, key: Any, line: int) -> None:
+        top = self._stack[-1]
+        if key in top.lines and key is not _MERGE:
+            message = f'the key "{key}" is repeated: it is on line {top.lines[key]} and again on line {line}.'
+            self.repeats.append(Problem(self.file, line, message, "Join the two, or remove one."))
+        top.key = key
+        top.lines[key] = line
+
+    def _add(self, value: Any, line: int, size: int) -> None:
+        top = self._stack[-1]
+        top.size += size
+        if top.key is _MERGE:
+            top.merged = [*(top.merged or []), *(value if isinstance(value, list) else [value])]
+        elif top.key is not None:
+            top.value[top.key] = value
+        elif type(top.value) is list:
+            top.value.append(value)
+            top.lines.append(line)
+        elif isinstance(value, dict | list):
+            raise refusal(self.file, line, "a key here is a map or a list.", "Quote text that starts with { or [.")
+        else:
+            self._key(str(value), line)
+            return
+        top.key = None
+
+    def _open(self, event: Any, container: type) -> None:
+        line = event.start_mark.line + 1
+        if event.tag:
+            self._tag(event)
+        self._check_depth(1, line)
+        self._stack.append(_Open(container(), container(), line, event.anchor))
+
+    def _close(self) -> None:
+        ended = self._stack.pop()
+        if ended.merged:
+            self._merge(ended)
+        ended.height += 1
+        self._lines[id(ended.value)] = ended.lines
+        if ended.anchor:
+            self._anchors[ended.anchor] = ended
+        self._place(ended, ended.line)
+
+    def _merge(self, target: _Open) -> None:
+        inherited: dict[str, Any] = {}
+        for source in target.merged:
+            if not isinstance(source, dict):
+                raise refusal(
+                    self.file, target.lines[_MERGE], '"<<" takes a map or a list of maps.', "Write <<: *name."
+                )
+            for key, value in source.items():
+                inherited.setdefault(key, value)
+                target.lines.setdefault(key, self._lines[id(source)][key])
+        target.value = inherited | target.value
+
+    def _alias(self, event: Any) -> None:
+        line, anchored = event.start_mark.line + 1, self._anchors.get(event.anchor)
+        if anchored is None:
+            fix = f"Define &{event.anchor} earlier in this file, outside the part that uses it, or quote the text."
+            raise refusal(self.file, line, f"the alias *{event.anchor} refers to nothing.", fix)
+        self._aliased += anchored.size
+        if self._aliased > MAX_ALIAS_VALUES:
+            message = f"aliases expand to more than the limit of {MAX_ALIAS_VALUES:,} values."
+            raise refusal(self.file, line, message, "Use fewer aliases inside aliases.")
+        self._check_depth(anchored.height, line)
+        self._place(anchored, line)
+
+    def _place(self, ended: _Open, line: int) -> None:
+        top = self._stack[-1]
+        top.height = max(top.height, ended.height)
+        self._add(ended.value, line, ended.size)
+
+    def _check_depth(self, more: int, line: int) -> None:
+        if len(self._stack) - 1 + more > MAX_DEPTH:
+            raise too_deep(self.file, line)
+
+
+def too_deep(file: AnyPath, line: int | None) -> InputError:
+    return refusal(file, line, f"the data is nested deeper than the limit of {MAX_DEPTH} levels.", "Flatten it.")

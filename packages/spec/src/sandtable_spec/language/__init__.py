@@ -1,0 +1,47 @@
+"""The small languages inside a domain, each compiled once into plain functions. Nothing here touches a file."""
+
+from sandtable_spec.language.clauses import Clause, Matcher, compile_clause
+from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
+from sandtable_spec.language.errors import EvaluationError, NotationError
+from sandtable_spec.language.expressions import Expression, compile_expression
+from sandtable_spec.language.patterns import Pattern, compile_pattern
+from sandtable_spec.language.references import Template, compile_template
+from sandtable_spec.language.values import (
+    MISSING,
+    Json,
+    as_number,
+    as_text,
+    equal,
+    equality_key,
+    is_number,
+    normalise,
+    read_field,
+)
+
+__all__ = [
+    "MISSING",
+    "Clause",
+    "EvaluationError",
+    "Expression",
+    "Json",
+    "Matcher",
+    "NotationError",
+    "Pattern",
+    "Template",
+    "as_number",
+    "as_text",
+    "compile_clause",
+    "compile_expression",
+    "compile_pattern",
+    "compile_template",
+    "equal",
+    "equality_key",
+    "format_clock",
+    "is_number",
+    "mentions_clock",
+    "normalise",
+    "parse_clock",
+    "read_field",
+    "resolve_text",
+    "resolve_values",
+]

@@ -1,0 +1,206 @@
+"""`where`, `fields`, `when` and `args`: maps of field to condition, all of which must hold.
+
+Operators are read from the domain's text alone, when it is compiled. Arguments arrive later, as operands, so an
+agent that sends `{"$ne": 1}` has sent an odd value and nothing more.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
+
+from sandtable_spec.language.errors import NotationError
+from sandtable_spec.language.operators import OPERATORS, Test, any_element, check_operand
+from sandtable_spec.language.references import Args, Params, compile_template
+from sandtable_spec.language.values import MISSING, Json, read_field
+from sandtable_spec.wording import did_you_mean
+
+CONNECTIVES = ("$or", "$and", "$not")
+
+Row: TypeAlias = Mapping[str, Json]
+
+
+class _Condition(NamedTuple):
+    field: str | None
+    """None for a connective, which tests the whole row."""
+    operator: str
+    operand: Json
+    test: Test
+
+    @property
+    def written(self) -> Json:
+        is_plain = self.operator == "$eq" and not isinstance(self.operand, dict)
+        return self.operand if is_plain or self.field is None else {self.operator: self.operand}
+
+
+_Binder: TypeAlias = Callable[[Args, datetime | None], _Condition | None]
+"""Gives None for a condition that is dropped, because its argument was left out."""
+
+
+class Matcher:
+    """A clause with its arguments and clock filled in."""
+
+    def __init__(self, conditions: Sequence[_Condition]) -> None:
+        self._conditions = conditions
+        self._tests = [(condition.field, condition.test) for condition in conditions]
+
+    def matches(self, row: Row) -> bool:
+        for field, test in self._tests:  # noqa: SIM110 - runs once a row, where a generator doubles the cost
+            if not test(row if field is None else read_field(row, field)):
+                return False
+        return True
+
+    def failures(self, row: Row) -> list[tuple[str, Json, Json]]:
+        """(field, condition, actual value) for each condition that fails. A connective stands as its own field,
+        and its actual value is a map of the fields that it reads."""
+        failed = []
+        for condition in self._conditions:
+            if condition.field is not None:
+                if not condition.test(actual := read_field(row, condition.field)):
+                    failed.append((condition.field, condition.written, actual))
+            elif not condition.test(row):
+                read = {field: read_field(row, field) for field in fields_of({condition.operator: condition.operand})}
+                present = {field: value for field, value in read.items() if value is not MISSING}
+                failed.append((condition.operator, condition.operand, present))
+        return failed
+
+    @property
+    def equalities(self) -> list[tuple[str, Json]]:
+        """(field, value) pairs that every matching row has, for an index. Null is not one: a missing field meets it."""
+        return [
+            (field, operand)
+            for field, operator, operand, _ in self._conditions
+            if field is not None and operator == "$eq" and operand is not None
+        ]
+
+    @property
+    def written(self) -> dict[str, Json]:
+        """The clause as it now stands, to show to a person."""
+        grouped: dict[str, list[_Condition]] = {}
+        for condition in self._conditions:
+            grouped.setdefault(condition.operator if condition.field is None else condition.field, []).append(condition)
+        return {
+            name: group[0].written if len(group) == 1 else {each.operator: each.operand for each in group}
+            for name, group in grouped.items()
+        }
+
+
+class Clause:
+    def __init__(self, binders: Sequence[_Binder]) -> None:
+        self._binders = binders
+
+    def bind(self, args: Args | None = None, clock: datetime | None = None) -> Matcher:
+        return Matcher([condition for bind in self._binders if (condition := bind(args or {}, clock))])
+
+    def _bind_unless_dropped(self, args: Args, clock: datetime | None) -> Matcher | None:
+        matcher = self.bind(args, clock)
+        return None if self._binders and not matcher._conditions else matcher
+
+
+def compile_clause(clause: Mapping[str, Json] | None, params: Params | None = None) -> Clause:
+    """Compile a clause. With `params` it may refer to a tool's arguments. No clause at all matches every row."""
+    binders: list[_Binder] = []
+    for field, condition in (clause or {}).items():
+        if field in CONNECTIVES:
+            binders.append(_compile_connective(field, condition, params))
+        elif field in OPERATORS:
+            raise NotationError(f"{field} needs a field to test.", f"Write field: {{ {field}: ... }}.")
+        elif field.startswith("$"):
+            raise NotationError(f'"{field}" is not an operator that joins clauses.', did_you_mean(field, CONNECTIVES))
+        else:
+            binders.extend(_compile_operator(field, *each, params) for each in _operators_in(condition).items())
+    return Clause(binders)
+
+
+def fields_of(clause: Mapping[str, Json]) -> list[str]:
+    """Every field that a well-formed clause reads."""
+    fields = []
+    for field, condition in clause.items():
+        if field in CONNECTIVES:
+            fields += [name for part in ([condition] if field == "$not" else condition) for name in fields_of(part)]
+        else:
+            fields.append(field)
+    return fields
+
+
+def _operators_in(condition: Json) -> Mapping[str, Json]:
+    if not isinstance(condition, dict):
+        return {"$eq": condition}
+    if not any(key.startswith("$") for key in condition):
+        _refuse_buried_operator(condition)
+        return {"$eq": condition}
+    for key in condition:
+        if key in CONNECTIVES:
+            raise NotationError(f"{key} cannot stand under a field.", "Move it to the top of the clause.")
+        if key not in OPERATORS:
+            raise NotationError(f'"{key}" is not an operator.', did_you_mean(key, OPERATORS))
+    return condition
+
+
+def _refuse_buried_operator(value: dict[str, Json]) -> None:
+    for key, item in value.items():
+        if key in OPERATORS:
+            raise NotationError(
+                f"{key} is inside a plain value, where it would be compared as data.",
+                f"Use a dotted field, as in address.city: {{ {key}: ... }}.",
+            )
+        if isinstance(item, dict):
+            _refuse_buried_operator(item)
+
+
+def _compile_operator(field: str, operator: str, operand: Json, params: Params | None) -> _Binder:
+    if operator == "$contains" and isinstance(operand, dict):
+        return _compile_contains_clause(field, operand, params)
+    fill = compile_template(operand, params, strict=True)
+    check_operand(operator, operand, from_argument=params is not None and fill({}, None) is MISSING)
+    make_test = OPERATORS[operator]
+
+    def bind(args: Args, clock: datetime | None) -> _Condition | None:
+        value = fill(args, clock)
+        # A list or an object that has lost all of its parts was made of nothing but left-out arguments.
+        if value is MISSING or (isinstance(operand, list | dict) and operand and not value):
+            return None
+        return _Condition(field, operator, value, make_test(value))
+
+    return bind
+
+
+def _compile_contains_clause(field: str, operand: dict[str, Json], params: Params | None) -> _Binder:
+    # Operators alone, as in {$contains: {$gt: 5}}, test the element itself.
+    is_bare = bool(operand) and all(key in OPERATORS for key in operand)
+    clause = compile_clause({"element": operand} if is_bare else operand, params)
+
+    def bind(args: Args, clock: datetime | None) -> _Condition | None:
+        matcher = clause._bind_unless_dropped(args, clock)
+        if matcher is None:
+            return None
+        if is_bare:
+            test = any_element(lambda element: matcher.matches({"element": element}))
+            return _Condition(field, "$contains", matcher.written["element"], test)
+        test = any_element(lambda element: isinstance(element, Mapping) and matcher.matches(element))
+        return _Condition(field, "$contains", matcher.written, test)
+
+    return bind
+
+
+def _compile_connective(name: str, operand: Json, params: Params | None) -> _Binder:
+    parts = [operand] if name == "$not" else operand
+    if not (isinstance(parts, list) and parts and all(isinstance(part, dict) for part in parts)):
+        if name == "$not":
+            raise NotationError("$not takes one clause.", "Write $not: { status: closed }.")
+        raise NotationError(
+            f"{name} takes a list of clauses.", f"Write {name}: [{{ status: open }}, {{ rush: true }}]."
+        )
+    clauses = [compile_clause(part, params) for part in parts]
+    join = all if name == "$and" else any
+
+    def bind(args: Args, clock: datetime | None) -> _Condition | None:
+        # A branch with nothing left is dropped, not true: a search by e-mail or phone must not find everyone.
+        matchers = [matcher for clause in clauses if (matcher := clause._bind_unless_dropped(args, clock))]
+        if not matchers:
+            return None
+        if name == "$not":
+            return _Condition(None, name, matchers[0].written, lambda row: not matchers[0].matches(row))
+        written = [matcher.written for matcher in matchers]
+        return _Condition(None, name, written, lambda row: join(matcher.matches(row) for matcher in matchers))
+
+    return bind

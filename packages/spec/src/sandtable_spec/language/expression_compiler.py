@@ -1,0 +1,101 @@
+"""From an expression's text to a function that runs in the sandbox, and to the names that it uses."""
+
+from collections.abc import Iterator, Mapping
+
+from jinja2 import TemplateSyntaxError, nodes
+from jinja2.parser import Parser
+from jinja2.visitor import NodeTransformer
+
+from sandtable_spec.language.errors import EvaluationError, NotationError
+from sandtable_spec.language.expressions import Expression
+from sandtable_spec.language.sandbox import METHODS, SANDBOX, defined, fresh_budget
+from sandtable_spec.language.values import Json
+from sandtable_spec.limits import MAX_EXPRESSION_CHARACTERS
+from sandtable_spec.wording import did_you_mean
+
+_SYNTAX_FIX = "Write one Jinja expression without {{ }}, such as: args.amount <= row('orders', args.order_id).paid"
+
+
+class _UseOurEquality(NodeTransformer):
+    """Sends `==`, `!=` and `in` through the sandbox's tests, so that values compare as they do in a clause."""
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        name = node.ops[0].op
+        if len(node.ops) > 1 or name not in ("eq", "ne", "in", "notin"):
+            return node
+        test = nodes.Test(node.expr, name.removeprefix("not"), [node.ops[0].expr], [], None, None, lineno=1)
+        return nodes.Not(test, lineno=1) if name == "notin" else test
+
+
+def compile_in_sandbox(text: str) -> Expression:
+    if len(text) > MAX_EXPRESSION_CHARACTERS:
+        raise NotationError(f"the expression is over {MAX_EXPRESSION_CHARACTERS:,} characters.", "Split the rule.")
+    try:
+        tree = _parse(text)
+        _check_vocabulary(tree)
+        template = SANDBOX.from_string(_UseOurEquality().visit(tree))
+    except TemplateSyntaxError as error:
+        raise NotationError(f"the expression has a syntax error: {error.message}.", _SYNTAX_FIX) from None
+    except (RecursionError, SyntaxError, MemoryError, ValueError):
+        raise NotationError("the expression is too deep or too odd to compile.", "Split the rule.") from None
+
+    def evaluate(names: Mapping[str, object]) -> Json:
+        try:
+            with fresh_budget():
+                return defined(vars(template.make_module(dict(names)))["result"])
+        except EvaluationError:
+            raise
+        except Exception as error:  # the expression is the user's code, and can fail in any way that Python can
+            raise EvaluationError(str(error) or type(error).__name__) from error
+
+    used = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
+    return Expression(
+        evaluate, frozenset(used - SANDBOX.globals.keys()), frozenset(_arguments(tree)), frozenset(_tables(tree))
+    )
+
+
+def _parse(text: str) -> nodes.Template:
+    parser = Parser(SANDBOX, text, state="variable")
+    expression = parser.parse_expression()
+    if not parser.stream.eos:
+        raise TemplateSyntaxError(f"unexpected {parser.stream.current.value!r}", 1)
+    tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), expression, lineno=1)], lineno=1)
+    tree.set_environment(SANDBOX)
+    return tree
+
+
+def _check_vocabulary(tree: nodes.Template) -> None:
+    methods = sorted({name for names in METHODS.values() for name in names})
+    called = [call.node.attr for call in tree.find_all(nodes.Call) if isinstance(call.node, nodes.Getattr)]
+    for kind, used, known in (
+        ("filter", [node.name for node in tree.find_all(nodes.Filter)], list(SANDBOX.filters)),
+        ("test", [node.name for node in tree.find_all(nodes.Test)], list(SANDBOX.tests)),
+        ("method", called, methods),
+    ):
+        for name in used:
+            if name not in known:
+                raise NotationError(f'expressions have no {kind} named "{name}".', did_you_mean(name, known))
+    for node in tree.find_all(nodes.Getattr):
+        if node.attr.startswith("__"):
+            raise NotationError(f'an expression cannot read "{node.attr}".', "It sees data only: read a field.")
+
+
+def _is_name(node: nodes.Node, *names: str) -> bool:
+    return isinstance(node, nodes.Name) and node.name in names
+
+
+def _arguments(tree: nodes.Template) -> Iterator[str]:
+    methods = {id(call.node) for call in tree.find_all(nodes.Call)}
+    for attribute in tree.find_all(nodes.Getattr):
+        if _is_name(attribute.node, "args") and id(attribute) not in methods:
+            yield attribute.attr
+    for item in tree.find_all(nodes.Getitem):
+        if _is_name(item.node, "args") and isinstance(item.arg, nodes.Const):
+            yield str(item.arg.value)
+
+
+def _tables(tree: nodes.Template) -> Iterator[str]:
+    for call in tree.find_all(nodes.Call):
+        if _is_name(call.node, "row", "rows") and call.args and isinstance(call.args[0], nodes.Const):
+            yield str(call.args[0].value)

@@ -1,0 +1,118 @@
+"""What it means for two values to be the same, and how a value reads as text or as a number."""
+
+import enum
+import json
+import math
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, Final, TypeAlias, TypeGuard
+
+Json: TypeAlias = Any
+"""None, a boolean, a number, text, or a list or text-keyed dict of these."""
+
+
+class _Missing(enum.Enum):
+    # An enum member is still itself after copying or pickling.
+    MISSING = "missing"
+
+    def __repr__(self) -> str:
+        return "MISSING"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+MISSING: Final = _Missing.MISSING
+"""A field that a row lacks, or an argument that was left out. It is not null."""
+
+_NUMERIC = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
+
+
+def is_number(value: object) -> TypeGuard[int | float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def normalise(value: Json) -> Json:
+    """A deep copy in which 40.0 is 40."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, dict):
+        return {key: normalise(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [normalise(item) for item in value]
+    return value
+
+
+def as_text(value: Json) -> str:
+    """Text as it is, a number in plain digits, anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    if value is MISSING:
+        return ""
+    value = normalise(value)
+    if isinstance(value, float):
+        return format(Decimal(repr(value)), "f")
+    if is_number(value):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def as_number(value: Json) -> int | float | None:
+    """The finite number that a value is, or that its text spells."""
+    if isinstance(value, str):
+        text = value.strip()
+        if not _NUMERIC.fullmatch(text):
+            return None
+        value = int(text) if _WHOLE.fullmatch(text) else float(text)
+    if isinstance(value, float):
+        return (int(value) if value.is_integer() else value) if math.isfinite(value) else None
+    return value if is_number(value) else None
+
+
+def equality_key(value: Json) -> Hashable:
+    """A hashable stand-in: two values are `equal` exactly when their keys are."""
+    if isinstance(value, str):
+        return value
+    if is_number(value):
+        return as_text(value)
+    if isinstance(value, Mapping):
+        return frozenset((key, equality_key(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(map(equality_key, value))
+    # True, False, None and MISSING. No key is a number, so True cannot meet 1.
+    return value if isinstance(value, Hashable) else id(value)
+
+
+def equal(left: Json, right: Json) -> bool:
+    """40 is 40.0 and "40", true is not 1, and the order of an object's keys does not count."""
+    kind = type(left)
+    if kind is type(right) and kind in (str, int, bool):
+        return bool(left == right)
+    return equality_key(left) == equality_key(right)
+
+
+def read_path(value: Json, path: Sequence[str]) -> Json:
+    for step in path:
+        if isinstance(value, Mapping):
+            value = value.get(step, MISSING)
+        elif isinstance(value, list | tuple) and is_index(step) and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return MISSING
+    return value
+
+
+def is_index(step: str) -> bool:
+    return step.isascii() and step.isdigit() and len(step) < 10
+
+
+def read_field(row: Mapping[str, Json], field: str) -> Json:
+    """The field of that very name, else the nested value that its dots lead to, else MISSING."""
+    value = row.get(field, MISSING)
+    if value is MISSING and "." in field:
+        return read_path(row, field.split("."))
+    return value
