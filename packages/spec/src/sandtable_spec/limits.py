@@ -6,6 +6,8 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_YAML_BYTES = 32 * 2**20
 """Lower, because YAML costs about twenty times what JSON does to read."""
 
+MAX_HANDLER_BYTES = 2 * 2**20
+
 MAX_DEPTH = 100
 """Lists and maps inside one another."""
 

@@ -11,7 +11,9 @@ from sandtable_spec.language import Json, NotationError, as_number, is_number, p
 class Model(BaseModel):
     """A part of a domain file. Each attribute is named as its key is."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, serialize_by_alias=True, defer_build=True
+    )
     _null_is_a_value: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
@@ -67,6 +69,7 @@ Text: TypeAlias = Annotated[str, _TEXT_OR_NUMBER]
 Name: TypeAlias = Annotated[str, Field(min_length=1), _TEXT_OR_NUMBER]
 Key: TypeAlias = Annotated[Json, AfterValidator(_key), _TEXT_OR_NUMBER]
 Number: TypeAlias = Annotated[float, BeforeValidator(_number), AfterValidator(_number)]
+Seconds: TypeAlias = Annotated[float, Field(ge=0), BeforeValidator(_number), AfterValidator(_number)]
 Count: TypeAlias = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 Positive: TypeAlias = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 ClockText: TypeAlias = Annotated[str, Field(examples=["2027-03-08T09:00", "now"]), AfterValidator(_clock)]

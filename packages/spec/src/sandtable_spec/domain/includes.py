@@ -10,7 +10,7 @@ from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files.document import DataPath, Document
 from sandtable_spec.files.loading import read_document
 from sandtable_spec.files.text import format_of, read_text
-from sandtable_spec.wording import nearest
+from sandtable_spec.suggestions import nearest
 
 _SECTION_FORMATS = (".md", ".yaml", ".yml")
 _ROW_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
@@ -25,9 +25,9 @@ def include_files(document: Document, folder: Path, problems: list[Problem]) -> 
         except InputError as error:
             problems += error.problems
             failed.append(place)
-            del holder[place[-1]]
+            del holder[str(place[-1])]
         else:
-            holder[place[-1]] = included.data
+            holder[str(place[-1])] = included.data
             document.included = {place: included, **document.included}  # the innermost is looked at first
     return failed
 

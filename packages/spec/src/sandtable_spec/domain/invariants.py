@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from sandtable_spec.domain.base import Fields, Model, Name, Number, Positive, Sourced, as_list
-from sandtable_spec.wording import did_you_mean
+from sandtable_spec.suggestions import did_you_mean
 
 _TOOL = "The tool whose calls are checked."
 

@@ -5,13 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sandtable_spec.domain.checks import cross_check
 from sandtable_spec.domain.includes import include_files
 from sandtable_spec.domain.model import SPEC_VERSION, Domain
+from sandtable_spec.domain.nodes import Findings
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.files.document import Document
 from sandtable_spec.files.json_reader import is_too_deep
 from sandtable_spec.files.loading import read_document
-from sandtable_spec.files.shape_errors import explain
+from sandtable_spec.files.shape_errors import explain, misspelt_keys
 from sandtable_spec.files.text import AnyPath
 from sandtable_spec.files.yaml_reader import too_deep
 from sandtable_spec.language import as_number, normalise
@@ -45,17 +47,31 @@ def parse_domain(data: dict[str, Any], folder: AnyPath = ".") -> Domain:
 
 
 def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
+    findings = Findings(document, problems)
     if isinstance(document.data, dict):
         _refuse_newer_format(document)
-        include_files(document, folder, problems)
-    try:
-        domain = Domain.model_validate(document.data)
-    except ValidationError as error:
-        raise InputError(problems + explain(error, Domain, document)) from None
-    if problems:
-        raise InputError(problems)
+        findings.lost.update(include_files(document, folder, problems))
+    domain = _check_shape(findings)
+    cross_check(findings, folder)
+    if domain is None or findings.errors:
+        raise InputError(_in_order(findings.errors, document))
     domain._folder = folder.resolve()
+    domain._warnings = tuple(_in_order(findings.warnings, document))
     return domain
+
+
+def _check_shape(findings: Findings) -> Domain | None:
+    try:
+        return Domain.model_validate(findings.document.data)
+    except ValidationError as error:
+        details = [detail for detail in error.errors(include_url=False) if detail["loc"] not in findings.lost]
+    findings.errors += explain(details, Domain, findings.document)
+    findings.lost |= misspelt_keys(details, Domain)
+    return None
+
+
+def _in_order(problems: list[Problem], document: Document) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=lambda each: (each.file != document.file, each.file, each.line or 0))
 
 
 def _refuse_newer_format(document: Document) -> None:

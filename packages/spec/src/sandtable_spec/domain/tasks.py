@@ -11,9 +11,9 @@ from sandtable_spec.domain.base import (
     Key,
     Model,
     Name,
-    Number,
     Positive,
     Row,
+    Seconds,
     Sourced,
     Text,
     as_list,
@@ -60,7 +60,7 @@ class ReferenceCall(Model):
     """One call that a right agent makes."""
 
     tool: Name
-    args: Fields = {}
+    args: Fields = Field({}, description="The arguments, as the agent would send them.")
     expect_error: Annotated[Json, AfterValidator(_true_or_text), WithJsonSchema({"type": ["boolean", "string"]})] = (
         Field(False, description="The call should fail: `true`, or text that the error must contain.")
     )
@@ -76,7 +76,7 @@ class Fault(Model):
     ] = Field(None, description="Which calls with valid arguments it hits, counted from 1. All, if left out.")
     error: Literal["timeout", "rate_limit", "server_error"] | None = None
     status: int | None = Field(None, ge=400, le=599, description="The status of a `server_error`: 503 if left out.")
-    retry_after: Annotated[Number, Field(ge=0)] = Field(1, description="Seconds that a `rate_limit` asks to wait.")
+    retry_after: Seconds = Field(1, description="Seconds that a `rate_limit` asks to wait.")
     message: str | None = Field(None, description="What the agent is told.")
     after_commit: bool = Field(False, description="The write lands, and the agent still sees the error.")
     latency_ms: Count = Field(0, le=60_000, description="A delay, waited out in live runs only.")
@@ -95,13 +95,14 @@ class WorldEvent(Model):
     after: After
     update: Name | None = Field(None, description="The table of the row to change.")
     key: Key = None
-    set: Fields = {}
+    set: Fields = Field({}, description="The fields to change.")
     create: Name | None = Field(None, description="The table to add a row to.")
-    values: Fields = {}
+    values: Fields = Field({}, description="The new row.")
 
     @model_validator(mode="after")
     def _is_one_change(self) -> Self:
-        if self.model_fields_set - {"after"} not in ({"update", "key", "set"}, {"create", "values"}):
+        given = {key for key in ("update", "key", "set", "create", "values") if getattr(self, key) not in (None, {})}
+        if given not in ({"update", "key", "set"}, {"create", "values"}, {"create"}):
             raise ValueError("is not one whole change\nGive update, key and set, or else create and values.")
         return self
 
@@ -165,7 +166,7 @@ class Task(Sourced):
 
     id: Name
     description: str = ""
-    tags: list[Name] = []
+    tags: list[Name] = Field([], description="Labels to pick and group tasks by.")
     persona: Name | None = Field(None, description="The id of one of the domain's personas.")
     clock: ClockText | None = Field(None, description="Replaces the domain's clock.")
     max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")
@@ -177,3 +178,7 @@ class Task(Sourced):
     events: list[WorldEvent] = Field([], description="Changes that others make during the call.")
     expect: Expect = Field(default_factory=Expect)
     judged: list[Criterion] = Field([], description="Criteria for this task's trials.")
+
+
+TaskList: TypeAlias = list[Task]
+"""What a tasks file holds."""

@@ -6,7 +6,7 @@ from sandtable_spec.files.loading import load_file, read_document
 from sandtable_spec.files.text import atomic_write, read_text, write_text
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
 from sandtable_spec.files.yaml_writer import dump_yaml
-from sandtable_spec.wording import did_you_mean
+from sandtable_spec.suggestions import did_you_mean
 
 __all__ = [
     "Document",

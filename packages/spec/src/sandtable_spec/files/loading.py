@@ -49,7 +49,7 @@ def load_file(path: AnyPath, model: type[M]) -> M:
     try:
         loaded = model.model_validate(document.data)
     except ValidationError as error:
-        raise InputError(problems + explain(error, model, document)) from None
+        raise InputError(problems + explain(error.errors(), model, document)) from None
     if problems:
         raise InputError(problems)
     return loaded

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from sandtable_spec.errors import Problem
 from sandtable_spec.files.document import DataPath, Document, has_step
-from sandtable_spec.wording import did_you_mean, nearest
+from sandtable_spec.suggestions import did_you_mean, nearest
+from sandtable_spec.text import shorten
 
 _MAP = ("a map of keys to values", "Write it as key: value lines, or inside { }.")
 _EXPECTED = {
@@ -26,20 +27,20 @@ _EXPECTED = {
 }
 
 
-def explain(error: ValidationError, model: type[BaseModel], document: Document) -> list[Problem]:
-    details = error.errors(include_url=False)
+def explain(details: list[ErrorDetails], model: type[BaseModel], document: Document) -> list[Problem]:
     # A misspelt key is one mistake, though it shows up as an unknown key and as a missing one.
-    misspelt = {
-        (*detail["loc"][:-1], nearest(str(detail["loc"][-1]), _keys_at(model, detail["loc"][:-1])))
-        for detail in details
-        if detail["type"] == "extra_forbidden"
-    }
-    problems = [
+    meant = misspelt_keys(details, model)
+    return [
         document.problem(detail["loc"], *_retell(detail, model, document.data))
         for detail in details
-        if not (detail["type"] == "missing" and detail["loc"] in misspelt)
+        if not (detail["type"] == "missing" and detail["loc"] in meant)
     ]
-    return list(dict.fromkeys(problems))
+
+
+def misspelt_keys(details: list[ErrorDetails], model: type[BaseModel]) -> set[DataPath]:
+    """The paths that unknown keys were probably meant to be."""
+    unknown = [detail["loc"] for detail in details if detail["type"] == "extra_forbidden"]
+    return {(*path[:-1], key) for path in unknown if (key := nearest(str(path[-1]), _keys_at(model, path[:-1])))}
 
 
 def describe(data: Any, path: DataPath) -> str:
@@ -61,8 +62,7 @@ def describe(data: Any, path: DataPath) -> str:
 def show(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a map" if isinstance(value, dict) else "a list"
-    text = "empty" if value is None else json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= 60 else text[:59] + "…"
+    return "empty" if value is None else shorten(json.dumps(value, ensure_ascii=False, default=str), 60)
 
 
 def _retell(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[str, str | None]:
@@ -84,8 +84,8 @@ def _retell(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[st
         return f"{subject} cannot be {show(value)}.", did_you_mean(str(value), choices)
     if kind in ("value_error", "assertion_error"):
         message, _, fix = str(context["error"]).partition("\n")
-        if message.startswith("must be") and not isinstance(value, dict):
-            return f"{subject} {message.rstrip('.')}, but it is {show(value)}.", fix or "Change the value."
+        if message.startswith("must be") and not fix:
+            return f"{subject} {message.rstrip('.')}, but it is {show(value)}.", "Change the value."
         joint = " " if re.match(r"(has|is|must|needs|expects|cannot)\b", message) else ": "
         return f"{subject}{joint}{message.rstrip('.')}.", fix or None
     return _retell_constraint(detail, subject)

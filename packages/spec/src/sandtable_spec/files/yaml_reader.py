@@ -61,6 +61,8 @@ def parse_yaml(text: str, file: str = "<yaml>", repeats: list[Problem] | None = 
 def _syntax_error(file: str, text: str, error: yaml.MarkedYAMLError) -> InputError:
     lines = text.rstrip("\n").split("\n")
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    if "nesting depth" in str(error.problem):  # newer parsers have a limit of their own, which can come first
+        return too_deep(file, line)
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     if "\t" in lines[line - 1]:
         fix = "Indent with spaces, not tabs."

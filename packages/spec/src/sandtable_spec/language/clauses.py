@@ -12,7 +12,7 @@ from sandtable_spec.language.errors import NotationError
 from sandtable_spec.language.operators import OPERATORS, Test, any_element, check_operand
 from sandtable_spec.language.references import Args, Params, compile_template
 from sandtable_spec.language.values import MISSING, Json, read_field
-from sandtable_spec.wording import did_you_mean
+from sandtable_spec.suggestions import did_you_mean
 
 CONNECTIVES = ("$or", "$and", "$not")
 

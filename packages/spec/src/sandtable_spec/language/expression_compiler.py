@@ -11,7 +11,7 @@ from sandtable_spec.language.expressions import Expression
 from sandtable_spec.language.sandbox import METHODS, SANDBOX, defined, fresh_budget
 from sandtable_spec.language.values import Json
 from sandtable_spec.limits import MAX_EXPRESSION_CHARACTERS
-from sandtable_spec.wording import did_you_mean
+from sandtable_spec.suggestions import did_you_mean
 
 _SYNTAX_FIX = "Write one Jinja expression without {{ }}, such as: args.amount <= row('orders', args.order_id).paid"
 

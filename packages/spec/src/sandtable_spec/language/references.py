@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias
 from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
 from sandtable_spec.language.errors import NotationError
 from sandtable_spec.language.values import MISSING, Json, as_text, is_index, read_path
-from sandtable_spec.wording import did_you_mean
+from sandtable_spec.suggestions import did_you_mean
 
 
 class ParamLike(Protocol):

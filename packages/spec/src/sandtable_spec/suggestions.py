@@ -1,4 +1,4 @@
-"""Phrases that error messages share."""
+"""What the user probably meant."""
 
 import difflib
 from collections.abc import Iterable

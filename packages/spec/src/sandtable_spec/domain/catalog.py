@@ -1,0 +1,144 @@
+"""What a domain defines, gathered once, for checking the names that refer to it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sandtable_spec.domain.handlers import HandlerFiles
+from sandtable_spec.domain.nodes import Node
+from sandtable_spec.language import MISSING, Json, read_field
+from sandtable_spec.language.values import is_index
+from sandtable_spec.suggestions import did_you_mean
+
+
+class ParamShape:
+    """As much of a param as references need."""
+
+    def __init__(self, node: Node) -> None:
+        # A param whose type is unreadable stands as a free-form object, which nothing can contradict.
+        is_typed = node["type"].text in ("string", "number", "integer", "boolean", "object", "array")
+        self.type: str = node["type"].value if is_typed else "object"
+        self.items = ParamShape(node["items"]) if node["items"] else None
+        self.properties = shapes_of(node["properties"]) if is_typed and node["properties"] else None
+
+
+def shapes_of(params: Node) -> dict[str, ParamShape] | None:
+    if not params.is_readable(dict):
+        return None
+    return {name: ParamShape(param) for name, param in params.entries().items()}
+
+
+@dataclass
+class ToolFacts:
+    name: str
+    params: dict[str, ParamShape] | None
+    """None when they cannot be read."""
+
+    def check_arg(self, node: Node, name: str | None = None) -> None:
+        """The name (the node's text, unless given) must be a param, or a dotted path into one."""
+        name = node.text if name is None else name
+        if not name or self.params is None or name in self.params:
+            return
+        inside: dict[str, ParamShape] | ParamShape | None = self.params
+        for step in name.split("."):
+            if isinstance(inside, ParamShape) and inside.type == "array" and is_index(step):
+                inside = inside.items
+                continue
+            if isinstance(inside, ParamShape):
+                inside = inside.properties if inside.type == "object" else {}
+            if inside is None:  # free-form from here on
+                return
+            if step not in inside:
+                fix = did_you_mean(step, inside) or f'Nothing there is called "{step}". Add it to the tool\'s params.'
+                node.error(f'names the param "{name}", but the tool "{self.name}" has no such param.', fix)
+                return
+            inside = inside[step]
+
+
+@dataclass
+class TableFacts:
+    name: str
+    key: str | None
+    is_seeded: bool = False
+    rows: list[dict[str, Json]] = field(default_factory=list)
+    """The seed's, then those that tasks give."""
+    keys: set[str] = field(default_factory=set)
+    fields: set[str] = field(default_factory=set)
+    """Of those rows."""
+    written: set[str] = field(default_factory=set)
+    """Fields that ops and events store."""
+    is_added_to: bool = False
+    _reached: dict[str, bool] = field(default_factory=dict)
+
+    def values(self, name: str) -> Iterator[Json]:
+        return (value for row in self.rows if (value := read_field(row, name)) is not MISSING)
+
+    def may_be_written(self, name: str) -> bool:
+        return name in self.written or name.partition(".")[0] in self.written
+
+    def some_row_has(self, name: str) -> bool:
+        if name not in self._reached:
+            self._reached[name] = any(True for _ in self.values(name))
+        return self._reached[name]
+
+
+class Catalog:
+    """Each mapping is None when its part of the file is unreadable, and then no name is held against it."""
+
+    def __init__(self, root: Node, folder: Path) -> None:
+        tools, tables = root["tools"], root["world"]["tables"]
+        self.tools = {
+            name: ToolFacts(name, shapes_of(tool["params"]))
+            for tool in reversed(tools.each())
+            if (name := tool["name"].text)
+        }
+        self.tables = {name: TableFacts(name, table["key"].text) for name, table in tables.entries().items()}
+        all_named = isinstance(tools.value, list) and all(tool["name"].text for tool in tools.each())
+        self._tool_names = dict.fromkeys(reversed(self.tools)) if all_named and self.tools else None
+        self._table_names = self.tables if isinstance(tables.value, dict) else None
+        self.handlers = HandlerFiles(folder)
+        self.has_handlers = any(tool["handler"] for tool in tools.each())
+        self._sees_every_write = self._tool_names is not None and root["tasks"].is_readable(list)
+        for tool in tools.each():
+            self._note_writes(tool["ops"])
+        for task in root["tasks"].each():
+            self._note_writes(task["events"])
+
+    def _note_writes(self, changes: Node) -> None:
+        for change in changes.each():
+            for verb, stored in (("create", "values"), ("update", "set")):
+                if table := self.tables.get(change[verb].text or ""):
+                    table.written.update(change[stored].entries())
+                    table.is_added_to |= verb == "create"
+
+    def tool(self, name: Node) -> ToolFacts:
+        """The tool that a node names. If there is none, that is reported, and nothing more is held against it."""
+        name.must_name("tool", self._tool_names)
+        return self.tools.get(name.text or "") or ToolFacts("", None)
+
+    def table(self, node: Node, name: str | None = None) -> TableFacts:
+        node.must_name("table", self._table_names, name)
+        return self.tables.get(name or node.text or "") or TableFacts("", None)
+
+    def field_check(self, table: TableFacts) -> Callable[[Node, str], None]:
+        return lambda node, name: self.check_field(table, node, name)
+
+    def check_field(self, table: TableFacts, node: Node, name: str | None = None) -> None:
+        """In a seeded table, a field must be one that some row has or that something could store."""
+        name = node.text if name is None else name
+        if not name or not table.is_seeded or not self._sees_every_write:
+            return
+        head = name.partition(".")[0]
+        if name == table.key or name in table.fields or table.may_be_written(name):
+            return
+        if head in table.fields and table.some_row_has(name):
+            return
+        if self.has_handlers and self.handlers.mention(name.rpartition(".")[2]):
+            return
+        message = f'names the field "{name}", but no row of "{table.name}" has it and nothing stores it.'
+        if head in table.fields:
+            node.warn(message, f'Check the path inside "{head}".')
+        else:
+            # A handler can build a field's name as it runs, so there we can only doubt.
+            report = node.warn if self.has_handlers else node.error
+            report(message, did_you_mean(name, sorted(table.fields | table.written)))

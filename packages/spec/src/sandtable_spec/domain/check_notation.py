@@ -1,0 +1,79 @@
+"""Checks of the notation inside values: references, clauses and the clock."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from sandtable_spec.domain.nodes import Node
+from sandtable_spec.language import compile_clause, compile_template, mentions_clock
+from sandtable_spec.language.clauses import CONNECTIVES
+from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
+from sandtable_spec.language.references import Params
+
+_ANY_CLOCK = datetime(2000, 1, 1)
+
+
+def check_template(node: Node, params: Params | None) -> None:
+    for text in node.texts():
+        with text.reporting_notation():
+            compile_template(text.value, params)
+            _note_clock_use(text, params)
+
+
+def _note_clock_use(node: Node, params: Params | None) -> None:
+    # Filling it in is the sure test, because a param named `today` wins over the clock.
+    if mentions_clock(node.value):
+        fill = compile_template(node.value, params)
+        if fill({}, None) != fill({}, _ANY_CLOCK):
+            node.findings.clock_uses.append(node)
+
+
+def check_clause(clause: Node, check_field: Callable[[Node, str], None], params: Params | None = None) -> None:
+    for field, condition in clause.entries().items():
+        branches = condition.each() if field in CONNECTIVES else []
+        is_well_formed = isinstance(condition.value, dict if field == "$not" else list)
+        if branches and is_well_formed and all(isinstance(branch.value, dict) for branch in branches):
+            for branch in branches:
+                check_clause(branch, check_field, params)
+            continue
+        with condition.reporting_notation():
+            compile_clause({field: condition.value}, params)
+            _note_clock_use(condition, params)
+        if not field.startswith("$"):
+            check_field(condition, field)
+
+
+def check_values(node: Node) -> None:
+    """Data in which a whole string such as `$today+2d` is a value."""
+    for text in node.texts() if mentions_clock(node.value) else ():
+        with text.reporting_notation():
+            if text.value.startswith("$") and compile_moment(text.value[1:]):
+                text.findings.clock_uses.append(text)
+            elif mentions_clock(text.value):
+                text.warn("has ${...}, which is not filled in here.", "Make the whole value $today+2d or $now-90m.")
+
+
+def check_prose(node: Node) -> None:
+    """Text, or a list of texts, in which `${today+2d}` is filled in."""
+    for text in node.texts():
+        for placeholder in PLACEHOLDER.finditer(text.value):
+            spot = text.child(placeholder.start(), None)  # in a Markdown file, the position gives the line
+            with spot.reporting_notation():
+                if compile_moment(placeholder[1]):
+                    text.findings.clock_uses.append(spot)
+        if "{" not in text.value and mentions_clock(text.value):
+            text.warn("is not filled in from the clock.", "Inside text, write it with braces: ${today+2d}.")
+
+
+def warn_of_missing_clock(root: Node) -> None:
+    if root["clock"]:
+        return
+    tasks = root["tasks"].each()
+    unclocked = {task.path: task for task in tasks if not task["clock"]}
+    for use in root.findings.clock_uses:
+        is_shared = use.path[0] != "tasks"
+        if use.path[:2] in unclocked or (is_shared and (unclocked or not tasks)):
+            task = unclocked.get(use.path[:2]) or next(iter(unclocked.values()), root)
+            lack = "there is no clock" if len(unclocked) == len(tasks) else f'task "{task["id"].text}" has no clock'
+            fix = 'Give the domain a clock, such as "clock: 2027-03-08T09:00" or "clock: now".'
+            use.warn(f"uses $today or $now, but {lack}, so these stay text.", fix)
+            return

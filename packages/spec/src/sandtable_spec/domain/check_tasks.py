@@ -1,0 +1,76 @@
+"""Checks of tasks against the tools, the world and the personas."""
+
+from sandtable_spec.domain.catalog import Catalog
+from sandtable_spec.domain.check_notation import check_clause, check_prose, check_values
+from sandtable_spec.domain.nodes import Node
+
+
+def check_tasks(root: Node, catalog: Catalog) -> None:
+    ids = [persona["id"].text for persona in root["personas"].each()]
+    is_readable = root["personas"].is_readable(list) and all(ids)
+    personas = dict.fromkeys(filter(None, ids)) if is_readable else None
+    for task in root["tasks"].each():
+        task["persona"].must_name("persona", personas)
+        for key in ("instructions", "opening", "script"):
+            check_prose(task["user"][key])
+        check_values(task["given"]["context"])
+        for call in task["reference"].each():
+            _check_reference_call(call, catalog)
+        for fault in task["faults"].each():
+            _check_fault(fault, catalog)
+        for event in task["events"].each():
+            _check_event(event, catalog)
+        _check_expectations(task, catalog)
+
+
+def _check_reference_call(call: Node, catalog: Catalog) -> None:
+    tool = catalog.tool(call["tool"])
+    check_values(call["args"])
+    # A call that is meant to fail may have a wrong argument on purpose.
+    if not call["expect_error"].value:
+        for name, argument in call["args"].entries().items():
+            tool.check_arg(argument, name)
+
+
+def _check_fault(fault: Node, catalog: Catalog) -> None:
+    catalog.tool(fault["tool"])
+    check_prose(fault["message"])
+    error = fault["error"]
+    if not isinstance(fault.value, dict) or not error.is_readable(str):
+        return
+    if not error and not fault["latency_ms"] and fault["latency_ms"].is_readable(int):
+        fault.error("does nothing.", 'Add "error" (timeout, rate_limit or server_error), "latency_ms", or both.')
+    elif not error and fault["after_commit"].value:
+        fault["after_commit"].error("needs an error to show after the write.", 'Add "error", or remove it.')
+    for key, owner in (("status", "server_error"), ("retry_after", "rate_limit")):
+        if fault[key] and error.text != owner:
+            fault[key].warn(f"is meant for error: {owner}.", "Change the error, or remove it.")
+
+
+def _check_event(event: Node, catalog: Catalog) -> None:
+    catalog.tool(event["after"]["tool"])
+    catalog.table(event["create"])
+    table, key = catalog.table(event["update"]), event["key"].text
+    for part in ("key", "set", "values"):
+        check_values(event[part])
+    could_appear = table.is_added_to or catalog.has_handlers
+    if table.name and key and key not in table.keys and not key.startswith("$") and not could_appear:
+        event["key"].warn(f'is "{key}", but "{table.name}" never has such a row.', "Correct the key, or add the row.")
+
+
+def _check_expectations(task: Node, catalog: Catalog) -> None:
+    expect = task["expect"]
+    for state in expect["state"].each():
+        check_field = catalog.field_check(catalog.table(state["table"]))
+        check_values(state["key"])
+        check_clause(state["where"], check_field)
+        check_clause(state["fields"], check_field)
+    for call in (*expect["called"].each(), *expect["not_called"].each()):
+        tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
+        check_clause(call["args"], tool.check_arg)
+    check_prose(expect["reply_includes"])
+    for name in expect["only_changes"].each():
+        catalog.table(name)
+    if expect["matches_reference"].value is True and not task["reference"] and task["reference"].is_readable(list):
+        fix = 'Add the calls that a right agent makes under "reference", or "reference: []" if nothing should change.'
+        expect["matches_reference"].error("is set, but the task has no reference.", fix)

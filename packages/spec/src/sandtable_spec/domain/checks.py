@@ -1,0 +1,39 @@
+"""Everything that can be wrong with a domain beyond the shape of each part."""
+
+from pathlib import Path
+
+from sandtable_spec.domain.catalog import Catalog
+from sandtable_spec.domain.check_invariants import check_invariants
+from sandtable_spec.domain.check_notation import check_prose, warn_of_missing_clock
+from sandtable_spec.domain.check_tasks import check_tasks
+from sandtable_spec.domain.check_tools import check_tools
+from sandtable_spec.domain.check_world import check_rows, check_table_options
+from sandtable_spec.domain.nodes import Findings, Node, refuse_repeats
+
+
+def cross_check(findings: Findings, folder: Path) -> None:
+    root = Node(findings.document.data, (), findings)
+    catalog = Catalog(root, folder)
+    for section, key in (("tools", "name"), ("invariants", "id"), ("personas", "id"), ("tasks", "id")):
+        refuse_repeats([item[key] for item in root[section].each()], key)
+    check_prose(root["policy"])
+    check_rows(root, catalog)
+    check_tools(root["tools"].each(), catalog)
+    check_table_options(root, catalog)
+    check_invariants(root, catalog)
+    check_tasks(root, catalog)
+    _check_criteria(root)
+    warn_of_missing_clock(root)
+
+
+def _check_criteria(root: Node) -> None:
+    """An id means one criterion in the whole domain. Several tasks may share it, word for word."""
+    criteria = root["judged"].each()
+    shared: set[tuple[str | None, str | None]] = set()
+    for task in root["tasks"].each():
+        own = [(criterion, (criterion["id"].text, criterion["criterion"].text)) for criterion in task["judged"].each()]
+        criteria += [criterion for criterion, wording in own if wording not in shared]
+        shared.update(wording for _, wording in own)
+    refuse_repeats([criterion["id"] for criterion in criteria], "id")
+    for criterion in criteria:
+        check_prose(criterion["criterion"])

@@ -1,0 +1,81 @@
+"""Checks that a tool's handler exists, by reading its file. Nothing in the file is run."""
+
+import ast
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from sandtable_spec.domain.nodes import Node
+from sandtable_spec.errors import InputError
+from sandtable_spec.files.text import read_text, refusal
+from sandtable_spec.limits import MAX_HANDLER_BYTES
+from sandtable_spec.suggestions import did_you_mean
+
+
+class HandlerFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._defined: dict[Path, dict[str, ast.AST] | None] = {}
+        self._words: set[str] = set()
+
+    def mention(self, word: str) -> bool:
+        """Whether any file that has been checked has this word in it."""
+        return word in self._words
+
+    def check(self, handler: Node) -> None:
+        if handler.text is None:
+            return
+        file, _, function = handler.text.rpartition(":")
+        path = self._folder / file
+        if not file.endswith(".py") or not function.isidentifier():
+            handler.error(f'cannot be "{handler.text}".', "Name a file and a function in it: tools.py:refund_order.")
+        elif Path(file).is_absolute() or ".." in Path(file).parts:
+            handler.error(f'names "{file}", which is outside the domain\'s folder.', "Move the file into the folder.")
+        elif not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
+            fix = did_you_mean(file, sorted(other.name for other in self._folder.glob("*.py")))
+            handler.error(f'names the file "{file}", which does not exist.', fix or f"Create {path}.")
+        elif (defined := self._definitions(path, handler)) is None:
+            return
+        elif isinstance(defined.get(function), ast.AsyncFunctionDef):
+            handler.error(f'names "{function}", which is async.', "Make it a plain function.")
+        elif function not in defined and "*" not in defined:
+            functions = [name for name, node in defined.items() if isinstance(node, ast.FunctionDef)]
+            fix = did_you_mean(function, functions) or "Define it at the top level of that file."
+            handler.error(f'names the function "{function}", but {file} defines none of that name.', fix)
+
+    def _definitions(self, path: Path, handler: Node) -> dict[str, ast.AST] | None:
+        if path not in self._defined:
+            self._defined[path] = None
+            try:
+                source = read_text(path, limit=MAX_HANDLER_BYTES)
+                self._words.update(re.findall(r"\w+", source))
+                self._defined[path] = dict(_bindings(_parse(source, path)))
+            except InputError as error:
+                handler.findings.errors += error.problems
+        return self._defined[path]
+
+
+def _parse(source: str, path: Path) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        message = f"this is not valid Python: {getattr(error, 'msg', error)}."
+        raise refusal(path, getattr(error, "lineno", None), message, "Correct the syntax.") from None
+
+
+def _bindings(module: ast.Module) -> Iterator[tuple[str, ast.AST]]:
+    """The names that a module's top level binds, also under an `if` or a `try`."""
+    pending: list[ast.AST] = [module]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield node.name, node
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name, node
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id, node
+        else:
+            pending += reversed(list(ast.iter_child_nodes(node)))

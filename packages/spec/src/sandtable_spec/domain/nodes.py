@@ -1,0 +1,104 @@
+"""A forgiving view of a domain's data, for the checks that look across it.
+
+They read the data and not the models, so that a mistake in one place hides none in another. Whatever has the wrong
+shape looks empty here; the models have reported it already.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sandtable_spec.errors import Problem
+from sandtable_spec.files.document import DataPath, Document
+from sandtable_spec.files.shape_errors import describe
+from sandtable_spec.language import Json, NotationError, as_text, is_number
+from sandtable_spec.suggestions import did_you_mean
+
+
+@dataclass
+class Findings:
+    document: Document
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    lost: set[DataPath] = field(default_factory=set)
+    """Places whose content is unknown: their key is misspelt, or their file cannot be read."""
+    clock_uses: list["Node"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Node:
+    value: Json
+    path: DataPath
+    findings: Findings
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def __getitem__(self, key: str) -> "Node":
+        return self.child(key, self.value.get(key) if isinstance(self.value, dict) else None)
+
+    def child(self, step: str | int, value: Json) -> "Node":
+        return Node(value, (*self.path, step), self.findings)
+
+    def each(self) -> list["Node"]:
+        """A list's items. A lone value is a list of one, as the format's shorthands have it."""
+        if isinstance(self.value, list):
+            return [self.child(position, item) for position, item in enumerate(self.value)]
+        return [self] if self else []
+
+    def entries(self) -> dict[str, "Node"]:
+        return {key: self.child(key, item) for key, item in self.value.items()} if isinstance(self.value, dict) else {}
+
+    def texts(self) -> Iterator["Node"]:
+        """Every string in it, at any depth, that has a `$`."""
+        if isinstance(self.value, str):
+            if "$" in self.value:
+                yield self
+        elif isinstance(self.value, dict | list):
+            for inner in self.entries().values() if isinstance(self.value, dict) else self.each():
+                yield from inner.texts()
+
+    @property
+    def text(self) -> str | None:
+        return as_text(self.value) if isinstance(self.value, str) or is_number(self.value) else None
+
+    def is_readable(self, container: type) -> bool:
+        """Whether it is of that type or plainly left out, so that what it lacks is really not there."""
+        return isinstance(self.value, container) or (not self and self.path not in self.findings.lost)
+
+    def error(self, message: str, fix: str | None) -> None:
+        self.findings.errors.append(self._problem(message, fix))
+
+    def warn(self, message: str, fix: str | None) -> None:
+        self.findings.warnings.append(self._problem(message, fix))
+
+    def _problem(self, message: str, fix: str | None) -> Problem:
+        document = self.findings.document
+        joint = "" if message.startswith(":") else " "
+        return document.problem(self.path, f"{describe(document.data, self.path)}{joint}{message}", fix)
+
+    @contextmanager
+    def reporting_notation(self) -> Iterator[None]:
+        try:
+            yield
+        except NotationError as error:
+            self.error(f": {error.message}", error.fix)
+
+    def must_name(self, kind: str, known: Collection[str] | None, name: str | None = None) -> None:
+        """Report a name (this node's text, unless given) that refers to nothing. `known` is None when unreadable."""
+        name = self.text if name is None else name
+        if name and known is not None and name not in known:
+            fix = did_you_mean(name, known) or f"Define the {kind} first."
+            self.error(f'names the {kind} "{name}", but no {kind} has that name.', fix)
+
+
+def refuse_repeats(names: list[Node], what: str) -> None:
+    first: dict[str, Node] = {}
+    for name in names:
+        if name.text is not None and (earlier := first.setdefault(name.text, name)) is not name:
+            name.error(f'is a duplicate: the {what} "{name.text}" is {where(earlier)}.', f"Give each its own {what}.")
+
+
+def where(earlier: Node) -> str:
+    place = earlier.findings.document.problem(earlier.path, "")
+    return "already used" + (f" at {place.file}:{place.line}" if place.line else "")

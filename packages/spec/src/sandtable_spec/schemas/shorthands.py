@@ -1,0 +1,32 @@
+"""What a domain file may say that its models never see, because the loader has expanded it by then."""
+
+from typing import Any
+
+from sandtable_spec.domain.invariants import COMMON_KEYS, KIND_LABELS, KINDS
+
+_FILE = {"type": "string", "pattern": r"\.(yaml|yml)$", "description": "A file that holds this part."}
+
+
+def allow_shorthands(schema: dict[str, Any]) -> None:
+    sections, definitions = schema["properties"], schema["$defs"]
+    for key, section in sections.items():
+        if section.get("type") == "array" or "$ref" in section:
+            about = {"description": section.pop("description")} if "description" in section else {}
+            blank = [] if key in schema["required"] else [{"type": "null"}]
+            sections[key] = {**about, "anyOf": [section, _FILE, *blank]}
+    nested = definitions["Invariant"]
+    flat = [_flat_invariant(kind, nested, definitions) for kind in KINDS]
+    nested["oneOf"] = [{"required": [kind]} for kind in KINDS]
+    definitions["Invariant"] = {"anyOf": [nested, *flat]}
+
+
+def _flat_invariant(kind: str, nested: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    reference = nested["properties"][kind]["anyOf"][0]["$ref"]
+    rule = definitions[reference.rpartition("/")[2]]
+    common = {key: nested["properties"][key] for key in COMMON_KEYS}
+    return {
+        **rule,
+        "properties": common | {label: {"const": kind} for label in KIND_LABELS} | rule["properties"],
+        "required": nested["required"] + rule["required"],
+        "oneOf": [{"required": [label]} for label in KIND_LABELS],
+    }
