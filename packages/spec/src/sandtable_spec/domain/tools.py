@@ -1,7 +1,7 @@
 """Tools: what the agent is shown, and what a call does to the world."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
@@ -163,12 +163,16 @@ Op: TypeAlias = Annotated[
 ]
 
 
+_Method: TypeAlias = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+
 class HttpRoute(Model):
     """Where the served world answers for a tool."""
 
     method: Annotated[
-        Literal["GET", "POST", "PUT", "PATCH", "DELETE"],
+        _Method,
         BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
+        WithJsonSchema({"enum": [*get_args(_Method), *map(str.lower, get_args(_Method))]}),
     ]
     path: str = Field(pattern=r"^/", description="Such as `/orders/{order_id}`, where the braces hold a param.")
 

@@ -96,8 +96,8 @@ def _string(value: Json) -> str:
     return as_text(defined(value))
 
 
-def _replace(text: Json, old: str, new: str, count: int = -1) -> str:
-    whole = _string(text)
+def _replace(text: Json, old: Json, new: Json, count: int = -1) -> str:
+    whole, old, new = _string(text), _string(old), _string(new)
     _charge(whole.count(old) * len(new))
     return whole.replace(old, new, count)
 
