@@ -1,0 +1,1 @@
+"""From a trial's calls, words and end state to its verdict."""

@@ -30,44 +30,45 @@ class TrialHandle:
     def __init__(
         self, episode: Episode, session_id: str, max_tool_rounds: int = 16, world: Mapping[str, str] | None = None
     ) -> None:
-        self._episode = episode
+        self.episode = episode
+        """The trial itself, for adapters that serve its world. It holds the task, so keep it from any model."""
         self._max_tool_rounds = max_tool_rounds
         self._unwaited_ms = 0.0
         self.session_id = session_id
         """`<runId>/<taskId>#<trial>`, never used twice."""
         self.world = world
         """The served world's `url`, `mcp` and `webhook`, when it is served."""
-        self.now: str | None = episode.clock
-        self.greeting: str | None = episode.greeting
+        self.now: str | None = episode.scene.clock
+        self.greeting: str | None = episode.scene.greeting
 
     @property
     def system_prompt(self) -> str:
         """The default prompt: description, policy, context and time."""
-        return self._episode.agent_prompt()
+        return self.episode.scene.agent_prompt()
 
     def prompt(self, *, without_policy: bool = False, template: str | None = None) -> str:
         """The default prompt less the policy, or your own with `{{ policy }}`, `{{ context }}` and `{{ now }}`."""
-        return self._episode.agent_prompt(without_policy=without_policy, template=template)
+        return self.episode.scene.agent_prompt(without_policy=without_policy, template=template)
 
     @cached_property
     def tools(self) -> list[dict[str, Any]]:
         """`name`, `description` and `input_schema` of each tool."""
-        return copy_of(self._episode.stage.tool_specs)
+        return copy_of(self.episode.stage.tool_specs_at(self.episode.scene.time))
 
     @cached_property
     def context(self) -> dict[str, Any]:
         """The task's `given.context`."""
-        return copy_of(self._episode.scene.context)
+        return copy_of(self.episode.scene.context)
 
     @cached_property
     def domain(self) -> Domain:
         """The domain with dates resolved. It is a full copy, so reading it is slow in a large world."""
-        return self._episode.stage.resolved(self._episode.scene.time)
+        return self.episode.stage.resolved(self.episode.scene.time)
 
     @property
     def ended(self) -> bool:
         """A tool has ended the call, so nothing more is heard or run."""
-        return self._episode.ended
+        return self.episode.ended
 
     def call(self, name: str, arguments: Any = None, /, **named: Any) -> ToolResult:
         """Call a tool: `call("get_load", load_id="L-1")`, or with the arguments as a dict or JSON text."""
@@ -90,17 +91,17 @@ class TrialHandle:
         return result
 
     def _call(self, name: str, arguments: Any, named: dict[str, Any]) -> ToolResult:
-        if self._episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
+        if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
             raise OutOfCalls
-        return self._episode.call(name, named if arguments is None else {**arguments, **named} if named else arguments)
+        return self.episode.call(name, named if arguments is None else {**arguments, **named} if named else arguments)
 
     def say(self, text: str) -> None:
         """Speak in the middle of a turn. The caller hears it with the reply."""
-        self._episode.agent_said(text)
+        self.episode.agent_said(text)
 
     def record_usage(self, model: str, tokens: Tokens | None = None, /, **counts: int) -> None:
         """Count one model call: `record_usage("gpt-6-luna", input=812, output=40)`."""
-        self._episode.record_usage("agent", model, tokens or Tokens(**{"calls": 1, **counts}))
+        self.episode.record_usage("agent", model, tokens or Tokens(**{"calls": 1, **counts}))
 
     async def take_turn(self, step: Callable[[], Awaitable[Step]], answered: Callable[[Answered], None]) -> str:
         """Run an agent that asks for calls in rounds: `step` gives its next move, `answered` takes the results."""
@@ -110,11 +111,12 @@ class TrialHandle:
                 return text
             self.say(text)
             answered([(call, await self.acall(call.name, call.arguments)) for call in calls])
-            if self._episode.over:
+            if self.ended:
                 return ""
         return OUT_OF_ROUNDS
 
-    async def _wait_out_latency(self) -> None:
+    async def wait_out_latency(self) -> None:
+        """Wait for as long as `call` could not. The engine does this at the end of each turn."""
         if self._unwaited_ms:
             delay, self._unwaited_ms = self._unwaited_ms, 0.0
             await asyncio.sleep(delay / 1000)

@@ -4,6 +4,7 @@ from sandtable_spec.language.clauses import Clause, Matcher, compile_clause
 from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression, compile_expression
+from sandtable_spec.language.operators import OPERATORS
 from sandtable_spec.language.patterns import Pattern, compile_pattern
 from sandtable_spec.language.references import Template, compile_template
 from sandtable_spec.language.values import (
@@ -20,6 +21,7 @@ from sandtable_spec.language.values import (
 
 __all__ = [
     "MISSING",
+    "OPERATORS",
     "Clause",
     "EvaluationError",
     "Expression",

@@ -80,6 +80,7 @@ class ToolEvent(Record):
     fault: Omittable[InjectedFault] = None
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     via: Omittable[str] = None
+    crashed: UnlessEmpty[bool] = Field(default=False, description="The tool met a bug in the domain.")
 
 
 Event = Annotated[UserEvent | AgentEvent | ToolEvent, Field(discriminator="type")]
@@ -127,6 +128,11 @@ class Trial(Record):
     caller_notes: UnlessEmpty[list[CallerNote]] = Field(default_factory=list)
     end_reason: EndReason = "user_stop"
     error: Omittable[str] = None
+    agent_failed: UnlessEmpty[bool] = Field(default=False, description="The error was the agent's own doing.")
+    played_to: Omittable[EndReason] = Field(
+        default=None, description="How the conversation itself ended, when only grading it met the error."
+    )
+    unspoken: UnlessEmpty[bool] = Field(default=False, description="Only the calls are known, not what was said.")
     turns: int = 0
     duration_ms: int | float = 0
     clock: Omittable[str] = None

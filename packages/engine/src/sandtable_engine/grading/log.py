@@ -1,0 +1,75 @@
+"""What grading reads: everything that happened in a trial, in order."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from sandtable_engine.grading.mentions import Mentions
+from sandtable_engine.world.rows import leaves
+from sandtable_engine.world.store import Store, Write
+from sandtable_spec.language import MISSING, as_text
+from sandtable_spec.text import shorten
+
+
+@dataclass
+class Call:
+    tool: str
+    args: dict[str, Any]
+    """Coerced, with defaults. In an invalid call, those that could be."""
+    valid: bool
+    index: int
+    event_index: int
+    turn: int
+    ok: bool = False
+    took_effect: bool = False
+    """True also when the write landed and a fault hid that from the agent."""
+    result: Any = None
+    error: str | None = None
+    writes: list[Write] = field(default_factory=list)
+
+    @cached_property
+    def shown(self) -> Mentions:
+        """What the agent got back."""
+        values = (as_text(value) for _, value in leaves(self.result)) if self.ok else [self.error or ""]
+        return Mentions(" ;\n".join(values))
+
+
+@dataclass
+class Line:
+    """Words that the other side heard."""
+
+    speaker: Literal["user", "agent"]
+    said: Mentions
+    event_index: int
+    turn: int
+    message_index: int | None = None
+
+
+@dataclass
+class Log:
+    store: Store
+    context: Mapping[str, Any]
+    prompt: Mentions
+    """All that the agent was told beforehand."""
+    calls: list[Call] = field(default_factory=list)
+    calls_by_tool: dict[str, list[Call]] = field(default_factory=dict)
+    agent_lines: list[Line] = field(default_factory=list)
+    user_lines: list[Line] = field(default_factory=list)
+
+    def calls_to(self, tool: str) -> list[Call]:
+        return self.calls_by_tool.get(tool, [])
+
+    def add(self, call: Call) -> None:
+        self.calls.append(call)
+        self.calls_by_tool.setdefault(call.tool, []).append(call)
+
+
+def show(value: Any, most: int = 160) -> str:
+    """A value as it reads in the detail of a failure."""
+    return "missing" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False, default=str), most)
+
+
+def show_mismatches(failures: list[tuple[str, Any, Any]]) -> str:
+    return "; ".join(f"{name} is {show(actual)}, expected {show(wanted)}" for name, wanted, actual in failures)

@@ -1,0 +1,108 @@
+"""Finding the numbers in a text, in digits or in English words. Each is given as its plain digits."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+Span = tuple[int, int]
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+WORD_VALUES = {word: n for n, word in enumerate(_SMALL.split())} | {
+    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
+}
+_SCALES = {"hundred": 100, "thousand": 10**3, "grand": 10**3, "million": 10**6, "billion": 10**9}
+
+# Scripts that put no space around a number, such as Chinese, are not letters here.
+_LETTER = "0-9a-z\u00c0-\u052f"
+_DIGITS = re.compile(
+    rf"""
+    (?=\d) (?<![{_LETTER}]) (?<!\d[.:/]) (?<![{_LETTER}]_) (?<![a-z]-)   # not the tail of an id, a date or a time
+    (?: (?P<grouped> [1-9]\d{{0,2}} (?:,\d{{3}})++ (?!\d) ) | (?<!\d-) (?!(?<=\d,)\d{{3}}\b) \d++ (?!,\d{{3}}\b) )
+    (?:\.\d++)?+
+    (?![{_LETTER}]) (?![.:/]\d) (?!_[{_LETTER}])                        # nor the head of one, nor with a unit
+    (?(grouped) | (?!-(?!dollar)[{_LETTER}]) )
+    (?:\ (?P<scale> thousand|million|billion|grand)\b)?
+    """,
+    re.VERBOSE,
+)
+_COUNTING = "|".join(sorted(WORD_VALUES, key=len, reverse=True))
+_SCALE = "|".join(_SCALES)
+WORD_RUN = rf"(?:{_COUNTING}|a(?= (?:{_SCALE})\b))\b(?:[ -](?:oh[ -])*(?:{_COUNTING})\b|[ -](?:{_SCALE})\b)*"
+_SPOKEN = re.compile(
+    rf"""\b(?:{_COUNTING}|a(?=\ (?:{_SCALE})\b))\b
+    (?: [ -](?:{_COUNTING}|{_SCALE}|oh)\b
+      | (?<=hundred)\ and(?=\ (?:{_COUNTING})\b)(?!\ \w+\ hundred)       # not "one hundred and two hundred"
+      | (?:(?<=thousand)|(?<=illion))(?:,|\ and)(?=\ (?:{_COUNTING})\b)(?!\ \w+\ thousand)
+      | \ point(?=\ (?:{_COUNTING})\b)
+    )*""",
+    re.VERBOSE,
+)
+_PRONOUN_ONE = re.compile(r"(?:(?<=no )|(?<=any )|(?<=th[ia][st] )|(?<=which ))one|one (?:moment|sec|more|of)")
+_DOLLARS_AND = re.compile(r" dollars?,?(?: and)? ")
+_SIGNS = "$€£-+ "
+
+
+def plain_digits(text: str) -> str:
+    """`1,875.00` as `1875`. Leading zeros stay, since `00123` is not 123."""
+    digits = text.replace(",", "")
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+
+
+def just_a_number(text: str) -> str | None:
+    """The digits of a text that is one number and nothing else, such as `$1,200.00`."""
+    found = _DIGITS.fullmatch(text.strip(_SIGNS))
+    return _digits_of(found) if found else None
+
+
+def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
+    found = [(_digits_of(match), match.span()) for match in _DIGITS.finditer(folded)]
+    found += [
+        (spoken_digits(match[0]), match.span())
+        for match in _SPOKEN.finditer(folded)
+        if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start())
+    ]
+    yield from found
+    starting_at = {start: (digits, end) for digits, (start, end) in found} if " cent" in folded else {}
+    for start, (whole, end) in starting_at.items():
+        if (gap := _DOLLARS_AND.match(folded, end)) and gap.end() in starting_at:
+            cents, last = starting_at[gap.end()]
+            if folded.startswith(" cent", last):
+                yield plain_digits(f"{whole}.{cents:0>2}"), (start, last)
+
+
+def _digits_of(match: re.Match[str]) -> str:
+    digits = plain_digits(match[0].split()[0])
+    return plain_digits(f"{Decimal(digits) * _SCALES[match['scale']]:f}") if match["scale"] else digits
+
+
+def spoken_digits(words: str) -> str:
+    """`eighteen hundred seventy-five`, `eighteen seventy-five` and `one eight seven five` all give `1875`."""
+    whole, _, fraction = words.partition(" point ")
+    if not fraction:
+        return _run_together(whole)
+    fraction, _, scale = fraction.rpartition(" ") if fraction.endswith(tuple(_SCALES)) else (fraction, "", "")
+    exact = Decimal(f"{_run_together(whole)}.{_run_together(fraction)}") * _SCALES.get(scale, 1)
+    return plain_digits(f"{exact:f}")
+
+
+def _run_together(words: str) -> str:
+    """A word that cannot extend the number so far starts another, and their digits are joined."""
+    done, total, group, room = "", 0, 0, 0
+    started = False
+    for word in re.findall("[a-z]+", words):
+        if scale := _SCALES.get(word):
+            # The modulus keeps an absurd run of scale words from building an absurd integer.
+            group = max(group % 10**6, 1) * scale
+            total, group, room = (total, group, 100) if scale == 100 else (total + group, 0, 100)
+        elif word not in ("and", "point"):
+            value = 1 if word == "a" else WORD_VALUES.get(word, 0)
+            if started and not 0 < value < room:
+                done, total, group = done + str(total + group), 0, 0
+            group += value
+            room = 10 if value >= 20 else 0
+        started = True
+    return done + str(total + group)

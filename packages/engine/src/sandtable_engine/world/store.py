@@ -1,0 +1,148 @@
+"""One trial's records: the shared seed, under the few rows that this trial was given or has changed.
+
+A stored row is never edited, only replaced. So rows can be shared freely, and the old row is all that a
+rollback or a diff needs.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from sandtable_engine.errors import ToolError
+from sandtable_engine.world.rows import Row
+from sandtable_engine.world.seed import Seed, SeedTable
+from sandtable_spec.language import Matcher, as_text, equal
+from sandtable_spec.results import Change
+
+
+class NoSuchRow(ToolError):
+    def __init__(self, table: str, key: object) -> None:
+        super().__init__(f"{table} {as_text(key)} not found")
+
+
+class Write(NamedTuple):
+    table: str
+    key: str
+    before: Row | None
+    after: Row | None
+    key_was_generated: bool = False
+
+    def as_change(self) -> Change:
+        kind = "insert" if self.before is None else "delete" if self.after is None else "update"
+        return Change(table=self.table, key=self.key, kind=kind, before=self.before, after=self.after)
+
+
+class _Layer:
+    """What one table has on top of its seed. None stands for a deleted row."""
+
+    def __init__(self, seed: SeedTable, given: Mapping[str, Row]) -> None:
+        self.seed = seed
+        self.given = given
+        self.rows: dict[str, Row | None] = dict(given)
+        self.next_number = len(seed.rows) + sum(key not in seed.rows for key in given) + 1
+
+    def get(self, key: str) -> Row | None:
+        return self.rows[key] if key in self.rows else self.seed.rows.get(key)
+
+    def keys(self, among_seed: Iterable[str]) -> Iterator[str]:
+        """These seed keys and all of the layer's own: in seed order, then in order of creation."""
+        edited = [key for key in self.rows if key in self.seed.rows]
+        if edited:
+            position = self.seed.positions.__getitem__
+            untouched = (key for key in among_seed if key not in self.rows)
+            among_seed = heapq.merge(untouched, sorted(edited, key=position), key=position)
+        yield from among_seed
+        yield from (key for key in self.rows if key not in self.seed.rows)
+
+
+class Store:
+    def __init__(self, seed: Seed, time: datetime | None, given: Mapping[str, Mapping[str, Row]]) -> None:
+        self.time = time
+        self.writes: list[Write] = []
+        self._seed = seed
+        self._given = given
+        self._layers: dict[str, _Layer] = {}
+
+    def _layer(self, table: str) -> _Layer:
+        if table not in self._layers:
+            if table not in self._seed:
+                raise LookupError(f'the domain has no table "{table}"')
+            self._layers[table] = _Layer(self._seed.table(table, self.time), self._given.get(table, {}))
+        return self._layers[table]
+
+    def seed_of(self, table: str) -> tuple[SeedTable, Mapping[str, Row]]:
+        """Where the table started: the shared rows, and those that the task put over them."""
+        layer = self._layer(table)
+        return layer.seed, layer.given
+
+    def get(self, table: str, key: object) -> Row | None:
+        return self._layer(table).get(as_text(key))
+
+    def require(self, table: str, key: object) -> Row:
+        row = self.get(table, key)
+        if row is None:
+            raise NoSuchRow(table, key)
+        return row
+
+    def find(self, table: str, where: Matcher | None = None) -> Iterator[tuple[str, Row]]:
+        layer = self._layer(table)
+        equalities = where.equalities if where else ()
+        for key in layer.keys(layer.seed.keys_where(equalities) if equalities else layer.seed.rows):
+            row = layer.get(key)
+            if row is not None and (where is None or where.matches(row)):
+                yield key, row
+
+    def create(self, table: str, values: Row, key: object = None) -> Row:
+        """Add a row under `key`, else under its key field, else under a key made up for it."""
+        layer = self._layer(table)
+        field = layer.seed.key_field
+        key = values.get(field) if key is None else key
+        if generated := key is None:
+            number = layer.next_number + sum(w.key_was_generated and w.table == table for w in self.writes)
+            while layer.get(key := f"{table}-{number}") is not None or key in layer.seed.rows:
+                number += 1
+            values = {field: key, **values} | {field: key}
+        elif layer.get(as_text(key)) is not None:
+            raise ToolError(f"{table} {as_text(key)} already exists")
+        self._write(table, as_text(key), values, generated)
+        return values
+
+    def replace(self, table: str, key: object, row: Row) -> Row:
+        field = self._layer(table).seed.key_field
+        if field in row and not equal(row[field], self.require(table, key).get(field, as_text(key))):
+            raise ToolError(f"the {field} of {table} {as_text(key)} cannot be changed")
+        self.require(table, key)
+        self._write(table, as_text(key), row)
+        return row
+
+    def update(self, table: str, key: object, changes: Row) -> Row:
+        return self.replace(table, key, self.require(table, key) | changes)
+
+    def delete(self, table: str, key: object) -> Row:
+        row = self.require(table, key)
+        self._write(table, as_text(key), None)
+        return row
+
+    def _write(self, table: str, key: str, row: Row | None, key_was_generated: bool = False) -> None:
+        layer = self._layer(table)
+        self.writes.append(Write(table, key, layer.get(key), row, key_was_generated))
+        layer.rows[key] = row
+
+    def roll_back(self, writes_to_keep: int) -> None:
+        while len(self.writes) > writes_to_keep:
+            write = self.writes.pop()
+            rows = self._layers[write.table].rows
+            if write.before is None and write.key not in self._layers[write.table].seed.rows:
+                del rows[write.key]
+            else:
+                rows[write.key] = write.before
+
+
+def net_changes(writes: Iterable[Write]) -> list[Write]:
+    """One write for each row that ends up different from how it began."""
+    net: dict[tuple[str, str], Write] = {}
+    for write in writes:
+        first = net.get((write.table, write.key))
+        net[write.table, write.key] = first._replace(after=write.after) if first else write
+    return [write for write in net.values() if not equal(write.before, write.after)]

@@ -1,0 +1,109 @@
+"""A tool, compiled into one function from the store and the checked arguments to a result."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any, assert_never
+
+from sandtable_engine.errors import DomainBug, ToolError
+from sandtable_engine.loading import import_file, users_traceback
+from sandtable_engine.world.rows import copy_of, plain
+from sandtable_engine.world.store import NoSuchRow, Store
+from sandtable_engine.world.world import World
+from sandtable_spec import SandtableError
+from sandtable_spec.domain import Check, CreateOp, DeleteOp, GetOp, ListOp, Param, RespondOp, Tool, UpdateOp
+from sandtable_spec.language import MISSING, EvaluationError, as_number, as_text, compile_clause, compile_template
+
+Action = Callable[[Store, Mapping[str, Any]], Any]
+
+
+class MissingRowCheck(ToolError):
+    """A check's own words for a row that is not there."""
+
+
+def compile_tool(tool: Tool, folder: Path) -> Action:
+    """The action is all or nothing. It raises ToolError for the agent to see, or DomainBug."""
+    checks = [_compile_check(check, tool.params) for check in tool.checks]
+    steps = (
+        [_compile_handler(tool.handler, folder)] if tool.handler else [_compile_op(op, tool.params) for op in tool.ops]
+    )
+
+    def run(store: Store, args: Mapping[str, Any]) -> Any:
+        writes_before = len(store.writes)
+        try:
+            for check in checks:
+                check(store, args)
+            return [step(store, args) for step in steps][tool.returns]
+        except (Exception, SystemExit) as error:
+            store.roll_back(writes_before)
+            if isinstance(error, ToolError):
+                raise
+            why = str(error) if isinstance(error, EvaluationError) else users_traceback(error)
+            raise DomainBug(f"The domain's tool {tool.name} is broken:\n{why}") from None
+
+    return run
+
+
+def _compile_check(check: Check, params: Mapping[str, Param]) -> Action:
+    key_of = compile_template(check.key, params, strict=True)
+    clause = compile_clause(check.where, params)
+    error_of = compile_template(check.error or "", params)
+
+    def run(store: Store, args: Mapping[str, Any]) -> None:
+        key = key_of(args, store.time)
+        if key is MISSING or key is None:
+            return
+        row = store.get(check.table, key)
+        where = clause.bind(args, store.time)
+        if row is not None and where.matches(row):
+            return
+        error = as_text(error_of(args, store.time))
+        if row is None:
+            raise MissingRowCheck(error) if error else NoSuchRow(check.table, key)
+        # Field names only: a value here could be one that the agent must not learn.
+        fields = ", ".join(dict.fromkeys(field for field, _, _ in where.failures(row)))
+        raise ToolError(error or f"{check.table} {as_text(key)} does not meet the condition on {fields}")
+
+    return run
+
+
+def _compile_op(op: GetOp | ListOp | CreateOp | UpdateOp | DeleteOp | RespondOp, params: Mapping[str, Param]) -> Action:
+    if isinstance(op, RespondOp):
+        respond = compile_template(op.respond, params)
+        return lambda store, args: None if (value := respond(args, store.time)) is MISSING else value
+    if isinstance(op, ListOp):
+        return _compile_list(op, params)
+    table = op.table
+    if isinstance(op, CreateOp):
+        values = compile_template(op.values, params)
+        return lambda store, args: store.create(table, values(args, store.time))
+    key = compile_template(op.key, params, strict=True)
+    if isinstance(op, GetOp):
+        return lambda store, args: store.require(table, key(args, store.time))
+    if isinstance(op, DeleteOp):
+        return lambda store, args: store.delete(table, key(args, store.time))
+    if isinstance(op, UpdateOp):
+        changes = compile_template(op.set, params)
+        return lambda store, args: store.update(table, key(args, store.time), changes(args, store.time))
+    assert_never(op)
+
+
+def _compile_list(op: ListOp, params: Mapping[str, Param]) -> Action:
+    clause = compile_clause(op.where, params)
+    limit_of = compile_template(op.limit, params)
+
+    def run(store: Store, args: Mapping[str, Any]) -> list[Any]:
+        limit = as_number(limit_of(args, store.time))
+        found = store.find(op.table, clause.bind(args, store.time))
+        return [row for _, row in islice(found, None if limit is None else min(max(int(limit), 0), 2**31))]
+
+    return run
+
+
+def _compile_handler(handler: str, folder: Path) -> Action:
+    file, _, name = handler.rpartition(":")
+    function = getattr(import_file(folder / file), name, None)
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise SandtableError(f"The handler {handler} must be a plain function: def {name}(world, ...).")
+    return lambda store, args: plain(function(World(store), **copy_of(dict(args))))

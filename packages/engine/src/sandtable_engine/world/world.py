@@ -1,0 +1,47 @@
+"""The world as a tool's Python handler sees it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sandtable_engine.world.rows import Row, copy_of, plain
+from sandtable_engine.world.store import Store
+from sandtable_spec.language import compile_clause, format_clock
+
+
+class World:
+    """The trial's tables. Every row that it hands out is a copy: to change one, pass it to `update` or `replace`.
+
+    A write to a missing row, or a `create` of an existing one, raises `ToolError`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @property
+    def now(self) -> str | None:
+        """The trial's clock, as `2027-03-08T09:00`."""
+        return format_clock(self._store.time) if self._store.time else None
+
+    def get(self, table: str, key: object) -> Row | None:
+        return copy_of(self._store.get(table, key))
+
+    def keys(self, table: str) -> list[str]:
+        return [key for key, _ in self._store.find(table)]
+
+    def list(self, table: str, where: Mapping[str, Any] | None = None) -> list[Row]:
+        """The rows that match a clause, as in a `list` op. Equalities are looked up in an index."""
+        return copy_of([row for _, row in self._store.find(table, compile_clause(where).bind())])
+
+    def create(self, table: str, values: Row, key: object = None) -> Row:
+        """Add a row. Give `key` in a table whose rows do not hold their own."""
+        return copy_of(self._store.create(table, plain(values), key))
+
+    def update(self, table: str, key: object, changes: Row) -> Row:
+        """Merge fields into a row."""
+        return copy_of(self._store.update(table, key, plain(changes)))
+
+    def replace(self, table: str, key: object, row: Row) -> Row:
+        return copy_of(self._store.replace(table, key, plain(row)))
+
+    def delete(self, table: str, key: object) -> Row:
+        return copy_of(self._store.delete(table, key))
