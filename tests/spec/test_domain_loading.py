@@ -90,6 +90,7 @@ MISTAKES = [
     ("args.hours *", "args.hours | lenght *", 'no filter named "lenght"', '"length"'),
     ("row('bikes'", "row('bike'", 'table "bike"', '"bikes"'),
     ("rentals-\\d+", "rentals-[0-9", "never closed", "JavaScript"),
+    ("Speaks in fragments.", "Speaks fast, in fragments.", 'unknown key "in fragments."', "quote"),
     ("persona: hurried", "persona: huried", 'persona "huried"', '"hurried"'),
     ("persona: hurried", "judged: [{ id: polite, criterion: x }]", "duplicate", "own id"),
     ("instructions: Reserve B1., ", "", 'needs "instructions"', "Add"),
@@ -192,6 +193,16 @@ def test_a_path_stands_for_its_file(tmp_path):
 def test_errors_name_the_included_file_and_its_line(tmp_path):
     problems = problems_of(split_up(tmp_path, "One.\n\nBy ${today+x}.", ("hurried", "calm")))
     assert [(each.file.rpartition("/")[2], each.line) for each in problems] == [("policy.md", 3), ("tasks.yaml", 2)]
+
+
+def test_a_tasks_file_is_a_bare_list(tmp_path):
+    (problem,) = problems_of(split_up(tmp_path, edit=("", "tasks:\n", 1)))
+    assert (problem.file, problem.line, problem.fix) == (str(tmp_path / "tasks.yaml"), 1, "Remove that line.")
+
+
+def test_an_empty_file_is_pointed_out(tmp_path):
+    (split_up(tmp_path) / "tasks.yaml").write_text("")
+    assert [warning.file for warning in load_domain(tmp_path).warnings] == [str(tmp_path / "tasks.yaml")]
 
 
 def test_a_missing_file_is_one_error(tmp_path):

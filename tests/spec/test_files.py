@@ -68,6 +68,8 @@ def test_a_merged_key_may_be_overridden_and_keeps_its_line():
         ("a: !!python/name:os.getcwd", 1, "not supported"),
         ("a: 1\nb: \x07", 2, "control character"),
         ("a: {{ name }}", 1, "Quote"),
+        ("a: 1\nb:\xa02\nc: 3", 3, "no-break space"),
+        ("```yaml\na: 1\n```", 1, "code fence"),
         ("<<: 5", 1, "takes a map"),
     ],
 )
@@ -181,7 +183,7 @@ REFUSALS = {
     "evaluate('\"%9999999999d\" % 1')": "two numbers",
     "evaluate('range(10 ** 30)')": "range gives at most",
     "evaluate('1 | round(-(10 ** 10))')": "places",
-    'evaluate(\'"aa"\' + \'.replace("a", "a" ~ 10 ** 99 | replace(0, "a"))\' * 9)': "produced over",
+    'evaluate(\'"aa"\' + \'.replace("a", "a" ~ (10 ** 99) | replace(0, "a"))\' * 9)': "produced over",
     "evaluate('range(999) | join(range(999) | join(range(999) | join))')": "produced over",
 }
 

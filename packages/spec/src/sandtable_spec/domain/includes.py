@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sandtable_spec.domain.nodes import Findings
 from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files.document import DataPath, Document
 from sandtable_spec.files.loading import read_document
@@ -16,20 +17,21 @@ _SECTION_FORMATS = (".md", ".yaml", ".yml")
 _ROW_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
 
 
-def include_files(document: Document, folder: Path, problems: list[Problem]) -> list[DataPath]:
-    """Put each named file's content into the document. Gives the places whose file could not be used."""
-    failed = []
+def include_files(findings: Findings, folder: Path) -> None:
+    """Put each named file's content into the document."""
+    document = findings.document
     for place, holder, name in _mentions(document.data, folder):
         try:
-            included = _read(document, place, folder, name, problems)
+            included = _read(document, place, folder, name, findings.errors)
         except InputError as error:
-            problems += error.problems
-            failed.append(place)
+            findings.errors += error.problems
+            findings.lost.add(place)
             del holder[str(place[-1])]
         else:
             holder[str(place[-1])] = included.data
             document.included = {place: included, **document.included}  # the innermost is looked at first
-    return failed
+            if not included.data:
+                findings.warnings.append(Problem(included.file, None, "this file has nothing in it."))
 
 
 def _mentions(data: dict[str, Any], folder: Path) -> Iterator[tuple[DataPath, dict[str, Any], str]]:
@@ -61,7 +63,18 @@ def _read(document: Document, place: DataPath, folder: Path, name: str, problems
     elif format_of(path) == ".md":
         return _Prose(str(path), read_text(path), first_line=1)
     else:
-        return read_document(path, problems)
+        included = read_document(path, problems)
+        if len(place) > 1 or not (isinstance(included.data, dict) and list(included.data) == list(place)):
+            return included
+        raise InputError(
+            [
+                included.problem(
+                    place,
+                    f'this file must hold the {place[0]} alone, with no "{place[0]}:" above.',
+                    "Remove that line.",
+                )
+            ]
+        )
     raise InputError([document.problem(place, message, fix)])
 
 

@@ -50,7 +50,7 @@ def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
     findings = Findings(document, problems)
     if isinstance(document.data, dict):
         _refuse_newer_format(document)
-        findings.lost.update(include_files(document, folder, problems))
+        include_files(findings, folder)
     domain = _check_shape(findings)
     cross_check(findings, folder)
     if domain is None or findings.errors:

@@ -69,6 +69,8 @@ def _retell(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[st
     kind, path, value, context = detail["type"], detail["loc"], detail["input"], detail.get("ctx", {})
     if kind in ("extra_forbidden", "missing"):
         key, keys, owner = str(path[-1]), _keys_at(model, path[:-1]), describe(data, path[:-1])
+        if kind == "extra_forbidden" and value is None and not nearest(key, keys):
+            return f'{owner} has the unknown key "{key}".', "If it is part of a text with a comma, quote that text."
         if kind == "extra_forbidden":
             return f'{owner} has the unknown key "{key}".', did_you_mean(key, keys) or "Remove it."
         about = keys[key].description if key in keys else None

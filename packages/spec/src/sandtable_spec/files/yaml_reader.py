@@ -18,6 +18,12 @@ from sandtable_spec.limits import MAX_ALIAS_VALUES, MAX_DEPTH, MAX_YAML_BYTES
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str", _CORE + "timestamp"}
 _TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
+_LIKELY_CAUSES = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break space near here with an ordinary one.",
+    "```": "Remove the Markdown code fence.",
+}
+_GENERAL_FIX = 'Check the indentation and brackets, and quote text that holds ": ", a comma or a bracket.'
 _MERGE = object()
 _CHARACTERS_PER_VALUE = 32  # an alias of a long text counts as many values
 
@@ -64,12 +70,8 @@ def _syntax_error(file: str, text: str, error: yaml.MarkedYAMLError) -> InputErr
     if "nesting depth" in str(error.problem):  # newer parsers have a limit of their own, which can come first
         return too_deep(file, line)
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-    if "\t" in lines[line - 1]:
-        fix = "Indent with spaces, not tabs."
-    else:
-        fix = (
-            'Check the indentation and brackets, and quote text that holds ": " or, inside brackets, any of , { } [ ].'
-        )
+    nearby = "\n".join(lines[max(line - 2, 0) : line])  # the parser often notices a line late
+    fix = next((fix for sign, fix in _LIKELY_CAUSES.items() if sign in nearby), _GENERAL_FIX)
     return refusal(file, line, f"this is not valid YAML: {error.problem}{context}.", fix)
 
 

@@ -109,6 +109,6 @@ def _reaches(param: ParamLike, path: list[str], written: str) -> bool:
         else:
             raise NotationError(
                 f'"{written}" reads "{step}", but that object has no such property.',
-                did_you_mean(step, inner.properties),
+                did_you_mean(step, inner.properties) or f'Add "{step}" to its properties.',
             )
     return True
