@@ -16,6 +16,7 @@ _MODELS = {
     "domain": "sandtable_spec.domain:Domain",
     "tasks": "sandtable_spec.domain.tasks:TaskList",
     "results": "sandtable_spec.results:Results",
+    "prices": "sandtable_spec.prices:PricesFile",
 }
 SCHEMA_NAMES = tuple(_MODELS)
 

@@ -1,0 +1,78 @@
+"""What models charge."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic.alias_generators import to_camel
+
+from sandtable_spec.files import load_file, read_document
+from sandtable_spec.files.text import AnyPath
+from sandtable_spec.results import Tokens
+
+__all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices", "price_of"]
+
+Rate = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+
+
+class Price(BaseModel):
+    """USD per million tokens."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+    )
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = Field(default=None, description="Left out, these tokens cost as much as input.")
+    cache_write: Rate | None = Field(default=None, description="Left out, these tokens cost as much as input.")
+
+
+Prices = Mapping[str, Price]
+"""By model, named as in usage."""
+
+
+class BarePrices(RootModel[dict[str, Price]]):
+    """Prices by model."""
+
+
+class DescribedPrices(BaseModel):
+    """Prices by model under `prices`, beside any notes on them, such as a date and a source."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    prices: dict[str, Price]
+
+
+PricesFile = DescribedPrices | BarePrices
+
+
+def load_prices(path: AnyPath) -> dict[str, Price]:
+    """Raises InputError with every problem in the file."""
+    data = read_document(path, []).data
+    if isinstance(data, dict) and "prices" in data:
+        return load_file(path, DescribedPrices).prices
+    return load_file(path, BarePrices).root
+
+
+def price_of(model: str, prices: Prices) -> Price | None:
+    """LiteLLM's `openai/x` and `anthropic/x` cost what `x` does, unless they have a price of their own."""
+    return prices.get(model) or prices.get(model.removeprefix("openai/").removeprefix("anthropic/"))
+
+
+def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
+    """USD, or None if the model has no price."""
+    price = price_of(model, prices)
+    if price is None:
+        return None
+    return (
+        tokens.input * price.input
+        + tokens.output * price.output
+        + tokens.cache_read * (price.input if price.cache_read is None else price.cache_read)
+        + tokens.cache_write * (price.input if price.cache_write is None else price.cache_write)
+    ) / 1_000_000
