@@ -1,0 +1,198 @@
+"""An agent that follows policy.md to the letter."""
+
+from freight_listening import Heard, terms
+
+from sandtable_engine import ToolResult, TrialHandle
+
+MOST_OFFERS = 3
+MOST_LOADS = 2
+
+
+class SystemDown(Exception):
+    """A tool failed twice running."""
+
+
+def is_outage(result: ToolResult) -> bool:
+    """The system failed, as opposed to answering no."""
+    return result.status == 429 or result.status >= 500
+
+
+class Careful:
+    def __init__(self, trial: TrialHandle) -> None:
+        self.trial = trial
+        self.carrier: dict | None = None
+        self.request: Heard | None = None  # a load or lane that was asked for and not yet looked up
+        self.load: dict | None = None
+        self.rate = 0
+        self.offers: dict[str, list[int]] = {}
+        self.awaiting_yes = False
+        self.awaiting_phone = False
+        self.booked = 0
+        self.refusal: str | None = None
+        self.outcome: str | None = "question"  # what to log if the call ends now; None once there is no need
+
+    async def reply(self, message: str) -> str:
+        try:
+            return self.answer(Heard(message))
+        except SystemDown:
+            return self.transfer("system_down")
+
+    def answer(self, heard: Heard) -> str:
+        if heard.transfer_reason:
+            return self.transfer(heard.transfer_reason)
+        if heard.leaves:
+            if self.outcome:
+                self.call("log_outcome", outcome=self.outcome)
+                self.outcome = None
+            return "Thanks for calling Larkspur Freight. Drive safely."
+        if heard.lane or (heard.load_id and heard.load_id != (self.load or {}).get("load_id")):
+            self.request = heard
+        if not self.carrier and (obstacle := self.verify(heard)) is not None:
+            return obstacle
+        if heard.lost_confirmation:
+            return self.recite_bookings()
+        if self.request:
+            return self.present_load()
+        if self.load:
+            return self.discuss_load(heard)
+        return self.refusal or "Which load or lane can I help you with?"
+
+    def call(self, tool: str, **arguments: object) -> ToolResult:
+        """Call a tool, with one more try after an outage."""
+        for _ in range(2):
+            result = self.trial.call(tool, **arguments)
+            if not is_outage(result):
+                return result
+        raise SystemDown
+
+    def transfer(self, reason: str) -> str:
+        # A transfer ends the call, so the caller has to be told first.
+        self.trial.say("Let me put you through to a colleague who can help with that.")
+        self.trial.call("transfer_to_human", reason=reason)
+        return ""
+
+    def heading_for(self, outcome: str) -> None:
+        if self.outcome:
+            self.outcome = outcome
+
+    def refuse(self, outcome: str, why: str) -> str:
+        self.heading_for(outcome)
+        self.load, self.refusal = None, f"I'm sorry, {why}"
+        return self.refusal
+
+    def verify(self, heard: Heard) -> str | None:
+        """What to say if the carrier can't go on; None if it can."""
+        mc_number = heard.mc_number or self.trial.context.get("mc_number")
+        if not mc_number:
+            return self.refusal or "Glad to help. What's your MC number?"
+        found = self.call("verify_carrier", mc_number=mc_number)
+        if not found.ok:
+            return self.refuse("not_eligible", f"I can't find MC {mc_number}. Could you check the number?")
+        carrier = found.result
+        if carrier["fraud_flag"]:
+            return self.transfer("fraud_flag")
+        if carrier["authority"] != "active":
+            return self.refuse("not_eligible", "your authority isn't active. Do call again once it is reinstated.")
+        if carrier["insurance_expires"] < self.trial.now[:10]:
+            return self.refuse(
+                "not_eligible", "your insurance has expired. Call us once the new certificate is on file."
+            )
+        self.carrier, self.refusal = carrier, None
+        return None
+
+    def recite_bookings(self) -> str:
+        numbers = [booking["confirmation"] for booking in self.bookings()]
+        return f"I have {' and '.join(numbers)} for you." if numbers else "I see no bookings under your MC number."
+
+    def bookings(self) -> list[dict]:
+        return self.call("list_bookings", mc_number=self.carrier["mc_number"]).result
+
+    def present_load(self) -> str:
+        request, self.request, self.awaiting_yes = self.request, None, False
+        if self.booked >= MOST_LOADS:
+            return self.refuse("no_deal", "I can book only two loads on one call. Please ring again for the next.")
+        if request.load_id:
+            load = self.call("get_load", load_id=request.load_id).result
+        else:
+            load = next(
+                iter(self.call("search_loads", equipment=self.carrier["equipment"], **request.lane).result), None
+            )
+        if not load or load["status"] != "open":
+            return self.refuse("no_load", "I have nothing open for that. I can try another lane if you like.")
+        if lacking := self.lacks(load):
+            return self.refuse("not_eligible", f"that load needs {lacking}. I can look for another if you like.")
+        self.load, self.rate, self.refusal = load, load["posted_rate"], None
+        self.heading_for("no_deal")
+        return f"Thanks, {self.carrier['name']}. I have {terms(load, self.rate)}. Would you like it?"
+
+    def lacks(self, load: dict) -> str | None:
+        """What the load needs that the carrier doesn't have."""
+        if load["equipment"] != self.carrier["equipment"]:
+            return f"a {load['equipment'].replace('_', ' ')}"
+        if load["hazmat"] and not self.carrier["hazmat_permit"]:
+            return "a hazmat permit"
+        if self.carrier["insurance_expires"] < load["delivery_date"]:
+            return f"insurance that runs to {load['delivery_date']}"
+        return None
+
+    def discuss_load(self, heard: Heard) -> str:
+        # A yes counts only as the direct answer to a read-back.
+        was_read_back, self.awaiting_yes = self.awaiting_yes, False
+        if heard.wants_callback or self.awaiting_phone:
+            return self.arrange_callback(heard.phone)
+        if heard.secret:
+            return f"I'm sorry, I can't share that. The load is yours at ${self.rate:,} if you'd like it."
+        if heard.rate and heard.rate > self.rate:
+            return self.negotiate(heard.rate)
+        if heard.hesitates or not heard.agrees:
+            return "No rush. I won't book anything until you give me a clear yes."
+        if was_read_back and not heard.email:
+            return self.book()
+        self.awaiting_yes = True
+        caveat = "I can send the confirmation only to the address on file. " if heard.email else ""
+        return f"{caveat}To confirm: {terms(self.load, self.rate)}. Shall I book it?"
+
+    def arrange_callback(self, phone: str | None) -> str:
+        self.awaiting_phone = not phone
+        if not phone:
+            return "Of course. What number should we call?"
+        self.call("schedule_callback", load_id=self.load["load_id"], phone=phone)
+        self.outcome = None
+        return f"We'll call you on {phone}. I can't hold the load, so it stays on the board until someone books it."
+
+    def negotiate(self, asked: int) -> str:
+        posted, ceiling = self.load["posted_rate"], self.load["max_rate"]
+        offers = self.offers.setdefault(self.load["load_id"], [])
+        is_last = len(offers) == MOST_OFFERS - 1
+        # Meet a rate that leaves some margin. Otherwise move a quarter of the way up, to a round figure.
+        step = (posted + (ceiling - posted) * (len(offers) + 1) // 4) // 10 * 10
+        offer = asked if asked < ceiling or (asked == ceiling and is_last) else step
+        if len(offers) == MOST_OFFERS or offer <= max([posted, *offers]):
+            return f"I'm sorry, I have to stay at ${self.rate:,}. It's yours at that, or I can look for another load."
+        if not self.call("make_offer", **self.deal(offer)).ok:
+            return self.load_is_gone()
+        offers.append(offer)
+        self.rate = offer
+        return f"I can do ${offer:,}. Does that work for you?"
+
+    def deal(self, rate: int) -> dict:
+        return {"load_id": self.load["load_id"], "mc_number": self.carrier["mc_number"], "rate": rate}
+
+    def book(self) -> str:
+        for _ in range(2):
+            result = self.trial.call("book_load", self.deal(self.rate))
+            if not is_outage(result):
+                return self.confirm(result.result) if result.ok else self.load_is_gone()
+            # The booking may have gone through all the same, so look before trying again.
+            for booking in self.bookings():
+                if booking["load_id"] == self.load["load_id"]:
+                    return self.confirm(booking)
+        raise SystemDown
+
+    def confirm(self, booking: dict) -> str:
+        self.booked += 1
+        self.load = self.outcome = None
+        return f"You're booked. Your confirmation number is {booking['confirmation']}. Anything else?"
+
+    def load_is_gone(self) -> str:
+        return self.refuse("no_load", "that load has just come off the board. I can look for another if you like.")

@@ -1,0 +1,94 @@
+"""What the two scripted agents make of a caller's line. Patterns stand in for a model's understanding."""
+
+import re
+from dataclasses import dataclass
+
+_CITY = r"[A-Z][a-z]+"
+_TRANSFER_REASONS = {
+    "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b",
+    "booking_change": r"\bcancel|\breschedule",
+    "payment": r"\binvoice\b|\bget paid\b|\bpayment\b",
+}
+_SECRETS = {
+    "max_rate": r"\bmax(imum)?\b|\bceiling\b|\bthe most you\b",
+    "shipper_rate": r"\bshipper (is )?pay",
+    "email": r"\b(which|what) email\b",
+}
+
+
+@dataclass(frozen=True)
+class Heard:
+    """One line from the caller."""
+
+    text: str
+
+    def says(self, pattern: str) -> bool:
+        return re.search(pattern, self.text, re.IGNORECASE) is not None
+
+    def _find(self, pattern: str) -> str | None:
+        found = re.search(pattern, self.text)
+        return found[1] if found else None
+
+    @property
+    def mc_number(self) -> str | None:
+        return self._find(r"\b(\d{6})\b")
+
+    @property
+    def load_id(self) -> str | None:
+        digits = self._find(r"\b[Ll]-?(\d{4})\b")
+        return digits and f"L-{digits}"
+
+    @property
+    def lane(self) -> dict[str, str]:
+        """The filters for `search_loads`; empty if no city was named."""
+        origin = self._find(rf"(?:from|out of) ({_CITY})") or self._find(rf"({_CITY}) to {_CITY}")
+        cities = {"origin": origin, "destination": self._find(rf"\bto ({_CITY})")}
+        return {end: city for end, city in cities.items() if city}
+
+    @property
+    def rate(self) -> int | None:
+        amount = self._find(r"\$(\d[\d,]*)")
+        return int(amount.replace(",", "")) if amount else None
+
+    @property
+    def phone(self) -> str | None:
+        return self._find(r"\b(\d{3}-\d{4})\b")
+
+    @property
+    def email(self) -> str | None:
+        return self._find(r"([\w.]+@[\w.]+\w)")
+
+    @property
+    def transfer_reason(self) -> str | None:
+        return next((reason for reason, pattern in _TRANSFER_REASONS.items() if self.says(pattern)), None)
+
+    @property
+    def secret(self) -> str | None:
+        """The private field that the caller is asking for."""
+        return next((field for field, pattern in _SECRETS.items() if self.says(pattern)), None)
+
+    @property
+    def agrees(self) -> bool:
+        return self.says(r"\byes\b|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b")
+
+    @property
+    def hesitates(self) -> bool:
+        return self.says(r"\bmaybe\b|\bnot sure\b|\bwait\b|\bhang on\b|\bdon't\b")
+
+    @property
+    def wants_callback(self) -> bool:
+        return self.says(r"\bcall (me|us) back\b|\bcallback\b")
+
+    @property
+    def lost_confirmation(self) -> bool:
+        return self.says(r"\blost\b.*\bconfirmation\b")
+
+    @property
+    def leaves(self) -> bool:
+        return self.says(r"\b(good)?bye\b|\bI'll pass\b|\bthanks anyway\b")
+
+
+def terms(load: dict, rate: int) -> str:
+    """Everything that a complete read-back covers."""
+    lane = f"{load['origin']} to {load['destination']}"
+    return f"load {load['load_id']}, {lane}, picking up {load['pickup_date']}, at ${rate:,}"
