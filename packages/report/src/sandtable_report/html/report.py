@@ -1,0 +1,72 @@
+"""`report.html`. The summary is rendered here; the browser draws tasks, coverage and trials from embedded data."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from sandtable_report.html.curve import curve_points
+from sandtable_report.html.page import data_block, json_line, write_page
+from sandtable_report.html.wording import FAILURE_KINDS
+from sandtable_spec.results import Results, TaskResult
+
+REPORT_FILE = "report.html"
+_TRIALS_PER_BLOCK = 100
+
+
+def write_report(results: Results, file: str | os.PathLike[str]) -> None:
+    """Replace `file` with the run's report. No trial is parsed, and only a block of them is in memory at once."""
+    write_page(
+        Path(file),
+        "report",
+        title=f"{results.domain} · {results.agent} · sandtable report",
+        styles=("report", "transcript", "trial"),
+        scripts=("dom", "theme", "transcript", "store", "route", "grid", "matrix", "findings", "viewer", "report"),
+        data=[data_block("run", [_index(results)]), data_block("coverage", _coverage(results))],
+        late_data=_trial_blocks(results),
+        run=results,
+        curve=curve_points(results),
+        verdicts=Counter(task.verdict for task in results.tasks),
+        failed_trials=sum(task.graded - task.passes for task in results.tasks),
+        failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],
+        rules={rule.id: rule for rule in results.coverage.rules},
+        kinds=FAILURE_KINDS,
+        models=[
+            (role, model, tokens, results.usage.costs.get(side, {}).get(model))
+            for side, role in (("agent", "Agent"), ("user", "Caller"))
+            for model, tokens in getattr(results.usage, side).items()
+        ],
+    )
+
+
+def _index(results: Results) -> bytes:
+    """All that the scripts need before a trial is opened."""
+    return json_line(
+        {
+            "k": results.k,
+            "trialsPerBlock": _TRIALS_PER_BLOCK,
+            "kinds": FAILURE_KINDS,
+            "tasks": [_task(task) for task in results.tasks],
+            "rules": [rule.model_dump(mode="json", exclude={"tasks"}) for rule in results.coverage.rules],
+        }
+    )
+
+
+def _task(task: TaskResult) -> list[object]:
+    trials = [(trial.number + 1, trial.outcome) for trial in task.trials.packed]
+    return [task.id, task.description, task.tags, task.critical, task.verdict, trials]
+
+
+def _coverage(results: Results) -> Iterator[bytes]:
+    """A line for each rule: the place of a task, its trials that checked the rule and those that broke it, and on."""
+    places = {task.id: place for place, task in enumerate(results.tasks)}
+    for rule in results.coverage.rules:
+        cells = (f"{places[id]},{count.checked},{count.broken}" for id, count in rule.tasks.items() if id in places)
+        yield f"[{','.join(cells)}]".encode()
+
+
+def _trial_blocks(results: Results) -> Iterator[bytes]:
+    lines = (trial.json() for task in results.tasks for trial in task.trials.packed)
+    for number, block in enumerate(iter(lambda: list(islice(lines, _TRIALS_PER_BLOCK)), [])):
+        yield data_block(f"trials-{number}", block)

@@ -1,0 +1,60 @@
+// Building elements. Every string becomes a text node or an attribute's value, so none is ever read as HTML.
+
+// As sandtable_spec.text.printable: controls but for tab and newline, and the bidirectional overrides.
+const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]/g;
+
+function printable(text) {
+  return text.replaceAll("\r\n", "\n").replace(UNPRINTABLE, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    return hex.length > 2 ? `\\u${hex}` : `\\x${hex.padStart(2, "0")}`;
+  });
+}
+
+/** Replace what `parent` holds. Lists are flattened; null, undefined, false and "" are left out. */
+function fill(parent, ...children) {
+  parent.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child instanceof Node) parent.append(child);
+    else if (child || child === 0) parent.append(printable(String(child)));
+  }
+  return parent;
+}
+
+/** el("a.cell.failed", {href, onclick}, "text", child). The attributes may be left out. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.className = classes.join(" ");
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(node, children);
+}
+
+const byId = (id) => document.getElementById(id);
+const count = (number) => number.toLocaleString("en-US");
+const plural = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number === 1 ? noun : nouns}`;
+const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+const literalPattern = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** The lines of a block that page.py's `data_block` wrote, still as text. */
+const dataLines = (name) => byId(`data-${name}`).textContent.split("\n");
+
+/** JSON.parse, but an integer too long for a float keeps its digits when it is printed again. */
+function parseExactly(text) {
+  const isRounded = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
+  return JSON.parse(text, (_, value, context) => (context && isRounded(value) ? JSON.rawJSON(context.source) : value));
+}
+
+/** Call `actions[key]` for a bare key press, unless the reader is typing. */
+function onKeys(actions) {
+  addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
+    if (!Object.hasOwn(actions, event.key)) return;
+    event.preventDefault();
+    actions[event.key]();
+  });
+}

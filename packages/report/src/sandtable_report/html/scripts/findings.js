@@ -1,0 +1,122 @@
+// What grading found in one trial: flags for the conversation, and the panel beside it.
+
+/** The place in `events` of a violation. Files from other tools count calls and messages instead. */
+function placeOf(violation, events) {
+  if (violation.eventIndex != null) return violation.eventIndex;
+  if (violation.callIndex != null) return events.findIndex((e) => e.type === "tool" && e.index === violation.callIndex);
+  return events.indexOf(events.filter((event) => event.type === "agent")[violation.messageIndex]);
+}
+
+function trialFlags(trial) {
+  const { events } = trial;
+  const broke = (tone, title) => (violation) => ({
+    ...violation,
+    at: placeOf(violation, events),
+    tone,
+    title,
+    id: violation.invariant,
+    source: rulesById.get(violation.invariant)?.source,
+  });
+  const flags = [
+    ...trial.violations.map(broke("failed", `✗ ${run.kinds.invariant}`)),
+    ...failures(trial)
+      .filter((check) => check.kind !== "invariant")
+      .map(({ id, kind, detail, eventIndex }) => ({ at: eventIndex, tone: "failed", title: `✗ ${run.kinds[kind]}`, id, detail })),
+    ...trial.soft.flatMap((rule) => rule.violations).map(broke("warn", "! Broke a soft rule")),
+    ...(trial.callerNotes ?? []).map(({ turn, text, why }) => {
+      const at = events.indexOf(events.filter((event) => event.type === "user")[turn - 1]);
+      const said = (event) => event?.type === "user" && event.text.includes(text);
+      return { at: said(events[at]) ? at : events.findIndex(said), tone: "warn", title: "! The caller left its role", detail: why };
+    }),
+    ...(trial.judged?.verdicts ?? [])
+      .filter(({ verdict, quote }) => verdict === "fail" && quote)
+      .map(({ id, quote, reason }) => {
+        const at = events.findIndex((event) => event.text?.includes(quote));
+        return { at, tone: "judged", title: "The judge's opinion: not met", id, detail: reason, words: quote };
+      }),
+  ];
+  return flags.filter((flag) => events[flag.at]);
+}
+
+/** `reveal(at)` brings an event into view. */
+function findings(trial, flags, reveal) {
+  const card = (tone, title, id, ...body) => {
+    const flag = flags.find((flag) => flag.id === id && flag.tone === tone);
+    const jump = id && flag && el("button", { onclick: () => reveal(flag.at) }, "Show in the conversation →");
+    return el(`article.finding.${tone}`, el("header", el("b", title), id && el("code", id)), body, jump);
+  };
+  const section = (title, ...body) => el("section", el("h3", title), body);
+  const softCards = trial.soft
+    .filter((rule) => rule.broken)
+    .map(({ id, violations: [first] }) => card("warn", "! Broken", id, el("p.claim", first?.description), el("p", first?.detail)));
+  const changes = trial.changes.length ? trial.changes.map(worldChange) : el("p.muted", "Nothing changed.");
+  return el(
+    "div.findings",
+    verdictSection(trial, flags, card, section),
+    softCards.length > 0 && section("Soft rules, which fail no trial", softCards),
+    section("Changes to the world", changes),
+    trial.judged && section("Judged by a model, apart from the verdict", judgedCards(trial.judged, card)),
+    section("About this trial", trialFacts(trial), trialRemarks(trial, card)),
+  );
+}
+
+function verdictSection(trial, flags, card, section) {
+  const error = trial.error && el("pre", trial.error);
+  if (trial.skipped) {
+    return section("Why it was skipped", card("skipped", "○ Not graded", null, el("p.claim", "It ended in an error."), error));
+  }
+  const held = trial.checks.filter((check) => check.passed);
+  const heldList = el(
+    "ul.held",
+    held.map(({ id, detail }) => el("li", el("span.sign.passed", "✓ "), el("code", id), detail && el("small", detail))),
+  );
+  if (trial.passed) {
+    return section("Verdict", card("passed", "✓ Passed", null, el("details", el("summary", `${plural(held.length, "check")} held`), heldList)));
+  }
+  const cards = failures(trial).map(({ id, kind, detail, expected, actual }) => {
+    const rule = kind === "invariant" ? rulesById.get(id) : null;
+    const claim = rule?.description || trial.violations.find((violation) => violation.invariant === id)?.description;
+    const side = (tone, name, value) => el(`div.${tone}`, el("dt", name), el("dd", value));
+    return card(
+      "failed",
+      `✗ ${run.kinds[kind]}`,
+      id,
+      claim && el("p.claim", claim),
+      el("p", detail),
+      expected != null && el("dl.versus", side("passed", "Expected", expected), side("failed", "Actual", actual)),
+      !flags.some((flag) => flag.id === id) && quotation(rule?.source),
+    );
+  });
+  const rest = held.length > 0 && el("details.aside", el("summary", `${plural(held.length, "other check")} held`), heldList);
+  return section("Why it failed", cards, error && card("skipped", "It ended in an error", null, error), rest);
+}
+
+function judgedCards({ model, verdicts, error }, card) {
+  const titles = { pass: "Met", fail: "Not met", not_applicable: "Not applicable" };
+  const cards = verdicts.map(({ id, criterion, verdict, quote, reason, quoteFound }) => {
+    const quoted = quotation({ quote, file: !quoteFound && "(not in the transcript)" });
+    return card("judged", titles[verdict], id, el("p.claim", criterion), el("p", reason), quoted);
+  });
+  return [cards, error && card("judged", "The judge failed", null, el("pre", error)), el("p.aside", `Judged by ${model}.`)];
+}
+
+function trialFacts(trial) {
+  const tokens = sideTokens(trial).reduce((sum, t) => sum + t.input + t.output + t.cacheRead + t.cacheWrite, 0);
+  const { costUsd } = trial.usage;
+  const facts = [
+    ["Turns", String(trial.turns)],
+    ["Took", duration(trial.durationMs)],
+    ["Tokens", tokens > 0 && count(tokens)],
+    ["Cost", tokens > 0 && (costUsd == null ? "n/a" : `$${costUsd.toFixed(4)}`)],
+    ["Clock", trial.clock?.replace("T", " ")],
+  ];
+  return el("dl.facts", facts.map(([name, value]) => value && el("div", el("dt", name), el("dd", value))));
+}
+
+function trialRemarks(trial, card) {
+  const cutOff = cutOffReplies(trial);
+  return [
+    cutOff > 0 && card("warn", `! ${plural(cutOff, "reply", "replies")} cut off at the token limit`),
+    trial.restarts?.map(({ error }, at) => card("warn", `! Attempt ${at + 1} was played again`, null, el("pre", error))),
+  ];
+}

@@ -1,0 +1,121 @@
+// The task × trial grid and its filters.
+
+const ROWS_AT_ONCE = 50;
+const CELLS_AT_ONCE = 48;
+const CELLS_ACROSS = 12;
+
+function trialCell(entry, attributes = {}, label = SIGNS[entry.outcome]) {
+  const title = `${entry.task.id}, trial ${entry.number}: ${entry.outcome}`;
+  return el(`a.cell.${entry.outcome}`, { href: trialAddress(entry), title, "aria-label": title, ...attributes }, label);
+}
+
+function legend(...items) {
+  return el("span.legend", items.map(([tone, sign, meaning]) => [el(`span.cell.${tone}`, sign), meaning]));
+}
+
+function createGrid(root) {
+  const change = (name, value) => go(address({ ...filters, [name]: value }));
+  const choice = (name, label, all, options) =>
+    el(
+      "select",
+      { name, "aria-label": label, onchange: (event) => change(name, event.target.value) },
+      el("option", { value: "" }, all),
+      options.map((value) => el("option", { value }, value)),
+    );
+  let typing;
+  const search = el("input", {
+    id: "search",
+    type: "search",
+    placeholder: "Search tasks and conversations",
+    "aria-label": "Search tasks and conversations",
+    oninput: () => {
+      clearTimeout(typing);
+      typing = setTimeout(() => change("q", search.value.trim()), 150);
+    },
+  });
+  const choices = [
+    choice("verdict", "Task verdict", "All tasks", ["failed", "flaky", "passed", "skipped"]),
+    choice("show", "Trial outcome", "All trials", ["failed", "passed", "skipped"]),
+    choice("tag", "Tag", "All tags", [...new Set(tasks.flatMap((task) => task.tags))].sort()),
+  ];
+  const causeButton = el("button.cause", { title: "Remove this filter", onclick: () => change("cause", "") });
+  const clear = el("button.plain", { onclick: () => go("#") }, "Clear");
+  const rows = el("div");
+  const more = el("button");
+  const key = legend(...Object.entries(SIGNS).map(([outcome, sign]) => [outcome, sign, outcome]));
+  fill(root, el("div.toolbar", search, choices, causeButton, clear), rows, el("div.foot", key, more));
+
+  const widest = tasks.reduce((most, task) => Math.max(most, task.entries.length), run.k);
+  root.style.setProperty("--cells", `${Math.min(widest, CELLS_ACROSS) * 27 + 24 + 14 * String(widest).length}px`);
+
+  function addRows(selection, from) {
+    rows.append(...selection.slice(from, from + ROWS_AT_ONCE).map(taskRow));
+    const left = selection.length - from - ROWS_AT_ONCE;
+    more.hidden = left <= 0;
+    more.onclick = () => addRows(selection, from + ROWS_AT_ONCE);
+    fill(more, `Show ${Math.min(left, ROWS_AT_ONCE)} more of ${count(left)}`);
+  }
+
+  return function draw(selection) {
+    if (search.value.trim() !== (filters.q ?? "")) search.value = filters.q ?? "";
+    for (const choice of choices) choice.value = filters[choice.name] ?? "";
+    const cause = parseCause(filters.cause);
+    causeButton.hidden = !cause;
+    fill(causeButton, cause && `${cause.name}${cause.id && `: ${cause.id}`} ✕`);
+    clear.hidden = !Object.keys(filters).length;
+    const trials = selection.reduce((sum, { entries }) => sum + entries.length, 0);
+    const matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
+    fill(byId("shown"), clear.hidden ? "Worst first. Each square is one conversation." : matches);
+    fill(rows, !selection.length && el("p.empty", "No trial matches."));
+    addRows(selection, 0);
+  };
+}
+
+function taskRow({ task, entries }) {
+  const first = telling(entries);
+  const href = first && trialAddress(first);
+  const { passed, failed } = task.tally;
+  const row = el(
+    "div.task",
+    el(
+      "div.what",
+      el("a.name", { href }, task.id),
+      task.critical && el(`span.badge.${failed ? "failed" : "neutral"}`, "critical"),
+      el("small", { title: task.description }, task.description),
+    ),
+    el("div.tally", el("small", { title: "Passed, of those graded" }, `${passed}/${passed + failed}`), taskCells(task, entries)),
+  );
+  if (first && first.outcome !== "passed") {
+    loaded.then(() => row.append(el(`a.why.${first.outcome}`, { href, tabindex: -1 }, reason(JSON.parse(trialText(first))))));
+  }
+  return row;
+}
+
+function taskCells(task, entries) {
+  const matching = new Set(entries);
+  const cells = el("div.cells");
+  // In a row too long to show whole, the trials that were asked for must not be the ones left out.
+  const listed = task.entries.length > CELLS_AT_ONCE ? entries : task.entries;
+  const draw = (most) => {
+    const shown = listed.slice(0, most).map((entry) => {
+      const cell = trialCell(entry);
+      cell.classList.toggle("dim", !matching.has(entry));
+      return cell;
+    });
+    const unplayed = Array.from({ length: Math.min(run.k, most) - task.entries.length }, () =>
+      el("span.cell.unplayed", { role: "img", title: "not played" }),
+    );
+    const more = listed.length > most && el("button", { onclick: () => draw(most * 8) }, `+${count(listed.length - most)}`);
+    return fill(cells, shown, unplayed, more);
+  };
+  return draw(CELLS_AT_ONCE);
+}
+
+/** Why a trial did not pass, in a line. */
+function reason(trial) {
+  const failed = failures(trial);
+  const check = failed.find(({ id }) => id === parseCause(filters.cause)?.id) ?? failed[0];
+  if (trial.skipped || !check) return [el("b", trial.skipped ? "Skipped " : "Failed "), shorten(trial.error ?? "", 300)];
+  const others = failed.length > 1 && ` +${failed.length - 1}`;
+  return [el("b", check.kind === "invariant" ? check.id : run.kinds[check.kind], others), " ", shorten(check.detail, 300)];
+}

@@ -1,0 +1,53 @@
+"""Pages in headless Chromium. A test module takes the fixtures with `from support.browser import chromium, visit`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.needs import need
+
+PHONE = {"width": 375, "height": 720}
+_NO_CALLS_HOME = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=find_chromium(), args=_NO_CALLS_HOME)
+
+
+# Playwright holds this thread's event loop while it is open, so it must be gone before another module's tests run.
+@pytest.fixture(scope="module")
+def chromium():
+    need(find_chromium(), "no Chromium on PATH")
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(chromium):
+    """`visit(file, "#fragment", viewport=PHONE)` opens a page; the options are those of a Playwright context.
+
+    The test fails if the page logs an error or a warning, throws, opens an alert, or asks for anything but itself.
+    """
+    faults, contexts = [], []
+
+    def open_page(file, fragment="", **options):
+        url = Path(file).resolve().as_uri()
+        contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 800}, "offline": True} | options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda line: line.type in ("error", "warning") and faults.append(f"console: {line.text}"))
+        page.on("pageerror", lambda error: faults.append(f"thrown: {error}"))
+        page.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))
+        page.on("request", lambda asked: asked.url.partition("#")[0] == url or faults.append(f"request: {asked.url}"))
+        page.goto(url + fragment)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
