@@ -1,0 +1,167 @@
+"""An agent behind a URL, spoken to by the step protocol."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from sandtable_adapters.agents.step_answer import read_answer
+from sandtable_engine.errors import PlayError
+from sandtable_engine.models import public_url, url_secrets
+from sandtable_engine.players import AgentPlayer, Options, Player
+from sandtable_engine.redaction import redact
+from sandtable_engine.trial import Answered, Step, TrialHandle
+from sandtable_spec import SandtableError
+from sandtable_spec.text import shorten
+
+if TYPE_CHECKING:
+    import aiohttp
+
+DEFAULT_TIMEOUT = 120
+LARGEST_ANSWER = 8 * 2**20
+_SECONDS_TO_CONNECT = 10
+# Shorter than any common server's. A step sent on a connection that the server is just closing could not be sent again.
+_KEEP_ALIVE_SECONDS = 1
+_HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:([^\x00-\x08\x0a-\x1f\x7f]*)\s*")
+
+
+def http(name: str, options: Options) -> AgentPlayer:
+    endpoint = _Endpoint(name, _parse_headers(options.headers), options.timeout or DEFAULT_TIMEOUT)
+    return Player(
+        endpoint.shown,
+        lambda trial: _HttpAgent(endpoint, trial),
+        identity={"endpoint": endpoint.shown},
+        secrets=endpoint.secrets,
+        check=endpoint.check,
+        close=endpoint.close,
+    )
+
+
+def _parse_headers(typed: Sequence[str]) -> list[tuple[str, str]]:
+    headers = []
+    for number, header in enumerate(typed, 1):
+        if not (found := _HEADER.fullmatch(header)):
+            # Not quoted, since it is likely to hold a key.
+            raise SandtableError(f"--header number {number} is not of the form 'Name: value', on one line.")
+        headers.append((found[1], found[2].strip()))
+    return headers
+
+
+class _Endpoint:
+    """The connections that a run's trials share."""
+
+    def __init__(self, url: str, headers: list[tuple[str, str]], timeout: float) -> None:
+        try:
+            parts = urlsplit(url)
+            self._tls = parts.scheme == "https"
+            self._address = (parts.hostname, parts.port or (443 if self._tls else 80))
+        except ValueError:
+            parts = urlsplit("")
+        if not parts.hostname or parts.scheme not in ("http", "https"):
+            raise SandtableError("The agent's URL needs a host and a valid port, as in http://localhost:8787/step")
+        names = {name.lower() for name, _ in headers}
+        if parts.username is not None and "authorization" in names:
+            raise SandtableError("The agent's URL has a login, and --header has an Authorization. Keep one of them.")
+        self._url = url
+        self._timeout = timeout
+        self._headers = headers if "content-type" in names else [("Content-Type", "application/json"), *headers]
+        self._session: aiohttp.ClientSession | None = None
+        self.shown = public_url(url)
+        # An error may quote the token of "Bearer <token>" alone.
+        values = [part for _, value in headers for part in (value, value.rpartition(" ")[2])]
+        self.secrets = [*url_secrets(url), *values]
+
+    async def check(self) -> None:
+        """Only opens a connection. A step would be the start of a conversation, and might cost money."""
+        try:
+            async with asyncio.timeout(min(self._timeout, _SECONDS_TO_CONNECT)):
+                _, writer = await asyncio.open_connection(*self._address, ssl=self._tls or None)
+        except (OSError, UnicodeError) as error:
+            why = str(error) or "no answer in time"
+            raise SandtableError(f"Cannot connect to {self.shown}: {why}\n  Is the agent running there?") from None
+        writer.transport.abort()
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    async def step(self, request: dict[str, Any], trial: TrialHandle) -> Step:
+        status, body = await self._post(json.dumps(request).encode())
+        if not 200 <= status < 300:
+            redirect = " (redirects are not followed, so give the final URL)" if 300 <= status < 400 else ""
+            raise PlayError(f"{self.shown} answered HTTP {status}{redirect}: {self._quote(body)}")
+        try:
+            step, usage = read_answer(body)
+        except ValueError as fault:
+            raise PlayError(f"the answer from {self.shown} {fault}: {self._quote(body)}") from None
+        for model, tokens in usage.items():
+            trial.record_usage(model, tokens)
+        return step
+
+    def _quote(self, body: bytes) -> str:
+        # Struck out before it is cut, or half of a key could be left.
+        return shorten(redact(body.decode(errors="replace").strip(), self.secrets), 1000) or "(an empty body)"
+
+    async def _post(self, content: bytes) -> tuple[int, bytes]:
+        import aiohttp
+
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+                cookie_jar=aiohttp.DummyCookieJar(),  # one trial's cookies must not reach another
+                headers=self._headers,
+                timeout=aiohttp.ClientTimeout(total=None),
+            )
+        body = bytearray()
+        try:
+            async with (
+                asyncio.timeout(self._timeout),
+                self._session.post(self._url, data=content, allow_redirects=False) as response,
+            ):
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > LARGEST_ANSWER:
+                        raise PlayError(
+                            f"the answer from {self.shown} is over the limit of {LARGEST_ANSWER >> 20} MiB."
+                        )
+                return response.status, bytes(body)
+        except TimeoutError:
+            raise PlayError(f"{self.shown} timed out after {self._timeout:g} s. --timeout allows more.") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise PlayError(f"the request to {self.shown} broke off: {type(error).__name__}: {error}") from None
+
+
+class _HttpAgent:
+    def __init__(self, endpoint: _Endpoint, trial: TrialHandle) -> None:
+        self._endpoint = endpoint
+        self._trial = trial
+        optional = {"context": trial.context, "now": trial.now, "world": trial.world and dict(trial.world)}
+        self._standing = {
+            "session_id": trial.session_id,
+            "system": trial.system_prompt,
+            "tools": trial.tools,
+            **{name: value for name, value in optional.items() if value},
+        }
+        self._news: dict[str, Any] = {}
+
+    async def reply(self, message: str) -> str:
+        self._news = {"message": message}
+        return await self._trial.take_turn(self._step, self._answered)
+
+    async def _step(self) -> Step:
+        return await self._endpoint.step(self._standing | self._news, self._trial)
+
+    def _answered(self, answered: Answered) -> None:
+        self._news = {
+            "tool_results": [
+                {
+                    "id": call.id,
+                    "ok": result.ok,
+                    **({"result": result.result} if result.ok else {"error": result.error}),
+                }
+                for call, result in answered
+            ]
+        }

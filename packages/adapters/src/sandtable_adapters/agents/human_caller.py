@@ -1,0 +1,56 @@
+"""A person at the terminal, as the caller."""
+
+import sys
+
+from sandtable_engine.errors import FatalError
+from sandtable_engine.players import CallerOnly, CallerPlayer, Options, OwnThread
+from sandtable_engine.trial import STOP, CallerBrief
+from sandtable_spec.text import printable
+
+_HANG_UP = "/stop"
+
+
+def human(name: str, options: Options) -> CallerPlayer:
+    return CallerOnly("human", _Human, one_at_a_time=True)
+
+
+class _Human:
+    def __init__(self, brief: CallerBrief) -> None:
+        self._has_spoken = False
+        _show(f"\nYou are the caller.\n\n{brief.instructions.strip()}\n\n")
+        if brief.opening:
+            _show(f"You might open with: {brief.opening}\n")
+        _show(f"Type a line and press Enter. To hang up, end a line with {_HANG_UP}, or press Ctrl-D.\n\n")
+
+    async def speak(self, heard: str | None) -> str:
+        if heard:
+            _show(f"Agent: {heard}\n")
+        keyboard = OwnThread("human caller")
+        try:
+            line = await keyboard.run(_next_line)
+        finally:
+            keyboard.retire()
+        if line is None and not self._has_spoken:
+            # Grading a call that nobody made would blame the agent for it.
+            raise FatalError("the input ended before you said anything.")
+        self._has_spoken = True
+        if line is None:
+            return STOP
+        return line.removesuffix(_HANG_UP) + STOP if line.endswith(_HANG_UP) else line
+
+
+def _next_line() -> str | None:
+    # Unbuffered: a thread left waiting in sys.stdin holds its lock, and Python then aborts as it exits.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
+        while True:
+            _show("You: ")
+            typed = keyboard.readline()
+            if not typed:
+                _show("\n")
+                return None
+            if line := typed.decode(sys.stdin.encoding, errors="replace").strip():
+                return line
+
+
+def _show(text: str) -> None:
+    print(printable(text), end="", file=sys.stderr, flush=True)

@@ -1,0 +1,86 @@
+"""Finding a Python agent: in a file, in a module, or among a domain's scripted agents."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sandtable_engine.loading import import_file, users_traceback
+from sandtable_engine.players import AgentPlayer, Options, is_agent_class, python_agent
+from sandtable_engine.redaction import redact
+from sandtable_spec import SandtableError
+from sandtable_spec.files import did_you_mean
+
+
+def python(name: str, options: Options) -> AgentPlayer:
+    """`path/agent.py`, `path/agent.py:Name` or `package.module:Name`."""
+    source, _, attribute = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    if not source:
+        raise SandtableError(f'"{name}" names no Python agent. Write path/agent.py[:Name] or package.module:Name.')
+    if source.lower().endswith(".py"):
+        module = import_file(Path(source).expanduser())
+        name = redact(Path(source).as_posix()) + name.removeprefix(source)
+    else:
+        module = _import_module(source)
+    factory = _named(module, attribute, source) if attribute else _only_agent(module, source)
+    file = getattr(module, "__file__", None)
+    return python_agent(factory, name, file=Path(file) if file else None, timeout=options.timeout)
+
+
+def scripted(name: str, options: Options) -> AgentPlayer:
+    """One of the `AGENTS` in the domain's agents.py."""
+    file = (options.domain_folder or Path()) / "agents.py"
+    how = 'List them there, as in AGENTS = {"careful": Careful}.'
+    if not file.is_file():
+        raise SandtableError(f"This domain has no scripted agents, since there is no {file}. {how}")
+    agents = getattr(import_file(file), "AGENTS", None)
+    if not isinstance(agents, dict) or not agents:
+        raise SandtableError(f"{file} names no scripted agents. {how}")
+    if name not in agents:
+        known = ", ".join(f"scripted:{known}" for known in agents)
+        raise SandtableError(f'{file} has no scripted agent "{name}". It has {known}.')
+    return python_agent(agents[name], f"scripted:{name}", file=file, timeout=options.timeout)
+
+
+def _import_module(name: str) -> ModuleType:
+    # As `python -m` would: the project that the user stands in need not be installed.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise SandtableError(f'There is no module "{name}" in this folder or among those installed.') from None
+        raise SandtableError(f"{name} failed while loading:\n{users_traceback(error)}") from None
+
+
+def _named(module: ModuleType, attribute: str, source: str) -> Any:
+    if not hasattr(module, attribute):
+        hint = did_you_mean(attribute, _defined_in(module)) or ""
+        raise SandtableError(f'{source} has nothing named "{attribute}". {hint}'.rstrip())
+    return getattr(module, attribute)
+
+
+def _only_agent(module: ModuleType, source: str) -> Any:
+    """`Agent`, else the one agent class. A framework's imported `Agent` is neither."""
+    own = _defined_in(module)
+    classes = [name for name, value in own.items() if is_agent_class(value)]
+    if "Agent" in own or is_agent_class(getattr(module, "Agent", None)):
+        return module.Agent
+    if len(classes) == 1:
+        return own[classes[0]]
+    if classes:
+        raise SandtableError(f"{source} has several agents: {', '.join(classes)}. Name one: {source}:{classes[0]}")
+    raise SandtableError(
+        f"{source} defines no class with a `reply(self, message)` method. Add one, or name a function that "
+        f"takes the trial and returns an agent: {source}:make_agent"
+    )
+
+
+def _defined_in(module: ModuleType) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_") and getattr(value, "__module__", None) == module.__name__
+    }

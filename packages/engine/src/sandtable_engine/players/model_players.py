@@ -1,0 +1,116 @@
+"""A model as the agent and as the caller, whichever provider serves it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sandtable_engine.errors import AgentFailure, PlayError
+from sandtable_engine.models import (
+    AssistantText,
+    Model,
+    OnUsage,
+    Reply,
+    Request,
+    ToolOutput,
+    ToolOutputs,
+    UserText,
+    ask,
+    spoken,
+)
+from sandtable_engine.players.options import Options
+from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Player
+from sandtable_engine.trial import OUT_OF_ROUNDS, Agent, Answered, CallerBrief, Step, TrialHandle
+
+_TRIES = 3
+_NUDGE = "(Nothing came through. Please say your next line.)"
+_LINE_OPENS = "(The call has been picked up. You speak first.)"
+_DEAD_ENDS = {
+    "context_overflow": "overflowed its context",
+    "refused": "was refused by its provider's filter",
+    "malformed": "kept giving answers that its provider could not read",
+}
+
+
+def model_agent(model: Model, options: Options) -> AgentPlayer:
+    def build(trial: TrialHandle) -> Agent:
+        prompt = trial.prompt(without_policy=options.without_policy, template=options.system_prompt)
+        return _ModelAgent(model, trial, prompt)
+
+    name = f"{model.spec} (without policy)" if options.without_policy else model.spec
+    return replace(
+        _played_by(model, name, build), system_prompt=options.system_prompt, without_policy=options.without_policy
+    )
+
+
+def model_caller(model: Model) -> CallerPlayer:
+    return _played_by(model, model.spec, lambda brief: _ModelCaller(model, brief))
+
+
+def _played_by(model: Model, name: str, build: Callable[[Given], Built]) -> Player[Given, Built]:
+    return Player(name, build, model.identity, [model.name], model.secrets, model.check, model.aclose)
+
+
+async def _next_reply(model: Model, request: Request, on_usage: OnUsage, failure: type[Exception]) -> Reply | None:
+    """The model's next reply with anything in it, added to the request. None if it stays silent though nudged."""
+    for tried in range(_TRIES):
+        if tried:
+            request.messages.append(UserText(_NUDGE))
+        reply = await ask(model, request, on_usage)
+        if why := _DEAD_ENDS.get(reply.stop):
+            raise failure(f"{model.spec} {why}" + (f": {reply.detail}" if reply.detail else "."))
+        # Calls that were never offered get no results, and a provider refuses a history with those missing.
+        if spoken(reply.text) or (reply.calls and request.tools):
+            request.messages.append(reply if request.tools or not reply.calls else AssistantText(reply.text))
+            return reply
+    return None
+
+
+class _ModelAgent:
+    def __init__(self, model: Model, trial: TrialHandle, prompt: str) -> None:
+        self._model = model
+        self._trial = trial
+        self._request = Request(prompt, tools=trial.tools)
+        self._spoke_this_turn = False
+        if trial.greeting and trial.greeting not in prompt:
+            self._request.messages.append(AssistantText(trial.greeting))
+
+    async def reply(self, message: str) -> str:
+        self._request.messages.append(UserText(message))
+        self._spoke_this_turn = False
+        reply = await self._trial.take_turn(self._step, self._answered)
+        if isinstance(self._request.messages[-1], ToolOutputs):
+            self._request.messages.append(AssistantText(OUT_OF_ROUNDS))
+        return reply
+
+    async def _step(self) -> Step:
+        reply = await _next_reply(self._model, self._request, self._trial.record_usage, AgentFailure)
+        if reply is None:
+            if self._spoke_this_turn:
+                return Step("")  # it said its piece beside its calls, and has nothing to add
+            raise AgentFailure(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
+        text = spoken(reply.text)
+        self._spoke_this_turn |= bool(text)
+        return Step(text, reply.calls)
+
+    def _answered(self, answered: Answered) -> None:
+        outputs = [ToolOutput(call.id, result.text, not result.ok) for call, result in answered]
+        self._request.messages.append(ToolOutputs(outputs))
+
+
+class _ModelCaller:
+    """Sees the call in a mirror: the agent's words are its user messages."""
+
+    def __init__(self, model: Model, brief: CallerBrief) -> None:
+        self._model = model
+        self._brief = brief
+        self._request = Request(brief.prompt)
+
+    async def speak(self, heard: str | None) -> str:
+        messages, opening = self._request.messages, self._brief.opening
+        messages.append(UserText(heard or _LINE_OPENS))
+        if opening and len(messages) == 1:
+            messages.append(AssistantText(opening))
+            return opening
+        reply = await _next_reply(self._model, self._request, self._brief.record_usage, PlayError)
+        if reply is None:
+            raise PlayError(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
+        return spoken(reply.text)
