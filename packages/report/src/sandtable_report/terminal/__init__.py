@@ -1,0 +1,26 @@
+"""Results for a terminal or a CI log."""
+
+from sandtable_report.terminal.console import print_blocks, print_lines
+from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, good, trial_marks, warn
+from sandtable_report.terminal.progress import LiveProgress
+from sandtable_report.terminal.summary import print_comparison, print_summary
+from sandtable_report.terminal.trial import print_trial
+
+__all__ = [
+    "MARKS",
+    "Block",
+    "LiveProgress",
+    "Span",
+    "Text",
+    "bad",
+    "bold",
+    "dim",
+    "good",
+    "print_blocks",
+    "print_comparison",
+    "print_lines",
+    "print_summary",
+    "print_trial",
+    "trial_marks",
+    "warn",
+]

@@ -1,0 +1,51 @@
+"""A run set against its baseline."""
+
+from collections import Counter
+
+from sandtable_report.terminal.layout import Block, Text, bad, dim, good, warn
+from sandtable_report.terminal.scores import MOST_ROWS
+from sandtable_spec.results import Comparison, PassCount
+from sandtable_spec.text import percent, plural
+
+_STATUSES = {
+    "broken": bad("✗ broken"),
+    "worse": warn("↓ worse"),
+    "fixed": good("✓ fixed"),
+    "better": good("↑ better"),
+    "not_graded": warn("○ not graded"),
+    "added": dim("+ added"),
+    "removed": dim("- removed"),
+    "same": dim("= same"),
+}
+_VERDICTS = {"better": good("better"), "worse": bad("worse"), "unclear": warn("can't tell from this many tasks")}
+
+
+def changes(comparison: Comparison, most_rows: int | None = MOST_ROWS) -> Block:
+    moved = [task for task in comparison.tasks if task.status != "same" or task.changed]
+    rows: list[list[Text]] = [
+        [
+            _STATUSES[task.status],
+            task.id,
+            f"{_passes(task.before)} → {_passes(task.after)}",
+            warn(f"changed ({', '.join(task.changed)}), so left out of the scores" if task.changed else ""),
+        ]
+        for task in moved[:most_rows]
+    ]
+    lines: list[Text] = [f"… and {len(moved) - len(rows)} more"] if len(moved) > len(rows) else []
+    counts = Counter(task.status.replace("_", " ") for task in comparison.tasks)
+    lines.append("Tasks: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    lines += comparison.differences
+    common = plural(comparison.scored_tasks, "common task")
+    lines += [f"pass^{s.k} {percent(s.before)} → {percent(s.after)} over {common}" for s in comparison.scores]
+    if paired := comparison.difference:
+        interval = f"95% interval {100 * paired.low:+.1f} to {100 * paired.high:+.1f}"
+        lines.append(
+            [f"Paired difference in pass^1: {100 * paired.mean:+.1f} points ({interval}): ", _VERDICTS[paired.verdict]]
+        )
+    else:
+        lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
+    return Block(f"Against the baseline {comparison.baseline.run_id}".rstrip(), rows, lines)
+
+
+def _passes(count: PassCount | None) -> str:
+    return f"{count.passes}/{count.graded}" if count else "–"
