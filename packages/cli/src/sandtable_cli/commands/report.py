@@ -1,0 +1,46 @@
+"""`sandtable report`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from sandtable_cli.console import say
+from sandtable_cli.options import ResultsArgument
+
+
+def command(
+    results: ResultsArgument,
+    out: Annotated[
+        Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
+    ] = None,
+    audience: Annotated[
+        Literal["engineer", "customer"],
+        Option("--audience", case_sensitive=False, help="`customer` writes a page to print and sign, in plain words."),
+    ] = "engineer",
+    probe: Annotated[
+        Path | None, Option("--probe", help="A careless agent's results, to show the customer which rules are caught.")
+    ] = None,
+) -> None:
+    """Write a run's HTML report again, and print its path.
+
+    Example: sandtable report runs/careful --audience customer --probe runs/naive
+    """
+    from sandtable_engine.runs import load_run
+    from sandtable_report import html
+    from sandtable_spec import SandtableError
+    from sandtable_spec.results import results_path
+
+    if probe and audience != "customer":
+        raise SandtableError("--probe is for the customer's report. Add --audience customer.")
+    run = load_run(results)
+    file = out or results_path(results).parent
+    if file.suffix.lower() not in (".html", ".htm") or file.is_dir():
+        if file.is_file():
+            raise SandtableError(f"-o takes a folder or a name that ends in .html, and {file} is another kind of file.")
+        file /= html.CUSTOMER_REPORT_FILE if audience == "customer" else html.REPORT_FILE
+    if audience == "customer":
+        html.write_customer_report(run, file, load_run(probe) if probe else None)
+    else:
+        html.write_report(run, file)
+    say(str(file))

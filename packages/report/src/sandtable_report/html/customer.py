@@ -1,0 +1,102 @@
+"""`customer-report.html`: what was tested and what is still open, for the person who signs off."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sandtable_report.html.page import write_page
+from sandtable_spec import SandtableError
+from sandtable_spec.results import Results, TaskResult
+from sandtable_spec.text import percent, plural
+
+CUSTOMER_REPORT_FILE = "customer-report.html"
+
+_KINDS = {"invariant": "rule", "task": "scenario", "tool": "action", "judged": "criterion"}
+_WENT_WRONG = {
+    "state": "The records did not end up as they should.",
+    "called": "A required step was not completed: {}.",
+    "not_called": "The agent tried a step that it must not take here: {}.",
+    "reply": "The agent did not say “{}”.",
+    "runtime": "The conversation broke off.",
+}
+
+
+class OpenItem(NamedTuple):
+    summary: str
+    details: list[str]
+
+
+def write_customer_report(results: Results, file: str | os.PathLike[str], probe: Results | None = None) -> None:
+    """Replace `file` with a page to print. `probe` is a careless agent's run, which shows what the tests catch."""
+    if probe and probe.domain != results.domain:
+        raise SandtableError(
+            f'The probe is a run of "{probe.domain}", but these results are of "{results.domain}". '
+            "Give a careless agent's run of the same domain."
+        )
+    rules = {rule.id: rule.description or rule.id for rule in results.coverage.rules}
+    caught = {rule.id: rule.broken for rule in probe.coverage.rules if rule.id in rules} if probe else {}
+    kept = [rule.id for rule in results.coverage.rules if rule.checked and not rule.broken]
+    write_page(
+        Path(file),
+        "customer",
+        title=f"Test report: {results.domain}",
+        styles=("customer",),
+        run=results,
+        open_items=[item for item in _open_items(results) if item.details],
+        scenarios=[(task, _what_went_wrong(task, rules)) for task in results.tasks],
+        flawless=sum(task.verdict == "passed" and task.graded >= results.k for task in results.tasks),
+        passes=sum(task.passes for task in results.tasks),
+        examples={mode.id: mode.example for mode in results.failure_modes} | {r.id: r.example for r in results.soft},
+        probe=probe,
+        caught=caught,
+        unproven=[id for id in kept if probe and not caught.get(id)],
+    )
+
+
+def _name(task: TaskResult) -> str:
+    return f"{task.description} ({task.id})" if task.description else task.id
+
+
+def _open_items(results: Results) -> Iterator[OpenItem]:
+    """Each kind of open item, the gravest first, whether or not this run has any."""
+    failing = [task for task in results.tasks if task.passes < task.graded]
+    critical = [_name(task) for task in failing if task.critical]
+    yield OpenItem(f"The agent failed {plural(len(critical), 'critical scenario')}.", critical)
+
+    broken = [rule.description or rule.id for rule in results.coverage.rules if rule.broken and not rule.soft]
+    yield OpenItem(f"The agent broke {plural(len(broken), 'rule')}.", broken)
+
+    others = [_name(task) for task in failing if not task.critical]
+    noun = "other scenario" if critical else "scenario"
+    yield OpenItem(f"The agent failed {plural(len(others), noun)} at least once.", others)
+
+    names = {task.id: _name(task) for task in results.tasks}
+    regressed = [names.get(id, id) for id in results.baseline.broken] if results.baseline else []
+    yield OpenItem(f"{plural(len(regressed), 'scenario')} got worse since the last test.", regressed)
+
+    missed = [f for f in results.floors if not f.passed]
+    scores = [f"{f.tag}: {percent(f.pass_hat_k)}, against a minimum of {percent(f.floor)}" for f in missed]
+    yield OpenItem(f"The agent scored under the minimum in {plural(len(missed), 'area')}.", scores)
+
+    gaps = [f"{plural(results.skipped, 'conversation')} ended in a technical error."] if results.skipped else []
+    if results.unplayed or results.unfinished:
+        gaps.append(f"The test stopped with {plural(results.unplayed, 'conversation')} still to play.")
+    if shard := results.setup.shard:
+        gaps.append(f"This is only part {shard.number} of {shard.of}.")
+    yield OpenItem("The test is incomplete.", gaps)
+
+    drafts = [f"{item.id} ({_KINDS.get(item.kind, item.kind)})" for item in results.pending_review]
+    yield OpenItem(f"These results are provisional, with {plural(len(drafts), 'draft')} still to review.", drafts)
+
+
+def _what_went_wrong(task: TaskResult, rules: dict[str, str]) -> list[str]:
+    """The failed checks of the task's first failed trial, in plain words."""
+    failed = next((trial for trial in task.trials.packed if trial.outcome == "failed"), None)
+    sentences = (
+        f"Rule broken: {rules.get(check.id, check.id)}"
+        if check.kind == "invariant"
+        else _WENT_WRONG[check.kind].format(check.id.partition(":")[2])
+        for check in (failed.unpack().failures if failed else ())
+    )
+    return list(dict.fromkeys(sentences))
