@@ -7,5 +7,5 @@ from sandtable_spec.transcript import transcript
 
 
 def print_trial(trial: Trial, results: Results | None = None) -> None:
-    """Print a conversation with its calls and failed checks. `results` adds the policy's own words for a broken rule."""
+    """Print a conversation with its calls and failed checks. `results` adds the policy's words for a broken rule."""
     print_lines(Span(*line) for line in transcript(trial, results))

@@ -1,0 +1,54 @@
+"""`sandtable compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sandtable_cli import options
+from sandtable_cli.console import notice, say, say_json
+
+
+def command(
+    baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="The earlier results.json, or its folder.")],
+    results: options.ResultsArgument,
+    fail_on_regression: options.FailOnRegression = False,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="Write the results and a report, with the comparison, here.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the tasks that broke or got better since a baseline, and say whether the difference is real.
+
+    Example: sandtable compare runs/main runs/branch --fail-on-regression
+    """
+    from sandtable_engine.runs import compare, load_run
+    from sandtable_report.terminal import print_comparison
+    from sandtable_spec.text import plural
+
+    earlier = load_run(baseline)
+    paths: list[Path] = []
+    if out:
+        from sandtable_cli.saving import revising
+
+        with revising(results, out, html=True) as (current, save):
+            comparison = compare(earlier, current)
+            paths = save(current.replace(baseline=comparison))
+    else:
+        comparison = compare(earlier, load_run(results))
+
+    broken = comparison.broken
+    if as_json:
+        say_json(comparison.model_dump(mode="json") | {"broken": broken, "paths": list(map(str, paths))})
+    else:
+        print_comparison(comparison)
+        for path in paths:
+            say(f"Wrote {path}")
+    if not fail_on_regression:
+        return
+    if all(task.status in ("not_graded", "added", "removed") for task in comparison.tasks):
+        notice("✗ No task is graded in both runs, so a regression would not show. Finish them with `run --resume`.")
+        raise typer.Exit(2)
+    if not as_json:
+        say(f"✗ regression: {plural(len(broken), 'task')} broken since the baseline" if broken else "✓ no regression")
+    raise typer.Exit(int(bool(broken)))

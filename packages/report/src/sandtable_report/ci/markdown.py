@@ -1,0 +1,91 @@
+"""The summary as GitHub's Markdown, for a job summary or a pull-request comment."""
+
+import html
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from sandtable_report.terminal import findings, scores, summary
+from sandtable_report.terminal.layout import Block, Text, spans
+from sandtable_spec.files import write_text
+from sandtable_spec.results import GateReport, Results
+from sandtable_spec.text import percent, shorten
+
+# GitHub refuses a comment of more than 65,536 characters. This leaves room for a workflow's own lines.
+MOST_BYTES = 60_000
+_LONGEST_TEXT = 1500
+_CUT_SHORT = "\n_Cut short to fit in a comment. The run's report.html has everything._\n"
+_VERDICTS = {0: "", 1: "✗ Gate failed: ", 2: "○ Incomplete: "}
+
+# Only what could become markup is escaped, so that the file itself stays easy to read and search.
+_MARKUP = re.compile(
+    r"""[\\`*\[\]|~$]
+    | (?<![^\W_])_ | _(?![^\W_])            # an underscore, unless it is inside a word
+    | :(?=//|[\w+-]+:) | (?<=www)\.         # a bare link, an emoji
+    | (?<!\S)\# | ^[-+=]                    # a heading, a list, a rule
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_NUMBERED = re.compile(r"^\d+(?=[.)](?!\S))")
+# GitHub finds mentions and issue links after it has read the escapes, so a word joiner must break them up.
+_MENTION = re.compile(r"(?<![a-zA-Z0-9])(@(?=\w)|#(?=\d))")
+
+
+def escape_markdown(text: str) -> str:
+    """`text` on one line, so that it stays text in a paragraph, a heading, a list or a table, and pings nobody."""
+    escaped = _NUMBERED.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", _plain(text).strip()))
+    return _MENTION.sub("\\1\u2060", html.escape(escaped, quote=False))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> list[str]:
+    """A table's lines. Every cell is escaped."""
+    head, *body = ([_escaped(cell) for cell in row] for row in (header, *rows))
+    return ["| " + " | ".join(cells) + " |" for cells in (head, ["---"] * len(head), *body)]
+
+
+def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateReport | None = None) -> None:
+    """The verdict and its causes come first, so they are the last to go if the page must be cut."""
+    verdict = _VERDICTS[gates.exit_code] if gates else ""
+    title = f"{verdict}{results.domain}, pass^{results.k} {percent(results.score)} ({scores.graded(results)})"
+    blocks = [
+        scores.heading(results),
+        summary.verdict(results, gates),
+        findings.notices(results),
+        *summary.causes(results),
+        scores.reliability(results),
+        scores.tasks(results),
+        *summary.details(results),
+    ]
+    lines = [f"## {_escaped(title)}", *(line for block in blocks if block for line in _block_lines(block))]
+    write_text(file, "".join(_within_limit(lines)))
+
+
+def _block_lines(block: Block) -> Iterator[str]:
+    if block.title:
+        yield from ("", f"### {_escaped(block.title)}")
+    if block.rows:
+        header = block.header or [""] * len(block.rows[0])
+        used = [any(_plain(cell) for cell in column) for column in zip(*block.rows, strict=True)]
+        head, *rows = ([cell for cell, keep in zip(row, used, strict=True) if keep] for row in (header, *block.rows))
+        yield from ("", *markdown_table([_plain(name) for name in head], rows))
+    for place, line in enumerate(block.lines):
+        nested = _plain(line).startswith(" ")
+        yield ("" if place else "\n") + ("  - " if nested else "- ") + _escaped(line)
+
+
+def _within_limit(lines: Iterable[str]) -> Iterator[str]:
+    room = MOST_BYTES - len(_CUT_SHORT)
+    for line in lines:
+        room -= len(line.encode()) + 1
+        if room < 0:
+            yield _CUT_SHORT
+            return
+        yield line + "\n"
+
+
+def _plain(text: Text) -> str:
+    return "".join(part.text for part in spans(text))
+
+
+def _escaped(text: Text) -> str:
+    return escape_markdown(shorten(_plain(text), _LONGEST_TEXT))
