@@ -51,12 +51,23 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     return app
 
 
+def _with_port_flag(arguments: Sequence[str]) -> list[str]:
+    """`--serve 5000` means `--serve --port 5000`. typer has no flag whose value is optional."""
+    spelled: list[str] = []
+    for argument in arguments:
+        if argument.startswith("--serve="):
+            spelled += ["--serve", "--port", argument.removeprefix("--serve=")]
+        else:
+            spelled += ["--port", argument] if spelled[-1:] == ["--serve"] and argument.isdigit() else [argument]
+    return spelled
+
+
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     named = [name for name in COMMANDS if [name] == list(arguments[:1])]
     program = typer.main.get_command(build_app(named or COMMANDS))
     try:
-        program.main(arguments, prog_name="sandtable", obj=list(arguments))
+        program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))
     except SystemExit as ending:
         # typer answers a closed pipe with 1, which here would mean that a gate failed.
         return 141 if isinstance(ending.__context__, BrokenPipeError) else int(ending.code or 0)

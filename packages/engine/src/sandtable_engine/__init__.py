@@ -1,1 +1,26 @@
 """Play an agent against a sandtable domain and grade it."""
+
+from sandtable_engine.api import arun, run
+from sandtable_engine.errors import AgentFailure, FatalError, PlayError, ToolError
+from sandtable_engine.runs import RunStopped, check_gates, load_run, regrade
+from sandtable_engine.trial import Agent, ToolResult, TrialHandle
+from sandtable_engine.world import World
+from sandtable_spec.domain import load_domain
+
+__all__ = [
+    "Agent",
+    "AgentFailure",
+    "FatalError",
+    "PlayError",
+    "RunStopped",
+    "ToolError",
+    "ToolResult",
+    "TrialHandle",
+    "World",
+    "arun",
+    "check_gates",
+    "load_domain",
+    "load_run",
+    "regrade",
+    "run",
+]

@@ -34,6 +34,8 @@ class Conversation:
         try:
             agent = build_agent(self._handle)
             try:
+                if start := getattr(agent, "astart", None):
+                    await start()
                 end_reason = await self._talk(agent, build_caller)
             finally:
                 await self._dismiss(agent)

@@ -10,7 +10,7 @@ STOP = "###STOP###"
 
 
 class Agent(Protocol):
-    """Built with the trial's `TrialHandle`, through which it calls tools. It may also have an `aclose()`."""
+    """Built with the trial's `TrialHandle`, through which it calls tools. It may have `astart()` and `aclose()`."""
 
     async def reply(self, message: str) -> str: ...
 

@@ -66,6 +66,11 @@ class Stage:
         written = clock or self.task(task_id).clock or self.domain.clock
         return self._scene(task_id, parse_clock(written) if written else None)
 
+    def criteria(self, task_id: str, clock: str | None) -> dict[str, str]:
+        """The text of each criterion that a judge is to apply to a trial."""
+        time = parse_clock(clock) if clock else None
+        return {c.id: resolve_text(c.criterion, time) for c in (*self.domain.judged, *self.task(task_id).judged)}
+
     @property
     def tool_specs(self) -> list[dict[str, Any]]:
         """`name`, `description` and `input_schema` of each tool, at the domain's own clock."""

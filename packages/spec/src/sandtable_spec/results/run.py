@@ -136,6 +136,7 @@ class Versions(Record):
 class Shard(Record):
     number: int = Field(description="From 1.")
     of: int
+    grading: str = Field(default="", description="Hash of how the whole run is graded, which its shards must share.")
 
 
 class Setup(Record):

@@ -1,0 +1,39 @@
+"""`sandtable regrade`."""
+
+from sandtable_cli import options
+from sandtable_cli.console import say
+
+_MOST_LISTED = 50
+
+
+def command(
+    results: options.ResultsArgument,
+    domain: options.DomainOption,
+    out: options.Out = None,
+    no_html: options.NoHtml = False,
+) -> None:
+    """Grade stored conversations under today's rules, with no model.
+
+    The results are replaced unless -o is given.
+
+    Example: sandtable regrade runs/careless -d examples/freight
+    """
+    from sandtable_cli.locate import open_domain
+    from sandtable_cli.saving import revising
+    from sandtable_engine.runs import regrade
+    from sandtable_report.terminal import print_summary
+    from sandtable_spec.text import percent, plural
+
+    loaded = open_domain(domain)
+    with revising(results, out, html=not no_html) as (stored, save):
+        regraded = regrade(stored, loaded)
+        paths = save(regraded.results)
+    print_summary(regraded.results, None, paths)
+    say(f"\n{plural(len(regraded.changed), 'verdict')} changed.")
+    for change in regraded.changed[:_MOST_LISTED]:
+        say(f"  {change.task_id}, trial {change.trial + 1}: {change.before} → {change.after}")
+    if len(regraded.changed) > _MOST_LISTED:
+        say(f"  and {len(regraded.changed) - _MOST_LISTED} more")
+    say(f"pass^{stored.k}: {percent(stored.score)} → {percent(regraded.results.score)}")
+    if regraded.dropped_verdicts:
+        say(f"Dropped {plural(regraded.dropped_verdicts, 'judged verdict')} whose criterion changed or is gone.")

@@ -1,0 +1,160 @@
+"""`sandtable run`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from sandtable_cli import options
+from sandtable_cli.console import notice
+from sandtable_spec import SandtableError
+
+_AGENT_HELP = (
+    "claude[:model], bedrock:<id>, openai:<model>, litellm:<model>, a URL, agent.py[:Name], package.module:Name, "
+    "scripted:<name>, noop or reference."
+)
+
+
+def command(
+    context: typer.Context,
+    domain: options.DomainArgument,
+    agent: Annotated[str, Option("-a", "--agent", help=_AGENT_HELP)] = "claude",
+    user: Annotated[str, Option("-u", "--user", help="The caller: a model, scripted or human.")] = "claude",
+    trials: Annotated[int, Option("-k", "--trials", min=1, help="Trials of each task.")] = 1,
+    concurrency: Annotated[
+        int | None, Option("-c", "--concurrency", min=1, help="Trials at once: 4, or 1 with --serve.")
+    ] = None,
+    tasks: options.Tasks = None,
+    tag: Annotated[
+        list[str] | None, Option(help="Only tasks with one of these tags; comma-separated or repeated.")
+    ] = None,
+    out: options.Out = None,
+    no_html: options.NoHtml = False,
+    open_report: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
+    fail_under: Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")] = None,
+    floor: Annotated[
+        list[str] | None, Option(metavar="TAG=PCT", help="Exit 1 if a tag's pass^k is below this.")
+    ] = None,
+    baseline: Annotated[Path | None, Option(help="Results to compare with.")] = None,
+    fail_on_regression: options.FailOnRegression = False,
+    junit: Annotated[Path | None, Option(help="Write JUnit XML to this file.")] = None,
+    markdown: Annotated[Path | None, Option(help="Write a Markdown summary to this file.")] = None,
+    as_json: options.AsJson = False,
+    resume: Annotated[bool, Option("--resume", help="With -o: play only the missing and the skipped trials.")] = False,
+    dry_run: options.DryRun = False,
+    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Start no trial past this cost.")] = None,
+    prices: options.PricesFile = None,
+    max_turns: Annotated[
+        int | None, Option(min=1, help="Caller turns in a trial, in place of the domain's limit.")
+    ] = None,
+    max_tool_rounds: Annotated[int, Option(min=1, help="Rounds of tool calls in one turn.")] = 16,
+    system_prompt: Annotated[
+        Path | None, Option(help="Your prompt for a model agent; may use {{ policy }}, {{ context }} and {{ now }}.")
+    ] = None,
+    without_policy: Annotated[bool, Option("--without-policy", help="Give a model agent no policy.")] = False,
+    effort: Annotated[
+        Literal["low", "medium", "high", "xhigh", "max"] | None,
+        Option(case_sensitive=False, help="A Claude agent's effort; medium by default."),
+    ] = None,
+    provider: options.Provider = "anthropic",
+    region: options.Region = None,
+    aws_profile: options.AwsProfile = None,
+    openai_base_url: options.OpenAIBaseUrl = None,
+    user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None,
+    user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None,
+    header: Annotated[list[str] | None, Option(help="'Name: value', sent to an HTTP agent. Repeatable.")] = None,
+    timeout: Annotated[float | None, Option(min=0.001, help="Seconds to wait for one step or model call.")] = None,
+    agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None,
+    serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="The port for --serve; 0 picks one.")] = 4010,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Play one part of the trials, for merge.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
+) -> None:
+    """Play each task k times and grade it.
+
+    Example: sandtable run examples/freight --agent scripted:careful --user scripted -k 2 --fail-under 90
+    """
+    from dataclasses import replace
+
+    from sandtable_cli.locate import open_domain
+    from sandtable_cli.rehearsal import Rehearsal, print_plan
+    from sandtable_cli.saving import all_prices
+    from sandtable_engine.players import Options, resolve_agent, resolve_caller
+    from sandtable_engine.runs import Plan, Settings, load_run, play_here
+    from sandtable_spec.files import read_text
+
+    if resume and not out:
+        raise SandtableError("--resume needs -o, the folder of the run to go on with.")
+    if fail_on_regression and not baseline:
+        raise SandtableError("--fail-on-regression needs --baseline, the results to compare with.")
+    if serve and scheduler:
+        raise SandtableError("--serve works on this machine alone. Leave out --scheduler, or use --shard.")
+    rehearsal = Rehearsal(
+        out=out,
+        resume=resume,
+        html=not no_html,
+        open_report=open_report,
+        junit=junit,
+        markdown=markdown,
+        as_json=as_json,
+        fail_under=None if fail_under is None else options.fraction("--fail-under", fail_under),
+        fail_on_regression=fail_on_regression,
+        command_line=context.obj,
+    )
+    settings = Settings(
+        k=trials,
+        tasks=options.listed("--tasks", tasks),
+        tags=options.listed("--tag", tag),
+        concurrency=concurrency or (1 if serve else 4),
+        max_turns=max_turns,
+        max_tool_rounds=max_tool_rounds,
+        prices=all_prices(prices),
+        max_cost=max_cost,
+        floors=_floors(options.listed("--floor", floor) or []),
+        baseline=load_run(baseline) if baseline else None,
+        shard=None if shard is None else _shard(shard),
+    )
+    loaded = open_domain(domain)
+    for_agent = Options(
+        domain_folder=loaded.folder,
+        provider=provider,
+        region=region,
+        aws_profile=aws_profile,
+        openai_base_url=openai_base_url,
+        effort=effort,
+        timeout=timeout,
+        headers=header or (),
+        agent_version=agent_version,
+        system_prompt=read_text(system_prompt) if system_prompt else None,
+        without_policy=without_policy,
+    )
+    for_caller = replace(for_agent, base_url=user_base_url, api_key_env=user_api_key_env)
+    player = resolve_agent(agent, for_agent)
+    if serve:
+        from sandtable_adapters.server import served
+
+        player = served(player, loaded, port, on_start=lambda url: notice(f"Serving each trial's world at {url}"))
+    plan = Plan(loaded, player, resolve_caller(user, for_caller), settings)
+    if dry_run:
+        print_plan(plan, as_json=as_json)
+        return
+    raise typer.Exit(rehearsal.play(plan, play_here))
+
+
+def _floors(floors: list[str]) -> dict[str, float]:
+    least = {}
+    for floor in floors:
+        tag, _, percentage = floor.rpartition("=")
+        if not tag.strip():
+            raise SandtableError(f'--floor takes TAG=PCT, as in refunds=90, not "{floor}".')
+        least[tag.strip()] = options.fraction("--floor", percentage)
+    return least
+
+
+def _shard(text: str) -> tuple[int, int]:
+    try:
+        number, of = map(int, text.split("/"))
+    except ValueError:
+        raise SandtableError(f'--shard takes I/N, as in 2/4, not "{text}".') from None
+    return number, of

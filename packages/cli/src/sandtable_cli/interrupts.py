@@ -1,0 +1,34 @@
+"""Ctrl-C and SIGTERM, turned into a cancellation so that paid work is saved before the program ends."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
+    """Raises KeyboardInterrupt once the cancelled work has cleaned up. A second signal does not wait for that."""
+
+    async def guarded() -> T:
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        assert task
+
+        def cancel(*_: object) -> None:
+            for number in _SIGNALS:
+                signal.signal(number, signal.default_int_handler)
+            loop.call_soon_threadsafe(task.cancel)
+
+        before = [signal.signal(number, cancel) for number in _SIGNALS]
+        try:
+            return await work
+        finally:
+            for number, handler in zip(_SIGNALS, before, strict=True):
+                signal.signal(number, handler)
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

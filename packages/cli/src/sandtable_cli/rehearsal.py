@@ -1,0 +1,110 @@
+"""Playing a plan at the terminal: progress, the files, the summary, and how to go on after a stop."""
+
+import shlex
+import webbrowser
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandtable_cli.console import notice, say, say_json
+from sandtable_cli.interrupts import run_interruptibly
+from sandtable_cli.saving import add_report
+from sandtable_engine.models import public_url
+from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play, play_here
+from sandtable_report.ci import write_junit, write_markdown
+from sandtable_report.terminal import LiveProgress, print_summary
+from sandtable_spec.results import Results
+from sandtable_spec.text import dollars, plural
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rehearsal:
+    """How a run is to be kept, gated and shown."""
+
+    out: Path | None = None
+    resume: bool = False
+    html: bool = True
+    open_report: bool = False
+    junit: Path | None = None
+    markdown: Path | None = None
+    as_json: bool = False
+    fail_under: float | None = None
+    fail_on_regression: bool = False
+    gated: bool = True
+    command_line: Sequence[str] = ()
+    """The arguments that would play this plan, from which the command to resume is made."""
+
+    def play(self, plan: Plan, executor: Executor = play_here) -> int:
+        """Returns the exit code."""
+        out = self.out or default_folder(plan.outline)
+        saved: list[tuple[Results, list[Path]]] = []
+        stopped_with = None
+        try:
+            with LiveProgress() as progress:
+                run_interruptibly(
+                    play(
+                        plan,
+                        out,
+                        resume=self.resume,
+                        executor=executor,
+                        on_progress=lambda now: progress.update(*now),
+                        on_notice=notice,
+                        on_saved=lambda results: saved.append((results, add_report(results, out, html=self.html))),
+                    )
+                )
+        except RunStopped as stop:
+            notice(f"The run stopped early. {stop}")
+            stopped_with = 2
+        except KeyboardInterrupt:
+            notice("Interrupted. Every finished trial is saved.")
+            stopped_with = 130
+        code = self._show(*saved[0]) if saved else 0
+        if (stopped_with or code == 2) and self.command_line and out.is_dir():
+            notice(f"To play the rest: {self._resume_command(out)}")
+        return stopped_with or code
+
+    def _show(self, results: Results, paths: list[Path]) -> int:
+        gates = check_gates(results, fail_under=self.fail_under, fail_on_regression=self.fail_on_regression)
+        if self.open_report and self.html:
+            webbrowser.open(paths[-1].resolve().as_uri())
+        for file, write in ((self.junit, write_junit), (self.markdown, write_markdown)):
+            if file:
+                write(results, file, gates)
+                paths.append(file)
+        if self.as_json:
+            summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}})
+            say_json(summary | gates.model_dump(mode="json") | {"paths": list(map(str, paths))})
+        else:
+            print_summary(results, gates if self.gated else None, paths)
+        return gates.exit_code
+
+    def _resume_command(self, out: Path) -> str:
+        words = ["sandtable"]
+        for word in self.command_line:
+            flag, equals, value = word.partition("=") if word.startswith("--") else (words[-1], "", word)
+            if flag == "--header" and value:
+                value = f"{value.partition(':')[0] if ':' in value else 'Name'}: <value>"
+            elif "://" in value:
+                value = public_url(value)
+            words.append(f"{flag}={value}" if equals else value or word)
+        return shlex.join(words + ["-o", str(out)] * (not self.out) + ["--resume"] * (not self.resume))
+
+
+def print_plan(plan: Plan, *, as_json: bool) -> None:
+    """What `--dry-run` shows."""
+    usage, outline = estimate(plan), plan.outline
+    if as_json:
+        named = outline.model_dump(mode="json", include={"domain", "agent", "user", "k"})
+        tasks = [task.id for task in outline.tasks]
+        say_json(named | {"tasks": tasks, "trials": len(plan.slots), "estimate": usage.model_dump(mode="json")})
+        return
+    say(f"{outline.domain}: {plural(len(plan.slots), 'trial')} ({plural(len(plan.tasks), 'task')}, k={outline.k})")
+    for role, name, models in (("agent", outline.agent, usage.agent), ("caller", outline.user, usage.user)):
+        calls = sum(tokens.calls for tokens in models.values())
+        cost = dollars(usage.cost_of("agent" if role == "agent" else "user"))
+        say(f"  {role}: {name}" + (f", about {calls:,} model calls, {cost}" if models else ""))
+    if usage.agent or usage.user:
+        say(f"Rough cost: {dollars(usage.cost_usd)}" + (" (give a price with --prices)" * (usage.cost_usd is None)))
+    else:
+        say(f"Rough cost: {dollars(0)}, as sandtable calls no model in this run")
+    say("Dry run: nothing was played.")

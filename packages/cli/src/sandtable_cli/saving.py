@@ -1,0 +1,64 @@
+"""What every command that produces results does with them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sandtable_adapters.prices import builtin_prices
+
+from sandtable_cli.console import notice
+from sandtable_cli.locate import locate
+from sandtable_engine.runs import RunFolder, load_run
+from sandtable_report.html import REPORT_FILE, write_report
+from sandtable_spec.prices import Prices, load_prices
+from sandtable_spec.results import RESULTS_FILE, Results, results_path, write_results
+
+
+def all_prices(file: Path | None = None) -> Prices:
+    """The built-in prices, under those of `--prices`."""
+    return {**builtin_prices(), **(load_prices(locate(file)) if file else {})}
+
+
+def shelve(folder: RunFolder) -> None:
+    if shelf := folder.shelve():
+        notice(f"{folder.path} held an earlier run, which is now in {shelf}")
+
+
+def add_report(results: Results, folder: Path, *, html: bool) -> list[Path]:
+    """Write the report beside results that are already saved, and give the paths of both."""
+    report = folder / REPORT_FILE
+    if html:
+        write_report(results, report)
+    elif report.exists():
+        notice(f"{report} is now out of date. To renew it: sandtable report {folder}")
+    return [folder / RESULTS_FILE, report] if html else [folder / RESULTS_FILE]
+
+
+def save_as_new_run(results: Results, out: Path, *, html: bool) -> list[Path]:
+    """Write results into a folder, moving aside any run that it holds."""
+    with RunFolder(out) as folder:
+        shelve(folder)
+        folder.save(results)
+        return add_report(results, out, html=html)
+
+
+@contextmanager
+def revising(
+    source: Path, out: Path | None, *, html: bool
+) -> Iterator[tuple[Results, Callable[[Results], list[Path]]]]:
+    """Stored results, and a function that saves their revision: in `out`, or else in their place."""
+    file = results_path(source)
+    if not file.parent.is_dir() or (out and results_path(out).resolve() != file.resolve()):
+        yield load_run(source), lambda revised: save_as_new_run(revised, out or file.parent, html=html)
+        return
+    with RunFolder(file.parent) as folder:
+
+        def save(revised: Results) -> list[Path]:
+            if file.name == RESULTS_FILE:
+                folder.save(revised)
+                return add_report(revised, folder.path, html=html)
+            # A renamed file, such as a kept baseline. The folder's report is another run's.
+            write_results(revised, file)
+            return [file]
+
+        yield load_run(source), save

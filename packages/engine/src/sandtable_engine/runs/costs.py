@@ -1,0 +1,54 @@
+"""Putting a price on usage."""
+
+from collections import Counter
+
+from sandtable_spec.prices import Prices, cost
+from sandtable_spec.results import Results, Side, Tokens, Trial, Trials, Usage
+
+SIDES: tuple[Side, ...] = ("agent", "user")
+Costs = dict[Side, dict[str, float | None]]
+
+
+def _total(costs: Costs) -> float | None:
+    each = [usd for by_model in costs.values() for usd in by_model.values()]
+    return None if None in each else round(sum(filter(None, each)), 10)
+
+
+def priced(usage: Usage, prices: Prices) -> Usage:
+    used = {side: getattr(usage, side) for side in SIDES if getattr(usage, side)}
+    costs = {side: {model: cost(tokens, model, prices) for model, tokens in used[side].items()} for side in used}
+    return usage.replace(costs=costs, cost_usd=_total(costs))
+
+
+def priced_trial(trial: Trial, prices: Prices) -> Trial:
+    restarts = [restart.replace(usage=priced(restart.usage, prices)) for restart in trial.restarts]
+    return trial.replace(usage=priced(trial.usage, prices), restarts=restarts)
+
+
+def repriced(results: Results, prices: Prices) -> Results:
+    """Each trial at these prices. `score` then brings the totals up to date."""
+    tasks = [task.replace(trials=Trials(priced_trial(t, prices) for t in task.trials)) for task in results.tasks]
+    return results.replace(tasks=tasks)
+
+
+class UsageTotal:
+    """A running sum of usage that is already priced."""
+
+    def __init__(self) -> None:
+        self._tokens: dict[Side, dict[str, Counter[str]]] = {side: {} for side in SIDES}
+        self._costs: Costs = {}
+
+    def add(self, usage: Usage) -> None:
+        for side in SIDES:
+            for model, tokens in getattr(usage, side).items():
+                self._tokens[side].setdefault(model, Counter()).update(vars(tokens))
+                so_far, usd = self._costs.setdefault(side, {}).get(model, 0), usage.costs.get(side, {}).get(model)
+                self._costs[side][model] = None if so_far is None or usd is None else round(so_far + usd, 10)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return _total(self._costs)
+
+    def usage(self) -> Usage:
+        agent, user = ({model: Tokens(**counts) for model, counts in self._tokens[side].items()} for side in SIDES)
+        return Usage(agent=agent, user=user, costs=self._costs, cost_usd=self.cost_usd)

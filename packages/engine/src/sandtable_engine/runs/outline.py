@@ -1,0 +1,109 @@
+"""A run's results before any trial: all that is known from the domain and the names of its two sides."""
+
+import re
+import secrets
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sandtable_engine.grading.rulebook import guarded_tool
+from sandtable_engine.runs.fingerprints import Fingerprints, digest
+from sandtable_engine.trial.stage import Stage
+from sandtable_spec import __version__
+from sandtable_spec.domain import Source, Task
+from sandtable_spec.results import (
+    Coverage,
+    PackedTrial,
+    PendingReview,
+    Quotation,
+    Results,
+    RuleCoverage,
+    TaskResult,
+    Trial,
+    Trials,
+    Versions,
+)
+
+SCRIPTED = "scripted"
+
+
+def outline(stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: int) -> Results:
+    domain, now = stage.domain, datetime.now(UTC)
+    fingerprints = Fingerprints(stage, scripted_caller=user == SCRIPTED)
+    outlined = [
+        TaskResult(
+            id=task.id,
+            description=task.description,
+            tags=task.tags,
+            critical=task.critical,
+            input_parts=(parts := fingerprints.parts(task)),
+            inputs=digest(parts),
+            grading=fingerprints.grading(task),
+        )
+        for task in tasks
+    ]
+    rules = [
+        RuleCoverage(
+            id=r.id, description=r.description, kind=r.kind, tool=guarded_tool(r), soft=r.soft, source=_quoted(r.source)
+        )
+        for r in domain.invariants
+    ]
+    return Results(
+        sandtable=Versions(version=__version__),
+        run_id=f"{now:%Y%m%dT%H%M%S}-{secrets.token_hex(2)}",
+        started_at=now.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        domain=domain.name,
+        description=domain.description,
+        agent=agent,
+        user=user,
+        k=k,
+        inputs=digest({task.id: task.inputs for task in outlined}),
+        coverage=Coverage(rules=rules, tools=list(stage.tools)),
+        pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
+        tasks=outlined,
+    )
+
+
+def _quoted(source: Source | None) -> Quotation | None:
+    return Quotation(file=source.file, quote=source.quote) if source else None
+
+
+def slug(name: str) -> str:
+    """A name that is safe as one part of a path: `Claude Opus 5.5` gives `claude-opus-5-5`."""
+    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60]
+
+
+def default_folder(results: Results) -> Path:
+    return Path(".sandtable", "runs", f"{results.run_id}-{slug(results.domain)}")
+
+
+class TrialSet:
+    """A run's trials so far, by task and number."""
+
+    def __init__(self, results: Results | None = None) -> None:
+        tasks = results.tasks if results else ()
+        self._trials = {task.id: {trial.number: trial for trial in task.trials.packed} for task in tasks}
+
+    def get(self, task_id: str, number: int) -> PackedTrial | None:
+        return self._trials.get(task_id, {}).get(number)
+
+    def is_graded(self, task_id: str, number: int) -> bool:
+        trial = self.get(task_id, number)
+        return trial is not None and trial.outcome != "skipped"
+
+    def add(self, trial: Trial) -> PackedTrial:
+        packed = self._trials.setdefault(trial.task_id, {})[trial.trial] = PackedTrial.of(trial)
+        return packed
+
+    def placed_in(self, results: Results) -> Results:
+        """Those results with these trials in place of their own, not yet scored."""
+        tasks = [task.replace(trials=Trials(sorted(self._trials.get(task.id, {}).values()))) for task in results.tasks]
+        return results.replace(tasks=tasks)
+
+
+def with_trials(results: Results, trials: Iterable[Trial]) -> Results:
+    """An outline filled with trials, not yet scored."""
+    collected = TrialSet()
+    for trial in trials:
+        collected.add(trial)
+    return collected.placed_in(results)

@@ -1,0 +1,172 @@
+"""Playing a plan into a folder, new or resumed."""
+
+import asyncio
+import os
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack
+from typing import NamedTuple
+
+from sandtable_engine.runs.compare import compare
+from sandtable_engine.runs.costs import UsageTotal, priced_trial
+from sandtable_engine.runs.executor import Executor, play_here
+from sandtable_engine.runs.folder import RunFolder, load_run
+from sandtable_engine.runs.outline import TrialSet
+from sandtable_engine.runs.plan import Plan, Slot, differences
+from sandtable_engine.runs.regrade import regrade
+from sandtable_engine.runs.scores import score
+from sandtable_spec import SandtableError
+from sandtable_spec.results import Restart, Results, Trial
+from sandtable_spec.text import dollars, plural
+
+
+class Progress(NamedTuple):
+    done: int
+    planned: int
+    passed: int
+    failed: int
+    skipped: int
+    cost_usd: float | None
+
+
+class RunStopped(SandtableError):
+    """The run ended early: a bad key, a spent budget. What it finished is in `results`, and saved."""
+
+    def __init__(self, why: str, results: Results) -> None:
+        super().__init__(why)
+        self.results = results
+
+
+def _ignore(_: object) -> None:
+    """For a caller that wants no news."""
+
+
+async def play(
+    plan: Plan,
+    out: str | os.PathLike[str] | RunFolder | None,
+    *,
+    resume: bool = False,
+    on_progress: Callable[[Progress], None] = _ignore,
+    on_notice: Callable[[str], None] = _ignore,
+    on_saved: Callable[[Results], None] = _ignore,
+    executor: Executor = play_here,
+) -> Results:
+    """Play the plan and save it in `out`: a path, a folder that is already held, or None to save nothing.
+
+    Cancelling it saves the finished trials too. However it ends, `on_saved` gets them while the folder is still held.
+    """
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(plan.close)
+        if executor is play_here:  # workers elsewhere have credentials of their own
+            await plan.check()
+        folder = out if out is None or isinstance(out, RunFolder) else stack.enter_context(RunFolder(out))
+        stored = None
+        if folder and resume and folder.holds_a_run:
+            stored = _to_resume(plan, folder, on_notice)
+        elif folder and (shelf := folder.shelve()):
+            on_notice(f"{folder.path} held an earlier run, which is now in {shelf}")
+        return await _Run(plan, folder, stored, on_progress, on_saved).play(executor)
+
+
+def _to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
+    stored, planned = load_run(folder.path), plan.outline
+    reasons = differences(stored, planned)
+    shards = [shard and (shard.number, shard.of) for shard in (stored.setup.shard, planned.setup.shard)]
+    if shards[0] != shards[1]:
+        reasons.append("it is another shard")
+    if stored.k > planned.k or (shards[0] and stored.k != planned.k):
+        reasons.append(f"it has k={stored.k}, not k={planned.k}")
+    if reasons:
+        listed = "".join(f"\n  - {reason}" for reason in reasons)
+        raise SandtableError(f"Cannot resume {folder.path}:{listed}\nUndo that, or start a new run with another -o.")
+    if {task.grading for task in stored.tasks} != {task.grading for task in planned.tasks}:
+        regraded = regrade(stored, plan.stage.domain)
+        stored = regraded.results
+        folder.save(stored)
+        on_notice(
+            f"The grading changed, so the finished trials were regraded: {plural(len(regraded.changed), 'verdict')} changed."
+        )
+    on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.slots)} trials are already graded.")
+    return stored
+
+
+class _Run:
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder | None,
+        stored: Results | None,
+        on_progress: Callable[[Progress], None],
+        on_saved: Callable[[Results], None],
+    ) -> None:
+        self._plan, self._folder, self._on_progress, self._on_saved = plan, folder, on_progress, on_saved
+        self._trials, self._spent = TrialSet(stored), UsageTotal()
+        self._outline, self._session = plan.outline, plan.outline.run_id
+        self._outcomes: Counter[str] = Counter()
+        self._over_budget: str | None = None
+        if stored:
+            kept = {name: getattr(stored, name) for name in ("run_id", "started_at", "duration_ms", "judged")}
+            self._outline = plan.outline.replace(**kept, **stored.model_extra or {})
+            self._session = f"{stored.run_id}-r{secrets.token_hex(4)}"
+            self._spent.add(stored.usage)
+            self._outcomes.update(o for task in stored.tasks for o in task.trials.outcomes if o != "skipped")
+
+    async def play(self, executor: Executor) -> Results:
+        started = time.perf_counter()
+        if self._folder:
+            self._folder.begin(self._outline)
+        self._report()
+        try:
+            await executor(self._plan, self._slots(), self._session, self._record)
+        except asyncio.CancelledError:
+            self._finish(started, "the run was interrupted")
+            raise
+        except SandtableError as error:
+            raise RunStopped(str(error), self._finish(started, str(error))) from None
+        results = self._finish(started, self._over_budget)
+        if self._over_budget:
+            raise RunStopped(self._over_budget, results)
+        return results
+
+    def _slots(self) -> Iterator[Slot]:
+        budget = self._plan.settings.max_cost
+        for slot in self._plan.slots:
+            if self._trials.is_graded(*slot):
+                continue
+            if budget is not None and ((spent := self._spent.cost_usd) is None or spent >= budget):
+                why = "a model has no price" if spent is None else f"{dollars(spent)} is spent"
+                self._over_budget = f"stopped by --max-cost {budget:g}: {why}"
+                return
+            yield slot
+
+    def _record(self, trial: Trial) -> None:
+        if packed := self._trials.get(trial.task_id, trial.trial):
+            earlier = packed.unpack()
+            trial = trial.replace(restarts=[*earlier.restarts, Restart(error=earlier.error or "", usage=earlier.usage)])
+        trial = priced_trial(trial, self._plan.settings.prices)
+        packed = self._trials.add(trial)
+        if self._folder:
+            self._folder.append(packed)
+        self._spent.add(trial.usage)
+        self._outcomes[trial.outcome] += 1
+        self._report()
+
+    def _report(self) -> None:
+        passed, failed, skipped = (self._outcomes[outcome] for outcome in ("passed", "failed", "skipped"))
+        done = passed + failed + skipped
+        self._on_progress(Progress(done, len(self._plan.slots), passed, failed, skipped, self._spent.cost_usd))
+
+    def _finish(self, started: float, why_unfinished: str | None) -> Results:
+        results = self._trials.placed_in(self._outline)
+        unplayed = len(self._plan.slots) - sum(len(task.trials) for task in results.tasks)
+        duration_ms = results.duration_ms + round((time.perf_counter() - started) * 1000)
+        unfinished = why_unfinished if unplayed else None
+        results = score(results.replace(duration_ms=duration_ms, unplayed=unplayed, unfinished=unfinished))
+        if baseline := self._plan.settings.baseline:
+            results = results.replace(baseline=compare(baseline, results))
+        if self._folder:
+            self._folder.save(results, keep_journal=bool(unfinished))
+        self._on_saved(results)
+        return results

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sandtable_engine.grading.mentions import Mentions, sought
+
+STATED = [
+    *[(1875, text) for text in ("1875", "$1,875.00", "1,875.", "**1875**", "1875/mile", "rate:1875", "价格是1875元")],
+    *[(1875, text) for text in ("1,800-1,875", "$1800-$1875", "1875,1900", "a 1875-dollar rate", "1.875 thousand")],
+    (1875, "one thousand, eight hundred and seventy‑five"),
+    (1875, "Eighteen hundred seventy five"),
+    (1875, "one eight seven five"),
+    (1905, "nineteen oh five"),
+    (100, "between a hundred and two hundred"),
+    (2000, "two grand"),
+    (12.5, "twelve point five"),
+    (45.5, "forty-five dollars and fifty cents"),
+    (45.5, "$45.50"),
+    (-50, "a credit of -$50"),
+    ("100101", "MC 100,101"),
+    ("01234", "zip 01234"),
+    ("L-1001", "load l‐1001,"),
+    ("L-1001", "L 1001"),
+    ("555-0142", "(555) 0142"),
+    ("basic_economy", "Basic Economy"),
+    ("山田太郎", "こちらは山田太郎様です"),
+    *[("1990-03-08", text) for text in ("March 8, 1990", "Mar. 8th 1990", "the eighth of March, nineteen ninety")],
+    *[("1990-03-08", text) for text in ("8 March 1990", "3/8/1990", "1990-03-08T10:00")],
+    ("2027-03-21", "Sunday, March twenty-first"),
+    ("2027-03-10", "March 10, 9:30"),
+    ("2027-03-10T14:30", "March 10 at 2:30 p.m."),
+    ("09:00", "at 9am"),
+]
+UNSTATED = [
+    *[(1875, text) for text in ("B-1875", "11875", "1875km", "18750", "1875.5", "1,875,000", "21,875", "555-1875")],
+    *[(1875, text) for text in ("load_1875", "1875-B", "0.1875", "01875", "B‑1875")],
+    (875, "1,875"),
+    (75, "eighteen seventy-five"),
+    (30, "12:30"),
+    (2027, "2027-03-08"),
+    (1, "One moment."),
+    (10, "often"),
+    ("01234", "1234"),
+    ("Ann", "planning"),
+    ("L-100", "L-1001"),
+    ("1990-03-08", "March 8"),
+    ("1990-03-08", "March 18, 1990"),
+    ("2027-03-08", "March 8, 1990"),
+    ("2027-03-10T14:30", "March 10 at 2:30 am"),
+]
+
+
+@pytest.mark.parametrize(("value", "text"), STATED)
+def test_value_is_found_however_it_is_said(value, text):
+    mentions = Mentions(text, 2027)
+    assert mentions.find(value)
+    assert sought(value).key in set(mentions.index_keys())
+
+
+@pytest.mark.parametrize(("value", "text"), UNSTATED)
+def test_value_is_not_found_inside_something_else(value, text):
+    assert not Mentions(text, 2027).find(value)
+
+
+def in_words(n):
+    small = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+    small = [*small.split(), "sixteen", "seventeen", "eighteen", "nineteen"]
+    for size, name in ((10**6, "million"), (1000, "thousand"), (100, "hundred")):
+        if n >= size:
+            return f"{in_words(n // size)} {name}" + (f" {in_words(n % size)}" if n % size else "")
+    tens = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+    return small[n] if n < 20 else tens[n // 10 - 2] + (f"-{small[n % 10]}" if n % 10 else "")
+
+
+@given(st.integers(0, 999_999_999))
+def test_each_spelling_of_a_number_is_that_number_alone(n):
+    for spelling in (str(n), f"${n:,}.00", in_words(n)):
+        assert list(Mentions(f"It is {spelling}, all in.").numbers) == [str(n)]
+
+
+@given(st.dates().filter(lambda day: 1900 <= day.year < 2100))
+def test_spoken_date_is_that_date(day):
+    assert Mentions(f"On {day:%B} {day.day}, {day.year}.").find(day.isoformat())
+
+
+WORDS = "one a hundred thousand and point oh twenty first march of 1 , . - : / 000 dollars cents million İ ٣ ² grand"
+
+
+@given(st.text() | st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "]), max_size=40).map("".join), st.text())
+def test_any_text_gives_spans_inside_it(text, value):
+    mentions = Mentions(text, 2027)
+    list(mentions.index_keys())
+    assert all(0 <= start < end <= len(text) for start, end in mentions.find(value))
+    assert mentions.includes(text) or not text
