@@ -80,6 +80,8 @@ def _check_route(http: Node, tool: ToolFacts, routes: dict[str, Node]) -> None:
         return
     for braced, after_colon in _PATH_PARAM.findall(path):
         tool.check_arg(http["path"], braced or after_colon)
+    for name in (http["body"], *http["names"].entries().values()):
+        tool.check_arg(name)
     route = f"{str(http['method'].value).upper()} {_PATH_PARAM.sub('{}', path)}"
     if (earlier := routes.setdefault(route, http)) is not http:
         http.warn(f"has a route that is {where(earlier)}, so only one is served.", "Change its method or path.")

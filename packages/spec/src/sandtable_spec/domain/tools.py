@@ -175,6 +175,10 @@ class HttpRoute(Model):
         WithJsonSchema({"enum": [*get_args(_Method), *map(str.lower, get_args(_Method))]}),
     ]
     path: str = Field(pattern=r"^/", description="Such as `/orders/{order_id}`, where the braces hold a param.")
+    names: dict[str, Name | None] = Field(
+        {}, description="The param that takes a query or body field of another name. Null accepts a field and drops it."
+    )
+    body: Name | None = Field(None, description="The param that takes the whole body, such as an array.")
 
 
 class Tool(Reviewed):
