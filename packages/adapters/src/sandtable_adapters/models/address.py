@@ -1,0 +1,95 @@
+"""Where a model is served, and the one key that may go there."""
+
+import os
+from base64 import b64encode
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sandtable_engine.errors import FatalError
+from sandtable_engine.models import ModelOptions, public_url, url_secrets
+from sandtable_spec import SandtableError
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str | None = field(repr=False)
+    """As the user gave it. None is the provider's own host."""
+    key_variable: str | None
+    """None: it gets no key."""
+    key_was_named: bool = False
+    is_own: bool = False
+    """It was given for this model alone, so nothing that the environment holds for the provider may go to it."""
+
+    @classmethod
+    def choose(cls, options: ModelOptions, usual_url: str | None, usual_key_variable: str | None) -> "Address":
+        url = (options.base_url or usual_url or "").strip() or None
+        if url is not None:
+            _check_url(url)
+        key_variable = options.api_key_env or (None if options.base_url else usual_key_variable)
+        return cls(url, key_variable, key_was_named=bool(options.api_key_env), is_own=bool(options.base_url))
+
+    @property
+    def public(self) -> str | None:
+        return self.url and public_url(self.url).rstrip("/")
+
+    @property
+    def base(self) -> str | None:
+        """The URL less its login and query, to which a path can be added."""
+        if self.url is None:
+            return None
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.url or "").query, keep_blank_values=True))
+
+    @property
+    def login(self) -> dict[str, str]:
+        """The header for a user name and password in the URL. It takes the key's place."""
+        parts = urlsplit(self.url or "")
+        if not (parts.username or parts.password):
+            return {}
+        pair = unquote(f"{parts.username}:{parts.password or ''}")
+        return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
+
+    @property
+    def secrets(self) -> list[str]:
+        key = os.environ.get(self.key_variable or "", "").strip()
+        return [*([key] if key else []), *url_secrets(self.url or "")]
+
+    def key(self) -> str | None:
+        key = os.environ.get(self.key_variable or "", "").strip()
+        if not key and self.key_was_named:
+            # Someone who pasted the key itself in place of a variable's name must not see it in a log.
+            shown = self.key_variable if _looks_like_a_variable(self.key_variable) else "the variable that was named"
+            raise FatalError(f"has no key: {shown} is not set.\n  Name an environment variable that holds the key.")
+        if not (key.isascii() and key.isprintable()):
+            raise FatalError(f"has no usable key: {self.key_variable} holds a line break or a character outside ASCII.")
+        return key or None
+
+    @property
+    def key_hint(self) -> str:
+        if self.key_variable is None:
+            return "This endpoint is sent only a key that is named for it, with --user-api-key-env or api_key_env."
+        return f"Check {self.key_variable}, and that it may use this model."
+
+
+def _looks_like_a_variable(name: str | None) -> bool:
+    return name is not None and name.isidentifier() and (name.isupper() or len(name) < 24)
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        usable = False
+    if not usable:
+        # A URL that does not parse cannot be told from its password, so it is not shown.
+        raise SandtableError(
+            "A model's base URL is not a usable http:// or https:// URL.\n"
+            "  Write it like http://localhost:8080/v1, with any / ? # or @ in a password percent-encoded."
+        )

@@ -1,0 +1,108 @@
+"""What a provider's error means for the trial. One table serves all, since gateways pass on each other's errors."""
+
+import re
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from sandtable_adapters.models.json_bytes import decode
+from sandtable_engine.errors import FatalError, PlayError
+from sandtable_engine.models import Stop, TransientError
+
+_OVERFLOW = re.compile(
+    r"context[ _]?(length|window|size|limit)|(prompt|input)[ _](is )?too[ _]long|too many input tokens"
+    r"|input token count .{0,30}exceeds|maximum (prompt|model) length"
+)
+_FILTERED = re.compile(r"content[ _]?(filter|policy|management policy)|invalid_prompt")
+_SPENT = re.compile(
+    r"insufficient_quota|spend_limit_reached|billing_(error|hard_limit)|credit balance|api usage limits"
+    r"|servicequotaexceeded|tokens per day"
+)
+_BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|(invalid|incorrect)[ _]api[ _]key")
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown) model|model identifier is invalid|not a valid model|model .{0,100}not found"
+    r"|on-demand throughput|provider not provided"
+)
+
+
+class Rejection(Exception):
+    """The endpoint answered with an error."""
+
+    def __init__(self, status: int, body: str, headers: Mapping[str, str]) -> None:
+        self.status = status
+        self.said = _message_in(body)
+        self.complaint = f"{headers.get('x-amzn-errortype', '')} {body[:4000]}".lower()
+        self.retry_after = _retry_after(headers)
+
+    @property
+    def is_about_the_request(self) -> bool:
+        return self.status in (400, 403, 404, 422)
+
+    def stop(self) -> Stop | None:
+        """The error as an outcome that is the model's own, if it is one."""
+        if self.status == 413 or (self.status in (400, 422, 500) and _OVERFLOW.search(self.complaint)):
+            return "context_overflow"
+        return "refused" if self.status == 400 and _FILTERED.search(self.complaint) else None
+
+    def error(self, key_hint: str) -> PlayError:
+        status, said = self.status, f"answered {self.status}: {self.said}"
+        if status < 400:
+            return FatalError(f"answered {status}, a redirect.\n  A key must not follow one. Give the final URL.")
+        if status == 402 or _SPENT.search(self.complaint):
+            return FatalError(f"{said}\n  The quota or credit is spent. Resume when there is more.")
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.complaint)):
+            return FatalError(f"{said}\n  {key_hint}")
+        if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.complaint)):
+            return FatalError(f"{said}\n  Check the model's name and the endpoint.")
+        if status in (429, 529) and "request too large" not in self.complaint:  # no wait makes that one fit
+            return TransientError(said, "limited", self.retry_after)
+        if status in (502, 503, 504):
+            return TransientError(said, "unavailable", self.retry_after)
+        if status in (408, 409, 424) or status >= 500:
+            return TransientError(said, "failed", self.retry_after)
+        return PlayError(said)
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """The error, and then what it wraps. SDKs wrap whatever is raised beneath them."""
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in seen:
+        seen.append(cause)
+        yield cause
+        cause = cause.__cause__ or cause.__context__
+
+
+def connection_failure(error: BaseException) -> Exception:
+    """What to raise for an SDK's error that came with no answer."""
+    chain = list(causes(error))
+    for cause in chain:
+        if isinstance(cause, Rejection | PlayError):  # our own, raised while reading the answer
+            return cause
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return FatalError(f"has a certificate that is not trusted: {cause}")
+    reason = next((str(cause) for cause in reversed(chain) if str(cause)), type(error).__name__)
+    return TransientError(f"could not be reached: {reason}", "unavailable")
+
+
+def _message_in(body: str) -> str:
+    found: Any = body
+    with suppress(ValueError):
+        found = decode(body)
+    while isinstance(found, dict):
+        found = next((found[key] for key in ("error", "message", "Message", "detail") if found.get(key)), body)
+    return " ".join(str(found).split()) or "(no message)"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds. The header may hold a number or a date."""
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -1,0 +1,31 @@
+"""JSON for the wire. A lone surrogate, which no provider takes, becomes U+FFFD."""
+
+import json
+import re
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return to_json(value, inf_nan_mode="null")
+    except (PydanticSerializationError, UnicodeError):
+        return _without_surrogates(value)
+
+
+def decode(data: bytes | str) -> Any:
+    """Raises ValueError, also for nesting past 200 levels."""
+    try:
+        return from_json(data)
+    except (ValueError, TypeError):
+        try:
+            return from_json(_without_surrogates(json.loads(data)))
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+
+
+def _without_surrogates(value: Any) -> bytes:
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

@@ -1,0 +1,51 @@
+"""Which AWS region, and what Claude is called there. Read without boto3, so that a dry run can know both."""
+
+import configparser
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from sandtable_engine.models import ModelOptions
+from sandtable_spec import SandtableError
+
+# Bedrock serves Claude through inference profiles. These keep a call within the region's own geography.
+_GEOGRAPHIES = {
+    "us-gov-": "us-gov",
+    "us-": "us",
+    "eu-": "eu",
+    "ap-northeast-1": "jp",
+    "ap-northeast-3": "jp",
+    "ap-southeast-2": "au",
+    "ap-southeast-4": "au",
+    "ap-": "apac",
+}
+
+
+def aws_region(options: ModelOptions) -> str | None:
+    """The flag, else `AWS_REGION`, `AWS_DEFAULT_REGION`, the profile's."""
+    environment = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    region = options.region or environment or _region_of_profile(options.aws_profile)
+    if region and not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", region):  # it becomes part of a host's name
+        raise SandtableError(f"{region!r} is not an AWS region.\n  Write it like eu-west-1.")
+    return region
+
+
+def _region_of_profile(profile: str | None) -> str | None:
+    profile = profile or os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE") or "default"
+    for variable, usual in ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"), ("AWS_CONFIG_FILE", "~/.aws/config"):
+        settings = configparser.RawConfigParser()
+        with suppress(configparser.Error, UnicodeError):  # boto3 says what is wrong with the file
+            settings.read(Path(os.environ.get(variable, usual)).expanduser())
+        for section in (f"profile {profile}", profile):
+            if region := settings.get(section, "region", fallback=None):
+                return region
+    return None
+
+
+def claude_on_bedrock(name: str, region: str | None) -> str:
+    """`claude-opus-5-5` in eu-west-1 is `eu.anthropic.claude-opus-5-5`. A full id or an ARN stays as it is."""
+    if not name.startswith("claude-"):
+        return name
+    geography = next((where for start, where in _GEOGRAPHIES.items() if (region or "").startswith(start)), "global")
+    return f"{geography}.anthropic.{name}"

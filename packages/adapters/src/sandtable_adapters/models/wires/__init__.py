@@ -1,0 +1,1 @@
+"""Each provider's request and answer formats. Nothing here opens a connection."""

@@ -1,0 +1,102 @@
+"""Anthropic's Messages API, directly and through Bedrock's InvokeModel."""
+
+from support.fakes.exchange import Call, Said, only, require, signature, strict_schema, tool_name
+
+VERSION = "2026-10-21"
+STOPS = {"cut_off": "max_tokens", "refused": "refusal", "malformed": "schema_enforcement_failed"}
+FAILURES = {
+    "rate_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
+    "unavailable": (503, "api_error", "Service unavailable."),
+    "broken": (500, "api_error", "Internal server error."),
+    "bad_key": (401, "authentication_error", "invalid x-api-key"),
+    "no_model": (404, "not_found_error", "model: no such model"),
+    "quota": (400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+    "overflow": (400, "invalid_request_error", "prompt is too long: 1000400 tokens > 1000000 maximum"),
+    "invalid": (400, "invalid_request_error", "Invalid request."),
+}
+
+
+def error(kind, message):
+    return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def _blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _bound(body, messages, thought):
+    return signature(body.get("system"), body.get("tools"), messages, thought)
+
+
+def read(asked):
+    body = asked.body
+    shared = "max_tokens messages system tools tool_choice output_config cache_control thinking metadata"
+    if asked.wire == "invoke":
+        only(body, shared + " anthropic_version", "body")
+        require(body["anthropic_version"] in (VERSION, "bedrock-2023-05-31"), "Invalid API version")
+    else:
+        only(body, shared + " model stream", "body")
+        require("anthropic-version" in asked.headers, "anthropic-version: header is required")
+    require(body["max_tokens"] >= 1, "max_tokens: must be at least 1")
+    output = body.get("output_config", {})
+    require(output.get("effort", "low") in ("low", "medium", "high", "xhigh", "max"), "no such level")
+    asked.schema = strict_schema(output["format"]["schema"]) if "format" in output else None
+    require(all(block["text"].strip() for block in _blocks(body.get("system", []))), "system: blank text")
+    asked.system = "".join(block["text"] for block in _blocks(body.get("system", [])))
+    for tool in body.get("tools", ()):
+        only(tool, "name description input_schema type cache_control strict", "tools")
+        require(tool["input_schema"]["type"] == "object", "input_schema.type must be object")
+        asked.tools.append(tool_name(tool["name"]))
+    _read_messages(asked, body["messages"])
+
+
+def _read_messages(asked, messages):
+    require(messages[0]["role"] == "user", "the first message must use the user role")
+    require(messages[-1]["role"] == "user", "This model does not support assistant message prefill")
+    waiting, used = [], set()
+    for at, message in enumerate(messages):
+        only(message, "role content", "messages")
+        blocks, said = _blocks(message["content"]), Said(message["role"])
+        require(blocks, "all messages must have non-empty content")
+        require(blocks[-1]["type"] != "thinking", "The final block in an assistant message cannot be thinking")
+        results = [block for block in blocks if block["type"] == "tool_result"]
+        require(
+            sorted(r["tool_use_id"] for r in results) == sorted(waiting), "each tool_use needs its tool_result next"
+        )
+        asked.messages += [Said("tool", "".join(b["text"] for b in _blocks(r["content"]))) for r in results]
+        for block in blocks:
+            if block["type"] == "text":
+                require(block["text"].strip(), "text content blocks must contain non-whitespace text")
+                said.text += block["text"]
+            elif block["type"] == "thinking":
+                good = block["signature"] == _bound(asked.body, messages[:at], block["thinking"])
+                require(good, "Invalid signature in thinking block")
+            elif block["type"] == "tool_use":
+                require(block["id"] and block["id"] not in used, "tool_use ids must be unique")
+                require(isinstance(block["input"], dict), "tool_use.input: Input should be a valid dictionary")
+                used.add(block["id"])
+                said.calls.append(Call(tool_name(block["name"]), block["input"], block["id"]))
+        waiting = [call.id for call in said.calls]
+        if said.text or said.calls:
+            asked.messages.append(said)
+
+
+def write(asked, answer):
+    content = []
+    if answer.reasoning is not None:
+        signed = _bound(asked.body, asked.body["messages"], answer.reasoning)
+        content.append({"type": "thinking", "thinking": answer.reasoning, "signature": signed})
+    if answer.text:
+        content.append({"type": "text", "text": answer.text})
+    content += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in answer.calls]
+    names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": asked.model,
+        "content": content,
+        "stop_reason": STOPS.get(answer.stop, answer.stop) or ("tool_use" if answer.calls else "end_turn"),
+        "stop_sequence": None,
+        "usage": dict(zip(names, answer.tokens, strict=True)),
+    }
