@@ -93,7 +93,7 @@ class FakeProvider:
         wire = _WIRES[asked.wire][1]
         try:
             await _read(request, asked)
-            if asked.wire == "chat" and asked.tools and asked.model.startswith("gpt-6"):
+            if asked.wire == "chat" and "tools" in asked.body and asked.model.startswith("gpt-6"):
                 return _failure(asked, Failure("invalid", message=chat_wire.NEEDS_RESPONSES))
             wire.read(asked)
             self.requests.append(asked)
