@@ -38,7 +38,8 @@ def rehearse(request: pytest.FixtureRequest) -> "Rehearsal":
 
     if not hasattr(request, "param"):
         pytest.fail('The `rehearse` fixture needs @pytest.mark.sandtable("path/to/domain") on its test.', pytrace=False)
-    return Rehearsal(*request.param, request.node)
+    domain, task = request.param
+    return Rehearsal(domain, task, request.node)
 
 
 @pytest.hookimpl(trylast=True)

@@ -13,7 +13,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, Task
 from sandtable_spec.results import Results
 from sandtable_spec.text import printable
-from sandtable_spec.transcript import first_to_look_at, transcript_text
+from sandtable_spec.transcript import first_to_look_at, gist, transcript_text
 
 
 class Rehearsal:
@@ -62,4 +62,4 @@ def _complaint(results: Results) -> str | None:
     else:
         failed = sum(task.graded - task.passes for task in results.tasks)
         headline = f"{failed} of {results.planned} trials failed: {', '.join(check.id for check in trial.failures)}"
-    return f"{printable(headline).splitlines()[0]}\n\n{transcript_text(trial, results)}"
+    return f"{gist(headline)}\n\n{transcript_text(trial, results)}"

@@ -1,6 +1,7 @@
 """A trial as plain lines, for the terminal, JUnit and pytest."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
@@ -12,6 +13,7 @@ Style = Literal["", "bold", "dim", "good", "bad", "warn", "caller", "call"]
 
 _GUTTER = 7
 _LONGEST_VALUE = 600
+_FRAMES = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
 _OUTCOMES: dict[str, tuple[Style, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗"), "skipped": ("warn", "○")}
 _ENDINGS = {
     "user_stop": "the caller hung up",
@@ -38,11 +40,19 @@ def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
     return None
 
 
+def gist(error: str) -> str:
+    """An error on one line, without the frames of its traceback, which would push the cause out of sight."""
+    return " ".join(printable(_FRAMES.sub("", error)).split())
+
+
 def transcript(trial: Trial, results: Results | None = None) -> list[Line]:
     """The conversation with each fault marked where it happened, what changed in the world, and the failed checks."""
     style, mark = _OUTCOMES[trial.outcome]
     ending = f"{plural(trial.turns, 'turn')}; {_ENDINGS[trial.end_reason]}"
     lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {trial.outcome} ({ending})"))
+    for task in results.tasks if results else ():
+        if task.id == trial.task_id and task.description:
+            lines += _lines("dim", task.description.strip(), "  ")
     sections = {
         "": _conversation(trial),
         "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),

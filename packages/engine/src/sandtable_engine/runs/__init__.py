@@ -1,6 +1,6 @@
 """Many trials: planning, playing, storing, scoring and comparing them."""
 
-from sandtable_engine.runs.compare import compare, paired_difference
+from sandtable_engine.runs.comparing import compare, paired_difference
 from sandtable_engine.runs.costs import repriced
 from sandtable_engine.runs.estimate import estimate
 from sandtable_engine.runs.executor import Executor, play_here

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import redact
-from sandtable_engine.runs.compare import compare
+from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.fingerprints import changed_inputs, digest
 from sandtable_engine.runs.outline import outline
 from sandtable_engine.runs.scores import UNTAGGED

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
 from typing import NamedTuple
 
-from sandtable_engine.runs.compare import compare
+from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import UsageTotal, priced_trial
 from sandtable_engine.runs.executor import Executor, play_here
 from sandtable_engine.runs.folder import RunFolder, load_run
@@ -85,9 +85,8 @@ def _to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) 
         regraded = regrade(stored, plan.stage.domain)
         stored = regraded.results
         folder.save(stored)
-        on_notice(
-            f"The grading changed, so the finished trials were regraded: {plural(len(regraded.changed), 'verdict')} changed."
-        )
+        verdicts = plural(len(regraded.changed), "verdict")
+        on_notice(f"The grading changed, so the finished trials were regraded: {verdicts} changed.")
     on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.slots)} trials are already graded.")
     return stored
 

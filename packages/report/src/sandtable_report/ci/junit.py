@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 from sandtable_spec.files import atomic_write
 from sandtable_spec.results import GateReport, Results, Trial
 from sandtable_spec.text import percent, plural, printable, shorten
-from sandtable_spec.transcript import transcript_text
+from sandtable_spec.transcript import gist, transcript_text
 
 _LONGEST_MESSAGE = 1000
 
@@ -27,8 +27,9 @@ def write_junit(results: Results, file: str | os.PathLike[str], gates: GateRepor
     head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{totals}>\n<testsuite{totals} skipped="0"{started}>\n'
     with atomic_write(file) as out:
         out.write((head + _properties(results, gates)).encode())
-        for trial in results.trials():
-            out.write(_trial_case(trial, results).encode())
+        for task in results.tasks:
+            alone = results.replace(tasks=[task])  # so that no transcript has to search for its task
+            out.writelines(_trial_case(trial, alone).encode() for trial in task.trials)
         if unfinished:
             why = f"{plural(results.unplayed, 'trial')} not played: {results.unfinished}"
             error = _element("error", escape(printable(why)), message=why, type="unfinished")
@@ -51,7 +52,7 @@ def _trial_case(trial: Trial, results: Results) -> str:
         body = _element(
             "error" if trial.skipped else "failure",
             escape(transcript_text(trial, results)),
-            message=shorten(why or trial.outcome, _LONGEST_MESSAGE),
+            message=shorten(gist(why or trial.outcome), _LONGEST_MESSAGE),
             type="skipped" if trial.skipped else next((check.kind for check in trial.failures), "failed"),
         )
     # Many viewers show the name alone, and follow a test's history by it.

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from sandtable_report.terminal.layout import Block, Text, bad, dim, good, warn
-from sandtable_report.terminal.scores import MOST_ROWS
 from sandtable_spec.results import Comparison, PassCount
 from sandtable_spec.text import percent, plural
 
+_MOST_ROWS = 30
 _STATUSES = {
     "broken": bad("✗ broken"),
     "worse": warn("↓ worse"),
@@ -20,7 +20,7 @@ _STATUSES = {
 _VERDICTS = {"better": good("better"), "worse": bad("worse"), "unclear": warn("can't tell from this many tasks")}
 
 
-def changes(comparison: Comparison, most_rows: int | None = MOST_ROWS) -> Block:
+def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block:
     moved = [task for task in comparison.tasks if task.status != "same" or task.changed]
     rows: list[list[Text]] = [
         [
@@ -44,7 +44,9 @@ def changes(comparison: Comparison, most_rows: int | None = MOST_ROWS) -> Block:
         )
     else:
         lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
-    return Block(f"Against the baseline {comparison.baseline.run_id}".rstrip(), rows, lines)
+    return Block(
+        f"Against the baseline {comparison.baseline.run_id}".rstrip(), rows, lines, ("status", "task", "passed", "")
+    )
 
 
 def _passes(count: PassCount | None) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, dim, excerpt, names, warn
 from sandtable_spec.results import Results, Tokens, Trial
 from sandtable_spec.text import percent, plural
+from sandtable_spec.transcript import gist
 
 _MOST_MODES = 8
 _MOST_REASONS = 5
@@ -18,7 +19,7 @@ def failure_modes(results: Results) -> Block:
     for mode in results.failure_modes[:_MOST_MODES]:
         lines.append([bad(f"✗ {mode.id}"), f"  {plural(mode.count, 'trial')}", dim(f" in {names(mode.tasks, 3)}")])
         if mode.example:
-            lines.append(f"    {excerpt(mode.example)}")
+            lines.append(f"    {excerpt(gist(mode.example))}")
     if rest := [mode.id for mode in results.failure_modes[_MOST_MODES:]]:
         lines.append(dim(f"Less often: {names(rest)}"))
     return Block("Top failure modes", lines=lines)
@@ -30,7 +31,7 @@ def skips(results: Results) -> Block:
     by_reason = defaultdict(list)
     for packed in islice(skipped, _MOST_SKIPS_READ):
         trial = packed.unpack()
-        by_reason[trial.error or "No reason was recorded."].append(trial.task_id)
+        by_reason[gist(trial.error or "No reason was recorded.")].append(trial.task_id)
     reasons = sorted(by_reason.items(), key=lambda item: -len(item[1]))[:_MOST_REASONS]
     lines: list[Text] = []
     for reason, task_ids in reasons:

@@ -7,7 +7,7 @@ from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim,
 from sandtable_spec.results import Interval, Results, Side, Tokens
 from sandtable_spec.text import dollars, percent, plural
 
-MOST_ROWS = 120
+_MOST_ROWS = 120
 _EVERY_K_UP_TO = 16
 _MOST_TAGS = 30
 _WORST_FIRST = ("failed", "flaky", "skipped", "passed")
@@ -29,9 +29,9 @@ def tasks(results: Results) -> Block:
             reasons[task_id].append(mode.id)
     shown = sorted(results.tasks, key=lambda task: not task.critical)
     rest: list[Text] = []
-    if len(shown) > MOST_ROWS:
+    if len(shown) > _MOST_ROWS:
         troubled = [task for task in shown if task.verdict != "passed" or task.skipped]
-        shown = sorted(troubled, key=lambda task: (not task.critical, _WORST_FIRST.index(task.verdict)))[:MOST_ROWS]
+        shown = sorted(troubled, key=lambda task: (not task.critical, _WORST_FIRST.index(task.verdict)))[:_MOST_ROWS]
         if more := len(troubled) - len(shown):
             rest.append(f"… and {plural(more, 'more task')} with a failed or skipped trial")
         if clean := len(results.tasks) - len(troubled):

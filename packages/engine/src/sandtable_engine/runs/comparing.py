@@ -103,7 +103,10 @@ def _changes(then: TaskResult, now: TaskResult, ignored: Sequence[str]) -> list[
 def _differences(baseline: Results, current: Results) -> list[str]:
     sides = {"domain": "domain", "agent": "agent", "caller": "user"}
     named = [(side, getattr(baseline, field), getattr(current, field)) for side, field in sides.items()]
-    found = [f"a different {side}: {then} → {now}" for side, then, now in named if then != now]
+    found = [f"a different {side}: {was} → {is_now}" for side, was, is_now in named if was != is_now]
+    if baseline.agent == current.agent:
+        then, now = (run.setup.players.get("agent", {}) for run in (baseline, current))
+        found += [f"the agent's {name} changed" for name in then | now if then.get(name) != now.get(name)]
     if baseline.setup.system_prompt != current.setup.system_prompt:
         found.append("the agent's system prompt changed")
     if baseline.k != current.k:
