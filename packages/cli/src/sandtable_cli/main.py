@@ -77,7 +77,7 @@ def execute(arguments: Sequence[str]) -> int:
         notice(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception:
         # Our own bug. Python would exit 1, which CI would take for a failed gate.
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
     return 2
 
 

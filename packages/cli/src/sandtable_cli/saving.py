@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sandtable_adapters.prices import builtin_prices
-
 from sandtable_cli.console import notice
 from sandtable_cli.locate import locate
 from sandtable_engine.runs import RunFolder, load_run

@@ -51,8 +51,10 @@ def _conditions(where: Matcher) -> str:
 def _nearest(where: Matcher, candidates: Iterable[tuple[Any, Any]]) -> tuple[Any, str] | None:
     """Of some (label, row) pairs that miss the conditions, the one that misses fewest, and how."""
     misses = [(label, failures) for label, row in candidates if (failures := where.failures(row))]
-    label, failures = min(misses, key=lambda miss: len(miss[1]), default=(None, None))
-    return (label, show_mismatches(failures)) if failures else None
+    if not misses:
+        return None
+    label, failures = min(misses, key=lambda miss: len(miss[1]))
+    return label, show_mismatches(failures)
 
 
 def _state(number: int, state: StateExpectation, time: datetime | None) -> Expectation:

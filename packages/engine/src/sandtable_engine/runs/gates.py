@@ -30,7 +30,8 @@ def check_gates(results: Results, *, fail_under: float | None = None, fail_on_re
 
 
 def _against(name: str, rate: float | None, passed: bool, least: str) -> str:
-    return f"{name} is {percent(rate)}, which {'meets' if passed else 'is below' if rate is not None else 'cannot meet'} {least}"
+    relation = "meets" if passed else "cannot meet" if rate is None else "is below"
+    return f"{name} is {percent(rate)}, which {relation} {least}"
 
 
 def _complete(results: Results) -> Gate:

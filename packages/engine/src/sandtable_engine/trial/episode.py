@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any
 
 from sandtable_engine.errors import DomainBug, ToolError
-from sandtable_engine.grading.expectations import compile_expectations
+from sandtable_engine.grading.expectations import Expectation, compile_expectations
 from sandtable_engine.grading.log import Call, Line, Log
 from sandtable_engine.grading.mentions import Mentions
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.verdict import decide
 from sandtable_engine.trial.caller_notes import caller_note
-from sandtable_engine.trial.stage import Stage
+from sandtable_engine.trial.stage import Scene, Stage
 from sandtable_engine.trial.tool_result import ToolResult
 from sandtable_engine.world.arguments import check_arguments, received
 from sandtable_engine.world.interference import apply_events, fault_for, fault_message, injected
@@ -168,15 +168,10 @@ class Episode:
         with self._lock:
             end_reason = "tool_stop" if self.ended else end_reason
             self.ended = True
-        if self.scene.expectations is None:
-            # The reference's log is worked out once for all of the scene's trials.
-            stage, scene = self.stage, self.scene
-            reference = cache(lambda: _reference_log(stage, scene.task.id, scene.clock))
-            scene.expectations = compile_expectations(scene.task.expect, stage.domain, scene.time, reference)
         verdict = decide(
             self.log,
             self._findings,
-            self.scene.expectations,
+            _expectations(self.stage, self.scene),
             end_reason=end_reason,
             error=self.crash or (error and clean(error)),
             agent_failed=agent_failed and not self.crash,
@@ -202,6 +197,14 @@ class Episode:
             return event
         stands = self._findings.stands
         return event.replace(violations=list(filter(stands, event.violations)), soft=list(filter(stands, event.soft)))
+
+
+def _expectations(stage: Stage, scene: Scene) -> list[Expectation]:
+    """Compiled once for all of a scene's trials, as is the replay of its reference."""
+    if scene.expectations is None:
+        reference = cache(lambda: _reference_log(stage, scene.task.id, scene.clock))
+        scene.expectations = compile_expectations(scene.task.expect, stage.domain, scene.time, reference)
+    return scene.expectations
 
 
 def _reference_log(stage: Stage, task_id: str, clock: str | None) -> Log:

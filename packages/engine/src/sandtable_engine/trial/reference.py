@@ -41,8 +41,8 @@ def reference_moves(episode: Episode, calls: Sequence[Call] | None = None) -> li
     }
     if to_read:
         # One read-back covers every call, since a scripted caller may have only one more line.
-        values = dict.fromkeys(value for values in to_read.values() for value in values)
-        moves[min(to_read) : min(to_read)] = [Say(f"To confirm: {'; '.join(values)}. Shall I go ahead?"), Wait()]
+        said = dict.fromkeys(value for values in to_read.values() for value in values)
+        moves[min(to_read) : min(to_read)] = [Say(f"To confirm: {'; '.join(said)}. Shall I go ahead?"), Wait()]
     return moves
 
 
