@@ -1,0 +1,25 @@
+"""`sandtable lint`."""
+
+import typer
+
+from sandtable_cli.console import say_json
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, listed
+
+
+def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False) -> None:
+    """Check that each task can be passed, and not by doing nothing. Calls no model.
+
+    Exits 1 if a task has an error.
+
+    Example: sandtable lint examples/freight
+    """
+    from sandtable_cli.locate import open_domain
+    from sandtable_engine.audit import lint
+    from sandtable_report.terminal import print_lint
+
+    report = lint(open_domain(domain), listed("--tasks", tasks))
+    if as_json:
+        say_json(report.model_dump(mode="json"))
+    else:
+        print_lint(report)
+    raise typer.Exit(0 if report.ok else 1)
