@@ -2,13 +2,13 @@
 
 from sandtable_engine.runs.comparing import compare, paired_difference
 from sandtable_engine.runs.costs import repriced
-from sandtable_engine.runs.estimate import estimate
+from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, play_here
 from sandtable_engine.runs.folder import RunFolder, load_run
 from sandtable_engine.runs.gates import check_gates
-from sandtable_engine.runs.outline import default_folder, outline, slug, with_trials
+from sandtable_engine.runs.outlining import default_folder, outline, slug, with_trials
 from sandtable_engine.runs.plan import Plan, Settings, Slot
-from sandtable_engine.runs.regrade import Regraded, RegradeRefused, regrade
+from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
 from sandtable_engine.runs.runner import Progress, RunStopped, play
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.statistics import wilson

@@ -12,7 +12,7 @@ from typing import IO, Self
 from pydantic import ValidationError
 
 from sandtable_engine.runs.lock import locked
-from sandtable_engine.runs.outline import TrialSet
+from sandtable_engine.runs.outlining import TrialSet
 from sandtable_engine.runs.scores import score
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results

@@ -9,7 +9,7 @@ from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import redact
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.fingerprints import changed_inputs, digest
-from sandtable_engine.runs.outline import outline
+from sandtable_engine.runs.outlining import outline
 from sandtable_engine.runs.scores import UNTAGGED
 from sandtable_engine.trial.stage import Stage
 from sandtable_spec import SandtableError

@@ -13,9 +13,9 @@ from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import UsageTotal, priced_trial
 from sandtable_engine.runs.executor import Executor, play_here
 from sandtable_engine.runs.folder import RunFolder, load_run
-from sandtable_engine.runs.outline import TrialSet
+from sandtable_engine.runs.outlining import TrialSet
 from sandtable_engine.runs.plan import Plan, Slot, differences
-from sandtable_engine.runs.regrade import regrade
+from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Restart, Results, Trial

@@ -162,7 +162,8 @@ class _Tally:
             FailureMode(id=name, kind=kind, count=seen.tasks.total(), tasks=list(seen.tasks), example=seen.example)
             for (name, kind), seen in self._failures.items()
         ]
-        return sorted(modes, key=lambda mode: -mode.count)
+        # A broken rule explains more than the expectations that it took down with it.
+        return sorted(modes, key=lambda mode: (-mode.count, mode.kind != "invariant"))
 
     def soft_rates(self, coverage: Coverage) -> list[SoftRate]:
         rates = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sandtable_engine.grading.log import show
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.outline import outline
+from sandtable_engine.runs.outlining import outline
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.stage import Stage
