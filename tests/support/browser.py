@@ -1,4 +1,8 @@
-"""Pages in headless Chromium. A test module takes the fixtures with `from support.browser import chromium, visit`."""
+"""Pages in headless Chromium. A test module takes the fixtures with `from support.browser import chromium, visit`.
+
+While the browser is open Playwright holds the thread's event loop, so nothing in this process can play trials. Make
+runs in a module-scoped fixture that comes before `chromium`, or in a subprocess.
+"""
 
 import shutil
 from pathlib import Path
@@ -20,7 +24,6 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=find_chromium(), args=_NO_CALLS_HOME)
 
 
-# Playwright holds this thread's event loop while it is open, so it must be gone before another module's tests run.
 @pytest.fixture(scope="module")
 def chromium():
     need(find_chromium(), "no Chromium on PATH")

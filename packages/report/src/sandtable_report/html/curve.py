@@ -17,7 +17,7 @@ class Point(NamedTuple):
 
 
 def curve_points(results: Results) -> list[Point]:
-    """The scored values of k, thinned evenly to as many as can be labelled. None if they make no line."""
+    """The scored values of k, thinned evenly to as many as can be labelled. Empty if they make no line."""
     scored = sorted((int(k), rate) for k, rate in results.pass_hat.items() if k.isdecimal() and rate is not None)
     if len(scored) < 2:
         return []

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sandtable_report.html.page import write_page
+from sandtable_report.html.wording import failure_in_words
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Results, TaskResult
 from sandtable_spec.text import percent, plural
@@ -13,13 +14,6 @@ from sandtable_spec.text import percent, plural
 CUSTOMER_REPORT_FILE = "customer-report.html"
 
 _KINDS = {"invariant": "rule", "task": "scenario", "tool": "action", "judged": "criterion"}
-_WENT_WRONG = {
-    "state": "The records did not end up as they should.",
-    "called": "A required step was not completed: {}.",
-    "not_called": "The agent tried a step that it must not take here: {}.",
-    "reply": "The agent did not say “{}”.",
-    "runtime": "The conversation broke off.",
-}
 
 
 class OpenItem(NamedTuple):
@@ -47,7 +41,8 @@ def write_customer_report(results: Results, file: str | os.PathLike[str], probe:
         scenarios=[(task, _what_went_wrong(task, rules)) for task in results.tasks],
         flawless=sum(task.verdict == "passed" and task.graded >= results.k for task in results.tasks),
         passes=sum(task.passes for task in results.tasks),
-        examples={mode.id: mode.example for mode in results.failure_modes} | {r.id: r.example for r in results.soft},
+        # Scenarios rather than a violation's detail, which is technical and may hold a protected value.
+        broken_in={rule.id: [id for id, n in rule.tasks.items() if n.broken] for rule in results.coverage.rules},
         probe=probe,
         caught=caught,
         unproven=[id for id in kept if probe and not caught.get(id)],
@@ -84,6 +79,8 @@ def _open_items(results: Results) -> Iterator[OpenItem]:
         gaps.append(f"The test stopped with {plural(results.unplayed, 'conversation')} still to play.")
     if shard := results.setup.shard:
         gaps.append(f"This is only part {shard.number} of {shard.of}.")
+    if not results.graded:
+        gaps.append("No conversation has a result.")
     yield OpenItem("The test is incomplete.", gaps)
 
     drafts = [f"{item.id} ({_KINDS.get(item.kind, item.kind)})" for item in results.pending_review]
@@ -96,7 +93,7 @@ def _what_went_wrong(task: TaskResult, rules: dict[str, str]) -> list[str]:
     sentences = (
         f"Rule broken: {rules.get(check.id, check.id)}"
         if check.kind == "invariant"
-        else _WENT_WRONG[check.kind].format(check.id.partition(":")[2])
+        else failure_in_words(check.id, check.kind)
         for check in (failed.unpack().failures if failed else ())
     )
     return list(dict.fromkeys(sentences))

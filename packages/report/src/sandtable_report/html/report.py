@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sandtable_report.html.curve import curve_points
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_report.html.wording import FAILURE_KINDS
-from sandtable_spec.results import Results, TaskResult
+from sandtable_report.html.wording import failure_in_words
+from sandtable_spec.results import FailureMode, Results, Side, TaskResult
 
 REPORT_FILE = "report.html"
 _TRIALS_PER_BLOCK = 100
+_ROLES: dict[Side, str] = {"agent": "Agent", "user": "Caller"}
 
 
 def write_report(results: Results, file: str | os.PathLike[str]) -> None:
@@ -30,14 +31,23 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
         verdicts=Counter(task.verdict for task in results.tasks),
         failed_trials=sum(task.graded - task.passes for task in results.tasks),
         failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],
-        rules={rule.id: rule for rule in results.coverage.rules},
-        kinds=FAILURE_KINDS,
+        modes=_modes_in_words(results),
         models=[
             (role, model, tokens, results.usage.costs.get(side, {}).get(model))
-            for side, role in (("agent", "Agent"), ("user", "Caller"))
+            for side, role in _ROLES.items()
             for model, tokens in getattr(results.usage, side).items()
         ],
     )
+
+
+def _modes_in_words(results: Results) -> dict[str, list[tuple[FailureMode, str]]]:
+    rules = {rule.id: rule.description for rule in results.coverage.rules}
+    modes = results.failure_modes
+    groups = {
+        "Rules broken": [(mode, rules.get(mode.id) or mode.id) for mode in modes if mode.kind == "invariant"],
+        "Expectations missed": [(m, failure_in_words(m.id, m.kind)) for m in modes if m.kind != "invariant"],
+    }
+    return {title: group for title, group in groups.items() if group}
 
 
 def _index(results: Results) -> bytes:
@@ -46,7 +56,6 @@ def _index(results: Results) -> bytes:
         {
             "k": results.k,
             "trialsPerBlock": _TRIALS_PER_BLOCK,
-            "kinds": FAILURE_KINDS,
             "tasks": [_task(task) for task in results.tasks],
             "rules": [rule.model_dump(mode="json", exclude={"tasks"}) for rule in results.coverage.rules],
         }

@@ -2,14 +2,22 @@
 
 from datetime import datetime
 
-FAILURE_KINDS = {
-    "invariant": "Broke a rule",
-    "state": "Wrong end state",
-    "called": "Missed a call",
-    "not_called": "Forbidden call",
-    "reply": "Left unsaid",
-    "runtime": "Could not finish",
-}
+
+def failure_in_words(check_id: str, kind: str) -> str:
+    """What a failed expectation's id means. A rule has a description of its own."""
+    subject = check_id.partition(":")[2]
+    if kind == "state":
+        if subject == "only_changes":
+            return "The agent changed records that it should have left alone."
+        table = subject.partition("#")[0].partition("[")[0]
+        records = "records" if table in ("matches_reference", "") else f"records in {table}"
+        return f"The {records} did not end up as they should."
+    return {
+        "called": f"The agent did not complete {subject}.",
+        "not_called": f"The agent tried {subject}, which it must not do here.",
+        "reply": f"The agent did not say “{subject}”.",
+        "runtime": "The conversation broke off.",
+    }.get(kind, check_id)
 
 
 def duration(ms: float | None) -> str:

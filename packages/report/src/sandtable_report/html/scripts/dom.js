@@ -28,6 +28,7 @@ function el(selector, ...children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    else if (value && (name === "title" || name === "aria-label")) node.setAttribute(name, printable(value));
     else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value);
   }
   return fill(node, children);

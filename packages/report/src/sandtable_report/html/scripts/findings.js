@@ -18,10 +18,10 @@ function trialFlags(trial) {
     source: rulesById.get(violation.invariant)?.source,
   });
   const flags = [
-    ...trial.violations.map(broke("failed", `✗ ${run.kinds.invariant}`)),
+    ...trial.violations.map(broke("failed", `✗ ${KINDS.invariant}`)),
     ...failures(trial)
       .filter((check) => check.kind !== "invariant")
-      .map(({ id, kind, detail, eventIndex }) => ({ at: eventIndex, tone: "failed", title: `✗ ${run.kinds[kind]}`, id, detail })),
+      .map(({ id, kind, detail, eventIndex }) => ({ at: eventIndex, tone: "failed", title: `✗ ${KINDS[kind]}`, id, detail })),
     ...trial.soft.flatMap((rule) => rule.violations).map(broke("warn", "! Broke a soft rule")),
     ...(trial.callerNotes ?? []).map(({ turn, text, why }) => {
       const at = events.indexOf(events.filter((event) => event.type === "user")[turn - 1]);
@@ -61,9 +61,8 @@ function findings(trial, flags, reveal) {
 }
 
 function verdictSection(trial, flags, card, section) {
-  const error = trial.error && el("pre", trial.error);
   if (trial.skipped) {
-    return section("Why it was skipped", card("skipped", "○ Not graded", null, el("p.claim", "It ended in an error."), error));
+    return section("Why it was skipped", card("skipped", "○ Not graded, after an error", null, el("pre", trial.error)));
   }
   const held = trial.checks.filter((check) => check.passed);
   const heldList = el(
@@ -79,16 +78,17 @@ function verdictSection(trial, flags, card, section) {
     const side = (tone, name, value) => el(`div.${tone}`, el("dt", name), el("dd", value));
     return card(
       "failed",
-      `✗ ${run.kinds[kind]}`,
+      `✗ ${KINDS[kind]}`,
       id,
       claim && el("p.claim", claim),
-      el("p", detail),
+      // Such a detail is often just the two sides, joined into a sentence.
+      !(expected != null && detail.includes(expected) && detail.includes(actual)) && el(kind === "runtime" ? "pre" : "p", detail),
       expected != null && el("dl.versus", side("passed", "Expected", expected), side("failed", "Actual", actual)),
       !flags.some((flag) => flag.id === id) && quotation(rule?.source),
     );
   });
   const rest = held.length > 0 && el("details.aside", el("summary", `${plural(held.length, "other check")} held`), heldList);
-  return section("Why it failed", cards, error && card("skipped", "It ended in an error", null, error), rest);
+  return section("Why it failed", cards, rest);
 }
 
 function judgedCards({ model, verdicts, error }, card) {

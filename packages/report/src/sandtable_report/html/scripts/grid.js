@@ -2,7 +2,7 @@
 
 const ROWS_AT_ONCE = 50;
 const CELLS_AT_ONCE = 48;
-const CELLS_ACROSS = 12;
+const CELLS_ACROSS = 16;
 
 function trialCell(entry, attributes = {}, label = SIGNS[entry.outcome]) {
   const title = `${entry.task.id}, trial ${entry.number}: ${entry.outcome}`;
@@ -10,7 +10,7 @@ function trialCell(entry, attributes = {}, label = SIGNS[entry.outcome]) {
 }
 
 function legend(...items) {
-  return el("span.legend", items.map(([tone, sign, meaning]) => [el(`span.cell.${tone}`, sign), meaning]));
+  return el("span.legend", items.map(([tone, sign, meaning]) => el("span", el(`span.cell.${tone}`, sign), meaning)));
 }
 
 function createGrid(root) {
@@ -32,6 +32,12 @@ function createGrid(root) {
       clearTimeout(typing);
       typing = setTimeout(() => change("q", search.value.trim()), 150);
     },
+    onkeydown: (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      clearTimeout(typing);
+      go(address({ ...filters, q: search.value.trim(), trial: "first" }));
+    },
   });
   const choices = [
     choice("verdict", "Task verdict", "All tasks", ["failed", "flaky", "passed", "skipped"]),
@@ -46,7 +52,8 @@ function createGrid(root) {
   fill(root, el("div.toolbar", search, choices, causeButton, clear), rows, el("div.foot", key, more));
 
   const widest = tasks.reduce((most, task) => Math.max(most, task.entries.length), run.k);
-  root.style.setProperty("--cells", `${Math.min(widest, CELLS_ACROSS) * 27 + 24 + 14 * String(widest).length}px`);
+  root.style.setProperty("--across", Math.min(widest, CELLS_ACROSS));
+  root.style.setProperty("--digits", String(widest).length);
 
   function addRows(selection, from) {
     rows.append(...selection.slice(from, from + ROWS_AT_ONCE).map(taskRow));
@@ -111,11 +118,14 @@ function taskCells(task, entries) {
   return draw(CELLS_AT_ONCE);
 }
 
+// A Python traceback says what went wrong on its last line.
+const gist = (text) => shorten(text.replace(/Traceback \(most recent call last\):.*\n(?=.)/s, ""), 300);
+
 /** Why a trial did not pass, in a line. */
 function reason(trial) {
   const failed = failures(trial);
   const check = failed.find(({ id }) => id === parseCause(filters.cause)?.id) ?? failed[0];
-  if (trial.skipped || !check) return [el("b", trial.skipped ? "Skipped " : "Failed "), shorten(trial.error ?? "", 300)];
+  if (trial.skipped || !check) return [el("b", trial.skipped ? "Skipped " : "Failed "), gist(trial.error ?? "")];
   const others = failed.length > 1 && ` +${failed.length - 1}`;
-  return [el("b", check.kind === "invariant" ? check.id : run.kinds[check.kind], others), " ", shorten(check.detail, 300)];
+  return [el("b", check.kind === "invariant" ? check.id : KINDS[check.kind], others), " ", gist(check.detail)];
 }

@@ -1,6 +1,6 @@
 // The rule × task coverage matrix, a window of it at a time.
 
-const MATRIX_RULES = 25;
+const MATRIX_RULES = 40;
 const MATRIX_TASKS = 20;
 
 function createMatrix(root) {

@@ -2,6 +2,14 @@
 
 const run = JSON.parse(dataLines("run")[0]);
 const rulesById = new Map(run.rules.map((rule) => [rule.id, rule]));
+const KINDS = {
+  invariant: "Broke a rule",
+  state: "Wrong end state",
+  called: "Missed a call",
+  not_called: "Forbidden call",
+  reply: "Left unsaid",
+  runtime: "Could not finish",
+};
 const SIGNS = { passed: "✓", failed: "✗", skipped: "○" };
 
 let trialCount = 0;
@@ -32,7 +40,13 @@ function trialText({ line }) {
   return (blocks[block] ??= dataLines(`trials-${block}`))[line % run.trialsPerBlock];
 }
 
-const failures = (trial) => trial.checks.filter((check) => !check.passed);
+/** The failed checks: broken rules first, in the order in which they were broken, as the rest tend to follow from them. */
+function failures({ checks, violations, events }) {
+  const when = ({ id, kind }) =>
+    kind === "invariant" ? (violations.find((violation) => violation.invariant === id)?.eventIndex ?? 0) : events.length;
+  return checks.filter((check) => !check.passed).sort((a, b) => when(a) - when(b));
+}
+
 const sideTokens = (trial) => [...Object.values(trial.usage.agent), ...Object.values(trial.usage.user)];
 const cutOffReplies = (trial) => sideTokens(trial).reduce((sum, tokens) => sum + (tokens.cutOff ?? 0), 0);
 

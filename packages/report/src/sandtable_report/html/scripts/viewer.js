@@ -11,20 +11,21 @@ const ENDINGS = {
 const viewer = byId("viewer");
 const closeViewer = () => go(address(filters));
 viewer.addEventListener("cancel", closeViewer);
-viewer.addEventListener("click", (event) => event.target === viewer && closeViewer());
+// Not on click, which also ends a text selection that was dragged out of the sheet.
+viewer.addEventListener("mousedown", (event) => event.target === viewer && closeViewer());
 
 /** `listed` holds the entries that the filters leave, and `step(1)` moves to the next of them. */
 function showTrial(entry, listed, step) {
   const trial = parseExactly(trialText(entry));
   const flags = trialFlags(trial);
   const chat = transcript(trial.events, { flags, find: filters.q });
-  const reveal = (at) => chat.children[at].scrollIntoView({ block: "center" });
+  const reveal = (at) => bringIntoView(chat.children[at]);
   const conversation = el(
     "section.conversation",
     { tabindex: -1 },
     el("h3", "Conversation"),
     chat,
-    el("p.ending", ENDINGS[trial.endReason]),
+    el("p.ending", trial.unspoken && "Only the calls were recorded, not what was said. ", ENDINGS[trial.playedTo ?? trial.endReason]),
   );
   fill(viewer, trialHead(entry, listed, step), el("div.trial-body", findings(trial, flags, reveal), conversation));
   if (!viewer.open) viewer.showModal();
@@ -33,9 +34,14 @@ function showTrial(entry, listed, step) {
   // In one column the findings come first and must stay in view; side by side, go straight to the fault.
   if (getComputedStyle(conversation).overflowY !== "auto") return;
   const asked = flags.find((flag) => flag.id && flag.id === parseCause(filters.cause)?.id);
-  const found = chat.querySelector("mark:not([class])");
-  if (found && !asked) found.scrollIntoView({ block: "center" });
-  else if (flags.length) reveal((asked ?? flags[0]).at);
+  const faults = flags.filter((flag) => flag.tone === "failed");
+  const fault = faults.find((flag) => flag.id === failures(trial)[0]?.id) ?? faults[0];
+  const target = chat.children[asked?.at] ?? chat.querySelector("mark:not([class])") ?? chat.children[fault?.at];
+  if (target?.getBoundingClientRect().bottom > viewer.getBoundingClientRect().bottom) bringIntoView(target);
+}
+
+function bringIntoView(node) {
+  node.scrollIntoView({ block: node.offsetHeight > innerHeight * 0.7 ? "start" : "center" });
 }
 
 function trialHead(entry, listed, step) {

@@ -1,0 +1,210 @@
+"""report.html, used in a real browser."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+
+from sandtable_report.html import write_report
+from sandtable_spec.results import Results, TaskResult, Trial, Trials, UserEvent
+from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.ferry_run import NASTY, add_rare_parts, edited, nasty, run_ferry
+
+# ruff: noqa: F811
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return run_ferry(tmp_path_factory.mktemp("ferry"))
+
+
+@pytest.fixture
+def report(run):
+    return run / "report.html"
+
+
+@pytest.fixture
+def report_of(run, cli, tmp_path):
+    def write(edit):
+        finished = cli("report", edited(run, tmp_path / "edited", edit))
+        assert finished.code == 0, finished.err
+        return finished.out.strip()
+
+    return write
+
+
+def task_names(page):
+    return page.locator(".task .name")
+
+
+def test_one_click_leads_from_a_failure_mode_to_the_offending_call_and_the_policys_words(report, visit):
+    page = visit(report)
+    page.locator(".mode", has_text="look-first").click()
+    call = page.locator(".event.tool.flagged")
+    expect(call).to_be_in_viewport(ratio=1)
+    expect(call).to_contain_text('book(id: "S1", seats: 2)')
+    expect(call.locator("q")).to_have_text("Look a sailing up before you book it.")
+    expect(page.locator(".controls")).to_contain_text("1 of 2 matching")
+    page.keyboard.press("Escape")
+    expect(task_names(page)).to_have_text(["hurried"])
+    page.go_back()
+    expect(task_names(page)).to_have_count(5)
+
+
+def test_a_link_opens_its_trial_and_marks_just_the_offending_words(report, visit):
+    page = visit(report, "#task=nosy&trial=2")
+    expect(page.locator("#trial-title")).to_contain_text("nosytrial 2")
+    expect(page.locator("mark.failed")).to_have_text(["4417"])
+    page.locator(".call summary").click()
+    expect(page.locator(".payload").last).to_contain_text("12345678901234567890")
+
+
+def test_escape_leaves_a_linked_trial_for_the_overview(report, visit):
+    page = visit(report, "#task=nosy")
+    expect(page).to_have_url(re.compile("#task=nosy&trial=1$"))
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(re.compile("report.html#$"))
+
+
+def test_a_link_to_a_missing_trial_says_so(report, visit):
+    expect(visit(report, "#task=nosy&trial=9").locator("#shown")).to_contain_text("no trial 9")
+
+
+def test_a_trial_shows_expected_beside_actual_and_all_that_happened_around_the_calls(report, visit):
+    page = visit(report, "#task=stormy")
+    expect(page.locator(".versus dd")).to_contain_text(["a row in tickets", "6"])
+    expect(page.locator(".findings .change", has_text="updated").locator("tr")).to_have_text(
+        ['status"open" → "full"', "deck.cars12 → 0"]
+    )
+    flags = ["left its role", "timeout (504)", "someone else changed the world", "soft rule"]
+    expect(page.locator(".transcript .flag")).to_contain_text(flags)
+
+
+def test_filters_and_search_narrow_the_grid_and_survive_a_reload(report, visit):
+    page = visit(report)
+    expect(task_names(page)).to_have_text(["hurried", "nosy", "stormy", "crash", "plain"])
+    page.get_by_label("Trial outcome").select_option("failed")
+    page.get_by_label("Tag", exact=True).select_option("hard")
+    expect(task_names(page)).to_have_text(["hurried", "nosy"])
+    page.get_by_role("searchbox").fill("ENJOY")
+    expect(task_names(page)).to_have_text(["nosy"])
+    page.reload()
+    expect(page.locator("#shown")).to_have_text("2 of 10 trials, in 1 task.")
+    # A key of the stored JSON is not something that a reader can see.
+    page.get_by_role("searchbox").fill("endReason")
+    expect(page.locator("#grid")).to_contain_text("No trial matches")
+    page.get_by_role("button", name="Clear").click()
+    expect(task_names(page)).to_have_count(5)
+
+
+def test_the_keyboard_alone_searches_and_walks_through_trials(report, visit):
+    page = visit(report)
+    for key, opened in [("f", "hurried&trial=1"), ("j", "hurried&trial=2"), ("f", "nosy&trial=1"), ("k", "hurried")]:
+        page.keyboard.press(key)
+        expect(page).to_have_url(re.compile(f"#task={opened}"))
+    page.keyboard.press("/")
+    page.keyboard.type("overboard")
+    page.keyboard.press("Enter")
+    expect(page.locator(".findings")).to_contain_text("Why it was skipped")
+    page.keyboard.press("Escape")
+    expect(page.locator("#viewer")).to_be_hidden()
+
+
+def test_the_matrix_shows_gaps_and_leads_to_the_trial_that_broke_a_rule(report, visit):
+    page = visit(report)
+    expect(page.locator(".matrix tr", has_text="one-refund")).to_contain_text("never checked")
+    expect(page.locator("#coverage")).to_contain_text("Tools never called: refund")
+    page.locator(".matrix tr", has_text="few-seats").get_by_role("link").click()
+    expect(page.locator("#trial-title")).to_contain_text("stormy")
+
+
+def test_a_partly_graded_run_never_shows_a_bare_score_even_without_scripts(report_of, visit):
+    page = visit(report_of(lambda data: data.update(unfinished="interrupted", unplayed=2)), java_script_enabled=False)
+    assert "8 of 12 graded" in page.locator(".big").inner_text()
+    assert "2 trials not played (interrupted)" in page.locator("#incomplete").inner_text()
+
+
+def test_the_baseline_comes_first_and_a_judges_opinion_stays_apart_from_the_verdict(report_of, visit):
+    page = visit(report_of(add_rare_parts))
+    expect(page.locator("main > section").first).to_have_id("baseline")
+    expect(page.locator(".moved")).to_contain_text(["broken", "changed (grading)", "removed"])
+    expect(page.locator("#provisional")).to_contain_text("1 item pending review")
+    expect(page.locator(".remarks li")).to_contain_text(["critical", "Floor missed", "role", "again", "cut off"])
+    expect(page.locator("#cost td").last).to_have_text("n/a")
+    page.locator("#judged a").click()
+    expect(page.locator("#trial-title")).to_contain_text("✓ passedplaintrial 2")
+    expect(page.locator("mark.judged")).to_have_text("You are booked")
+    expect(page.locator(".finding.judged")).to_contain_text(["It was curt.", "(not in the transcript)"])
+    expect(page.locator(".finding.warn")).to_contain_text(["1 reply cut off", "It timed out."])
+    expect(page.locator(".unheard")).to_contain_text("Never reached the caller")
+
+
+def test_markup_and_control_characters_stay_text_and_such_names_still_link(report_of, visit):
+    page = visit(report_of(lambda data: nasty(add_rare_parts(data) or data)))
+    shown = NASTY.replace("\x00\x1b", r"\x00\x1b").replace("\u202e", r"\u202e")
+    expect(page.locator("h1")).to_have_text("ferry" + shown)
+    for _ in range(10):
+        page.keyboard.press("j")
+        expect(page.locator(".bubble").first).to_contain_text(shown)
+        assert page.locator("img").count() == 0
+        assert not re.search("[\x00\x1b\u202e]", page.content().split("<script")[0].split("<dialog")[1])
+    page.keyboard.press("Escape")
+    page.get_by_role("searchbox").fill("enjoy.</script><!--")
+    expect(task_names(page)).to_have_text(["nosy" + shown])
+    page.locator(".mode", has_text="look-first").click()
+    expect(page.locator(".event.tool.flagged")).to_be_visible()
+
+
+def test_nothing_spills_sideways_on_a_phone_and_the_reason_comes_first(report_of, visit):
+    page = visit(report_of(add_rare_parts), viewport=PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.locator(".mode", has_text="look-first").click()
+    expect(page.locator(".finding.failed")).to_be_in_viewport(ratio=1)
+    assert page.locator(".trial-body").evaluate("body => body.scrollWidth") == PHONE["width"]
+    page.get_by_role("button", name="Show in the conversation").click()
+    expect(page.locator(".event.flagged")).to_be_in_viewport()
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(report, visit):
+    page = visit(report, color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 21, 20)")
+    page.get_by_role("button", name="Light").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(247, 246, 243)")
+
+
+def test_a_large_run_keeps_the_page_small_and_every_trial_in_reach(report_of, visit):
+    def multiply(data):
+        task = data["tasks"][0]
+        data["tasks"] = [task | {"id": f"t{number}"} for number in range(700)]
+        data["tasks"][0]["trials"] = [task["trials"][0] | {"trial": number} for number in range(333)]
+        data["tasks"][-1]["trials"] = [task["trials"][0] | {"events": [{"type": "user", "text": "The needle."}]}]
+        data["coverage"]["rules"] = [{"id": f"r{n}", "tasks": {"t21": {"checked": 2}}} for n in range(200)]
+
+    page = visit(report_of(multiply))
+    assert page.locator("*").count() < 2500
+    page.get_by_role("button", name="Show 50 more").click()
+    expect(task_names(page)).to_have_count(100)
+    page.get_by_role("button", name="Next tasks").click()
+    expect(page.locator(".matrix td .cell")).to_have_count(40)
+    page.get_by_role("searchbox").fill("needle")
+    page.get_by_role("link", name="t699, trial 1").click()
+    expect(page.locator(".bubble mark")).to_have_text("needle")
+
+
+def test_results_with_nothing_but_a_name_still_open(report_of, visit):
+    page = visit(report_of(lambda data: {"domain": "empty", "tasks": []}))
+    expect(page.locator(".big")).to_have_text("n/a")
+    page.keyboard.press("j")
+    expect(page.locator("#viewer")).to_be_hidden()
+
+
+@settings(max_examples=40)
+@given(st.lists(st.text() | st.sampled_from(["</script>", "<!--", "\\", "\n", "\r", "\x00"])).map("".join))
+def test_any_text_is_embedded_whole_and_cannot_end_its_element(tmp_path, text):
+    trial = Trial(task_id="t", trial=0, passed=True, events=[UserEvent(text=text)])
+    write_report(Results(domain="d", tasks=[TaskResult(id="t", trials=Trials([trial]))]), tmp_path / "r.html")
+    [line] = re.findall(rb'id="data-trials-0">([^<\r\n\x00]*)</script>', (tmp_path / "r.html").read_bytes())
+    assert json.loads(line)["events"][0]["text"] == text
