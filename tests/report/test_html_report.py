@@ -124,7 +124,7 @@ def test_the_matrix_shows_gaps_and_leads_to_the_trial_that_broke_a_rule(report, 
 def test_a_partly_graded_run_never_shows_a_bare_score_even_without_scripts(report_of, visit):
     page = visit(report_of(lambda data: data.update(unfinished="interrupted", unplayed=2)), java_script_enabled=False)
     assert "8 of 12 graded" in page.locator(".big").inner_text()
-    assert "2 trials not played (interrupted)" in page.locator("#incomplete").inner_text()
+    assert "2 not played (interrupted)" in page.locator("#incomplete").inner_text()
 
 
 def test_the_baseline_comes_first_and_a_judges_opinion_stays_apart_from_the_verdict(report_of, visit):

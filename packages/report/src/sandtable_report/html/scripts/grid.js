@@ -109,7 +109,7 @@ function taskCells(task, entries) {
       cell.classList.toggle("dim", !matching.has(entry));
       return cell;
     });
-    const unplayed = Array.from({ length: Math.min(run.k, most) - task.entries.length }, () =>
+    const unplayed = Array.from({ length: Math.min(run.k, task.entries.length ? most : CELLS_ACROSS) - task.entries.length }, () =>
       el("span.cell.unplayed", { role: "img", title: "not played" }),
     );
     const more = listed.length > most && el("button", { onclick: () => draw(most * 8) }, `+${count(listed.length - most)}`);

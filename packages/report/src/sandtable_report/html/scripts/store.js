@@ -22,8 +22,11 @@ const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials],
 });
 const tasksById = new Map(tasks.map((task) => [task.id, task]));
 
-const urgency = ({ verdict, critical, tally }) =>
-  critical && tally.failed ? 0 : { failed: 1, flaky: 2, skipped: 3, passed: 4 }[verdict];
+function urgency({ verdict, critical, tally, entries }) {
+  if (critical && tally.failed) return 0;
+  return entries.length ? { failed: 1, flaky: 2, skipped: 3, passed: 4 }[verdict] : 5;
+}
+
 const worstFirst = tasks.toSorted((a, b) => urgency(a) - urgency(b));
 
 /** The trial that best explains how a task did. */
