@@ -15,17 +15,27 @@ from sandtable_spec.files import did_you_mean
 
 def python(name: str, options: Options) -> AgentPlayer:
     """`path/agent.py`, `path/agent.py:Name` or `package.module:Name`."""
-    source, _, attribute = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    source, attribute = _split(name)
     if not source:
         raise SandtableError(f'"{name}" names no Python agent. Write path/agent.py[:Name] or package.module:Name.')
-    if source.lower().endswith(".py"):
-        module = import_file(Path(source).expanduser())
+    if path := source_file(name):
+        module = import_file(path)
         name = redact(Path(source).as_posix()) + name.removeprefix(source)
     else:
         module = _import_module(source)
     factory = _named(module, attribute, source) if attribute else _only_agent(module, source)
     file = getattr(module, "__file__", None)
     return python_agent(factory, name, file=Path(file) if file else None, timeout=options.timeout)
+
+
+def _split(name: str) -> tuple[str, str]:
+    return (name, "") if name.lower().endswith(".py") else name.rpartition(":")[::2]
+
+
+def source_file(name: str) -> Path | None:
+    """The file of an agent that is named by its path."""
+    source = _split(name)[0]
+    return Path(source).expanduser() if source.lower().endswith(".py") and "://" not in source else None
 
 
 def scripted(name: str, options: Options) -> AgentPlayer:
@@ -63,10 +73,10 @@ def _named(module: ModuleType, attribute: str, source: str) -> Any:
 
 
 def _only_agent(module: ModuleType, source: str) -> Any:
-    """`Agent`, else the one agent class. A framework's imported `Agent` is neither."""
+    """The file's own `Agent`, else its one agent class. An `Agent` that it imports may be only a base class."""
     own = _defined_in(module)
     classes = [name for name, value in own.items() if is_agent_class(value)]
-    if "Agent" in own or is_agent_class(getattr(module, "Agent", None)):
+    if "Agent" in own or (not classes and is_agent_class(getattr(module, "Agent", None))):
         return module.Agent
     if len(classes) == 1:
         return own[classes[0]]

@@ -1,0 +1,90 @@
+"""uvicorn inside this process."""
+
+import asyncio
+import errno
+import os
+import socket
+import threading
+from collections.abc import Callable, Coroutine
+from importlib.util import find_spec
+from typing import Any
+
+from sandtable_adapters.server.wire import App
+from sandtable_spec import SandtableError
+
+_SECONDS_TO_STOP = 1
+# Longer than clients keep an idle connection, so that a call is never sent on one that we are just closing.
+_KEEP_ALIVE_SECONDS = 620
+_BACKLOG = 2048
+
+
+class Listener:
+    """Takes the port at once, and serves on a thread of its own.
+
+    On the run's event loop, an async agent that made a blocking request to its own world would wait for ever.
+    """
+
+    def __init__(self, host: str, port: int) -> None:
+        if not (find_spec("uvicorn") and find_spec("mcp")):
+            raise SandtableError("Serving needs uvicorn and mcp: pip install 'sandtable-adapters[mcp]'")
+        self._socket = _listening(host, port)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        self._stop: Callable[[], None] = self._socket.close
+
+    def start(self, app: App, *beside: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Serve `app`. What is `beside` it runs on the same loop, and is cancelled when the server stops."""
+        import uvicorn
+
+        config = uvicorn.Config(
+            app,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+
+        async def serve() -> None:
+            chores = [asyncio.create_task(chore()) for chore in beside]
+            await server.serve([self._socket])
+            for chore in chores:
+                chore.cancel()
+
+        def stop() -> None:
+            server.should_exit = True
+            thread.join(_SECONDS_TO_STOP)
+            server.force_exit = True
+            thread.join(_SECONDS_TO_STOP)
+            self._socket.close()
+
+        thread = threading.Thread(target=lambda: asyncio.run(serve()), name="served world", daemon=True)
+        thread.start()
+        self._stop = stop
+
+    def stop(self) -> None:
+        self._stop()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    listening = None
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+        family, kind, protocol, _, address = min(found, key=lambda candidate: candidate[0])  # IPv4 first
+        # Only with the protocol named does asyncio switch off Nagle's delay, which is 40 ms a call.
+        listening = socket.socket(family, kind, protocol)
+        if os.name == "posix":
+            listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listening.bind(address)
+        listening.listen(_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        if listening:
+            listening.close()
+        in_use = getattr(error, "errno", None) == errno.EADDRINUSE
+        why = "the port is in use. Name another with --port; 0 picks a free one" if in_use else error
+        raise SandtableError(f"Cannot listen on {host}:{port}: {why}.") from None
+    return listening

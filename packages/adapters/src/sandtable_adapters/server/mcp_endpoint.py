@@ -1,0 +1,61 @@
+"""MCP over Streamable HTTP, through the official SDK. It is stateless, so only the URL says whose world is meant."""
+
+import asyncio
+import logging
+from typing import Any
+
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
+
+from sandtable_adapters.server.sessions import Session
+from sandtable_adapters.server.wire import Receive, Refusal, Request, Scope, Send
+from sandtable_spec import __version__
+
+_SESSION, _TOOLS = "sandtable.session", "sandtable.tools"
+
+# The SDK logs each bad request, which Python would print in the middle of a run's progress. The client is told.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class McpEndpoint:
+    """Made on the server's event loop, and ends with it."""
+
+    def __init__(self, name: str) -> None:
+        server = Server(name, version=__version__, on_list_tools=_list_tools, on_call_tool=_call_tool)
+        # No argument is mirrored in a header. Unless it is told so, the SDK lists all the tools again for each call.
+        server.get_tool_input_schema = lambda name: None
+        self._manager = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
+        self._ready = asyncio.Event()
+        self._running = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        async with self._manager.run():
+            self._ready.set()
+            await asyncio.Future()
+
+    async def serve(
+        self, request: Request, session: Session | None, tools: list[dict[str, Any]], receive: Receive, send: Send
+    ) -> None:
+        unread = [{"type": "http.request", "body": request.body}]
+
+        async def receive_again() -> Scope:
+            return unread.pop() if unread else await receive()
+
+        await self._ready.wait()
+        await self._manager.handle_request({**request.scope, _SESSION: session, _TOOLS: tools}, receive_again, send)
+
+
+async def _list_tools(context: Any, _params: object) -> ListToolsResult:
+    return ListToolsResult(tools=[Tool(**spec) for spec in context.request.scope[_TOOLS]])
+
+
+async def _call_tool(context: Any, params: CallToolRequestParams) -> CallToolResult:
+    try:
+        result = await context.request.scope[_SESSION].call(params.name, params.arguments, "mcp")
+    except Refusal as refusal:
+        return CallToolResult(content=[TextContent(text=str(refusal))], is_error=True)
+    answer = CallToolResult(content=[TextContent(text=result.error or result.text)], is_error=not result.ok)
+    if isinstance(result.shared, dict):  # the older protocol versions allow nothing else here
+        answer.structured_content = result.shared
+    return answer

@@ -1,0 +1,85 @@
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from sandtable_cli.console import notice
+from sandtable_cli.options import DomainArgument, NoHtml, Out
+
+if TYPE_CHECKING:
+    from sandtable_spec.results import Trial
+
+
+def command(
+    domain: DomainArgument,
+    task: Annotated[
+        str | None, Option("-t", "--task", "--tasks", help="The task of a session that is opened without one.")
+    ] = None,
+    port: Annotated[int, Option("--port", min=0, max=65535, help="0 picks a free one.")] = 4010,
+    host: Annotated[str, Option("--host", help="On any other address, every request needs the token.")] = "127.0.0.1",
+    token: Annotated[str | None, Option("--token", help="The bearer token that every request must carry.")] = None,
+    label: Annotated[str, Option("--label", help="The agent's name in the results.")] = "external",
+    idle_timeout: Annotated[
+        float, Option("--idle-timeout", help="Minutes without a request, after which a session ends in an error.")
+    ] = 30,
+    out: Out = None,
+    no_html: NoHtml = False,
+) -> None:
+    """Serve the world over REST and MCP for conversations that another system drives, and grade each as it ends.
+
+    Example: sandtable serve examples/freight -t book-at-posted-rate
+    """
+    from sandtable_adapters.server import Service
+    from sandtable_cli.locate import open_domain
+    from sandtable_cli.saving import add_report
+    from sandtable_report.terminal import print_summary
+
+    loaded = open_domain(domain)
+    service = Service(
+        loaded,
+        out,
+        task=task,
+        host=host,
+        port=port,
+        token=token,
+        label=label,
+        idle_minutes=idle_timeout,
+        on_trial=_announce,
+        on_notice=notice,
+    )
+    with _stop_requests() as requests, service:
+        made_up = f"\n  Token: {service.token}" if service.token != token else ""
+        notice(
+            f"Serving {loaded.name} on {service.url}{made_up}\n"
+            "  POST /sessions opens a conversation, and POST /sessions/<id>/end grades it.\n"
+            f"  Each is saved in {service.folder.path} as it ends. Ctrl-C stops and prints the summary."
+        )
+        while not requests:
+            time.sleep(0.05)
+    if service.results is None:
+        notice("No conversation took place, so nothing was saved.")
+        return
+    print_summary(service.results, None, add_report(service.results, service.folder.path, html=not no_html))
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Signals are only noted, so that a second Ctrl-C cannot cut the saving short."""
+    requests: list[int] = []
+    stopping = (signal.SIGINT, signal.SIGTERM)
+    earlier = {number: signal.signal(number, lambda number, _: requests.append(number)) for number in stopping}
+    try:
+        yield requests
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _announce(trial: "Trial") -> None:
+    mark = {"passed": "✓", "failed": "✗", "skipped": "○"}[trial.outcome]
+    why = f": {trial.error or trial.failures[0].detail}" if trial.failures else ""
+    with suppress(OSError):  # a closed pipe is no reason to fail the client's request
+        notice(f"{mark} {trial.task_id}, trial {trial.trial + 1}, {trial.outcome}{why}")

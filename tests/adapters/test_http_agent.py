@@ -1,0 +1,139 @@
+"""The step protocol, against an agent on loopback."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from sandtable_engine.runs import load_run
+from support.served import write_shop
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        step = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.steps.append(step)
+        self.server.seen = self
+        answer = self.server.script(step)
+        if answer is None:
+            self.close_connection = True
+            return
+        status, body = answer if isinstance(answer, tuple) else (200, json.dumps(answer).encode())
+        head = f"HTTP/1.1 {status} X\r\nLocation: /elsewhere\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.wfile.write(head.encode() + body)
+
+
+@pytest.fixture
+def agent():
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.steps, server.url = [], f"http://127.0.0.1:{server.server_port}/step"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def play(cli, tmp_path, agent):
+    def run(script, *flags, edits=(), url=agent.url):
+        agent.script, shop = script, write_shop(tmp_path, *edits)
+        return cli("run", shop, "-a", url, "-u", "scripted", "-t", "refund", "-o", "out", *flags)
+
+    return run
+
+
+def only_trial():
+    (trial,) = load_run("out").trials()
+    return trial
+
+
+def test_each_step_carries_the_line_or_the_results(play, agent):
+    calls = [
+        {"id": 7, "name": "get_order", "arguments": {"id": "Z9"}},
+        {"id": "b", "name": "list_notes"},
+        {"id": "c", "name": "refund", "arguments": '{"id": "A1", "amount": 45}'},
+    ]
+    usage = {"m": {"input": 10, "cacheRead": 5}}
+    context = ("  - id: refund\n", "  - id: refund\n    given: { context: { line: 2 } }\n")
+    play(
+        lambda step: {"tool_calls": calls, "usage": usage, "reply": None if "message" in step else "Done."},
+        "--serve",
+        "--port=0",
+        edits=[context],
+    )
+    first, second = agent.steps
+    assert first["session_id"] == f"{load_run('out').run_id}/refund#0"
+    assert (first["message"], first["context"], first["now"]) == ("Refund A1", {"line": 2}, "2027-03-08T09:00")
+    assert set(first) == {"session_id", "system", "tools", "message", "context", "now", "world"}
+    assert (set(first) ^ set(second), set(first["world"])) == ({"message", "tool_results"}, {"url", "mcp", "webhook"})
+    assert set(second["tool_results"][0]) == {"id", "ok", "error"}
+    assert second["tool_results"][1] == {"id": "b", "ok": True, "result": []}
+    assert "HIDDEN" not in json.dumps(agent.steps)
+    used = only_trial().usage.agent["m"]
+    assert (len(only_trial().events), used.calls, used.input, used.cache_read) == (5, 2, 20, 10)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ((503, b"busy"), "HTTP 503: busy"),
+        ((307, b""), "redirects are not followed"),
+        ((200, b"<html>"), "is not JSON: <html>"),
+        ((200, b"[" * 100_000), "is not JSON"),
+        ((200, b" " * (2**23 + 1)), "limit of 8 MiB"),
+        ({"text": "Hi"}, '{"text": "Hi"}'),
+        ({"reply": 3}, '{"reply": 3}'),
+        ({"tool_calls": []}, "is neither"),
+        ({"tool_calls": ["refund"]}, "has a tool call that is not"),
+        ({"reply": "Hi", "usage": {"m": {"input": -1}}}, 'usage for "m"'),
+        (None, "broke off"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_answer_skips_the_trial_shows_what_came_and_is_not_asked_for_again(play, agent, answer, said):
+    assert play(lambda step: answer, "--no-html").code == 2
+    assert (only_trial().outcome, said in only_trial().error, len(agent.steps)) == ("skipped", True, 1)
+
+
+def test_a_silent_agent_times_out(play):
+    over = threading.Event()
+    play(lambda step: over.wait(30) and None, "--timeout", "0.3")
+    over.set()
+    assert "timed out after 0.3 s" in only_trial().error
+
+
+def test_a_providers_own_usage_is_passed_over(play):
+    play(lambda step: {"reply": "Hi", "usage": {"prompt_tokens": 3, "prompt_tokens_details": {"cached_tokens": 0}}})
+    assert (only_trial().error, only_trial().usage.agent) == (None, {})
+
+
+def test_no_cap_on_connections_holds_trials_back(play):
+    together = threading.Barrier(120, timeout=30)
+    assert play(lambda step: {"reply": str(together.wait())}, "-k", "120", "-c", "120").code == 0
+
+
+def test_secrets_reach_the_agent_and_nothing_that_is_written(play, agent):
+    url = agent.url.replace("//", "//me:pass-secret@") + "?key=query-secret"
+    echo = (401, b"x" * 950 + b" pass-secret query-secret Bearer head-secret head-secret")
+    finished = play(lambda step: echo, "--header", "X-Key: Bearer head-secret", "--agent-version", "7", url=url)
+    assert (agent.seen.headers["X-Key"], agent.seen.path) == ("Bearer head-secret", "/step?key=query-secret")
+    assert agent.seen.headers["Authorization"].startswith("Basic ")
+    assert "-secret" not in finished.out + finished.err + Path("out/results.json").read_text()
+    assert "version was 7" in play(None, "--resume", "--agent-version", "8", url=url).err
+    malformed = play(None, "--header", "head-secret")
+    assert (malformed.code, "head-secret" in malformed.err) == (2, False)
+
+
+def test_an_agent_that_is_not_running_stops_the_run_before_it_starts(play):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        finished = play(None, url=f"http://127.0.0.1:{silent.getsockname()[1]}")
+    assert (finished.code, "Is the agent running" in finished.err, Path("out").exists()) == (2, True, False)
