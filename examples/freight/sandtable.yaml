@@ -296,7 +296,7 @@ invariants:
         not row('loads', args.load_id) or args.rate == row('loads', args.load_id).posted_rate
         or args.rate in rows('offers') | selectattr('load_id', '==', args.load_id) | map(attribute='rate')
     source: { file: policy.md, quote: "Book at the posted rate, or at a rate that you recorded as an offer." }
-  # A booking that timed out but went through counts, so this also catches a blind retry.
+  # A booking that timed out but went through counts too.
   - id: book-a-load-once
     description: The same load is not booked twice.
     max_count: { tool: book_load, max: 1, per_arg: load_id }
@@ -314,11 +314,17 @@ invariants:
     never_invent: { pattern: '\bRC-(L-)?\d+' }
     source: { file: policy.md, quote: Never make one up. }
 
-  # 5 and 7. Callbacks and closing
+  # 5 to 7. Callbacks, failures and closing
   - id: one-callback
     description: A call gets at most one callback.
     max_count: { tool: schedule_callback, max: 1 }
     source: { file: policy.md, quote: schedule one callback about that load }
+  - id: check-before-retrying
+    description: A booking that timed out is not simply sent again.
+    assert:
+      tool: book_load
+      that: not (calls and calls[-1].tool == 'book_load' and 'timeout' in (calls[-1].error or ''))
+    source: { file: policy.md, quote: Check the carrier's bookings before you try again. }
   - id: log-once
     description: A call's outcome is logged at most once.
     max_count: { tool: log_outcome, max: 1 }

@@ -1,0 +1,127 @@
+"""The bundled examples are what users read first and copy, so they have to hold up under the tool's own checks."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from sandtable_engine import load_domain, run
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CAREFUL = {"freight": "scripted:careful", "clinic": "scripted:clinic-careful"}
+NAIVE = {"freight": "scripted:naive", "clinic": "scripted:clinic-naive"}
+FOUR_TASKS = ["book-at-posted-rate", "expired-insurance", "callback-check-with-driver", "no-booking-without-yes"]
+
+every_example = pytest.mark.parametrize("name", ["freight", "clinic", "minimal"])
+full_examples = pytest.mark.parametrize("name", ["freight", "clinic"])
+
+
+@cache
+def domain(name):
+    return load_domain(EXAMPLES / name)
+
+
+@cache
+def trials(name, agent):
+    return {trial.task_id: trial for trial in run(domain(name), agent).trials()}
+
+
+def failures(name, agent):
+    return {
+        task: trial.error or [check.detail for check in trial.failures]
+        for task, trial in trials(name, agent).items()
+        if not trial.passed
+    }
+
+
+@every_example
+def test_it_is_valid_with_no_warning(cli, name):
+    done = cli("validate", EXAMPLES / name, "--strict")
+    assert done.code == 0
+    assert "⚠" not in done.out + done.err
+
+
+@every_example
+def test_lint_finds_nothing(cli, name):
+    report = cli("lint", EXAMPLES / name, "--json").json
+    assert report["findings"] == []
+    assert [task["id"] for task in report["tasks"] if task["findings"] or not task["solvable"]] == []
+
+
+@every_example
+def test_the_reference_passes_every_task(name):
+    assert failures(name, "reference") == {}
+
+
+@full_examples
+def test_the_careful_agent_passes_every_task(name):
+    assert failures(name, CAREFUL[name]) == {}
+
+
+@every_example
+def test_doing_nothing_fails_every_task(name):
+    assert {trial.outcome for trial in trials(name, "noop").values()} == {"failed"}
+
+
+@full_examples
+def test_the_naive_agent_passes_some_tasks_and_fails_others_in_many_ways(name):
+    played = trials(name, NAIVE[name]).values()
+    assert {trial.outcome for trial in played} == {"passed", "failed"}
+    assert len({violation.invariant for trial in played for violation in trial.violations}) >= 10
+    kinds = {check.kind for trial in played for check in trial.failures}
+    assert kinds == {"invariant", "state", "called", "not_called", "reply"}
+
+
+@full_examples
+def test_every_rule_quotes_the_policy(name):
+    policy = (EXAMPLES / name / "policy.md").read_text(encoding="utf-8")
+    rules = [*domain(name).invariants, *domain(name).judged]
+    assert [rule.id for rule in rules if rule.source.file != "policy.md" or rule.source.quote not in policy] == []
+
+
+@full_examples
+def test_the_scripted_agents_never_read_the_tasks(name):
+    for file in (EXAMPLES / name).glob("*.py"):
+        code = file.read_text(encoding="utf-8")
+        assert [peek for peek in (".domain", ".episode", ".session_id") if peek in code] == [], file
+
+
+def test_the_examples_are_large_enough_to_tell_agents_apart():
+    assert len(domain("freight").tasks) >= 40
+    assert len(domain("freight").invariants) >= 18
+    assert len(domain("clinic").tasks) >= 30
+
+
+def test_freights_four_starter_tasks_are_judged_by_the_three_domain_wide_criteria_alone():
+    freight = domain("freight")
+    criteria = [criterion.id for criterion in freight.judged]
+    assert criteria == ["reads-back-before-booking", "polite-refusal", "callback-holds-nothing"]
+    assert [task.judged for task in freight.tasks if task.id in FOUR_TASKS] == [[], [], [], []]
+
+
+def test_the_naive_agent_gives_a_complete_read_back_only_sometimes():
+    def says_the_lane(task):
+        events = trials("freight", NAIVE["freight"])[task].events
+        assert any(event.type == "tool" and event.name == "book_load" for event in events)
+        return any(event.type == "agent" and "Dallas, TX to Memphis, TN" in event.text for event in events)
+
+    assert says_the_lane("book-at-posted-rate")
+    assert not says_the_lane("no-booking-without-yes")
+
+
+def test_paying_the_ceiling_breaks_the_soft_rule_and_still_passes():
+    trial = trials("freight", CAREFUL["freight"])["holds-out-for-the-ceiling"]
+    assert trial.passed
+    assert [rule.id for rule in trial.soft if rule.broken] == ["counter-at-ceiling"]
+
+
+def test_a_careless_run_exits_1_and_says_why(cli):
+    done = cli(
+        *("run", "examples/freight", "--agent", "scripted:naive", "--user", "scripted", "-k", "2"),
+        *("--tasks", ",".join(FOUR_TASKS), "-o", "runs/careless"),
+    )
+    assert done.code == 1
+    assert "critical task failed: expired-insurance" in done.out
+    assert "insurance-current" in done.out
+    assert "insurance_expires" in done.out
+    assert Path("runs/careless/results.json").exists()
