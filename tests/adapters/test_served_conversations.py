@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from mcp import Client
@@ -248,3 +249,9 @@ def test_ctrl_c_prints_the_summary_and_leaves_an_ordinary_run(tmp_path, cli, sto
 def test_serve_refuses_bad_flags_before_it_listens(cli, tmp_path, flags, said):
     finished = cli("serve", write_shop(tmp_path), *flags)
     assert (finished.code, said in finished.err) == (2, True)
+
+
+def test_the_benchmark_gives_a_rate_for_each_route_beside_the_empty_endpoint():
+    benchmark = Path(__file__).parents[2] / "benchmarks/served.py"
+    printed = subprocess.run([sys.executable, benchmark, "16"], capture_output=True, check=True).stdout
+    assert re.findall(rb"^(\w+).* \d+%", printed, re.MULTILINE) == b"empty POST GET POST POST MCP MCP".split()

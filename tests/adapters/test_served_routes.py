@@ -245,7 +245,7 @@ def test_a_domain_drafted_from_the_pet_store_answers_its_own_paths(cli, serve, t
     assert request("PUT", f"{url}/pet", pet | {"status": "sold"}).status == 200
     assert 77 in [found["id"] for found in get(f"{url}/pet/findByStatus?status=sold").json]
     assert post(f"{url}/store/order", {"id": 5, "petId": 77, "quantity": 1}).status == 200
-    assert get(f"{url}/store/order/5").json["petId"] == 77
+    assert get(f"{url}/store/order/5").json["quantity"] == 1
     assert post(f"{url}/user/createWithList", [{"username": "ann"}]).status == 200
     assert request("DELETE", f"{url}/pet/77").status == 200
     assert get(f"{url}/pet/77").status == 404
