@@ -19,6 +19,9 @@ NoHtml = Annotated[bool, Option("--no-html", help="Write no report.html.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and stop. Needs no credentials.")]
 PricesFile = Annotated[Path | None, Option("--prices", help="More prices, which win over the built-in ones.")]
+FailUnder = Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")]
+JunitFile = Annotated[Path | None, Option(help="Write JUnit XML to this file.")]
+MarkdownFile = Annotated[Path | None, Option(help="Write a Markdown summary to this file.")]
 FailOnRegression = Annotated[
     bool, Option("--fail-on-regression", help="Exit 1 if a task passed every trial in the baseline and now doesn't.")
 ]

@@ -10,7 +10,7 @@ from sandtable_cli.console import notice, say, say_json
 from sandtable_cli.interrupts import run_interruptibly
 from sandtable_cli.saving import add_report
 from sandtable_engine.models import public_url
-from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play, play_here
+from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play
 from sandtable_report.ci import write_junit, write_markdown
 from sandtable_report.terminal import LiveProgress, print_summary
 from sandtable_spec.results import Results
@@ -31,10 +31,11 @@ class Rehearsal:
     fail_under: float | None = None
     fail_on_regression: bool = False
     gated: bool = True
+    """Otherwise only an incomplete run sets the exit code."""
     command_line: Sequence[str] = ()
     """The arguments that would play this plan, from which the command to resume is made."""
 
-    def play(self, plan: Plan, executor: Executor = play_here) -> int:
+    def play(self, plan: Plan, executor: Executor | None = None) -> int:
         """Returns the exit code."""
         out = self.out or default_folder(plan.outline)
         saved: list[tuple[Results, list[Path]]] = []
@@ -58,12 +59,13 @@ class Rehearsal:
         except KeyboardInterrupt:
             notice("Interrupted. Every finished trial is saved.")
             stopped_with = 130
-        code = self._show(*saved[0]) if saved else 0
+        code = self.show(*saved[0]) if saved else 0
         if (stopped_with or code == 2) and self.command_line and out.is_dir():
             notice(f"To play the rest: {self._resume_command(out)}")
         return stopped_with or code
 
-    def _show(self, results: Results, paths: list[Path]) -> int:
+    def show(self, results: Results, paths: list[Path]) -> int:
+        """Gate results that are saved, write the files for CI and print the summary. Returns the exit code."""
         gates = check_gates(results, fail_under=self.fail_under, fail_on_regression=self.fail_on_regression)
         if self.open_report and self.html:
             webbrowser.open(paths[-1].resolve().as_uri())
@@ -76,7 +78,7 @@ class Rehearsal:
             say_json(summary | gates.model_dump(mode="json") | {"paths": list(map(str, paths))})
         else:
             print_summary(results, gates if self.gated else None, paths)
-        return gates.exit_code
+        return gates.exit_code if self.gated or gates.exit_code == 2 else 0
 
     def _resume_command(self, out: Path) -> str:
         words = ["sandtable"]

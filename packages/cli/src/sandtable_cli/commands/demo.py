@@ -68,7 +68,7 @@ def command(
         code = Rehearsal(gated=False, open_report=may_open and name == "naive").play(
             plan(f"scripted:{name}", "scripted")
         )
-        if code > 1:
+        if code:
             raise typer.Exit(code)
         say()
     say("Next, start a domain of your own: sandtable init --example minimal")

@@ -1,5 +1,7 @@
 """`sandtable regrade`."""
 
+import typer
+
 from sandtable_cli import options
 from sandtable_cli.console import say
 
@@ -37,3 +39,5 @@ def command(
     say(f"pass^{stored.k}: {percent(stored.score)} → {percent(regraded.results.score)}")
     if regraded.dropped_verdicts:
         say(f"Dropped {plural(regraded.dropped_verdicts, 'judged verdict')} whose criterion changed or is gone.")
+    if any(change.after == "skipped" for change in regraded.changed):
+        raise typer.Exit(2)

@@ -32,14 +32,14 @@ def command(
     out: options.Out = None,
     no_html: options.NoHtml = False,
     open_report: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
-    fail_under: Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")] = None,
+    fail_under: options.FailUnder = None,
     floor: Annotated[
         list[str] | None, Option(metavar="TAG=PCT", help="Exit 1 if a tag's pass^k is below this.")
     ] = None,
     baseline: Annotated[Path | None, Option(help="Results to compare with.")] = None,
     fail_on_regression: options.FailOnRegression = False,
-    junit: Annotated[Path | None, Option(help="Write JUnit XML to this file.")] = None,
-    markdown: Annotated[Path | None, Option(help="Write a Markdown summary to this file.")] = None,
+    junit: options.JunitFile = None,
+    markdown: options.MarkdownFile = None,
     as_json: options.AsJson = False,
     resume: Annotated[bool, Option("--resume", help="With -o: play only the missing and the skipped trials.")] = False,
     dry_run: options.DryRun = False,
@@ -81,7 +81,7 @@ def command(
     from sandtable_cli.rehearsal import Rehearsal, print_plan
     from sandtable_cli.saving import all_prices
     from sandtable_engine.players import Options, resolve_agent, resolve_caller
-    from sandtable_engine.runs import Plan, Settings, load_run, play_here
+    from sandtable_engine.runs import Plan, Settings, load_run
     from sandtable_spec.files import read_text
 
     if resume and not out:
@@ -139,7 +139,12 @@ def command(
     if dry_run:
         print_plan(plan, as_json=as_json)
         return
-    raise typer.Exit(rehearsal.play(plan, play_here))
+    executor = None
+    if scheduler:
+        from sandtable_adapters.cluster import DaskExecutor, Side
+
+        executor = DaskExecutor(scheduler, Side(agent, for_agent), Side(user, for_caller))
+    raise typer.Exit(rehearsal.play(plan, executor))
 
 
 def _floors(floors: list[str]) -> dict[str, float]:

@@ -3,9 +3,10 @@
 from sandtable_engine.runs.comparing import compare, paired_difference
 from sandtable_engine.runs.costs import repriced
 from sandtable_engine.runs.estimating import estimate
-from sandtable_engine.runs.executor import Executor, play_here
+from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.folder import RunFolder, load_run
 from sandtable_engine.runs.gates import check_gates
+from sandtable_engine.runs.merging import merge
 from sandtable_engine.runs.outlining import default_folder, outline, slug, with_trials
 from sandtable_engine.runs.plan import Plan, Settings, Slot
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
@@ -15,6 +16,7 @@ from sandtable_engine.runs.statistics import wilson
 
 __all__ = [
     "Executor",
+    "LocalExecutor",
     "Plan",
     "Progress",
     "RegradeRefused",
@@ -28,10 +30,10 @@ __all__ = [
     "default_folder",
     "estimate",
     "load_run",
+    "merge",
     "outline",
     "paired_difference",
     "play",
-    "play_here",
     "regrade",
     "repriced",
     "score",

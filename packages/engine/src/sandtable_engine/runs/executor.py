@@ -1,7 +1,8 @@
-"""Playing trials on this event loop. Another executor, such as Dask's, has the same signature."""
+"""Where a plan's trials are played: on this event loop, unless an adapter offers somewhere else."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
+from typing import Protocol
 
 from sandtable_engine.errors import FatalError
 from sandtable_engine.runs.plan import Plan, Slot
@@ -10,27 +11,36 @@ from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_spec.results import Trial
 
-Executor = Callable[[Plan, Iterator[Slot], str, Callable[[Trial], None]], Awaitable[None]]
-"""Given the plan, the slots to play, the first part of their session ids, and where to record each finished trial.
 
-It takes a slot only when it is about to play it, since the iterator ends early when the budget is spent.
-"""
+class Executor(Protocol):
+    async def check(self, plan: Plan) -> None:
+        """Raise SandtableError if either side could not start there. Spends nothing."""
+
+    async def play(self, plan: Plan, slots: Iterator[Slot], session: str, record: Callable[[Trial], None]) -> None:
+        """Record each slot's trial once. `session` is the first part of their session ids.
+
+        Take a slot only when about to play it: the iterator ends early when the budget is spent.
+        """
 
 
-async def play_here(plan: Plan, slots: Iterator[Slot], session: str, record: Callable[[Trial], None]) -> None:
-    async def play_in_turn() -> None:
-        for task_id, number in slots:
-            episode = Episode(plan.stage, task_id)
-            handle = TrialHandle(episode, f"{session}/{task_id}#{number}", plan.settings.max_tool_rounds)
-            conversation = Conversation(handle, plan.secrets)
-            record(await conversation.play(number, plan.agent.build, plan.caller.build))
-            if conversation.fatal:
-                raise FatalError(conversation.fatal)
-            await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
+class LocalExecutor:
+    async def check(self, plan: Plan) -> None:
+        await plan.check()
 
-    try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(plan.concurrency, len(plan.slots))):
-                group.create_task(play_in_turn())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+    async def play(self, plan: Plan, slots: Iterator[Slot], session: str, record: Callable[[Trial], None]) -> None:
+        async def play_in_turn() -> None:
+            for task_id, number in slots:
+                episode = Episode(plan.stage, task_id)
+                handle = TrialHandle(episode, f"{session}/{task_id}#{number}", plan.settings.max_tool_rounds)
+                conversation = Conversation(handle, plan.secrets)
+                record(await conversation.play(number, plan.agent.build, plan.caller.build))
+                if conversation.fatal:
+                    raise FatalError(conversation.fatal)
+                await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(plan.concurrency, len(plan.slots))):
+                    group.create_task(play_in_turn())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None

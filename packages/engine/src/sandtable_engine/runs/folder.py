@@ -35,7 +35,7 @@ def load_run(path: str | os.PathLike[str]) -> Results:
     saved = read_results(file) if file.exists() else None
     if saved and saved.run_id != head.run_id:
         saved = None
-    trials = TrialSet(saved)
+    trials = TrialSet(saved) if saved else TrialSet()
     for trial in _journal_lines(file.with_name(JOURNAL)):
         if not trials.is_graded(trial.task_id, trial.trial):
             trials.add(trial)

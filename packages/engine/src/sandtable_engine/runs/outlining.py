@@ -50,7 +50,7 @@ def outline(stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: in
     ]
     return Results(
         sandtable=Versions(version=__version__),
-        run_id=f"{now:%Y%m%dT%H%M%S}-{secrets.token_hex(2)}",
+        run_id=new_run_id(),
         started_at=now.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         domain=domain.name,
         description=domain.description,
@@ -62,6 +62,10 @@ def outline(stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: in
         pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
         tasks=outlined,
     )
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
 
 
 def _quoted(source: Source | None) -> Quotation | None:
@@ -80,9 +84,10 @@ def default_folder(results: Results) -> Path:
 class TrialSet:
     """A run's trials so far, by task and number."""
 
-    def __init__(self, results: Results | None = None) -> None:
-        tasks = results.tasks if results else ()
-        self._trials = {task.id: {trial.number: trial for trial in task.trials.packed} for task in tasks}
+    def __init__(self, *runs: Results) -> None:
+        self._trials: dict[str, dict[int, PackedTrial]] = {}
+        for task in (task for run in runs for task in run.tasks):
+            self._trials.setdefault(task.id, {}).update((trial.number, trial) for trial in task.trials.packed)
 
     def get(self, task_id: str, number: int) -> PackedTrial | None:
         return self._trials.get(task_id, {}).get(number)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import UsageTotal, priced_trial
-from sandtable_engine.runs.executor import Executor, play_here
+from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.folder import RunFolder, load_run
 from sandtable_engine.runs.outlining import TrialSet
 from sandtable_engine.runs.plan import Plan, Slot, differences
@@ -51,7 +51,7 @@ async def play(
     on_progress: Callable[[Progress], None] = _ignore,
     on_notice: Callable[[str], None] = _ignore,
     on_saved: Callable[[Results], None] = _ignore,
-    executor: Executor = play_here,
+    executor: Executor | None = None,
 ) -> Results:
     """Play the plan and save it in `out`: a path, a folder that is already held, or None to save nothing.
 
@@ -59,8 +59,8 @@ async def play(
     """
     async with AsyncExitStack() as stack:
         stack.push_async_callback(plan.close)
-        if executor is play_here:  # workers elsewhere have credentials of their own
-            await plan.check()
+        executor = executor or LocalExecutor()
+        await executor.check(plan)
         folder = out if out is None or isinstance(out, RunFolder) else stack.enter_context(RunFolder(out))
         stored = None
         if folder and resume and folder.holds_a_run:
@@ -101,7 +101,7 @@ class _Run:
         on_saved: Callable[[Results], None],
     ) -> None:
         self._plan, self._folder, self._on_progress, self._on_saved = plan, folder, on_progress, on_saved
-        self._trials, self._spent = TrialSet(stored), UsageTotal()
+        self._trials, self._spent = TrialSet(stored) if stored else TrialSet(), UsageTotal()
         self._outline, self._session = plan.outline, plan.outline.run_id
         self._outcomes: Counter[str] = Counter()
         self._over_budget: str | None = None
@@ -118,7 +118,7 @@ class _Run:
             self._folder.begin(self._outline)
         self._report()
         try:
-            await executor(self._plan, self._slots(), self._session, self._record)
+            await executor.play(self._plan, self._slots(), self._session, self._record)
         except asyncio.CancelledError:
             self._finish(started, "the run was interrupted")
             raise

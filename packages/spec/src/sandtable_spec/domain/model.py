@@ -90,6 +90,12 @@ class Domain(Model):
         """Where its files are."""
         return self._folder
 
+    def in_folder(self, folder: Path) -> "Domain":
+        """The same domain, for a machine that has its Python files somewhere else."""
+        moved = self.model_copy()
+        moved._folder = folder
+        return moved
+
     @property
     def warnings(self) -> list[Problem]:
         """What is doubtful in it, but does not stop it from running."""
