@@ -5,10 +5,10 @@ from typing import Any
 
 from sandtable_engine.models import Model, Role
 from sandtable_engine.players.builtin import scripted_caller
+from sandtable_engine.players.hosting import AgentFactory, python_agent
 from sandtable_engine.players.model_players import model_agent, model_caller
 from sandtable_engine.players.options import Options
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
-from sandtable_engine.players.python_agent import AgentFactory, python_agent
 from sandtable_engine.players.registry import adapt, forms_of
 from sandtable_engine.trial import Caller, CallerBrief
 from sandtable_spec import SandtableError
