@@ -77,6 +77,13 @@ class Address:
         return f"Check {self.key_variable}, and that it may use this model."
 
 
+def provider_headers(provider: str) -> list[str]:
+    """The headers that an SDK fills from the environment. They name an account, or carry a gateway's key."""
+    lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").split("\n")
+    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return [*custom, f"{provider}-Organization", f"{provider}-Project"]
+
+
 def _looks_like_a_variable(name: str | None) -> bool:
     return name is not None and name.isidentifier() and (name.isupper() or len(name) < 24)
 

@@ -4,7 +4,6 @@ They supply the credentials, headers and proxies. Their typed methods would more
 so we post bytes.
 """
 
-import os
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import aiohttp
 import httpx2
 
-from sandtable_adapters.models.address import OPENAI_URL, Address
+from sandtable_adapters.models.address import OPENAI_URL, Address, provider_headers
 from sandtable_adapters.models.failures import connection_failure
 from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
 from sandtable_adapters.models.wires.messages import API_VERSION
@@ -21,6 +20,7 @@ from sandtable_engine.errors import FatalError
 
 # An SDK that is given no key takes the environment's. It gets this one, and is told not to send it.
 _NO_KEY = "none"
+_ANTHROPIC_ADVICE = "Set ANTHROPIC_API_KEY, or use --provider bedrock."
 
 
 class SdkLink:
@@ -51,7 +51,7 @@ def connect_openai(address: Address) -> SdkLink:
     if key is None and address.base in (None, OPENAI_URL):
         raise FatalError("has no key.\n  Set OPENAI_API_KEY, or name a compatible server with --openai-base-url.")
     client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
-    withheld = [*_custom_headers("OPENAI"), "OpenAI-Organization", "OpenAI-Project"] if address.is_own else []
+    withheld = provider_headers("OPENAI") if address.is_own else []
     return SdkLink(openai, client, _headers(openai, address, withheld, has_key=key is not None))
 
 
@@ -63,11 +63,11 @@ def connect_anthropic(address: Address) -> SdkLink:
         # With no key, the SDK looks for a token or a profile.
         client = anthropic.AsyncAnthropic(api_key=key, **_settings(anthropic, address, None))
     except anthropic.AnthropicError as error:
-        raise FatalError(f"has no usable credentials: {error}") from None
+        raise FatalError(f"has no usable credentials: {error}\n  {_ANTHROPIC_ADVICE}") from None
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
     if not has_key and address.url is None:
-        raise FatalError("has no key.\n  Set ANTHROPIC_API_KEY, or use --provider bedrock.")
-    headers = _headers(anthropic, address, _custom_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
+        raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
+    headers = _headers(anthropic, address, provider_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
     return SdkLink(anthropic, client, {"anthropic-version": API_VERSION, **headers})
 
 
@@ -88,12 +88,6 @@ def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dic
 def _headers(sdk: ModuleType, address: Address, withheld: list[str], *, has_key: bool) -> dict[str, Any]:
     omitted = withheld if has_key else [*withheld, "Authorization"]
     return dict.fromkeys(omitted, sdk.omit) | address.login
-
-
-def _custom_headers(provider: str) -> list[str]:
-    """The names of the headers that the SDK adds from the environment. They often carry a gateway's key."""
-    lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").split("\n")
-    return [line.partition(":")[0].strip() for line in lines if ":" in line]
 
 
 async def _reject_errors(response: httpx2.Response) -> None:

@@ -1,14 +1,14 @@
 """LiteLLM, which turns Chat Completions into most other providers' formats."""
 
-import copy
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
-from types import ModuleType
+from contextvars import ContextVar
 from typing import Any
 
 import aiohttp
+from yarl import URL
 
-from sandtable_adapters.models.address import Address
+from sandtable_adapters.models.address import Address, provider_headers
 from sandtable_adapters.models.failures import Rejection, causes, connection_failure
 from sandtable_adapters.models.json_bytes import decode
 from sandtable_adapters.models.remote import MAX_ANSWER_BYTES, read_answer, too_large
@@ -18,47 +18,56 @@ from sandtable_engine.errors import FatalError, PlayError
 # Unless these are set before it is imported, LiteLLM fetches tables from the internet and reads a .env file.
 _OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
 _NEVER = 86_400  # the model's own timeout comes first
+_KEY_HEADERS = ("Authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
+
+# LiteLLM shares its clients among models, so the guard learns from this whose request it has.
+_addressee: ContextVar[Address] = ContextVar("addressee")
 
 
 class LiteLlmLink:
     def __init__(self, name: str, address: Address, settings: Mapping[str, Any]) -> None:
         self.secrets: Sequence[str] = ()
-        self._litellm = _import_litellm()
+        self._address = address
+        self._litellm = litellm = _import_litellm()
         try:
-            self._litellm.get_llm_provider(name, api_base=address.base)
-        except self._litellm.BadRequestError:
-            raise FatalError(
-                "names no provider that LiteLLM knows.\n  Write it as litellm:<provider>/<model>."
-            ) from None
-        # Given no key, LiteLLM would send the provider's usual one to whichever endpoint this is.
+            provider = litellm.get_llm_provider(name, api_base=address.base)[1]
+        except litellm.BadRequestError:
+            raise FatalError("names no provider that LiteLLM knows.\n  Write litellm:<provider>/<model>.") from None
+        # Given no key, LiteLLM would ask for the provider's usual one, and send it to whichever endpoint this is.
         key = address.key() or ("none" if address.url else None)
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), middlewares=[_guard])
-        given = {"api_base": address.base, "api_key": key, "extra_headers": address.login, "extra_query": address.query}
+        given = {"api_base": address.base, "api_key": key, "shared_session": self._http}
+        # Not every provider takes the session. The others take a client, each in its own way.
+        self._handler = litellm.AsyncHTTPHandler(shared_session=self._http)
+        if provider == "azure":
+            litellm.aclient_session = litellm.aclient_session or self._handler.client
+        elif provider not in ("openai", "custom_openai", *litellm.openai_compatible_providers):
+            given["client"] = self._handler
         self._settings = {name: value for name, value in {**settings, **given}.items() if value}
 
     async def post(self, draft: Draft) -> Any:
+        token = _addressee.set(self._address)
         try:
-            # LiteLLM edits what it is given for some providers, and a conversation must not change once sent.
+            # A fresh copy, because LiteLLM edits what it is given, and a conversation must not change once sent.
             answer = await self._litellm.acompletion(
-                **decode(draft.body()),
-                **copy.deepcopy(self._settings),
-                shared_session=self._http,
-                max_retries=0,
-                num_retries=0,
-                timeout=_NEVER,
+                **decode(draft.body()), **self._settings, max_retries=0, num_retries=0, timeout=_NEVER
             )
         except Exception as error:  # its providers raise whatever they like
             raise _failure(error) from None
+        finally:
+            _addressee.reset(token)
         return answer.model_dump(warnings=False)
 
     async def aclose(self) -> None:
+        if self._litellm.aclient_session is self._handler.client:
+            self._litellm.aclient_session = None
         await self._http.close()
         # Its cached clients hold our session, and would replace a closed one with one that has no guard.
         await self._litellm.close_litellm_async_clients()
         self._litellm.in_memory_llm_clients_cache.flush_cache()
 
 
-def _import_litellm() -> ModuleType:
+def _import_litellm() -> Any:
     for name, value in _OFFLINE.items():
         os.environ.setdefault(name, value)
     import litellm
@@ -69,12 +78,28 @@ def _import_litellm() -> ModuleType:
 
 async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
     """Sees each answer first. LiteLLM would follow a redirect with the key, and read a body of any size."""
+    address = _addressee.get(None)
+    if address is None:  # a Python agent in this process is using LiteLLM too
+        return await send(request)
+    if address.base and request.url.origin() == URL(address.base).origin():
+        _address_to(address, request)
     response = await send(request)
     if response.status >= 300:
         async with response:
             await read_answer(response.status, response.headers, response.content.iter_any())
     response.content = _Limited(response.content)  # type: ignore[assignment]
     return response
+
+
+def _address_to(address: Address, request: aiohttp.ClientRequest) -> None:
+    """Add the parts of the URL that LiteLLM has no setting for, and take out keys that it found by itself."""
+    if address.is_own:
+        key = address.key()
+        foreign = [name for name in _KEY_HEADERS if not (key and key in request.headers.get(name, ""))]
+        for name in (*foreign, *provider_headers("OPENAI"), *provider_headers("ANTHROPIC")):
+            request.headers.popall(name, None)
+    request.headers.update(address.login)
+    request.url = request.url.update_query(address.query)
 
 
 class _Limited:

@@ -1,0 +1,70 @@
+import json
+import runpy
+
+import pytest
+
+from sandtable_adapters.prices import builtin_prices
+from sandtable_spec import InputError
+from sandtable_spec.prices import Price, cost, load_prices
+from sandtable_spec.results import Tokens
+from support.needs import ROOT
+
+MILLION_EACH = Tokens(input=10**6, output=10**6)
+
+
+@pytest.mark.parametrize(
+    ("model", "usd"),
+    [
+        ("claude-opus-5-5", 24),
+        ("claude-sonnet-5-6", 12),
+        ("eu.anthropic.claude-opus-5-5", 26.4),
+        ("anthropic/claude-opus-5-5", 24),
+        ("openai/gpt-6-luna", 0.6),
+        ("somebody-elses", None),
+    ],
+)
+def test_built_in_prices(model, usd):
+    assert cost(MILLION_EACH, model, builtin_prices()) == pytest.approx(usd)
+
+
+def test_cached_tokens_with_no_price_of_their_own_cost_as_input():
+    assert cost(Tokens(cache_read=10**6, cache_write=10**6), "m", {"m": Price(input=2, output=9)}) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"m": {"input": 1, "output": 2.5, "cacheRead": 0}}',
+        '\ufeff{"source": "us",\r\n"prices": {"m": {"input": 1, "output": 2.5, "cacheRead": 0}}}',
+        "m: {input: 1, output: 2.5, cacheRead: 0}",
+    ],
+)
+def test_a_file_may_be_bare_or_described(tmp_path, text):
+    file = tmp_path / ("p.json" if text.endswith("}}") else "p.yaml")
+    file.write_text(text)
+    assert load_prices(file) == {"m": Price(input=1, output=2.5, cache_read=0)}
+
+
+@pytest.mark.parametrize(
+    ("price", "named"),
+    [
+        ({"input": -1, "output": 1}, "input"),
+        ({"input": True, "output": 1}, "input"),
+        ({"input": 1}, "output"),
+        ({"input": 1, "output": 1, "cachRead": 1}, "cacheRead"),
+    ],
+)
+def test_a_wrong_price_is_named_with_its_line(tmp_path, price, named):
+    (tmp_path / "p.json").write_text(f'{{\n"m": {json.dumps(price)}\n}}')
+    with pytest.raises(InputError, match=rf"(?s)p\.json:2: .*{named}"):
+        load_prices(tmp_path / "p.json")
+
+
+def test_the_script_rebuilds_every_shipped_file_with_a_date_and_a_source(tmp_path):
+    runpy.run_path(str(ROOT / "scripts" / "rebuild_prices.py"))["main"](tmp_path)
+    for shipped in (ROOT / "prices").glob("*.json"):
+        notes = json.loads(shipped.read_text())
+        assert notes["date"] and "LiteLLM" in notes["source"]
+        for file in (shipped, tmp_path / shipped.name):
+            prices = load_prices(file).values()
+            assert len(prices) > 50 and all(price.input and price.output for price in prices)
