@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from typing import Any
 
@@ -27,6 +28,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_number, object_pairs_hook=_object)
+_ONE_VALUE = re.compile(r"\s*(\[|\{ *\n)")
 
 
 def read_json(path: AnyPath) -> Any:
@@ -35,7 +37,20 @@ def read_json(path: AnyPath) -> Any:
 
 def read_json_lines(path: AnyPath) -> Document:
     """A list with the value of each line that is not blank."""
-    numbered = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+    return _parse_lines(read_text(path), path)
+
+
+def read_json_records(path: AnyPath) -> Document:
+    """A list, from JSON Lines or from one JSON array or indented object, whatever the file is called."""
+    text = read_text(path)
+    if not _ONE_VALUE.match(text):
+        return _parse_lines(text, path)
+    data = _parse(text, path, None)
+    return Document(str(path), data if isinstance(data, list) else [data])
+
+
+def _parse_lines(text: str, path: AnyPath) -> Document:
+    numbered = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     data = [_parse(line, path, number) for number, line in numbered]
     return Document(str(path), data, {id(data): [number for number, _ in numbered]})
 
