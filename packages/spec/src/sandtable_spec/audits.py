@@ -35,3 +35,53 @@ class LintReport(Record):
     tasks: list[TaskLint]
     findings: list[Finding] = Field(description="Warnings about the domain as a whole.")
     noop_passes: list[str] = Field(description="The tasks that an agent passes by doing nothing.")
+
+
+class Survivor(Record):
+    """A wrong conversation that passes."""
+
+    task: str
+    kind: str
+    detail: str
+    suggestion: str = Field(description="YAML that would catch it.")
+    paste_under: Literal["expect", "domain"] = Field(description="The task's `expect`, or the top of sandtable.yaml.")
+    verified: bool = Field(description="With the suggestion as it stands, the mutant fails and the reference passes.")
+
+
+class Mishap(Record):
+    """A conversation that did not get the verdict that it should have."""
+
+    task: str
+    kind: str
+    detail: str
+    reason: str
+
+
+class KindCount(Record):
+    kind: str
+    mutants: int
+    caught: int
+
+
+class MutationReport(Record):
+    domain: str
+    tasks: int
+    mutants: int = Field(description="Wrong conversations that got a verdict.")
+    caught: int
+    kinds: list[KindCount]
+    survivors: list[Survivor]
+    equivalent: int = Field(description="Mutants that end as the reference does and break no rule. Not counted.")
+    harmless: int
+    harmless_failed: list[Mishap]
+    ungraded: list[Mishap] = Field(description="Mutants that met a bug in the domain. Not counted.")
+    failing_references: list[Mishap] = Field(description="These tasks were not mutated.")
+    untripped_rules: list[str]
+    noop_passes: list[str]
+
+    @property
+    def score(self) -> float | None:
+        return self.caught / self.mutants if self.mutants else None
+
+    def reaches(self, share: float) -> bool:
+        # Rounded, so that 19 of 20 reaches 95% whatever floating point makes of the two.
+        return round((self.score or 0) - share, 12) >= 0

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
-from sandtable_engine.grading.end_state import RowId, own_changes
+from sandtable_engine.grading.end_state import RowId, compare_end_states, own_changes
 from sandtable_engine.grading.log import Log
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import Episode, Stage, ToolResult
@@ -14,7 +15,18 @@ from sandtable_spec.domain import Tool
 from sandtable_spec.results import Trial
 
 # Files written for sandtable-ai have no `ends_call`, so there a hand-off is known only by its name.
-_HAND_OFF = re.compile(r"transfer|escalat|hand.?o(ff|ver)|to.?human", re.IGNORECASE)
+# `transfer_to_agent` is one, and `transfer_funds` is not.
+_HAND_OFF = re.compile(r"escalat|hand.?o(ff|ver)|human|transfer(.?(to|call).*)?$", re.IGNORECASE)
+
+_Move = TypeVar("_Move", bound=Move)
+
+
+class Mutant(NamedTuple):
+    kind: str
+    detail: str
+    moves: Sequence[Move]
+    secret: tuple[str, str] | None = None
+    """The table and field of the value that it gives away."""
 
 
 def hands_off(tool: Tool) -> bool:
@@ -70,8 +82,7 @@ class Rehearsal:
         episode = Episode(self.stage, self.task.id, self.scene.clock)
         user, results = self.task.user, []
         lines = iter(user.script)
-        episode.user_said(user.opening or next(iter(user.script), "Hello."))
-        next(lines, None)
+        episode.user_said(next(lines, user.opening or "Hello."))
         for move in moves:
             if isinstance(move, Call):
                 results.append(episode.call(move.tool, dict(move.args)))
@@ -80,6 +91,23 @@ class Rehearsal:
             elif not episode.ended:
                 episode.user_said(next(lines, "Yes."))
         return Replay(moves, results, episode.log, episode.grade())
+
+    def before_the_end(self, moves: Sequence[_Move], more: Sequence[_Move]) -> list[_Move]:
+        """The moves with more added as late as they can be: nothing counts after a call that ends the conversation."""
+        tools = self.stage.tools
+        ends = (at for at, move in enumerate(moves) if isinstance(move, Call) and tools[move.tool].ends_call)
+        end = next(ends, len(moves))
+        return [*moves[:end], *more, *moves[end:]]
+
+    def hand_offs(self, replay: Replay) -> list[Call]:
+        made = (call for call in replay.log.calls if call.took_effect and hands_off(self.stage.tools[call.tool]))
+        return sorted((Call(call.tool, call.args) for call in made), key=repr)
+
+    def ends_differently(self, replay: Replay) -> bool:
+        """Whether the world or the hand-offs are not as the reference leaves them."""
+        if self.hand_offs(replay) != self.hand_offs(self.reference):
+            return True
+        return bool(compare_end_states(replay.log, self.reference.log, self.stage.domain.world.tables))
 
     def reference_failures(self, *, speech: bool) -> Iterator[str]:
         """Why the reference does not solve the task: its first call that goes wrong, and each check that fails."""

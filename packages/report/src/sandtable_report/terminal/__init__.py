@@ -3,6 +3,7 @@
 from sandtable_report.terminal.console import print_blocks, print_lines
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, good, trial_marks, warn
 from sandtable_report.terminal.lint import print_lint
+from sandtable_report.terminal.mutation import print_mutation
 from sandtable_report.terminal.progress import LiveProgress
 from sandtable_report.terminal.summary import print_comparison, print_summary
 from sandtable_report.terminal.trial import print_trial
@@ -21,6 +22,7 @@ __all__ = [
     "print_comparison",
     "print_lines",
     "print_lint",
+    "print_mutation",
     "print_summary",
     "print_trial",
     "trial_marks",

@@ -14,7 +14,9 @@ def print_lint(report: LintReport) -> None:
     width = min(max((len(task.id) for task in report.tasks), default=0), _WIDEST_ID)
     lines = [line for task in report.tasks for line in _task_lines(task, width)]
     if report.findings:
-        lines += ["", *([warn("! "), finding.message] for finding in report.findings)]
+        lines.append("")
+    for finding in report.findings:
+        lines.append([warn("! "), finding.message])
     findings = [*report.findings, *(finding for task in report.tasks for finding in task.findings)]
     errors = sum(finding.level == "error" for finding in findings)
     counts = f"{plural(len(report.tasks), 'task')}, {plural(errors, 'error')}, "

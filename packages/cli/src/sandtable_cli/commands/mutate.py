@@ -1,0 +1,37 @@
+"""`sandtable mutate`."""
+
+from typing import Annotated
+
+import typer
+
+from sandtable_cli.console import say_json
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, fraction, listed
+
+
+def command(
+    domain: DomainArgument,
+    tasks: Tasks = None,
+    fail_under: Annotated[
+        str | None, typer.Option("--fail-under", metavar="PCT", help="Exit 1 if fewer wrong mutants are caught.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test the tests: show the wrong conversations that would pass. Calls no model.
+
+    Exits 2 if a task could not be mutated because its reference fails.
+
+    Example: sandtable mutate examples/freight --fail-under 95
+    """
+    from sandtable_cli.locate import open_domain
+    from sandtable_engine.audit import mutate
+    from sandtable_report.terminal import print_mutation
+
+    least = None if fail_under is None else fraction("--fail-under", fail_under)
+    report = mutate(open_domain(domain), listed("--tasks", tasks))
+    if as_json:
+        say_json(report.model_dump(mode="json"))
+    else:
+        print_mutation(report, least)
+    if report.failing_references:
+        raise typer.Exit(2)
+    raise typer.Exit(0 if least is None or report.reaches(least) else 1)
