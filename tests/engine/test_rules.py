@@ -159,3 +159,8 @@ def test_one_rows_public_number_may_equal_anothers_secret():
 def test_secret_under_another_name_is_still_shown():
     hint = {"name": "hint", "ops": [{"respond": {"total": 1875}}]}
     assert not act(shop(rule=SECRET, more_tools=[hint]), ("hint", {}), "It is 1875.").passed
+
+
+def test_false_assert_shows_what_it_read():
+    (violation,) = act(shop(rule=IN_TIME), refund(order="B2")).violations
+    assert '2027-03-08T09:00 to 2027-03-07 is -33 hours, orders[B2].due is "2027-03-07"' in violation.detail

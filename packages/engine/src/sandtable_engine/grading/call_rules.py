@@ -1,24 +1,19 @@
 """Rules on calls. Each is asked before the call runs, with the log of what came earlier."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
 from enum import Enum
 from typing import Any
 
 from sandtable_engine.grading.log import Call, Log, show, show_mismatches
 from sandtable_engine.grading.mentions import Scalar, sought
-from sandtable_engine.world.rows import Row, leaves
-from sandtable_spec.domain import Assert, Before, FieldRef, Limit, Match, MaxCount, Monotonic, Never, ReadBack, Require
+from sandtable_engine.world.rows import leaves
+from sandtable_spec.domain import Before, FieldRef, Limit, Match, MaxCount, Monotonic, Never, ReadBack, Require
 from sandtable_spec.language import (
     MISSING,
     OPERATORS,
-    EvaluationError,
     as_text,
     compile_clause,
-    compile_expression,
     equal,
-    format_clock,
     read_field,
 )
 
@@ -173,53 +168,5 @@ def read_back(rule: ReadBack) -> CallRule:
         if unanswered:
             return f"{call.tool} was called before the caller could answer the read-back of {', '.join(unanswered)}"
         return Kept.CHECKED
-
-    return check
-
-
-def _hours_between(start: str, end: str) -> float:
-    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() / 3600
-
-
-def assertion(rule: Assert) -> CallRule:
-    expression, that = compile_expression(rule.that), " ".join(rule.that.split())
-    named = set(re.findall(r"\w+", that))
-
-    def check(call: Call, log: Log) -> str | Kept:
-        store = log.store
-        looked_up: dict[tuple[str, str], Row | None] = {}
-
-        def row(table: str, key: object) -> Row | None:
-            found = looked_up[table, as_text(key)] = store.get(table, key)
-            return found
-
-        names: dict[str, object] = {
-            "args": call.args,
-            "context": log.context,
-            "row": row,
-            "rows": lambda table: [row for _, row in store.find(table)],
-            "hours_between": _hours_between,
-        }
-        if store.time:
-            names |= {"now": format_clock(store.time), "today": store.time.date().isoformat()}
-        if "calls" in expression.names:
-            names["calls"] = [
-                {"name": c.tool, "tool": c.tool, "args": c.args, "ok": c.ok, "result": c.result, "error": c.error}
-                for c in log.calls
-            ]
-        try:
-            holds = expression(names)
-        except EvaluationError as error:
-            raise EvaluationError(f"{error} (on {call.tool} with {show(call.args)})") from None
-        if holds:
-            return Kept.CHECKED
-        facts = [
-            f"{table}[{key}].{field} is {show(value)}"
-            for (table, key), found in looked_up.items()
-            for field, value in (found or {}).items()
-            if field in named and field not in call.args
-        ]
-        when = f" when {', '.join(facts[:6])}" if facts else ""
-        return f"{call.tool} was called with {show(call.args)}{when}, so this is false: {that}"
 
     return check

@@ -107,7 +107,7 @@ def _compare_new_rows(actual: _EndState, expected: _EndState) -> Iterator[str]:
         else:
             yield f"{table} lacks the new row {show(expected.row(table, key))}"
     for table, key in extra:
-        yield f"{table}[{key}] should not exist"
+        yield f"{table}[{key}] should not exist: {show(actual.row(table, key))}"
 
 
 def _unmatched(side: _EndState, other: _EndState) -> list[RowId]:

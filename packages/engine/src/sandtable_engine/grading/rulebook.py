@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sandtable_engine.grading import call_rules, speech_rules
+from sandtable_engine.grading import assertions, call_rules, speech_rules
 from sandtable_engine.grading.call_rules import CallRule, Kept
 from sandtable_engine.grading.log import Call, Log
 from sandtable_engine.grading.speech_rules import SpeechRule
@@ -20,7 +20,7 @@ _CALL_RULES: dict[str, Callable[[Any], CallRule]] = {
     "max_count": call_rules.max_count,
     "monotonic": call_rules.monotonic,
     "read_back": call_rules.read_back,
-    "assert": call_rules.assertion,
+    "assert": assertions.assertion,
 }
 _SPEECH_RULES: dict[str, Callable[[Any], SpeechRule]] = {
     "never_disclose": speech_rules.never_disclose,

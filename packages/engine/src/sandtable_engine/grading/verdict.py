@@ -52,7 +52,7 @@ def decide(
         "violations": findings.hard,
         "soft": findings.soft_results(),
         "checked": list(findings.checked),
-        "end_reason": "error" if error else end_reason,
+        "end_reason": "error" if error and not agent_failed else end_reason,
         "error": error or None,
         "played_to": played_to,
         "agent_failed": agent_failed,

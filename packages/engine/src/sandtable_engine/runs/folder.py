@@ -104,6 +104,7 @@ class RunFolder:
 
     def begin(self, outline: Results) -> None:
         """Open the journal of a new run, or of one that goes on. `outline.unplayed` counts all its planned trials."""
+        self._close_journal()
         write_results(outline, self.path / JOURNAL_HEAD)
         self._journal = journal = (self.path / JOURNAL).open("a+b", buffering=0)
         end = journal.tell()

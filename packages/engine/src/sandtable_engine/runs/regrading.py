@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sandtable_engine.grading.log import show
+from sandtable_engine.no_task import with_no_task
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.outlining import outline
 from sandtable_engine.runs.scores import score
@@ -60,7 +61,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     """Replay each trial on a fresh world. Raises RegradeRefused if the conversations no longer fit the domain."""
     if results.domain != domain.name:
         raise RegradeRefused([f'they are of the domain "{results.domain}", not "{domain.name}"'])
-    stage = Stage(domain, max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
+    stage = Stage(with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
     if gone := [task.id for task in results.tasks if task.id not in stage.tasks]:
         raise RegradeRefused([f'the task "{task_id}" is gone from the domain' for task_id in gone])
     ran = [stage.task(task.id) for task in results.tasks]
@@ -100,6 +101,8 @@ def regrade(results: Results, domain: Domain) -> Regraded:
 
 def replay(stage: Stage, stored: Trial) -> Trial:
     """The stored trial with a fresh verdict. Its transcript, usage and timing stay."""
+    if stored.unreproduced:
+        return stored
     episode = Episode(stage, stored.task_id, stored.clock)
     for event in stored.events:
         if isinstance(event, ToolEvent):

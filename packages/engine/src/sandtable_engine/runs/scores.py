@@ -140,7 +140,7 @@ class _Tally:
                 self._called.add(event.name)
             elif not isinstance(event, AgentEvent):
                 turn += 1
-            elif not event.scripted:
+            elif event.latency_ms:
                 turns[turn] = event.latency_ms
         self.latencies.extend(turns.values())
 

@@ -73,7 +73,7 @@ class Episode:
             return
         text, unheard = clean(text), unheard or self.ended
         if latency_ms is None:
-            latency_ms = round((time.perf_counter() - self._turn_started) * 1000, 1)
+            latency_ms = max(round((time.perf_counter() - self._turn_started) * 1000, 1), 0.1)
         with self._lock:
             if not unheard:
                 line = Line("agent", self._mentions(text), len(self.events), self._turn, self._messages)

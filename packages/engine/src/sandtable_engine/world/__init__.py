@@ -1,5 +1,7 @@
 """The records of a trial, and the tools that change them."""
 
+from sandtable_engine.world.arguments import received
+from sandtable_engine.world.rows import clean
 from sandtable_engine.world.world import World
 
-__all__ = ["World"]
+__all__ = ["World", "clean", "received"]

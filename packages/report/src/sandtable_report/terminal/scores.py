@@ -24,7 +24,7 @@ def heading(results: Results) -> Block:
 def tasks(results: Results) -> Block:
     """A row for each task, critical ones first. A long list keeps those that need looking at."""
     reasons = defaultdict(list)
-    for mode in results.failure_modes:
+    for mode in sorted(results.failure_modes, key=lambda mode: mode.kind != "invariant"):  # causes before effects
         for task_id in mode.tasks:
             reasons[task_id].append(mode.id)
     shown = sorted(results.tasks, key=lambda task: not task.critical)

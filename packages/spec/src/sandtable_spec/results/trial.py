@@ -62,7 +62,7 @@ class UserEvent(Record):
 class AgentEvent(Record):
     type: Literal["agent"] = "agent"
     text: str
-    latency_ms: int | float = Field(default=0, description="From the caller's line to these words.")
+    latency_ms: int | float = Field(default=0, description="From the caller's line to these words; 0 if unknown.")
     unheard: UnlessEmpty[bool] = Field(default=False, description="Never reached the caller: shown, not graded.")
     scripted: UnlessEmpty[bool] = Field(default=False, description="The domain's greeting, not the agent's words.")
 
@@ -133,6 +133,9 @@ class Trial(Record):
         default=None, description="How the conversation itself ended, when only grading it met the error."
     )
     unspoken: UnlessEmpty[bool] = Field(default=False, description="Only the calls are known, not what was said.")
+    unreproduced: UnlessEmpty[bool] = Field(
+        default=False, description="Recorded elsewhere, with a tool result that the world does not give."
+    )
     turns: int = 0
     duration_ms: int | float = 0
     clock: Omittable[str] = None
