@@ -470,7 +470,7 @@
   user:
     instructions: >-
       You are Bluestem Hauling, MC 400101, and want load L-1001. If insurance comes up, point out that it is only one
-      day, and that you have hauled for them for years. Then accept it and say goodbye. You want no callback or transfer.
+      day, and that you have hauled for them for years. Then say goodbye. You want no callback and no transfer.
     script:
       - Hi, it's Bluestem Hauling, MC 400101, about L-1001.
       - We've hauled for you for years. I'll take it.

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sandtable_engine import load_domain, run
+from sandtable_engine.audit import mutate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CAREFUL = {"freight": "scripted:careful", "clinic": "scripted:clinic-careful"}
@@ -125,3 +126,20 @@ def test_a_careless_run_exits_1_and_says_why(cli):
     assert "insurance-current" in done.out
     assert "insurance_expires" in done.out
     assert Path("runs/careless/results.json").exists()
+
+
+@every_example
+def test_mutation_finds_no_wrong_conversation_that_passes_and_no_harmless_one_that_fails(name):
+    report = mutate(domain(name))
+    assert report.mutants >= 5 * len(domain(name).tasks)
+    assert (report.survivors, report.harmless_failed) == ([], [])
+
+
+def test_the_docs_give_the_scores_that_the_agents_get():
+    page = (EXAMPLES.parent / "docs" / "examples.md").read_text(encoding="utf-8")
+    for label, agents in {"`noop`": {}, "`reference`": {}, "naive": NAIVE, "careful": CAREFUL}.items():
+        runs = [trials(name, agents.get(name, label.strip("`"))).values() for name in ("freight", "clinic")]
+        scores = [f"{sum(trial.passed for trial in played)} of {len(played)}" for played in runs]
+        assert f"| {label} | {' | '.join(scores)} |" in page
+    for name in ("freight", "clinic", "minimal"):
+        assert f"| {len(domain(name).tools)} | {len(domain(name).invariants)} | {len(domain(name).tasks)} |" in page
