@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SECONDS_ASLEEP = 0.2
 
 
 def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
@@ -21,6 +22,11 @@ def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
                 signal.signal(number, signal.default_int_handler)
             loop.call_soon_threadsafe(task.cancel)
 
+        def stay_awake() -> None:
+            # A signal that lands on another thread, or just as the loop goes to sleep, is handled only once it wakes.
+            loop.call_later(_SECONDS_ASLEEP, stay_awake)
+
+        stay_awake()
         before = [signal.signal(number, cancel) for number in _SIGNALS]
         try:
             return await work
