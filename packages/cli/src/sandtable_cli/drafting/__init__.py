@@ -1,0 +1,1 @@
+"""Drafting a domain from an API description, a policy document and call transcripts, and reviewing the draft."""

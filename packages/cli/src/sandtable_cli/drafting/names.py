@@ -1,0 +1,62 @@
+"""Turning other people's names into ours."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
+_PLURALS = {"person": "people", "child": "children", "status": "statuses", "alias": "aliases", "movie": "movies"}
+_PLURALS |= {"cache": "caches", "cookie": "cookies", "bus": "buses", "bonus": "bonuses", "analysis": "analyses"}
+_PLURALS |= {"menu": "menus", "sku": "skus", "api": "apis", "uri": "uris"}
+_SINGULARS = {many: one for one, many in _PLURALS.items()}
+_UNCOUNTED = {"data", "metadata", "media", "news", "series", "staff", "feedback", "info", "inventory", "dns", "sms"}
+
+
+@lru_cache(maxsize=8192)
+def snake(name: str) -> str:
+    """`listPets`, `List-Pets` and `list pets` as `list_pets`. Empty if the name has no Latin letter or digit."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "_".join(_WORD.findall(plain)).lower()
+
+
+def slug(name: str) -> str:
+    return snake(name.lower()).replace("_", "-")
+
+
+def bare(name: str) -> str:
+    """What stays the same however a name is cased and joined."""
+    return snake(name).replace("_", "") or name
+
+
+def singular(name: str) -> str:
+    head, joint, word = name.rpartition("_")
+    if word in _SINGULARS:
+        word = _SINGULARS[word]
+    elif word not in _UNCOUNTED and len(word) > 2:
+        word = re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<![sui])s$", "", re.sub(r"(?<=..)ies$", "y", word))
+    return head + joint + word
+
+
+def is_plural(name: str) -> bool:
+    return singular(name) != name
+
+
+def plural_of(name: str) -> str:
+    head, joint, word = name.rpartition("_")
+    if is_plural(name) or word in _UNCOUNTED:
+        return name
+    if word in _PLURALS:
+        return head + joint + _PLURALS[word]
+    if re.search(r"[^aeiou]y$", name):
+        return name[:-1] + "ies"
+    return name + ("es" if name.endswith(("s", "x", "sh", "ch")) else "s")
+
+
+def unique(name: str, taken: Container[str], joint: str = "_", longest: int = 64) -> str:
+    """The name, cut to length, with a number after it if that is what sets it apart."""
+    candidate, number = name[:longest], 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name[: longest - len(str(number)) - 1].rstrip(joint)}{joint}{number}"
+    return candidate
