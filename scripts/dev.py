@@ -10,7 +10,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TOOLS = ROOT / ".tools" / ("Scripts" if os.name == "nt" else "bin")
+TOOLS = ROOT / ".tools" / "uv" / ("Scripts" if os.name == "nt" else "bin")
 
 JOBS = {
     "demo": [["--no-dev", "sandtable", "demo"]],

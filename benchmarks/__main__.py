@@ -1,0 +1,17 @@
+"""`python benchmarks [name ...]` runs every benchmark, or those named, each in a process of its own."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = ("against_peers", "scaling", "on_dask", "served", "regrade", "compare_level")
+
+print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
+failed = []
+for name in sys.argv[1:] or NAMES:
+    print(f"\n## {name}", flush=True)
+    if subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")]).returncode:
+        failed.append(name)
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
