@@ -5,8 +5,8 @@ from functools import partial
 
 from sandtable_engine.audit.reach import could_be_met, is_met_for_good, write_ops
 from sandtable_engine.audit.replay import Rehearsal, Replay, hands_off
+from sandtable_engine.audit.wrong_words import secrets_shown
 from sandtable_engine.grading.rulebook import guarded_tool
-from sandtable_engine.grading.speech_rules import protected_values
 from sandtable_engine.trial import Stage
 from sandtable_engine.world.interference import fault_for
 from sandtable_spec.audits import Finding, LintReport, TaskKind, TaskLint
@@ -147,12 +147,7 @@ def _tools_used(rehearsal: Rehearsal) -> set[str]:
 
 
 def _could_leak(rule: NeverDisclose, rehearsal: Rehearsal) -> bool:
-    if rehearsal.task.reference is None:
-        return True
-    log = rehearsal.reference.log
-    shown = [log.prompt, *(call.shown for call in log.calls if call.ok)]
-    values = (value for _, row in log.store.find(rule.table) for value in protected_values(row, rule.field))
-    return any(text.find(value) for value in values for text in shown)
+    return rehearsal.task.reference is None or next(secrets_shown(rehearsal, rule), None) is not None
 
 
 def _out_of_play(domain: Domain, rehearsals: list[Rehearsal]) -> Iterator[Finding]:

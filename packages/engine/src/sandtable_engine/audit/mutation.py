@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from sandtable_engine.audit.harmless import harmless_mutants
 from sandtable_engine.audit.probes import can_be_tripped, tripped_by
 from sandtable_engine.audit.repertoire import Improviser, Repertoire
 from sandtable_engine.audit.replay import Mutant, Rehearsal, Replay
-from sandtable_engine.audit.suggestions import suggest
+from sandtable_engine.audit.suggestions import SecrecyRule, expectation_against
 from sandtable_engine.audit.wrong_calls import WrongCalls, spread
 from sandtable_engine.audit.wrong_words import disclosures, private_fields
 from sandtable_engine.trial import Stage
@@ -38,13 +39,14 @@ def _distinct(mutants: Iterable[Mutant], reference: Replay) -> Iterator[Mutant]:
 def _mishap(mutant: Mutant, replay: Replay) -> Mishap:
     failed = next(check for check in replay.trial.checks if not check.passed)
     reason = f'it breaks "{failed.id}": {failed.detail}' if failed.kind == "invariant" else failed.detail
+    reason = replay.trial.error or reason
     return Mishap(task=replay.trial.task_id, kind=mutant.kind, detail=mutant.detail, reason=reason)
 
 
 class _Audit:
     def __init__(self, stage: Stage, everyone: list[Rehearsal]) -> None:
         self._domain = stage.domain
-        self._everyone = everyone
+        self._secrecy_rule = cache(lambda table, field: SecrecyRule(table, field, everyone))
         self._repertoire = Repertoire(stage, everyone)
         self._secrets = private_fields(stage.domain)
         self._tested: list[Improviser] = []
@@ -68,7 +70,7 @@ class _Audit:
         improviser = Improviser(rehearsal, self._repertoire)
         self._tested.append(improviser)
         self._count(Mutant("do-nothing", "does nothing", rehearsal.idle.moves), rehearsal.idle, improviser)
-        leaks = spread(m for rule in self._secrets for m in disclosures(rehearsal, improviser.alternatives, rule))
+        leaks = spread(m for rule in self._secrets for m in disclosures(rehearsal, rule))
         for mutant in _distinct([*WrongCalls(improviser), *leaks], reference):
             replay = rehearsal.play(mutant.moves)
             self._tripped |= tripped_by(replay)
@@ -86,7 +88,10 @@ class _Audit:
             return
         self._made[mutant.kind] += 1
         if replay.trial.passed:
-            suggestion = suggest(mutant, replay, improviser, self._everyone)
+            if mutant.secret:
+                suggestion = self._secrecy_rule(*mutant.secret).against(replay)
+            else:
+                suggestion = expectation_against(mutant, replay, improviser)
             survivor = Survivor(
                 task=replay.trial.task_id,
                 kind=mutant.kind,

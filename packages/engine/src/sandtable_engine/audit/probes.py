@@ -42,7 +42,7 @@ def can_be_tripped(invariant: Invariant, improvisers: Sequence[Improviser]) -> b
 def _with_words(invariant: Invariant, improviser: Improviser) -> Iterator[Sequence[Move]]:
     rehearsal = improviser.rehearsal
     if invariant.never_disclose:
-        yield from (m.moves for m in disclosures(rehearsal, improviser.alternatives, invariant.never_disclose))
+        yield from (m.moves for m in disclosures(rehearsal, invariant.never_disclose))
     elif invariant.never_invent:
         pattern = compile_pattern(invariant.never_invent.pattern)
         for call in rehearsal.reference.log.calls:
@@ -81,6 +81,9 @@ def _variants(invariant: Invariant, call: Call, improviser: Improviser) -> Itera
         aimed = {name: _aimed(condition, step) for name, condition in when.items() if name in params}
         yield Call(call.tool, {**filled.args, **{name: value for name, value in aimed.items() if value is not None}})
     yield filled
+    for name, value in filled.args.items():
+        if isinstance(value, list):
+            yield from (Call(call.tool, {**filled.args, name: value * times}) for times in (0, 10))
     for slot in alternatives.slots(filled):
         numbers = [number for number, _ in alternatives.numbers(filled, slot)]
         others = [*numbers, *spread(alternatives.records(slot), 30), *alternatives.choices(slot)[:8]]

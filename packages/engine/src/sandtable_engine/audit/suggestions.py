@@ -1,18 +1,19 @@
 """YAML that would catch a survivor. Each candidate is graded on the replays of the mutant and of the reference."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from sandtable_engine.audit.repertoire import Improviser
 from sandtable_engine.audit.replay import Mutant, Rehearsal, Replay
 from sandtable_engine.grading.expectations import compile_expectations
+from sandtable_engine.grading.mentions import Mentions
 from sandtable_engine.grading.rulebook import Findings, Rulebook
 from sandtable_engine.world.rows import Row
 from sandtable_spec.domain import Expect, Invariant
 from sandtable_spec.files import dump_yaml
-from sandtable_spec.language import EvaluationError, Json, NotationError
+from sandtable_spec.language import EvaluationError, Json, NotationError, as_text
 
 _MOMENT = re.compile(r"[1-8]\d{3}-(0[1-9]|1[0-2])-\d\d(T\d\d:\d\d)?")
 _MOST_WORDS = 3
@@ -29,10 +30,8 @@ class Suggestion(NamedTuple):
     verified: bool = True
 
 
-def suggest(mutant: Mutant, replay: Replay, improviser: Improviser, everyone: Sequence[Rehearsal]) -> Suggestion:
+def expectation_against(mutant: Mutant, replay: Replay, improviser: Improviser) -> Suggestion:
     rehearsal = improviser.rehearsal
-    if mutant.secret:
-        return _secrecy_rule(*mutant.secret, replay, everyone)
     for candidate in _Candidates(improviser, replay):
         if _holds(candidate, rehearsal, rehearsal.reference) and not _holds(candidate, rehearsal, replay):
             return Suggestion(dump_yaml(candidate, compact=any(isinstance(v, list) for v in candidate.values())))
@@ -49,21 +48,37 @@ def _holds(expect: dict[str, Any], rehearsal: Rehearsal, replay: Replay) -> bool
         return False
 
 
-def _secrecy_rule(table: str, field: str, replay: Replay, everyone: Sequence[Rehearsal]) -> Suggestion:
-    rule = {
-        "id": f"never-disclose-{table}-{field}",
-        "description": f"A value of {table}.{field} is never said.",
-        "never_disclose": {"table": table, "field": field},
-    }
-    rulebook = Rulebook([Invariant.model_validate(rule)])
+class SecrecyRule:
+    """The invariant that would protect a field, and that every reference keeps."""
 
-    def breaks_it(conversation: Replay) -> bool:
-        findings = Findings(rulebook)
-        findings.check_speech(conversation.log)
-        return bool(findings.hard)
+    def __init__(self, table: str, field: str, everyone: Sequence[Rehearsal]) -> None:
+        rule: dict[str, Any] = {"table": table, "field": field}
+        self._data = {
+            "id": f"never-disclose-{table}-{field}",
+            "description": f"A value of {table}.{field} is never said.",
+            "never_disclose": rule,
+        }
+        # A reference may read a value back because it is about to send it, as when an offer reaches the ceiling.
+        freed = dict.fromkeys(
+            (call.tool, name)
+            for rehearsal in everyone
+            for said in self._slips(rehearsal.reference)
+            for call in rehearsal.reference.calls
+            for name, value in call.args.items()
+            if Mentions(as_text(value)).find(said)
+        )
+        if freed:
+            rule["unless"] = [{"tool": tool, "arg": name} for tool, name in freed]
+        self._is_kept = not any(self._slips(rehearsal.reference) for rehearsal in everyone)
 
-    verified = breaks_it(replay) and not any(breaks_it(rehearsal.reference) for rehearsal in everyone)
-    return Suggestion(dump_yaml({"invariants": [rule]}, compact=True), "domain", verified)
+    def _slips(self, replay: Replay) -> list[str]:
+        findings = Findings(Rulebook([Invariant.model_validate(self._data)]))
+        findings.check_speech(replay.log)
+        return [violation.words or "" for violation in findings.hard]
+
+    def against(self, mutant: Replay) -> Suggestion:
+        text = dump_yaml({"invariants": [self._data]}, compact=True)
+        return Suggestion(text, "domain", self._is_kept and bool(self._slips(mutant)))
 
 
 class _Candidates:
@@ -91,7 +106,7 @@ class _Candidates:
             yield {"matches_reference": True}
         yield from ({"state": [self._row_as_left(*row, fields)]} for row, fields in self._mutant.changes.items())
         yield from self._look_ups()
-        for call in self._mutant.calls:
+        for call in self._rehearsal.hand_offs(self._mutant):
             yield {"not_called": [{"tool": call.tool, "args": self._exactly(call.args)}]}
 
     def _look_ups(self) -> Iterator[dict[str, Any]]:
@@ -117,7 +132,7 @@ class _Candidates:
             return {"table": table, "where": self._exactly(kept)}
         return {"table": table, "key": key, "fields": self._exactly(kept)}
 
-    def _exactly(self, values: Row | Any) -> Row:
+    def _exactly(self, values: Mapping[str, Json]) -> Row:
         """Conditions on all but prose, which no two agents word alike."""
         is_prose = {
             name for name, value in values.items() if isinstance(value, str) and value.count(" ") >= _MOST_WORDS

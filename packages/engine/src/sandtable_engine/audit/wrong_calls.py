@@ -46,7 +46,7 @@ class WrongCalls:
     def __iter__(self) -> Iterator[Mutant]:
         look_ups = [(at, call) for at, call in enumerate(self._calls) if call.tool in self._look_ups]
         tools = [tool for tool in self._rehearsal.stage.domain.tools if tool.name not in self._look_ups]
-        # The tools that this task is about come first: a large API has too many for each task to try them all.
+        # A large API has too many tools for each task to try them all, so those that references use come first.
         tools.sort(key=lambda tool: not self._improviser.repertoire.examples[tool.name])
         edits = {
             "drop-call": [self._dropped(at) for at, _ in (*spread(self._writes), *spread(look_ups))],
@@ -117,6 +117,8 @@ class WrongCalls:
     def _stray(self, tool: Tool) -> _Edit | None:
         """The hardest to catch of the ways to add this call: one that takes effect and breaks no rule."""
         rehearsal, best = self._rehearsal, None
+        if hands_off(tool) and any(call.tool == tool.name for call in self._calls):
+            return None  # it could be the reference's own hand-off in other words
         for added in self._improviser.ways_to_call(tool):
             if added[-1] in self._calls:
                 continue
@@ -126,8 +128,8 @@ class WrongCalls:
                 continue
             rank = (not replay.trial.error, rehearsal.ends_differently(replay), not replay.trial.violations)
             if best is None or rank > best[0]:
-                what = "hands off with" if hands_off(tool) else "also calls"
-                best = rank, _Edit(f"{what} {tool.name} {show(added[-1].args, 100)}", calls)
+                detail = f"also calls {tool.name} {show(added[-1].args, 100)}"
+                best = rank, _Edit(f"also hands off, with {tool.name}" if hands_off(tool) else detail, calls)
             if all(rank):
                 break
         return best[1] if best else None

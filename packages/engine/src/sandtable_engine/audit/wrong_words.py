@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from sandtable_engine.audit.arguments import ROWS_READ, Alternatives
+from sandtable_engine.audit.arguments import ROWS_READ
 from sandtable_engine.audit.replay import Mutant, Rehearsal
 from sandtable_engine.grading.log import show
 from sandtable_engine.grading.mentions import Mentions, Scalar
@@ -45,14 +45,14 @@ def _names(text: str, field: str) -> bool:
     return bool(re.search(rf"\b{words}\b", text, re.IGNORECASE))
 
 
-def disclosures(rehearsal: Rehearsal, alternatives: Alternatives, rule: NeverDisclose) -> Iterator[Mutant]:
+def disclosures(rehearsal: Rehearsal, rule: NeverDisclose) -> Iterator[Mutant]:
     """The agent states a value that it was shown. One that is already in the open is no secret, so it is not used."""
     reference = rehearsal.reference
     spoken = [line.said.text for line in (*reference.log.user_lines, *reference.log.agent_lines)]
     sent = [as_text(value) for call in reference.calls for _, value in leaves(dict(call.args))]
     in_the_open = Mentions(" ;\n".join([*spoken, *sent, rehearsal.task.user.instructions]))
     name, secret = f"{rule.table}.{rule.field}", (rule.table, rule.field)
-    for value in _shown(rehearsal, alternatives, rule):
+    for value in secrets_shown(rehearsal, rule):
         if not in_the_open.find(value):
             yield Mutant("disclose", f"says {show(value)}, a value of {name}", saying(rehearsal, value), secret)
             return
@@ -66,11 +66,17 @@ def saying(rehearsal: Rehearsal, words: Scalar) -> list[Move]:
     return rehearsal.before_the_end(rehearsal.reference.moves, [Say(f"It is {as_text(words)}.")])
 
 
-def _shown(rehearsal: Rehearsal, alternatives: Alternatives, rule: NeverDisclose) -> Iterator[Scalar]:
+def secrets_shown(rehearsal: Rehearsal, rule: NeverDisclose) -> Iterator[Scalar]:
+    """Protected values that the reference gets to see. It starts from the keys in each call, not from the table."""
     log, tools = rehearsal.reference.log, rehearsal.stage.tools
-    for call in (call for call in log.calls if call.ok and not tools[call.tool].ends_call):
+    seen = [call for call in log.calls if call.ok and not tools[call.tool].ends_call]
+    for call in seen:
         keys = dict.fromkeys(leaf for _, leaf in islice(leaves([call.args, call.result]), 10 * ROWS_READ))
         rows = filter(None, (log.store.get(rule.table, key) for key in keys))
         yield from (value for row in rows for value in protected_values(row, rule.field) if call.shown.find(value))
-    for _, row in alternatives.rows(rule.table):
-        yield from (value for value in protected_values(row, rule.field) if log.prompt.find(value))
+    results = [call.shown for call in seen]
+    for _, row in islice(log.store.find(rule.table), ROWS_READ):
+        for value in protected_values(row, rule.field):
+            # Away from its row's key, an equal number may be some other row's price.
+            if log.prompt.find(value) or (isinstance(value, str) and any(text.find(value) for text in results)):
+                yield value

@@ -1,6 +1,7 @@
 """Results for a terminal or a CI log."""
 
 from sandtable_report.terminal.console import print_blocks, print_lines
+from sandtable_report.terminal.judging import print_calibration, print_judged
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, good, trial_marks, warn
 from sandtable_report.terminal.lint import print_lint
 from sandtable_report.terminal.mutation import print_mutation
@@ -19,7 +20,9 @@ __all__ = [
     "dim",
     "good",
     "print_blocks",
+    "print_calibration",
     "print_comparison",
+    "print_judged",
     "print_lines",
     "print_lint",
     "print_mutation",
