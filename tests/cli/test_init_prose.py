@@ -277,7 +277,16 @@ def test_a_value_is_scrubbed_however_it_is_written(value):
 
 @pytest.mark.parametrize(
     "text",
-    ["$1,850.00", "2027-03-08T09:00:00Z", "03/08/2027 at 9:30", "RC-1234567", "MC 518822", "1,250,000", "12345.67"],
+    [
+        "$1,850.00",
+        "2027-03-08T09:00:00Z",
+        "03/08/2027 at 9:30",
+        "RC-1234567",
+        "MC 518822",
+        "1,250,000",
+        "12345.67",
+        "MC 518822, one load",
+    ],
 )
 def test_dates_amounts_and_ids_are_not_scrubbed(text):
     assert Scrubber().hide(text) == text
@@ -364,3 +373,11 @@ def test_the_guides_commands_work(cli, fake):
     for program, *arguments in commands:
         finished = cli(*arguments)
         assert (program, finished.code) == ("sandtable", 0), (arguments, finished.err)
+
+
+def test_the_sop_never_overwrites_another_policy_file(cli, drafted):
+    Path("sandtable/policy.md").write_text("Older notes.")
+    for _ in range(2):
+        assert cli("init", "--openapi", SOURCE / "openapi.yaml", "--sop", SOP, "--force").code == 0
+    policies = {path.name: path.read_text() for path in Path("sandtable").glob("*.md")}
+    assert policies == {"policy.md": "Older notes.", "policy-2.md": SOP.read_text()}

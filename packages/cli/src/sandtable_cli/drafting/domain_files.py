@@ -60,7 +60,7 @@ class DomainFiles:
     def set_policy(self, text: str) -> Path:
         """Give the policy a file of its own, under a name that no other text has."""
         names = (f"policy{f'-{number}' if number > 1 else ''}.md" for number in range(1, 10_000))
-        name = next(name for name in names if not (self.folder / name).exists())
+        name = next(name for name in names if _is_free_for(self.folder / name, text.encode()))
         self._new_files[name] = self._policy = text
         self.data["policy"] = f"./{name}"
         assert self.main.root
@@ -99,6 +99,10 @@ class DomainFiles:
         message = "this file cannot be edited without changing something else in it."
         fix = "Write its top level with one key on a line and no braces, and use no alias for the part to be changed."
         return InputError([Problem(str(source.path), None, message, fix)])
+
+
+def _is_free_for(path: Path, content: bytes) -> bool:
+    return not path.exists() or (path.is_file() and path.read_bytes() == content)
 
 
 def _in_style_of(path: Path, text: str) -> bytes:

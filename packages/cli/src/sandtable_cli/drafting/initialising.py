@@ -1,5 +1,6 @@
 """`init` from start to end: read every source, show the plan, then take the steps in order."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -142,7 +143,7 @@ def _retry_command(job: Job, steps: "ModelSteps") -> str:
     flags += [("--transcripts", each.path) for each in steps.transcripts]
     flags += [("-o", job.out), ("-m", job.model), ("--call-date", job.call_date), ("--prices", job.prices)]
     for name, value in job.reach.items():
-        if value and value != "anthropic":
+        if value and value != os.environ.get("SANDTABLE_PROVIDER", "anthropic"):
             flags.append((f"--{name.replace('_', '-')}", public_url(value) if name.endswith("url") else value))
     words = [word for flag, value in flags if value for word in (flag, str(value))]
     return shlex.join(["sandtable", "init", *words, *["--force"] * (job.force and not job.openapi and not job.example)])

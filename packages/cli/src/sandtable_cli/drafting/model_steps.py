@@ -47,8 +47,9 @@ class ModelSteps:
             bounds.append(most_tokens(SopDrafter(self.sop, files).request))
         # The SOP and the rules drawn from it will be part of each later request.
         growth = len(self.sop.text.encode()) + 2 * MAX_REPLY_TOKENS if self.sop else 0
-        for transcript in self.transcripts:
-            bounds.append(most_tokens(TranscriptDrafter(transcript, files, self.call_date).request, growth))
+        if self.transcripts:
+            shared = TranscriptDrafter(Prose(self.file, ""), files, self.call_date).request
+            bounds += [most_tokens(shared, growth + len(each.text.encode())) for each in self.transcripts]
         if self.sop and is_placeholder(files.domain().policy):
             files.set_policy(self.sop.text)
             files.domain()

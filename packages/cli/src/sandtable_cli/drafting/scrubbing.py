@@ -21,7 +21,7 @@ _DATE_OR_TIME = (
     r"|[0-2]?\d:[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?)(?![-/.]?\d)"
 )
 _AMOUNT = r"(?:[$€£]\s?\d{1,7}|\d{1,3}(?=,\d{3}))(?:,\d{3}){0,2}(?:\.\d\d?)?(?![.,]?\d)"
-_GAP = rf"[\s().,/_‐-―−-]{{1,4}}(?!{_DATE_OR_TIME})"
+_GAP = rf"[\s().,/_•·‐-―−-]{{1,4}}(?!{_DATE_OR_TIME})"
 _NUMBER = re.compile(rf"(?P<kept>{_DATE_OR_TIME}|{_AMOUNT})|\+?\(?{_DIGIT}(?:(?:{_GAP})?{_DIGIT})*", re.IGNORECASE)
 _CARD_CODE = re.compile(r"(\b(?:cvv2?|cvc|security code)\b\D{0,20})(\d{3,4})\b", re.IGNORECASE)
 _SHORT_ID = re.compile(r"[A-Z]{1,2}-?")
@@ -77,7 +77,8 @@ def _kind_of_number(found: re.Match[str]) -> str | None:
     digits = len(re.findall(_DIGIT, text)) + text.count("double") + 2 * text.count("triple")
     if digits >= 10:
         return "CARD" if digits >= 13 and not text.startswith(("+", "00")) else "PHONE"
-    if digits < 7 or re.fullmatch(r"\d+\.\d\d?|\d{4}, \d{4}", text):
+    # A decimal is no phone number, and nor are two short numbers in a row, as in "1400, 1500".
+    if digits < 7 or re.fullmatch(r"\d+\.\d\d?", text) or re.search(r"\d{4}[.,]\s", text):
         return None
     if not text.isdigit():
         return "PHONE"

@@ -28,6 +28,8 @@ class Table:
     has_one_row: bool = False
     makes_keys: bool = False
     """New rows can get a key such as `orders-4`, so an argument that holds a key has to be text."""
+    takes_keys: bool = False
+    """Whoever creates a row can choose its key."""
     scopes: dict[str, "Table | None"] = field(default_factory=dict)
     """The fields that path parameters must match, with the table that each is a key of."""
     notes: list[str] = field(default_factory=list)
@@ -135,10 +137,11 @@ class Tables:
         table.key = _key_field(table, keyed[0].key_slot if keyed else None)
         creations = [route.operation.inputs for route in table.routes if route.kind == "create"]
         given = [
-            any(each.required and each.place != "path" and bare(each.name) == bare(table.key) for each in inputs)
+            [each for each in inputs if each.place != "path" and bare(each.name) == bare(table.key)]
             for inputs in creations
         ]
-        table.makes_keys = not all(given)
+        table.makes_keys = not all(any(each.required for each in keys) for keys in given)
+        table.takes_keys = any(given)
 
     def _choose_key_of_single(self, table: Table, route: Route) -> None:
         asked = [each.name for each in route.operation.inputs if each.required and each.place == "query"]

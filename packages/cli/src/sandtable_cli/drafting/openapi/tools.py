@@ -139,11 +139,13 @@ class ToolDraft:
                 return self._as_key(argument, table)
         return None
 
-    def _as_key(self, argument: Argument, table: Table) -> str:
+    def _as_key(self, argument: Argument, table: Table, *, is_stored: bool = False) -> str:
         self.holds.setdefault(argument.name, (table, table.key))
         self.looks_in.add(table)
         owner = table.scopes.get(table.key) or table
-        if owner.makes_keys and argument.param["type"] in ("integer", "number") and "enum" not in argument.param:
+        # A stored key comes back in answers, so it keeps the API's type wherever new rows can have such a key too.
+        needs_text = owner.makes_keys and not (is_stored and owner.takes_keys)
+        if needs_text and argument.param["type"] in ("integer", "number") and "enum" not in argument.param:
             argument.param["type"] = "string"
         return argument.reference
 
@@ -189,7 +191,7 @@ class ToolDraft:
             values[field] = argument.reference
             other = self._tables.keyed_by(argument.name)
             if other and other is not table and _is_scalar(argument):
-                self._checks.append({"table": other.name, "key": self._as_key(argument, other)})
+                self._checks.append({"table": other.name, "key": self._as_key(argument, other, is_stored=True)})
         return values
 
     def _documented_notes(self) -> list[str]:
