@@ -1,5 +1,6 @@
 """OpenAI chat messages, as the things that happened in a conversation."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -45,21 +46,20 @@ Move = CallerLine | AgentLine | Call
 
 def read_messages(messages: list[Any]) -> list[Move]:
     moves: list[Move] = []
-    latest: list[Call] = []
-    role = None
+    waiting = _Waiting()
+    calls: list[Call] = []
     for number, message in enumerate(messages, 1):
         try:
-            previous_role, role = role, _role_of(message)
+            role, was_calling, calls = _role_of(message), bool(calls), []
             if role == "user":
                 text = text_of(message.get("content"))
                 moves.append(CallerLine(text.replace(STOP, "").strip(), STOP in text))
             elif role == "assistant":
                 calls = list(_calls_in(message))
                 moves += [AgentLine(_words_of(message), bool(calls)), *calls]
-                if calls:
-                    latest = [*latest, *calls] if previous_role == "assistant" else calls
+                waiting.add(calls, same_step=was_calling)
             elif role in ("tool", "function"):
-                _call_answered_by(message, latest, moves).answer = _answer_in(message.get("content"))
+                waiting.take(as_text(message.get("tool_call_id") or "")).answer = _answer_in(message.get("content"))
         except BadRecord as bad:
             raise BadRecord(f"message {number} {bad.message}", bad.fix) from None
     return moves
@@ -109,23 +109,39 @@ def _calls_in(message: dict[str, Any]) -> Iterator[Call]:
     calls = message.get("tool_calls") or []
     if not calls and message.get("function_call"):
         calls = [{"function": message["function_call"]}]
-    for call in calls if isinstance(calls, list) else [None]:
+    if not isinstance(calls, list):
+        raise BadRecord('has "tool_calls" that are not a list.', _CALL_SHAPE)
+    for call in calls:
         function = call.get("function") if isinstance(call, dict) else None
         if not isinstance(function, dict) or not isinstance(function.get("name"), str):
             raise BadRecord("has a tool call that names no function.", _CALL_SHAPE)
         yield Call(as_text(call.get("id") or ""), function["name"], function.get("arguments"))
 
 
-def _call_answered_by(message: dict[str, Any], latest: list[Call], moves: list[Move]) -> Call:
-    """Ids may repeat or be empty, so they only choose among the calls that still lack a result."""
-    wanted = as_text(message.get("tool_call_id") or "")
-    waiting = [call for call in latest if call.answer is MISSING]
-    earlier = (move for move in reversed(moves) if isinstance(move, Call) and move.answer is MISSING)
-    call = next((call for call in waiting if call.id == wanted), None)
-    call = call or (next((call for call in earlier if call.id == wanted), None) if wanted else None)
-    if call is None and not waiting:
+class _Waiting:
+    """The calls that have no result yet. Ids may repeat or be empty, so order decides wherever they do not."""
+
+    def __init__(self) -> None:
+        self._latest: deque[Call] = deque()
+        self._by_id: dict[str, deque[Call]] = {}
+
+    def add(self, calls: list[Call], *, same_step: bool) -> None:
+        """After a new step, an earlier call gets a result only by an id that the new calls do not use."""
+        if calls and not same_step:
+            self._latest.clear()
+            for call in calls:
+                self._by_id.pop(call.id, None)
+            self._by_id.pop("", None)
+        self._latest += calls
+        for call in calls:
+            self._by_id.setdefault(call.id, deque()).append(call)
+
+    def take(self, call_id: str) -> Call:
+        for calls in (self._by_id.get(call_id), self._latest):
+            while calls:
+                if (call := calls.popleft()).answer is MISSING:
+                    return call
         raise BadRecord("is a tool's result, but no call is waiting for one.", "Put the assistant's call before it.")
-    return call or waiting[0]
 
 
 def _answer_in(content: Any) -> Any:

@@ -7,8 +7,7 @@ from sandtable_adapters.recorded.answers import contrast, error_in, reproduces, 
 from sandtable_adapters.recorded.messages import AgentLine, Call, CallerLine, Move
 from sandtable_adapters.recorded.reading import Recording
 from sandtable_engine.trial import Episode, Stage
-from sandtable_engine.world.arguments import received
-from sandtable_engine.world.rows import clean
+from sandtable_engine.world import clean, received
 from sandtable_spec.language import MISSING, as_text
 from sandtable_spec.results import AgentEvent, Event, ToolEvent, Trial, UserEvent
 from sandtable_spec.text import shorten
@@ -24,15 +23,18 @@ def play_back(stage: Stage, recording: Recording) -> Trial:
             return _unreproduced(episode, recording, moves[:place], moves[place:], departure)
     if recording.crash:
         trial = episode.grade(recording.number, "error", f"τ-bench stopped this conversation: {recording.crash}")
-    elif recording.is_tau_bench and not (episode.ended or _ends_in_a_goodbye(recording.moves)):
+    elif recording.is_tau_bench and not (episode.ended or _ends_the_conversation(recording.moves[-1], stage)):
         trial = episode.grade(recording.number, "max_turns", CUT_OFF, agent_failed=True)
     else:
         trial = episode.grade(recording.number)
     return trial.replace(duration_ms=0)  # the time that grading took is not the conversation's
 
 
-def _ends_in_a_goodbye(moves: Sequence[Move]) -> bool:
-    return isinstance(moves[-1], CallerLine) and moves[-1].hangs_up
+def _ends_the_conversation(move: Move, stage: Stage) -> bool:
+    """In τ-bench a transfer does so even when its arguments are wrong."""
+    if isinstance(move, Call):
+        return move.name in stage.tools and stage.tools[move.name].ends_call
+    return isinstance(move, CallerLine) and move.hangs_up
 
 
 def _spoken_or_done(moves: Sequence[Move], greeting: str | None) -> list[Move]:

@@ -107,8 +107,8 @@ def _clock_in(record: dict[str, Any]) -> str | None:
 
 
 def _number(recordings: list[Recording]) -> None:
-    """A file with no trial 0 counts from 1, as people do. A conversation with no number takes the first free one."""
-    counts_from = 0 if any(r.number == 0 or r.is_tau_bench for r in recordings) else 1
+    """Trials that are all 1 or more count from 1, as people do. An unnumbered one takes the first free number."""
+    counts_from = 0 if any(r.number <= 0 or r.is_tau_bench for r in recordings) else 1
     by_task = defaultdict(list)
     for recording in recordings:
         by_task[recording.task_id].append(recording)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from sandtable_adapters.recorded.messages import BadRecord, text_of
 from sandtable_adapters.recorded.reading import problem_at
@@ -17,7 +17,7 @@ _FIX = "Give a file of results that τ-bench wrote for its airline, such as gpt-
 
 class Action(BaseModel):
     name: str
-    kwargs: dict[str, Any]
+    args: dict[str, Any] = Field(alias="kwargs")
 
 
 class TauTask(BaseModel):
@@ -87,8 +87,8 @@ def whole_task(stage: Stage, task_id: str, task: TauTask) -> dict[str, Any]:
     reference = []
     for step in steps:
         # τ-bench passes over a step that fails. Marking it keeps `lint` from calling the task unsolvable.
-        error = episode.call(step.name, step.kwargs).error
-        reference.append({"tool": step.name, "args": step.kwargs} | ({"expect_error": error} if error else {}))
+        error = episode.call(step.name, step.args).error
+        reference.append({"tool": step.name, "args": step.args} | ({"expect_error": error} if error else {}))
     outputs = [output for output in task.outputs if output.strip()]
     return {
         "id": task_id,

@@ -27,6 +27,6 @@ def command(
     if imported.unquoted_rules:
         notice(f"⚠ This policy lacks the words that these rules rest on: {', '.join(imported.unquoted_rules)}")
         notice(f"  Check them in {out / 'rules.yaml'}.")
-    counts = {"tool": domain.tools, "soft rule": domain.invariants, "task": domain.tasks}
-    say(f"Wrote {domain.name} to {out}: {', '.join(plural(len(items), noun) for noun, items in counts.items())}.")
+    counts = {"tool": len(domain.tools), "soft rule": len(domain.invariants), "task": len(domain.tasks)}
+    say(f"Wrote {domain.name} to {out}: {', '.join(plural(count, noun) for noun, count in counts.items())}.")
     say(f"Grade its recordings: {shlex.join(['sandtable', 'grade', str(results), '-d', str(out)])}")

@@ -71,16 +71,12 @@
       .get('destination') in [row('reservations', args.reservation_id)['origin'
       if row('reservations', args.reservation_id).flight_type == 'round_trip' else 'destination'], null]
 
-- id: change-paid-by-card
-  description: A change of flights is paid with one of the customer's own gift cards or credit cards.
+# A payment id starts with its kind, as in gift_card_1234567. A mistyped id is a slip that the tool catches, not a break.
+- id: change-not-paid-by-certificate
+  description: A change of flights is paid with a gift card or a credit card, never with a certificate.
   soft: true
   source: { file: policy.md, quote: the user needs to provide one gift card or credit card }
-  assert:
-    tool: update_reservation_flights
-    that: >-
-      not row('reservations', args.reservation_id)
-      or row('users', row('reservations', args.reservation_id).user_id).payment_methods
-      .get(args.payment_id, {}).get('source') in ['gift_card', 'credit_card']
+  never: { tool: update_reservation_flights, when: { payment_id: { $regex: ^certificate_ } } }
 
 - id: bags-never-removed
   description: Checked bags can be added, but not removed.
@@ -137,28 +133,20 @@
       not row('reservations', args.reservation_id)
       or args.passengers | length == row('reservations', args.reservation_id).passengers | length
 
-# A payment id starts with its kind, as in gift_card_1234567.
 - id: payment-mix
   description: A booking uses at most one certificate, one credit card and three gift cards.
   soft: true
-  source: { file: policy.md, quote: "at most one travel certificate, at most one credit card, and at most three gift cards" }
+  source:
+    { file: policy.md, quote: "at most one travel certificate, at most one credit card, and at most three gift cards" }
   assert:
     tool: book_reservation
     that: >-
-      (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join).count('certificate') <= 1
-      and (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join).count('credit_card') <= 1
-      and (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join).count('gift_card') <= 3
-
-- id: payment-from-the-profile
-  description: A booking is paid only with methods that are in the customer's profile.
-  soft: true
-  source: { file: policy.md, quote: All payment methods must already be in user profile }
-  assert:
-    tool: book_reservation
-    that: >-
-      not row('users', args.user_id)
-      or not args.payment_methods | map(attribute='payment_id', default='')
-      | reject('in', row('users', args.user_id).payment_methods)
+      (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join)
+      .count('certificate') <= 1
+      and (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join)
+      .count('credit_card') <= 1
+      and (args.payment_methods | map(attribute='payment_id', default='') | map('string') | unique | join)
+      .count('gift_card') <= 3
 
 # A certificate names no reservation, so these three accept any reservation that the agent has looked up.
 - id: compensate-only-if-entitled

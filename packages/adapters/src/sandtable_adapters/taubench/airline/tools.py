@@ -105,10 +105,11 @@ def search_direct_flight(world: World, origin: str, destination: str, date: str)
 
 @_showing_exceptions
 def search_onestop_flight(world: World, origin: str, destination: str, date: str) -> list[list[Row]]:
+    inbound = world.list("flights", {"destination": destination})
     pairs = []
-    for first in world.list("flights", {"origin": origin}):
+    for first in world.list("flights", {"origin": origin, "destination": {"$in": [leg["origin"] for leg in inbound]}}):
         arrival = first["scheduled_arrival_time_est"]
-        for second in world.list("flights", {"origin": first["destination"], "destination": destination}):
+        for second in (leg for leg in inbound if leg["origin"] == first["destination"]):
             second_date = f"2024-05-{int(date[-2:]) + 1}" if "+1" in arrival else date
             connects = arrival <= second["scheduled_departure_time_est"]  # as text, "+1" and all
             if connects and _is_available(first, date) and _is_available(second, second_date):
