@@ -73,9 +73,10 @@ def test_a_callers_own_endpoint_gets_only_the_key_named_for_it(cli, fake, monkey
     assert ("own-0123456789" in sent) == named
 
 
-@pytest.mark.parametrize("wire", CALLERS)
+@pytest.mark.parametrize("wire", [*CALLERS, "litellm:azure/chat"])
 def test_a_redirect_is_not_followed(cli, fake, monkeypatch, wire):
-    monkeypatch.setenv("ANTHROPIC_API_BASE", fake.url)
+    for name, value in {"ANTHROPIC_API_BASE": fake.url, "AZURE_API_BASE": fake.url, "AZURE_API_KEY": KEY}.items():
+        monkeypatch.setenv(name, value)
     with FakeProvider() as elsewhere:
         fake.script = lambda asked: web.Response(status=307, headers={"Location": elsewhere.url + asked.path})
         ran = run_shop(cli, user=wire)
@@ -115,6 +116,8 @@ def test_a_compatible_server_needs_no_key(cli):
         ("converse", {}, "--region"),
         ("invoke", {"region": "eu-west-1"}, "no AWS credentials"),
         ("converse", {"region": "eu-west-1", "aws_profile": "nobody"}, "nobody"),
+        ("litellm", {}, "Set OPENAI_API_KEY"),
+        ("litellm:bedrock/amazon.nova-pro-v1:0", {}, "--region"),
         ("litellm:nonsense", {}, "<provider>/<model>"),
     ],
 )
@@ -223,6 +226,13 @@ def test_a_closed_port_is_named(wire, impatient):
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(PlayError, match=f"at {url} could not be reached"):
             answer_of(model_of(wire, base_url=url, region="eu-west-1"))
+
+
+def test_a_key_that_litellm_cannot_find_stops_the_run(fake, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", fake.url)
+    with pytest.raises(FatalError, match="has no key"):
+        answer_of(model_of("litellm:anthropic/claude-opus-5-5"))
 
 
 def test_an_error_sent_with_status_200_is_an_error(fake):

@@ -68,6 +68,25 @@ def test_a_wait_holds_every_trial_on_that_endpoint_and_no_other(run):
     assert limited.times[1] >= 2 and neighbour.times[0] >= 2 and stranger.times[0] < 0.01
 
 
+def test_after_a_shared_wait_every_trial_gets_its_turn(run):
+    class Slow(Scripted):
+        async def complete(self, request):
+            await asyncio.sleep(0.001)
+            return await super().complete(request)
+
+    model = Slow(lambda n: "ok" if n % 5 else TransientError("429", "limited", retry_after=1))
+
+    async def trial():
+        for _ in range(10):
+            await model.ask()
+
+    async def all_trials():
+        await asyncio.gather(*(trial() for _ in range(50)))
+
+    run(all_trials())
+    assert Skipping.now < 20
+
+
 def test_a_limit_that_lasts_a_minute_loses_no_trial(run):
     model = Scripted(lambda n: TransientError("429", "limited") if Skipping.now < 60 else "ok")
     assert run(model.ask()).text == "ok" and len(model.times) < 20

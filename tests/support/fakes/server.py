@@ -82,6 +82,7 @@ class FakeProvider:
         app = web.Application(client_max_size=2**26)
         for name, (path, _) in _WIRES.items():
             app.router.add_post(path, self._handle, name=name)
+        app.router.add_post("/openai/deployments/{model}/chat/completions", self._handle, name="chat.azure")
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
@@ -89,7 +90,8 @@ class FakeProvider:
         self.openai_url = f"{self.url}/v1"
 
     async def _handle(self, request):
-        asked = Asked(request.match_info.route.name, request.path_qs, request.headers, {}, time=time.monotonic())
+        name = request.match_info.route.name.removesuffix(".azure")
+        asked = Asked(name, request.path_qs, request.headers, {}, time=time.monotonic())
         wire = _WIRES[asked.wire][1]
         try:
             await _read(request, asked)

@@ -68,9 +68,12 @@ def litellm(name: str, options: ModelOptions) -> Model:
         address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
     else:
         address = Address.choose(options, None, None)
-    region = aws_region(options) if name.startswith("bedrock") else None
+    on_bedrock = name.startswith("bedrock")
+    region = aws_region(options) if on_bedrock else None
     settings = {"aws_region_name": region, "aws_profile_name": options.aws_profile} if region else {}
     connect = _later("through_litellm:LiteLlmLink", name, address, settings)
+    if on_bedrock and region is None:  # LiteLLM would pick one
+        connect = _no_region
     wire = Chat(name, limit_name="max_tokens", may_use_responses=False)
     model = _model(f"litellm:{name}", wire, address, options, connect, "litellm", {"region": region} if region else {})
     model.endpoint = address.public or name.partition("/")[0]

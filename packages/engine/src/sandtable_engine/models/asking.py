@@ -51,8 +51,9 @@ class _Endpoint:
     has_answered: bool = False
 
     async def wait_until_open(self) -> None:
+        # No jitter here: if trials woke one by one, the first to be turned away would shut the rest out again.
         while (left := self.closed_until - monotonic()) > 0:
-            await asyncio.sleep(left * _jitter.uniform(1, 1.1))
+            await asyncio.sleep(left)
 
     def answered(self) -> None:
         self.failing_since, self.has_answered = None, True
@@ -105,7 +106,7 @@ def _give_up_if_hopeless(error: TransientError, endpoint: _Endpoint, troubles: l
     patience, tries = PATIENCE[error.trouble], troubles.count(error.trouble)
     down = endpoint.seems_down(patience) and tries >= FEWEST_TRIES
     if down or tries >= patience.most_tries or spent > CALL_DEADLINE:
-        message = f"{error} (gave up after {len(troubles)} tries in {spent:.0f} s)"
+        message = f"{error} (gave up after {len(troubles)} tries)"
         if down and error.trouble == "limited":
             raise FatalError(f"{message}\n  The limit let no request through. Resume later.") from None
         raise PlayError(message) from None

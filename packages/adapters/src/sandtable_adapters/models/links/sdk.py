@@ -24,21 +24,33 @@ _ANTHROPIC_ADVICE = "Set ANTHROPIC_API_KEY, or use --provider bedrock."
 
 
 class SdkLink:
-    def __init__(self, sdk: ModuleType, client: Any, headers: dict[str, Any]) -> None:
+    def __init__(self, sdk: ModuleType, own_error: type[Exception], client: Any, headers: dict[str, Any]) -> None:
+        self._own_error = own_error
         self._failures = (sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError)
         self._client = client
-        self._options = {"headers": {"Content-Type": "application/json", **headers}}
+        # These only describe this machine to the provider, and headers are most of what a call costs us.
+        telemetry = [name for name in client.default_headers if name.lower().startswith("x-stainless-")]
+        self._options = {
+            "headers": {"Content-Type": "application/json", **dict.fromkeys(telemetry, sdk.omit), **headers}
+        }
+        self._base = str(client.base_url).rstrip("/")  # given a bare path, the SDK would parse the URL twice
         keys = (client.api_key, getattr(client, "auth_token", None))
         self.secrets: Sequence[str] = [key for key in keys if key and key != _NO_KEY]
 
     async def post(self, draft: Draft) -> Any:
         try:
             response = await self._client.post(
-                draft.wire.path, content=draft.body(), cast_to=httpx2.Response, options=self._options, stream=True
+                self._base + draft.wire.path,
+                content=draft.body(),
+                cast_to=httpx2.Response,
+                options=self._options,
+                stream=True,
             )
             return await _read(response)
         except self._failures as error:
             raise connection_failure(error) from None
+        except self._own_error as error:  # such as a profile's token that cannot be renewed
+            raise FatalError(f"could not be called: {error}") from None
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -52,7 +64,7 @@ def connect_openai(address: Address) -> SdkLink:
         raise FatalError("has no key.\n  Set OPENAI_API_KEY, or name a compatible server with --openai-base-url.")
     client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
     withheld = provider_headers("OPENAI") if address.is_own else []
-    return SdkLink(openai, client, _headers(openai, address, withheld, has_key=key is not None))
+    return SdkLink(openai, openai.OpenAIError, client, _headers(openai, address, withheld, has_key=key is not None))
 
 
 def connect_anthropic(address: Address) -> SdkLink:
@@ -68,7 +80,7 @@ def connect_anthropic(address: Address) -> SdkLink:
     if not has_key and address.url is None:
         raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
     headers = _headers(anthropic, address, provider_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
-    return SdkLink(anthropic, client, {"anthropic-version": API_VERSION, **headers})
+    return SdkLink(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
 
 
 def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """LiteLLM, which turns Chat Completions into most other providers' formats."""
 
 import os
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -35,6 +36,8 @@ class LiteLlmLink:
             raise FatalError("names no provider that LiteLLM knows.\n  Write litellm:<provider>/<model>.") from None
         # Given no key, LiteLLM would ask for the provider's usual one, and send it to whichever endpoint this is.
         key = address.key() or ("none" if address.url else None)
+        if key is None and address.key_variable:
+            raise FatalError(f"has no key.\n  Set {address.key_variable}.")
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), middlewares=[_guard])
         given = {"api_base": address.base, "api_key": key, "shared_session": self._http}
         # Not every provider takes the session. The others take a client, each in its own way.
@@ -124,6 +127,8 @@ def _failure(error: Exception) -> Exception:
     if any(isinstance(cause, Rejection | PlayError | aiohttp.ClientError | OSError) for cause in causes(error)):
         return connection_failure(error)
     status = getattr(error, "status_code", None)
-    if isinstance(status, int) and 400 <= status < 500:  # LiteLLM's own, such as for a missing key
+    if re.search("api.key|credentials", str(error), re.IGNORECASE):  # it found none, and sent nothing
+        return FatalError(f"has no key: {' '.join(str(error).split())}")
+    if isinstance(status, int) and 400 <= status < 500:
         return Rejection(status, str(error), {})
     return PlayError(f"failed inside LiteLLM: {' '.join(str(error).split())}")
