@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from sandtable_adapters.recorded.messages import BadRecord, text_of
 from sandtable_adapters.recorded.reading import problem_at
@@ -17,7 +17,7 @@ _FIX = "Give a file of results that τ-bench wrote for its airline, such as gpt-
 
 class Action(BaseModel):
     name: str
-    args: dict[str, Any] = Field(alias="kwargs")
+    args: dict[str, Any] = Field(validation_alias=AliasPath("kwargs"))  # mypy's plugin trips on a field of that name
 
 
 class TauTask(BaseModel):
