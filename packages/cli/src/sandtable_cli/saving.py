@@ -10,7 +10,7 @@ from sandtable_cli.locate import locate
 from sandtable_engine.runs import RunFolder, load_run
 from sandtable_report.html import REPORT_FILE, write_report
 from sandtable_spec.prices import Prices, load_prices
-from sandtable_spec.results import RESULTS_FILE, Results, results_path, write_results
+from sandtable_spec.results import RESULTS_FILE, Results, results_path
 
 
 def all_prices(file: Path | None = None) -> Prices:
@@ -33,6 +33,11 @@ def add_report(results: Results, folder: Path, *, html: bool) -> list[Path]:
     return [folder / RESULTS_FILE, report] if html else [folder / RESULTS_FILE]
 
 
+def report_beside(results: Results, file: Path, *, html: bool) -> list[Path]:
+    """As `add_report`, but a renamed file, such as a kept baseline, gets none: its folder's report is another run's."""
+    return add_report(results, file.parent, html=html) if file.name == RESULTS_FILE else [file]
+
+
 def save_as_new_run(results: Results, out: Path, *, html: bool) -> list[Path]:
     """Write results into a folder, moving aside any run that it holds."""
     with RunFolder(out) as folder:
@@ -50,14 +55,10 @@ def revising(
     if not file.parent.is_dir() or (out and results_path(out).resolve() != file.resolve()):
         yield load_run(source), lambda revised: save_as_new_run(revised, out or file.parent, html=html)
         return
-    with RunFolder(file.parent) as folder:
+    with RunFolder(file.parent, file.name) as folder:
 
         def save(revised: Results) -> list[Path]:
-            if file.name == RESULTS_FILE:
-                folder.save(revised)
-                return add_report(revised, folder.path, html=html)
-            # A renamed file, such as a kept baseline. The folder's report is another run's.
-            write_results(revised, file)
-            return [file]
+            folder.save(revised)
+            return report_beside(revised, file, html=html)
 
         yield load_run(source), save

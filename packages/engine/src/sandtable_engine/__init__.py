@@ -2,6 +2,7 @@
 
 from sandtable_engine.api import arun, run
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError, ToolError
+from sandtable_engine.judging import ajudge, calibrate, judge
 from sandtable_engine.runs import RunStopped, check_gates, load_run, regrade
 from sandtable_engine.trial import Agent, ToolResult, TrialHandle
 from sandtable_engine.world import World
@@ -17,8 +18,11 @@ __all__ = [
     "ToolResult",
     "TrialHandle",
     "World",
+    "ajudge",
     "arun",
+    "calibrate",
     "check_gates",
+    "judge",
     "load_domain",
     "load_run",
     "regrade",

@@ -26,6 +26,7 @@ def command(
 
     Example: sandtable report runs/careful --audience customer --probe runs/naive
     """
+    from sandtable_cli.locate import page_file
     from sandtable_engine.runs import load_run
     from sandtable_report import html
     from sandtable_spec import SandtableError
@@ -34,11 +35,8 @@ def command(
     if probe and audience != "customer":
         raise SandtableError("--probe is for the customer's report. Add --audience customer.")
     run = load_run(results)
-    file = out or results_path(results).parent
-    if file.suffix.lower() not in (".html", ".htm") or file.is_dir():
-        if file.is_file():
-            raise SandtableError(f"-o takes a folder or a name that ends in .html, and {file} is another kind of file.")
-        file /= html.CUSTOMER_REPORT_FILE if audience == "customer" else html.REPORT_FILE
+    name = html.CUSTOMER_REPORT_FILE if audience == "customer" else html.REPORT_FILE
+    file = page_file(out or results_path(results).parent, name)
     if audience == "customer":
         html.write_customer_report(run, file, load_run(probe) if probe else None)
     else:

@@ -3,32 +3,33 @@
 import itertools
 import os
 import re
-import time
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
-from pydantic import ValidationError
-
+from sandtable_engine.runs.journal import Journal, read_journal
 from sandtable_engine.runs.lock import locked
 from sandtable_engine.runs.outlining import TrialSet
 from sandtable_engine.runs.scores import score
-from sandtable_spec import InputError, Problem, SandtableError
+from sandtable_engine.runs.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
+from sandtable_spec import SandtableError
 from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results
 
 JOURNAL = "journal.jsonl"
 JOURNAL_HEAD = "journal.head.json"
 """The run's outline, without which the journal's lines could not be scored or resumed."""
+_PAGES = ("report.html", "customer-report.html", "label.html")
 # results.json goes last: a move that is cut short must leave the folder looking occupied.
-_FILES_OF_A_RUN = ("report.html", "customer-report.html", "label.html", "run.json", JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
-# A killed process loses no written line. Syncing is for a power cut, which then costs at most this much work.
-_SECONDS_BETWEEN_SYNCS = 1.0
+_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
 
 
 def load_run(path: str | os.PathLike[str]) -> Results:
-    """Read a run from its `results.json` or its folder, with whatever an unfinished journal adds."""
+    """Read a run from its `results.json` or its folder, with whatever a stopped run or judge left beside it."""
     file = results_path(path)
+    return with_pending_verdicts(_played(file), file)
+
+
+def _played(file: Path) -> Results:
     if file.name != RESULTS_FILE or not file.with_name(JOURNAL_HEAD).exists():
         return read_results(file)
     head = read_results(file.with_name(JOURNAL_HEAD))
@@ -36,7 +37,8 @@ def load_run(path: str | os.PathLike[str]) -> Results:
     if saved and saved.run_id != head.run_id:
         saved = None
     trials = TrialSet(saved) if saved else TrialSet()
-    for trial in _journal_lines(file.with_name(JOURNAL)):
+    fix = "Delete that line; --resume then plays its trial again."
+    for trial in read_journal(file.with_name(JOURNAL), Trial, "a trial", fix):
         if not trials.is_graded(trial.task_id, trial.trial):
             trials.add(trial)
     results = trials.placed_in(head)
@@ -45,26 +47,14 @@ def load_run(path: str | os.PathLike[str]) -> Results:
     return score(results.replace(unplayed=unplayed, unfinished=why if unplayed else None))
 
 
-def _journal_lines(file: Path) -> Iterator[Trial]:
-    with suppress(FileNotFoundError), file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
-                try:
-                    yield Trial.model_validate_json(line)
-                except ValidationError:
-                    fix = "Delete that line; --resume then plays its trial again."
-                    raise InputError([Problem(str(file), number, "this line is not a trial.", fix)]) from None
-
-
 class RunFolder:
-    """A context manager that holds the folder's lock."""
+    """A context manager that holds the folder's lock. `results_name` is for a renamed file, such as a baseline."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], results_name: str = RESULTS_FILE) -> None:
         self.path = Path(path)
-        self.results_file = self.path / RESULTS_FILE
+        self.results_file = self.path / results_name
         self._held = ExitStack()
-        self._journal: IO[bytes] | None = None
-        self._synced = 0.0
+        self._journal: Journal | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -82,21 +72,37 @@ class RunFolder:
     def holds_a_run(self) -> bool:
         return any((self.path / name).exists() for name in (RESULTS_FILE, JOURNAL_HEAD, JOURNAL))
 
-    def shelve(self) -> Path | None:
-        """Move the run that is here, if there is one, to `earlier/<runId>/`, and say where."""
+    def shelve(self, under: Path | None = None) -> Path | None:
+        """Move the run that is here, if any, to `earlier/<runId>/` in this folder or `under` another, and say where."""
         if not self.holds_a_run:
             return None
-        names = (self._run_id() + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
-        shelf = next(path for name in names if not (path := self.path / "earlier" / name).exists())
-        shelf.mkdir(parents=True)
+        shelf = self._new_shelf(under or self.path)
         for name in _FILES_OF_A_RUN:
             with suppress(FileNotFoundError):
                 (self.path / name).rename(shelf / name)
         return shelf
 
-    def _run_id(self) -> str:
+    def keep_copy(self, results: Results) -> Path:
+        """Put results that are about to be replaced in `earlier/<runId>/`, and say where."""
+        shelf = self._new_shelf(self.path)
+        write_results(results, shelf / RESULTS_FILE)
+        return shelf
+
+    def _new_shelf(self, under: Path) -> Path:
+        names = (self.run_id() + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
+        shelf = next(path for name in names if not (path := under / "earlier" / name).exists())
+        shelf.mkdir(parents=True)
+        return shelf
+
+    def discard(self) -> None:
+        """Delete the run that is here. Only for one that has no trial, or whose trials are saved elsewhere."""
+        self._close_journal()
+        for name in _FILES_OF_A_RUN:
+            (self.path / name).unlink(missing_ok=True)
+
+    def run_id(self) -> str:
         """Read from the top of the file, so that even a damaged or a newer run is shelved."""
-        for name in (JOURNAL_HEAD, RESULTS_FILE):
+        for name in (JOURNAL_HEAD, self.results_file.name):
             with suppress(OSError), (self.path / name).open("rb") as file:
                 if found := re.search(rb'"runId":\s*"(\w[\w-]{0,80})"', file.read(1 << 16)):
                     return found[1].decode()
@@ -106,37 +112,23 @@ class RunFolder:
         """Open the journal of a new run, or of one that goes on. `outline.unplayed` counts all its planned trials."""
         self._close_journal()
         write_results(outline, self.path / JOURNAL_HEAD)
-        self._journal = journal = (self.path / JOURNAL).open("a+b", buffering=0)
-        end = journal.tell()
-        while end:
-            start = journal.seek(max(end - (1 << 16), 0))
-            whole = journal.read(end - start).rfind(b"\n") + 1
-            end = start + whole
-            if whole:
-                break
-        journal.truncate(end)
+        self._journal = Journal(self.path / JOURNAL)
 
     def append(self, trial: Trial | PackedTrial) -> None:
         assert self._journal, "begin() comes first"
-        line = memoryview(
-            (trial.json() if isinstance(trial, PackedTrial) else trial.model_dump_json().encode()) + b"\n"
-        )
-        start = self._journal.seek(0, os.SEEK_END)
-        try:
-            while line:
-                line = line[self._journal.write(line) :]
-            if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
-                os.fsync(self._journal.fileno())
-                self._synced = time.monotonic()
-        except OSError as error:
-            self._journal.truncate(start)
-            raise SandtableError(f"Cannot write {self.path / JOURNAL}: {error.strerror}.") from None
+        self._journal.append(trial.json() if isinstance(trial, PackedTrial) else trial.model_dump_json().encode())
+
+    def append_verdicts(self, line: JudgedLine) -> None:
+        """For a folder whose trials are not being played."""
+        self._journal = self._journal or Journal(verdicts_file(self.results_file))
+        self._journal.append(line.model_dump_json().encode())
 
     def save(self, results: Results, *, keep_journal: bool = False) -> None:
-        """Replace `results.json`. The journal goes only once that is safely done."""
+        """Replace `results.json`. The journals go only once that is safely done."""
         write_results(results, self.results_file)
         self._close_journal()
-        if not keep_journal:
+        verdicts_file(self.results_file).unlink(missing_ok=True)
+        if not keep_journal and self.results_file.name == RESULTS_FILE:
             (self.path / JOURNAL).unlink(missing_ok=True)
             (self.path / JOURNAL_HEAD).unlink(missing_ok=True)
 

@@ -69,4 +69,5 @@ def _judged(summaries: list[JudgedSummary]) -> JudgedSummary | None:
     models = dict.fromkeys(model for summary in summaries for model in summary.usage)
     usage = {model: Tokens.total(s.usage[model] for s in summaries if model in s.usage) for model in models}
     costs = [summary.cost_usd for summary in summaries]
-    return JudgedSummary(usage=usage, cost_usd=None if None in costs else sum(filter(None, costs)))
+    asked = list(dict.fromkeys(name for summary in summaries for name in summary.asked))
+    return JudgedSummary(asked=asked, usage=usage, cost_usd=None if None in costs else sum(filter(None, costs)))

@@ -124,6 +124,7 @@ class CriterionCount(Record):
 
 class JudgedSummary(Record):
     criteria: list[CriterionCount] = Field(default_factory=list)
+    asked: UnlessEmpty[list[str]] = Field(default_factory=list, description="Every criterion's id, answered or not.")
     usage: dict[str, Tokens] = Field(default_factory=dict, description="The judge's own, by model.")
     cost_usd: float | None = None
 

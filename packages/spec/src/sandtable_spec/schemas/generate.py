@@ -16,6 +16,8 @@ _MODELS = {
     "domain": "sandtable_spec.domain:Domain",
     "tasks": "sandtable_spec.domain.tasks:TaskList",
     "results": "sandtable_spec.results:Results",
+    "models": "sandtable_spec.boards:ModelsFile",
+    "labels": "sandtable_spec.judging:LabelsFile",
     "prices": "sandtable_spec.prices:PricesFile",
 }
 SCHEMA_NAMES = tuple(_MODELS)

@@ -1,0 +1,28 @@
+"""`sandtable calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sandtable_cli.console import say_json
+from sandtable_cli.options import AsJson, ResultsArgument
+
+
+def command(
+    results: ResultsArgument,
+    labels: Annotated[Path, Option("--labels", help="YAML or JSON: `labels: [{task, trial, criterion, label}]`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Hold a judge's verdicts against your own labels. Calls no model and writes nothing.
+
+    Example: sandtable calibrate runs/careless --labels labels.yaml
+    """
+    from sandtable_engine.judging import calibrate
+    from sandtable_report.terminal import print_calibration
+
+    calibration = calibrate(results, labels)
+    if as_json:
+        say_json(calibration.model_dump(mode="json"))
+    else:
+        print_calibration(calibration)

@@ -1,0 +1,46 @@
+"""`sandtable label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sandtable_cli import options
+from sandtable_cli.console import say
+
+
+def command(
+    results: options.ResultsArgument,
+    domain: options.DomainOption,
+    size: Annotated[int, Option("-n", min=1, help="How many trials to draw.")] = 30,
+    seed: Annotated[int, Option("--seed", help="Another seed draws another sample.")] = 0,
+    out: Annotated[
+        Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
+    ] = None,
+) -> None:
+    """Write label.html, for labelling a random sample of conversations with no verdict in sight.
+
+    The page saves labels.yaml, which `calibrate` reads.
+
+    Example: sandtable label runs/careless -d examples/freight -n 30
+    """
+    import shlex
+
+    from sandtable_cli.judge_output import NO_CRITERIA
+    from sandtable_cli.locate import open_domain, page_file
+    from sandtable_engine.judging import sample
+    from sandtable_engine.runs import load_run
+    from sandtable_report.html import LABEL_FILE, write_label_page
+    from sandtable_spec import SandtableError
+    from sandtable_spec.results import results_path
+    from sandtable_spec.text import plural
+
+    run = load_run(results)
+    if not (drawn := sample(run, open_domain(domain), size, seed)):
+        raise SandtableError(f"There is nothing to label. {NO_CRITERIA if run.graded else 'No trial was graded.'}")
+    file = page_file(out or results_path(results).parent, LABEL_FILE)
+    write_label_page(run, drawn, file)
+    pairs = plural(sum(len(each.criteria) for each in drawn), "question")
+    say(f"Drew {len(drawn)} of {plural(run.graded, 'graded trial')} with seed {seed}: {pairs} to answer.")
+    say(f"Wrote {file}")
+    say(f"Open it, label, save, and run: sandtable calibrate {shlex.quote(str(results))} --labels labels.yaml")

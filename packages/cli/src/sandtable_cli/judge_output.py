@@ -1,0 +1,96 @@
+"""Judging at the terminal: the plan, progress, warnings and the outcome."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from sandtable_cli.console import notice, say
+from sandtable_cli.saving import report_beside
+from sandtable_engine.judging import JudgePlan, Listener, Tally
+from sandtable_report.terminal import MARKS, LiveProgress, Text, print_judged
+from sandtable_spec.results import Results
+from sandtable_spec.text import dollars, plural, shorten
+
+NO_CRITERIA = "No judged criteria apply to this run's tasks. Add some under `judged:` in the domain or in a task."
+_MOST_WARNINGS = 10
+
+
+class JudgeOutput(Listener, ExitStack):
+    def __init__(self, *, html: bool, dry_run: bool) -> None:
+        super().__init__()
+        self._html, self._dry_run = html, dry_run
+        self._progress = LiveProgress("judging")
+        self._tally = Tally(0)
+        self._warnings = 0
+        self._saved: tuple[Results, list[Path]] | None = None
+
+    def planned(self, plan: JudgePlan) -> None:
+        if not plan.criteria:
+            say(NO_CRITERIA)
+            return
+        for change in plan.changes_since_run():
+            notice(f"⚠ Since this run, {change}. The conversations are judged as they were played.")
+        for line in _plan_lines(plan):
+            say(line)
+        if self._dry_run:
+            say("Dry run: nothing was sent.")
+        elif plan.calls:
+            sys.stdout.flush()  # a log must show the plan before the money is spent
+            self.enter_context(self._progress)
+
+    def progressed(self, tally: Tally) -> None:
+        self._tally = tally
+        done = tally.answered + tally.failed
+        self._progress.update(done, tally.planned, tally.answered, tally.failed, 0, tally.cost_usd)
+
+    def notice(self, text: str) -> None:
+        notice(text)
+
+    def trouble(self, text: str) -> None:
+        self._warnings += 1
+        if self._warnings <= _MOST_WARNINGS:
+            notice(f"⚠ {shorten(' '.join(text.split()), 600)}")
+
+    def saved(self, results: Results, file: Path) -> None:
+        self._saved = results, report_beside(results, file, html=self._html)
+
+    def print_outcome(self) -> None:
+        if self._warnings > _MOST_WARNINGS:
+            notice(f"⚠ And {self._warnings - _MOST_WARNINGS} more.")
+        if not self._saved:
+            return
+        tally = self._tally
+        done = f"Judged {plural(tally.answered, 'trial')}. Cost: {dollars(tally.cost_usd)}."
+        notes: list[Text] = [done if tally.planned else "Nothing was left to judge."]
+        again = "The same command sends them again."
+        if tally.failed:
+            notes.append([MARKS["warning"], f" {plural(tally.failed, 'call')} failed. {again}"])
+        if tally.incomplete:
+            notes.append([MARKS["warning"], f" {plural(tally.incomplete, 'answer')} left criteria unjudged. {again}"])
+        say()
+        print_judged(self._saved[0], notes, self._saved[1])
+
+
+def _plan_lines(plan: JudgePlan) -> list[str]:
+    run, identity = plan.results, plan.model.identity
+    verdicts = sum(len(call.criteria) for call in plan.calls)
+    work = [f"{plural(len(plan.calls), 'call')} for {plural(verdicts, 'verdict')}"]
+    work.append(f"{plural(plan.already_judged, 'trial')} already judged")
+    work += [f"{run.skipped} skipped, which no judge is sent"] * bool(run.skipped)
+    provider = identity.get("provider") or plan.model.spec.partition(":")[0]
+    where = "".join(
+        f" {word} {identity[key]}" for word, key in (("in", "region"), ("at", "endpoint")) if key in identity
+    )
+    unpriced = f"n/a, as there is no price for {plan.model.name}. Give one with --prices."
+    lines = [
+        f"{run.domain} · agent {run.agent}",
+        f"  plan:  {'; '.join(work)}",
+        f"  model: {plan.judge}, provider {provider}{where}",
+        f"  cost:  {unpriced if plan.most_usd is None else f'at most {dollars(plan.most_usd)}'}",
+    ]
+    if plan.outdated:
+        lines.append(f"  It drops {plural(plan.outdated, 'verdict')} whose criterion is reworded or gone.")
+    if plan.other_judges:
+        others = ", ".join(sorted(plan.other_judges))
+        lines.append(f"  It replaces the verdicts of {others}, keeping a copy in earlier/. To have both, give -o.")
+    return lines

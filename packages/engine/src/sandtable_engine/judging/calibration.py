@@ -1,0 +1,120 @@
+"""Holding a judge's verdicts against a person's labels."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from sandtable_engine.judging.agreement import Pairs, agreement
+from sandtable_engine.runs import load_run
+from sandtable_spec import InputError, Problem, SandtableError
+from sandtable_spec.files import Document, did_you_mean, load_file, read_document
+from sandtable_spec.judging import (
+    Calibration,
+    JudgeCalibration,
+    Label,
+    LabelledVerdict,
+    LabelsFile,
+    NoVerdict,
+    WhyNoVerdict,
+)
+from sandtable_spec.results import Judgement, Results
+from sandtable_spec.text import plural
+
+
+class _Judged(NamedTuple):
+    """All that calibration needs of a trial."""
+
+    skipped: bool
+    judgement: Judgement | None
+
+    @property
+    def why_no_verdict(self) -> WhyNoVerdict:
+        if self.judgement is None:
+            return "skipped" if self.skipped else "not judged"
+        return "call failed" if self.judgement.error else "left out"
+
+
+_Trials = Mapping[tuple[str, int], _Judged]
+"""By task, and by number from 1."""
+
+
+def calibrate(
+    results: Results | str | os.PathLike[str], labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]
+) -> Calibration:
+    """How well each model that judged the run agrees with the labels: a file, or its entries. Calls no model.
+
+    Raises InputError with every entry that is malformed, repeated, or about something that the run does not have.
+    """
+    results = results if isinstance(results, Results) else load_run(results)
+    entries, document = _read(labels)
+    trials = {(trial.task_id, trial.trial + 1): _Judged(trial.skipped, trial.judged) for trial in results.trials()}
+    judgements = [trial.judgement for trial in trials.values() if trial.judgement]
+    if not judgements:
+        raise SandtableError("This run has not been judged, so there is nothing to calibrate. Run `sandtable judge`.")
+    asked = results.judged.asked if results.judged else []
+    criteria = list(dict.fromkeys([*asked, *(verdict.id for each in judgements for verdict in each.verdicts)]))
+    if problems := list(_problems(entries, document, results, criteria)):
+        raise InputError(problems)
+    models = dict.fromkeys(judgement.model for judgement in judgements)
+    judges = [_of_judge(model, trials, entries, criteria) for model in models]
+    return Calibration(domain=results.domain, agent=results.agent, labels=len(entries), judges=judges)
+
+
+def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) -> tuple[list[Label], Document]:
+    if isinstance(labels, str | os.PathLike):
+        return load_file(labels, LabelsFile).labels, read_document(labels)
+    try:
+        return LabelsFile.model_validate({"labels": list(labels)}).labels, Document("labels", None)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise InputError(Problem("labels", None, fault) for fault in faults) from None
+
+
+def _problems(labels: Sequence[Label], document: Document, results: Results, criteria: list[str]) -> Iterator[Problem]:
+    numbers = {task.id: {trial.number + 1 for trial in task.trials.packed} for task in results.tasks}
+    first_seen: dict[tuple[str, int, str], int] = {}
+    for place, label in enumerate(labels):
+        faults: list[tuple[str, str | None]] = []
+        if label.task not in numbers:
+            faults.append((f'the run has no task "{label.task}".', did_you_mean(label.task, numbers)))
+        elif label.trial not in numbers[label.task]:
+            count = plural(len(numbers[label.task]), "trial")
+            faults.append((f"that task has no trial {label.trial}.", f"It has {count}, and they count from 1."))
+        if label.criterion not in criteria:
+            unknown = f'the run was judged on no criterion "{label.criterion}".'
+            faults.append((unknown, did_you_mean(label.criterion, criteria)))
+        if (first := first_seen.setdefault((label.task, label.trial, label.criterion), place)) != place:
+            line = document.line("labels", first)
+            twice = f"this pair is labelled twice, here and in labels[{first}]{f' on line {line}' if line else ''}."
+            faults.append((twice, "Keep one of the two."))
+        entry = f"labels[{place}] ({label.task}, trial {label.trial}, {label.criterion})"
+        yield from (document.problem(("labels", place), f"{entry}: {fault}", fix) for fault, fix in faults)
+
+
+def _of_judge(model: str, trials: _Trials, labels: Sequence[Label], criteria: list[str]) -> JudgeCalibration:
+    # A trial that nobody judged counts for every judge: none of them gave its labels a verdict.
+    own = {key: trial for key, trial in trials.items() if trial.judgement is None or trial.judgement.model == model}
+    unmatched = {(each.task, each.trial, each.criterion): each for each in labels if (each.task, each.trial) in own}
+    pairs: dict[str, Pairs] = defaultdict(Counter)
+    differing = []
+    for (task, number), trial in own.items():
+        for verdict in trial.judgement.verdicts if trial.judgement else ():
+            label = unmatched.pop((task, number, verdict.id), None)
+            pairs[verdict.id][label.label if label else None, verdict.verdict] += 1
+            if label and label.label != verdict.verdict:
+                differing.append(LabelledVerdict(task=task, trial=number, label=label.label, judged=verdict))
+    no_verdict = []
+    for (task, number, criterion), label in unmatched.items():
+        pairs[criterion][label.label, None] += 1
+        no_verdict.append(NoVerdict(task=task, trial=number, criterion=criterion, why=own[task, number].why_no_verdict))
+    return JudgeCalibration(
+        model=model,
+        overall=agreement(None, sum(pairs.values(), Counter())),
+        criteria=[agreement(name, pairs[name]) for name in criteria if name in pairs],
+        disagreements=[each for each in differing if each.judged.verdict != "not_applicable"],
+        not_applicable=[each for each in differing if each.judged.verdict == "not_applicable"],
+        no_verdict=no_verdict,
+    )

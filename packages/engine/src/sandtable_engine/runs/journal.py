@@ -1,0 +1,60 @@
+"""A file of JSON lines that only grows, so that what was paid for is on disk the moment it arrives."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sandtable_spec import InputError, Problem, SandtableError
+
+M = TypeVar("M", bound=BaseModel)
+
+# A killed process loses no written line. Syncing is for a power cut, which then costs at most this much work.
+_SECONDS_BETWEEN_SYNCS = 1.0
+
+
+def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]:
+    """Its whole lines, or none if there is no such file. `what` and `fix` word the error for a damaged line."""
+    with suppress(FileNotFoundError), file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
+                try:
+                    yield model.model_validate_json(line)
+                except ValidationError:
+                    raise InputError([Problem(str(file), number, f"this line is not {what}.", fix)]) from None
+
+
+class Journal:
+    """Opening one cuts off a half-written last line."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._synced = path, 0.0
+        self._file = file = path.open("a+b", buffering=0)
+        end = file.tell()
+        while end:
+            start = file.seek(max(end - (1 << 16), 0))
+            whole = file.read(end - start).rfind(b"\n") + 1
+            end = start + whole
+            if whole:
+                break
+        file.truncate(end)
+
+    def append(self, json: bytes) -> None:
+        line = memoryview(json + b"\n")
+        start = self._file.seek(0, os.SEEK_END)
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+        except OSError as error:
+            self._file.truncate(start)
+            raise SandtableError(f"Cannot write {self._path}: {error.strerror}.") from None
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,121 @@
+"""What a judge is shown, a person's labels, and how well the two agree."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from sandtable_spec.domain.base import Model, Name, Positive, Text
+from sandtable_spec.results import Interval, JudgedVerdict, Trial
+from sandtable_spec.results.record import Record
+
+__all__ = [
+    "Agreement",
+    "Calibration",
+    "Corrected",
+    "JudgeCalibration",
+    "Label",
+    "LabelledVerdict",
+    "LabelsFile",
+    "NoVerdict",
+    "Rate",
+    "Sampled",
+    "WhyNoVerdict",
+    "evidence",
+]
+
+WhyNoVerdict = Literal["skipped", "call failed", "left out", "not judged"]
+
+_SHOWN = {"type", "text", "name", "args", "ok", "result", "error"}
+
+
+def evidence(trial: Trial) -> list[dict[str, Any]]:
+    """What was heard and what was called, with no trace of the grading. The judge and the labeller both get this."""
+    heard = (event for event in trial.events if not (event.type == "agent" and event.unheard))
+    return [event.model_dump(mode="json", include=_SHOWN) for event in heard]
+
+
+class Sampled(NamedTuple):
+    """A trial to label, with the text of its criteria by id."""
+
+    trial: Trial
+    criteria: dict[str, str]
+
+
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Label(Model):
+    """Whether one trial meets one criterion, in a person's opinion."""
+
+    task: Name = Field(description="The task's id.")
+    trial: Positive = Field(description="The trial's number, from 1.")
+    criterion: Name = Field(description="The criterion's id.")
+    label: Annotated[Literal["pass", "fail"], BeforeValidator(_lower_case)] = Field(description="It is pass or fail.")
+    note: Text | None = Field(None, description="For yourself. Nothing reads it.")
+
+
+class LabelsFile(Model):
+    """What `sandtable calibrate --labels` reads."""
+
+    labels: list[Label] = Field(description="Each is {task, trial, criterion, label}.")
+
+
+class Rate(Record):
+    rate: float | None
+    n: int
+    interval: Interval | None
+
+
+class Corrected(Record):
+    """The share of passes once the judge's errors are allowed for."""
+
+    rate: float | None = None
+    interval: Interval | None = None
+    withheld: str | None = Field(default=None, description="Why there is no rate.")
+
+
+class Agreement(Record):
+    """The rates are over the labelled pairs that the judge passed or failed."""
+
+    criterion: str | None = Field(description="Null for all criteria together.")
+    tpr: Rate
+    tnr: Rate
+    agreement: Rate
+    kappa: float | None
+    observed: Rate = Field(description="Passes among all that the judge passed or failed, labelled or not.")
+    corrected: Corrected
+    not_applicable: int = Field(description="Labelled pairs that the judge called so.")
+    no_verdict: int
+    no_label: int
+
+
+class LabelledVerdict(Record):
+    task: str
+    trial: int = Field(description="From 1, as in the labels.")
+    label: Literal["pass", "fail"]
+    judged: JudgedVerdict
+
+
+class NoVerdict(Record):
+    task: str
+    trial: int
+    criterion: str
+    why: WhyNoVerdict
+
+
+class JudgeCalibration(Record):
+    model: str
+    overall: Agreement
+    criteria: Sequence[Agreement]
+    disagreements: Sequence[LabelledVerdict]
+    not_applicable: Sequence[LabelledVerdict]
+    no_verdict: Sequence[NoVerdict]
+
+
+class Calibration(Record):
+    domain: str
+    agent: str
+    labels: int
+    judges: Sequence[JudgeCalibration]
