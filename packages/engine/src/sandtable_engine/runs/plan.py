@@ -156,7 +156,11 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
 
 def differences(stored: Results, planned: Results) -> list[str]:
     """Why stored trials cannot stand in for planned ones. k and grading are not reasons: both can be caught up."""
-    reasons = setup_differences(stored, planned) + changed_inputs(stored.tasks, planned)
+    return setup_differences(stored, planned) + changed_inputs(stored.tasks, planned) + other_tasks(stored, planned)
+
+
+def other_tasks(stored: Results, planned: Results) -> list[str]:
+    reasons = []
     then, now = (dict.fromkeys(task.id for task in results.tasks) for results in (stored, planned))
     for label, ids in (("left out", [t for t in then if t not in now]), ("added", [t for t in now if t not in then])):
         if ids:

@@ -1,0 +1,63 @@
+"""From results to rows, and the rows in order."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from sandtable_engine.runs import paired_difference
+from sandtable_spec.boards import BoardRow, TopFailure
+from sandtable_spec.results import Results
+
+
+def scored_row(row: BoardRow, results: Results) -> BoardRow:
+    """The row with the figures of a whole run."""
+    usage, trials = results.usage, results.graded
+    # An HTTP or Python agent that reports no usage may well pay for a model of its own.
+    cost_is_known = bool(usage.agent) or row.agent in ("noop", "reference") or row.agent.startswith("scripted:")
+    agents, total = (usage.cost_of("agent"), usage.cost_usd) if cost_is_known else (None, None)
+    return row.replace(
+        report=f"{row.folder}/report.html",
+        pass_hat_k=results.score,
+        pass_hat_k_interval=results.pass_hat_interval.get(str(results.k)),
+        pass_hat1=results.pass_hat.get("1"),
+        pass_hat1_interval=results.pass_hat_interval.get("1"),
+        trials=trials,
+        violations=sum(len(trial.violations) for trial in results.trials()),
+        top_failure=next((TopFailure(id=mode.id, count=mode.count) for mode in results.failure_modes), None),
+        critical_failed=[task.id for task in results.tasks if task.critical and task.passes < task.graded],
+        soft=results.soft,
+        agent_cost_per_trial_usd=None if agents is None else round(agents / trials, 12),
+        cost_usd=total,
+        cost_per_trial_usd=None if total is None else round(total / trials, 12),
+        agent_turn_p95_ms=results.latency.agent_turn_p95_ms,
+        passes={task.id: task.passes for task in results.tasks},
+    )
+
+
+def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
+    """Best first, and errors last. Rows with the same scores share a rank, and keep the order that they came in."""
+    scored = sorted((row for row in rows if row.error is None), key=lambda row: _standing(row, k))
+    standings = [_standing(row, k) for row in scored]
+    best, worst = [1] * len(scored), [len(scored)] * len(scored)
+    for above, below in combinations(range(len(scored)), 2):
+        if _is_clearly_above(scored[above], scored[below], k):
+            best[below] += 1
+            worst[above] -= 1
+    placed = [
+        row.replace(rank=standings.index(standings[place]) + 1, rank_range=(best[place], worst[place]))
+        for place, row in enumerate(scored)
+    ]
+    return placed + [row for row in rows if row.error is not None]
+
+
+def _standing(row: BoardRow, k: int) -> tuple[bool, int, int]:
+    """Counts stand in for pass^k and pass^1, so that no rounding splits a tie."""
+    passes = list(row.passes.values())
+    return bool(row.critical_failed), -passes.count(k), -sum(passes)
+
+
+def _is_clearly_above(above: BoardRow, below: BoardRow, k: int) -> bool:
+    if bool(above.critical_failed) != bool(below.critical_failed):
+        return True
+    # A task's pass^k is 0 or 1, as if it had one trial.
+    gains = [(passes == k) - (below.passes[task] == k) for task, passes in above.passes.items()]
+    return paired_difference(gains, 1).verdict == "better"
