@@ -1,6 +1,7 @@
 """Whether cost follows the job: larger worlds, more trials, and inputs that are large in other ways."""
 
 import json
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -100,7 +101,7 @@ def worlds(scratch):
 
 
 def many_trials(scratch):
-    freight = ROOT / "examples" / "freight"
+    freight = shutil.copytree(ROOT / "examples" / "freight", scratch / "freight")
     tasks = ",".join(task.id for task in load_domain(freight).tasks[:40])
     costs = {}
     for trials in (5_000, 50_000):

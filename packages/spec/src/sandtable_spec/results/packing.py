@@ -19,6 +19,11 @@ class PackedTrial(NamedTuple):
     def of(cls, trial: Trial) -> "PackedTrial":
         return cls(trial.trial, trial.outcome, zlib.compress(trial.model_dump_json().encode(), 1))
 
+    @classmethod
+    def from_json(cls, line: bytes) -> "PackedTrial":
+        trial = Trial.model_validate_json(line)
+        return cls(trial.trial, trial.outcome, zlib.compress(line, 1))
+
     def json(self) -> bytes:
         return zlib.decompress(self.compressed)
 
@@ -60,7 +65,10 @@ class Trials(Sequence[Trial]):
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         trial = handler.generate_schema(Trial)
         # Packing item by item keeps one parsed trial alive at a time while a file is read.
-        each_packed = core_schema.list_schema(core_schema.no_info_after_validator_function(PackedTrial.of, trial))
+        packed = core_schema.no_info_wrap_validator_function(
+            lambda item, validate: item if isinstance(item, PackedTrial) else PackedTrial.of(validate(item)), trial
+        )
+        each_packed = core_schema.list_schema(packed)
         from_list = core_schema.no_info_after_validator_function(cls, each_packed)
         return core_schema.json_or_python_schema(
             json_schema=from_list,

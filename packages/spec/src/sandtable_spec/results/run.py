@@ -190,6 +190,10 @@ class Results(Record):
     judged: Omittable[JudgedSummary] = None
     tasks: list[TaskResult]
 
+    def __repr_args__(self) -> Iterator[tuple[str, object]]:
+        """Short, for the prompt's sake, and because asyncio.run takes the repr of whatever it returns."""
+        return ((name, getattr(self, name)) for name in ("domain", "agent", "k", "score", "graded", "planned"))
+
     @property
     def score(self) -> float | None:
         """pass^k at the run's k, from 0 to 1."""

@@ -2,12 +2,16 @@
 
 import json
 import os
+from collections import deque
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.files import atomic_write
+from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
 
 RESULTS_FILE = "results.json"
@@ -23,7 +27,7 @@ def read_results(path: str | os.PathLike[str]) -> Results:
     """Read a `results.json`, given the file or its folder."""
     file = results_path(path)
     try:
-        data = json.loads(file.read_bytes())
+        data = _parse(file)
     except OSError as error:
         raise SandtableError(f"Cannot read {file}: {error.strerror}. Give a results.json or its folder.") from None
     except (ValueError, RecursionError) as error:
@@ -43,6 +47,22 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         raise _refusal(file, f"a trial holds text that is not valid Unicode: {error}") from None
 
 
+def _parse(file: Path) -> Any:
+    """The file's JSON. A trial on a line of its own is packed as it is read, which takes a tenth of the memory."""
+    packed: deque[PackedTrial] = deque()
+    rest: list[bytes] = []
+    with file.open("rb") as lines:
+        for line in lines:
+            if line.startswith(b'{"taskId":'):
+                trial = line.rstrip(b",\r\n")
+                with suppress(ValidationError):  # it stays in, to be reported with its place
+                    packed.append(PackedTrial.from_json(trial))
+                    line = b"Infinity" + line[len(trial) :]
+            rest.append(line)
+    # JSON itself has no Infinity, so it can mark the places that those trials came from.
+    return json.loads(b"".join(rest), parse_constant=lambda mark: packed.popleft() if packed else float(mark))
+
+
 def _refusal(file: Path, message: str, line: int | None = None) -> InputError:
     return InputError([Problem(str(file), line, message, "Give a results.json that sandtable wrote, or its folder.")])
 
@@ -55,7 +75,7 @@ def write_results(results: Results, file: Path) -> None:
             out.write((b",\n" if place else b"\n") + _opened(task, "trials"))
             for number, trial in enumerate(task.trials.packed):
                 out.write((b",\n" if number else b"\n") + trial.json())
-            out.write(b"]}")
+            out.write(b"\n]}")
         out.write(b"\n]}\n")
 
 
