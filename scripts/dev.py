@@ -15,7 +15,7 @@ TOOLS = ROOT / ".tools" / "uv" / ("Scripts" if os.name == "nt" else "bin")
 JOBS = {
     "demo": [["--no-dev", "sandtable", "demo"]],
     "test": [["pytest", "--numprocesses", "auto", "--dist", "loadfile"]],
-    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
+    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-cache"]],
     "tox": [["tox"]],
     "run": [[]],
 }
