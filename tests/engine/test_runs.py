@@ -281,3 +281,10 @@ def test_earlier_run_is_moved_aside_not_replaced(tmp_path):
 def test_folder_takes_one_writer_at_a_time(tmp_path):
     with RunFolder(tmp_path), pytest.raises(SandtableError, match="locked"):
         play(shop(), refunds, out=tmp_path)
+
+
+def test_reference_agent_with_other_references_is_another_agent(tmp_path):
+    run(parse_domain(shop()), "reference", out=tmp_path)
+    edited = shop(tasks=[{**REFUND_TASK, "reference": REFUND_TASK["reference"][1:]}])
+    with pytest.raises(SandtableError, match="the agent's references"):
+        run(parse_domain(edited), "reference", out=tmp_path, resume=True)

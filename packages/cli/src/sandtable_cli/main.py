@@ -1,8 +1,10 @@
 """The `sandtable` program: finds the command, runs it, and turns its ending into an exit code."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
@@ -17,6 +19,7 @@ COMMANDS = (
     *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "merge"),
     *("judge", "label", "calibrate"),
 )
+_OPEN_FILES = 10_240
 
 
 def _show_version(wanted: bool) -> None:
@@ -81,7 +84,23 @@ def execute(arguments: Sequence[str]) -> int:
     return 2
 
 
+def _make_room() -> None:
+    """Settings that only a program, not a library, may change for its whole process."""
+    # Trials and domains are many small objects with few cycles, and collecting after each 700 is wasted time.
+    gc.set_threshold(50_000)
+    if sys.platform != "win32":
+        import resource
+
+        # Each trial under way holds sockets, and macOS allows 256 open files until asked for more.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES), hard)
+            )
+
+
 def main() -> None:
+    _make_room()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     code = execute(sys.argv[1:])

@@ -90,11 +90,13 @@ class Plan:
         agent, caller, settings = self.agent, self.caller, self.settings
         whole = outline(self.stage, self.tasks, agent=agent.name, user=caller.name, k=settings.k)
         grading = digest({task.id: task.grading for task in whole.tasks})
+        # The reference agent is its tasks' references, as a Python agent is its file.
+        plays = {"references": digest([task.reference for task in self.tasks])} if agent.name == "reference" else {}
         setup = Setup(
             max_turns=settings.max_turns,
             max_tool_rounds=settings.max_tool_rounds,
             system_prompt=agent.system_prompt,
-            players={"agent": dict(agent.identity), "user": dict(caller.identity)},
+            players={"agent": {**agent.identity, **plays}, "user": dict(caller.identity)},
             shard=settings.shard and Shard(number=settings.shard[0], of=settings.shard[1], grading=grading),
         )
         played = {slot.task_id for slot in self.slots}
