@@ -1,15 +1,15 @@
 """The built-in prices."""
 
 from functools import cache
-from pathlib import Path
 from types import MappingProxyType
 
+from sandtable_spec.installation import bundled
 from sandtable_spec.prices import Prices, load_prices
 
 __all__ = ["builtin_prices"]
 
-# In a checkout this is a link to prices/. The other files there hold for one region only, so they are not built in.
-_FOLDER = Path(__file__).with_name("price_files")
+# The other files there hold for one region only, so they are not built in.
+_FOLDER = bundled(__file__, "prices")
 
 
 @cache

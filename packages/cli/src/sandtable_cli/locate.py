@@ -5,18 +5,18 @@ from pathlib import Path
 from sandtable_cli.console import notice
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, load_domain
+from sandtable_spec.installation import bundled
 
-# A link to the repository's examples in a checkout, and a copy of them in the wheel.
-BUNDLED_EXAMPLES = Path(__file__).parent / "examples"
+BUNDLED_EXAMPLES = bundled(__file__, "examples")
 
 
 def locate(path: Path) -> Path:
     """`examples/…` means the bundled copy wherever the current folder has none of its own."""
     if path.parts[:1] == ("examples",) and not path.exists():
-        bundled = BUNDLED_EXAMPLES.joinpath(*path.parts[1:]).resolve()
-        if bundled.exists():
-            notice(f"Using the bundled {path}: {bundled}")
-            return bundled
+        copy = BUNDLED_EXAMPLES.joinpath(*path.parts[1:]).resolve()
+        if copy.exists():
+            notice(f"Using the bundled {path}: {copy}")
+            return copy
     return path
 
 

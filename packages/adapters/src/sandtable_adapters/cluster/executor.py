@@ -11,6 +11,7 @@ from typing import Any
 
 from sandtable_adapters.cluster import batch
 from sandtable_adapters.cluster.job import Job, Side
+from sandtable_adapters.extras import how_to_install
 from sandtable_engine import FatalError
 from sandtable_engine.runs import Plan, Slot
 from sandtable_spec import SandtableError
@@ -30,7 +31,7 @@ class DaskExecutor:
         try:
             import distributed
         except ImportError:
-            raise SandtableError("--scheduler needs Dask. Install it with: pip install 'sandtable-cli[dask]'") from None
+            raise SandtableError(f"--scheduler needs Dask.\n  {how_to_install('dask')}") from None
         self._dask: Any = distributed
         self._address, self._sides = address, (agent, caller)
         self._job: Job | None = None

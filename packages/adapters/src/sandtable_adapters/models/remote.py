@@ -5,6 +5,7 @@ from collections.abc import AsyncIterable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from sandtable_adapters.extras import how_to_install
 from sandtable_adapters.models.address import Address
 from sandtable_adapters.models.failures import Rejection
 from sandtable_adapters.models.json_bytes import decode, encode
@@ -75,8 +76,8 @@ class RemoteModel:
             try:
                 self._link, self._loop = self.connect(), loop
             except ImportError as error:
-                install = f'pip install "sandtable-adapters[{self.extra}]"'
-                raise FatalError(f"needs a library that is missing ({error}).\n  Install it: {install}") from None
+                advice = how_to_install(self.extra)
+                raise FatalError(f"needs a library that is missing ({error}).\n  {advice}") from None
         return self._link
 
     async def _complete(self, request: Request) -> Reply:

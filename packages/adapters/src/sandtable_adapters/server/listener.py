@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from importlib.util import find_spec
 from typing import Any
 
+from sandtable_adapters.extras import how_to_install
 from sandtable_adapters.server.wire import App
 from sandtable_spec import SandtableError
 
@@ -26,7 +27,7 @@ class Listener:
 
     def __init__(self, host: str, port: int) -> None:
         if not (find_spec("uvicorn") and find_spec("mcp")):
-            raise SandtableError("Serving needs uvicorn and mcp: pip install 'sandtable-adapters[mcp]'")
+            raise SandtableError(f"Serving needs a library that is missing.\n  {how_to_install('mcp')}")
         self._socket = _listening(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
         self._stop: Callable[[], None] = self._socket.close

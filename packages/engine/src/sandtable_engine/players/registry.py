@@ -15,6 +15,7 @@ from sandtable_engine.players.options import Options
 from sandtable_engine.players.player import Player
 from sandtable_engine.redaction import redact
 from sandtable_spec import SandtableError
+from sandtable_spec.installation import install_advice
 from sandtable_spec.suggestions import nearest
 
 GROUP = "sandtable.adapters"
@@ -81,7 +82,8 @@ def _names_a_module(spec: str) -> bool:
 
 def _unknown(prefix: str, name: str, options: Options, installed: dict[str, EntryPoint]) -> str:
     if prefix in _FROM_ADAPTERS:
-        return f'The "{prefix}" adapter is not installed. Install it with: pip install sandtable-adapters'
+        advice = install_advice("./packages/adapters", where=", from a clone of its repository")
+        return f'The "{prefix}" adapter is in sandtable-adapters, which is not installed.\n  {advice}'
     spec = f"{prefix}:{name}" if name else prefix
     if prefix == "anthropic" or prefix.startswith("claude-"):
         meant = f"claude:{name or prefix}"
