@@ -57,7 +57,7 @@ def server_command(port):
         "--parallel": 1,
         "--threads": 1,  # more only spin when the machine is busy
         "--temp": 0,
-        "--n-predict": 60,  # it rambles
+        "--n-predict": 60,  # it rambles; a limit in the request wins over this one
     }
     return [str(SERVER), "--jinja", "--offline", "--no-webui", *(str(x) for pair in settings.items() for x in pair)]
 
