@@ -13,8 +13,10 @@ DomainArgument = Annotated[Path, Argument(metavar="DOMAIN", help=_DOMAIN_HELP)]
 ResultsArgument = Annotated[Path, Argument(metavar="RESULTS", help="A results.json, or its folder.")]
 DomainOption = Annotated[Path, Option("-d", "--domain", help=_DOMAIN_HELP)]
 Out = Annotated[Path | None, Option("-o", "--out", help="The folder to write to.")]
-Tasks = Annotated[list[str] | None, Option("-t", "--tasks", help="Only these task ids; comma-separated or repeated.")]
-Concurrency = Annotated[int, Option("-c", "--concurrency", min=1, help="How many at once.")]
+Tasks = Annotated[
+    list[str] | None, Option("-t", "--tasks", metavar="IDS", help="Only these task ids; comma-separated or repeated.")
+]
+Concurrency = Annotated[int, Option("-c", "--concurrency", min=1, metavar="N", help="How many at once.")]
 NoHtml = Annotated[bool, Option("--no-html", help="Write no report.html.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and stop. Needs no credentials.")]

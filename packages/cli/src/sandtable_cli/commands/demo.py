@@ -13,7 +13,7 @@ from sandtable_cli.console import say
 def command(
     no_open: Annotated[bool, Option("--no-open", help="Do not open the report in a browser.")] = False,
     live: Annotated[bool, Option("--live", help="Have Claude play both sides. This costs money.")] = False,
-    trials: Annotated[int, Option("-k", "--trials", min=1, help="Trials of each task.")] = 2,
+    trials: Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")] = 2,
     agent_model: Annotated[str | None, Option(help="With --live: the agent's Claude model.")] = None,
     user_model: Annotated[str | None, Option(help="With --live: the caller's Claude model.")] = None,
     provider: options.Provider = "anthropic",

@@ -18,7 +18,11 @@ def command(
     ] = None,
     transcripts: Annotated[
         list[Path] | None,
-        Option("--transcripts", help="A file, or a folder of .txt and .md; repeatable. Adds a task a model call."),
+        Option(
+            "--transcripts",
+            metavar="PATH",
+            help="A file, or a folder of .txt and .md; repeatable. Adds a task a model call.",
+        ),
     ] = None,
     example: Annotated[
         Literal["freight", "clinic", "minimal"] | None,
@@ -26,7 +30,8 @@ def command(
     ] = None,
     out: Annotated[Path, Option("-o", "--out", help="The domain's folder.")] = Path("sandtable"),
     include: Annotated[
-        list[str] | None, Option("--include", help="Only the API's paths that match this glob; repeatable.")
+        list[str] | None,
+        Option("--include", metavar="GLOB", help="Only the API's paths that match this glob; repeatable."),
     ] = None,
     model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5",
     call_date: Annotated[

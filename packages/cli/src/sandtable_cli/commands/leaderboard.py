@@ -15,10 +15,12 @@ def command(
     models: Annotated[Path, Option("-m", "--models", help="{user?, k?, models: [{label, agent, effort?}]}, as YAML.")],
     user: Annotated[str | None, Option("-u", "--user", help="The caller; else the file's, else claude.")] = None,
     trials: Annotated[
-        int | None, Option("-k", "--trials", min=1, help="Trials of each task; else the file's, else 4.")
+        int | None, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task; else the file's, else 4.")
     ] = None,
     tasks: options.Tasks = None,
-    concurrency: Annotated[int, Option("-c", "--concurrency", min=1, help="Trials at once, for each model.")] = 4,
+    concurrency: Annotated[
+        int, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once, for each model.")
+    ] = 4,
     out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
     prices: options.PricesFile = None,
@@ -28,7 +30,9 @@ def command(
     openai_base_url: options.OpenAIBaseUrl = None,
     user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None,
     user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None,
-    timeout: Annotated[float | None, Option(min=0.001, help="Seconds to wait for one step or model call.")] = None,
+    timeout: Annotated[
+        float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
+    ] = None,
 ) -> None:
     """Rank several agents on one domain, reusing the results that still hold.
 

@@ -21,13 +21,13 @@ def command(
     domain: options.DomainArgument,
     agent: Annotated[str, Option("-a", "--agent", help=_AGENT_HELP)] = "claude",
     user: Annotated[str, Option("-u", "--user", help="The caller: a model, scripted or human.")] = "claude",
-    trials: Annotated[int, Option("-k", "--trials", min=1, help="Trials of each task.")] = 1,
+    trials: Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")] = 1,
     concurrency: Annotated[
-        int | None, Option("-c", "--concurrency", min=1, help="Trials at once: 4, or 1 with --serve.")
+        int | None, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once: 4, or 1 with --serve.")
     ] = None,
     tasks: options.Tasks = None,
     tag: Annotated[
-        list[str] | None, Option(help="Only tasks with one of these tags; comma-separated or repeated.")
+        list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags; comma-separated or repeated.")
     ] = None,
     out: options.Out = None,
     no_html: options.NoHtml = False,
@@ -46,9 +46,9 @@ def command(
     max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Start no trial past this cost.")] = None,
     prices: options.PricesFile = None,
     max_turns: Annotated[
-        int | None, Option(min=1, help="Caller turns in a trial, in place of the domain's limit.")
+        int | None, Option(min=1, metavar="N", help="Caller turns in a trial, in place of the domain's limit.")
     ] = None,
-    max_tool_rounds: Annotated[int, Option(min=1, help="Rounds of tool calls in one turn.")] = 16,
+    max_tool_rounds: Annotated[int, Option(min=1, metavar="N", help="Rounds of tool calls in one turn.")] = 16,
     system_prompt: Annotated[
         Path | None, Option(help="Your prompt for a model agent; may use {{ policy }}, {{ context }} and {{ now }}.")
     ] = None,
@@ -63,11 +63,15 @@ def command(
     openai_base_url: options.OpenAIBaseUrl = None,
     user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None,
     user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None,
-    header: Annotated[list[str] | None, Option(help="'Name: value', sent to an HTTP agent. Repeatable.")] = None,
-    timeout: Annotated[float | None, Option(min=0.001, help="Seconds to wait for one step or model call.")] = None,
+    header: Annotated[
+        list[str] | None, Option(metavar="HEADER", help="'Name: value', sent to an HTTP agent. Repeatable.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
+    ] = None,
     agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None,
     serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False,
-    port: Annotated[int, Option(min=0, max=65535, help="The port for --serve; 0 picks one.")] = 4010,
+    port: Annotated[int, Option(min=0, max=65535, metavar="PORT", help="The port for --serve; 0 picks one.")] = 4010,
     shard: Annotated[str | None, Option(metavar="I/N", help="Play one part of the trials, for merge.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
 ) -> None:

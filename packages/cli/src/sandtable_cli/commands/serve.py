@@ -18,12 +18,17 @@ def command(
     task: Annotated[
         str | None, Option("-t", "--task", "--tasks", help="The task of a session that is opened without one.")
     ] = None,
-    port: Annotated[int, Option("--port", min=0, max=65535, help="0 picks a free one.")] = 4010,
+    port: Annotated[int, Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free one.")] = 4010,
     host: Annotated[str, Option("--host", help="On any other address, every request needs the token.")] = "127.0.0.1",
     token: Annotated[str | None, Option("--token", help="The bearer token that every request must carry.")] = None,
     label: Annotated[str, Option("--label", help="The agent's name in the results.")] = "external",
     idle_timeout: Annotated[
-        float, Option("--idle-timeout", help="Minutes without a request, after which a session ends in an error.")
+        float,
+        Option(
+            "--idle-timeout",
+            metavar="MINUTES",
+            help="Minutes without a request, after which a session ends in an error.",
+        ),
     ] = 30,
     out: Out = None,
     no_html: NoHtml = False,

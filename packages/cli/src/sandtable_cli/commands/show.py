@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 def command(
     results: ResultsArgument,
     task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="A task's id.")] = None,
-    trial: Annotated[int | None, typer.Option("--trial", min=1, help="Which trial, counting from 1.")] = None,
+    trial: Annotated[
+        int | None, typer.Option("--trial", min=1, metavar="N", help="Which trial, counting from 1.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print one conversation with its calls and failed checks; by default, the first that failed.
