@@ -14,6 +14,7 @@ from sandtable_cli.drafting.scrubbing import Scrubber
 from sandtable_spec import load_domain
 from support.fakes import MODELS, Answer, Failure, FakeProvider, in_order
 from support.needs import ROOT
+from support.pages import follow
 
 SOURCE = ROOT / "examples" / "freight" / "source"
 SOP, CALLS = SOURCE / "sop.md", SOURCE / "transcripts"
@@ -367,12 +368,8 @@ def test_the_guides_commands_work(cli, fake):
     look = {"tool": "verify_carrier", "args_json": '{"mc_number": "400101"}', "expect_error": False}
     task = scenario(reference=[look, *scenario()["reference"]])
     fake.script = in_order({"rules": [CAP, rule("verify", "verify the carrier", verify)]}, task)
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "drafting.md").read_text(), re.DOTALL)
-    commands = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
-    assert len(commands) >= 8
-    for program, *arguments in commands:
-        finished = cli(*arguments)
-        assert (program, finished.code) == ("sandtable", 0), (arguments, finished.err)
+    follow("docs/drafting.md", cli)
+    assert fake.requests
 
 
 def test_the_sop_never_overwrites_another_policy_file(cli, drafted):

@@ -14,7 +14,7 @@ from sandtable_spec import InputError
 from sandtable_spec.domain import parse_domain
 from support.chats import agent, answer, calling, user
 from support.domains import REFUND_TASK, look, refund, shop, write_domain
-from support.needs import ROOT
+from support.pages import blocks
 
 ORDER = {"id": "A1", "status": "paid", "total": 40, "cost": 1875, "owner": "c1", "due": "2027-03-10"}
 REFUNDED = {"id": "refunds-1", "order_id": "A1", "amount": 40}
@@ -68,8 +68,8 @@ def test_the_run_is_an_ordinary_one(cli, graded):
 
 
 def test_the_example_in_the_docs_passes(cli):
-    page = (ROOT / "docs" / "grading-recordings.md").read_text("utf-8")
-    Path("calls.jsonl").write_text(page.split("```json")[1].split("```")[0].replace("\n", ""))
+    (example,) = blocks("docs/grading-recordings.md", "json")
+    Path("calls.jsonl").write_text(example.text.replace("\n", ""))
     assert cli("grade", "calls.jsonl", "-d", "examples/minimal", "--fail-under", "100", "--no-html").code == 0
 
 

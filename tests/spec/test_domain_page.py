@@ -4,14 +4,13 @@ from pathlib import Path
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import parse_yaml
 from sandtable_spec.schemas import json_schema
+from support.pages import blocks
 
 PAGE = (Path(__file__).parents[2] / "docs" / "domain.md").read_text(encoding="utf-8")
 
 
 def test_the_examples_on_the_page_make_one_valid_domain():
-    data, clause, rules, assertion, events = (
-        parse_yaml(text).data for text in re.findall(r"(?s)```yaml(.*?)```", PAGE)
-    )
+    data, clause, rules, assertion, events = (parse_yaml(each.text).data for each in blocks("docs/domain.md", "yaml"))
     data["world"]["tables"]["bikes"]["rows"][0] |= {"rate": 4, "dock": {"zone": "north"}, "electric": True}
     data["tools"][0]["ops"].append({"list": "bikes", **clause})
     data["invariants"] += [*rules, {"id": "cheap", "description": "Cheap.", **assertion}]
