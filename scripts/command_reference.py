@@ -23,13 +23,13 @@ and progress and notices to stderr.
 
 | Code | Meaning |
 |---|---|
-| 0 | Done, and every [gate](ci.md#gates) held |
+| 0 | Success. No [gate](ci.md#gates) failed |
 | 1 | A gate failed, or a check of the domain did |
-| 2 | The job could not be done: bad usage, a missing file, no credentials, a skipped trial. It wins over 1 |
+| 2 | There is no full answer, because of a bad flag or file, a missing key or a skipped trial. Gates may have failed too |
 | 130 | Interrupted, with the finished work saved |
 | 141 | The pipe closed |
 
-The [leaderboard](leaderboard.md#the-models-file) has its own rule for crashed trials.
+The [leaderboard](leaderboard.md#running-it) has its own rule for crashed trials.
 """
 
 GUIDES = {
