@@ -197,3 +197,12 @@ def test_ctrl_c_does_not_wait_for_a_person_or_a_hung_agent(shop, flags, waiting)
             assert process.wait(30) == 130
         finally:
             process.kill()
+
+
+def test_an_instance_given_for_a_class_is_explained():
+    class Polite:
+        def reply(self, message):
+            return "Hello."
+
+    with pytest.raises(SandtableError, match="Give the class Polite, not an instance"):
+        resolve_agent(Polite())

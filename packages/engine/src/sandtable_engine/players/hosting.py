@@ -29,6 +29,9 @@ def python_agent(
     """`timeout` limits each reply. `file`, by default the one that defines the agent, is hashed for a resume."""
     inner = factory.func if isinstance(factory, functools.partial) else factory
     name = name or str(getattr(inner, "__name__", type(inner).__name__))
+    if not callable(factory) and hasattr(factory, "reply"):
+        kind = type(factory).__name__
+        raise SandtableError(f"Give the class {kind}, not an instance of it: each trial needs an agent of its own.")
     if not callable(factory) or (inspect.isclass(inner) and not is_agent_class(inner)):
         why = "it has no `reply` method" if callable(factory) else "it is neither a class nor a function"
         raise SandtableError(f"{name} is not an agent: {why}. {_SHAPE}")
