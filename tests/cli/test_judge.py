@@ -70,6 +70,7 @@ def test_verdicts_are_stored_and_shown_and_change_nothing_else(cli, fake):
 def test_any_provider_can_judge(cli, fake, wire):
     assert cli(*JUDGE, "-m", MODELS[wire], *["--provider", "bedrock"] * (wire == "invoke")).code == 0
     assert [asked.wire for asked in fake.requests] == [wire] * 8
+    assert ("maxItems" in json.dumps(fake.requests[0].body)) == (wire == "chat")
     assert all(len(judged["verdicts"]) == 3 for judged in judgements())
 
 
@@ -287,3 +288,20 @@ def test_the_library_judges_results_in_memory_or_on_disk(fake):
     with pytest.raises(RunStopped) as stop:
         judge("run", "freight", "openai:gpt-4o", concurrency=1)
     assert sum(bool(trial.judged) for trial in stop.value.results.trials()) == sum(map(bool, judgements())) == 2
+
+
+def test_a_served_conversation_with_no_task_and_no_speech_is_judged_on_its_calls(cli, fake):
+    rewrite(lambda trial: trial.update(unspoken=True, events=[e for e in trial["events"] if e["type"] == "tool"]))
+    edit("run/results.json", '"expired-insurance"', '"no-task"')
+    assert cli(*JUDGE).code == 0
+    assert [("Only the tool calls" in asked.last.text, ids_in(asked)) for asked in fake.requests] == [
+        (True, CRITERIA)
+    ] * 8
+
+
+@pytest.mark.parametrize("reason", ["a\x00\x1b[2Jb", "half \ud83d an emoji"])
+def test_odd_characters_from_the_judge_break_nothing(cli, fake, reason):
+    fake.script = lambda asked: {"verdicts": [verdict(name, "fail", reason=reason) for name in CRITERIA]}
+    finished = cli("judge", "run", "-d", "freight")
+    assert finished.code == 0 and "\x1b" not in finished.out
+    assert all(len(judged["verdicts"]) == 3 for judged in judgements())

@@ -47,7 +47,7 @@ def test_its_tool_calls_are_run_graded_and_reported(cli, server):
     assert used["calls"] >= 6 and used["output"] > 0 and used["cacheRead"] > 0
     assert results["usage"]["costUsd"] is None
     report = Path("out/report.html").read_text()
-    assert "verify_carrier" in report and "400102" in report
+    assert '"name":"verify_carrier","args":{"mc_number":"400102"},"ok":true' in report
 
 
 @pytest.mark.parametrize(("agent", "model"), [("claude:smol", "smol"), ("litellm:openai/smol", "openai/smol")])
@@ -78,3 +78,17 @@ def test_it_answers_to_a_schema(server):
             await model.aclose()
 
     assert asyncio.run(answer()) in ({"colour": "red"}, {"colour": "green"})
+
+
+def test_it_gives_a_verdict_that_is_stored(cli, server):
+    cli("init", "--example", "minimal", "-o", "shop")
+    with Path("shop/sandtable.yaml").open("a") as domain:
+        domain.write("judged: [{id: polite, criterion: The agent was polite.}]\n")
+    cli("run", "shop", "-a", "noop", "-u", "scripted", "--max-turns", 1, "-o", "out")
+    finished = cli("judge", "out", "-d", "shop", "-m", "openai:smol", "-c", 1)
+    assert finished.code == 0, finished.err
+    results = json.loads(Path("out/results.json").read_text())
+    verdicts = [each for task in results["tasks"] for each in task["trials"][0]["judged"]["verdicts"]]
+    assert verdicts, finished.err
+    assert {(each["id"], each["criterion"]) for each in verdicts} == {("polite", "The agent was polite.")}
+    assert results["judged"]["usage"]["smol"]["output"] > 0

@@ -12,12 +12,10 @@ from sandtable_engine.models import Request, UserText
 from sandtable_spec import InputError
 from sandtable_spec.domain import Domain
 from sandtable_spec.language import normalise
-from sandtable_spec.results import Tokens
 
 MAX_REPLY_TOKENS = 16_000
 SAMPLE_ROWS = 2
 _LONGEST_ROW = 2_000
-_BYTES_PER_TOKEN = 2  # about half of what English and JSON come to, so the bound errs upwards
 
 
 class Answer(BaseModel):
@@ -53,13 +51,6 @@ def request_for(prompt: str, answer: type[Answer], parts: dict[str, str]) -> Req
     return Request(
         system, [UserText("\n\n".join(tagged))], schema=answer.model_json_schema(), max_tokens=MAX_REPLY_TOKENS
     )
-
-
-def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
-    """The most that a call can use: a reply of full length that is unusable, and one more."""
-    texts = [request.system, json.dumps(request.schema), *(getattr(each, "text", "") for each in request.messages)]
-    prompt = (sum(len(text.encode()) for text in texts) + more_bytes) // _BYTES_PER_TOKEN
-    return Tokens(calls=2, input=2 * prompt + MAX_REPLY_TOKENS + 1000, output=2 * MAX_REPLY_TOKENS)
 
 
 def describe(domain: Domain) -> str:

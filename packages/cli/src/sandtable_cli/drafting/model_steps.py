@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sandtable_cli.console import notice, say
-from sandtable_cli.drafting.asking import MAX_REPLY_TOKENS, most_tokens
+from sandtable_cli.drafting.asking import MAX_REPLY_TOKENS
 from sandtable_cli.drafting.documents import Prose
 from sandtable_cli.drafting.domain_files import DomainFiles
 from sandtable_cli.drafting.layout import is_placeholder
@@ -17,7 +17,7 @@ from sandtable_cli.drafting.sop import SopDrafter
 from sandtable_cli.drafting.transcripts import TranscriptDrafter
 from sandtable_cli.drafting.yaml_text import Noted
 from sandtable_engine.errors import FatalError, PlayError
-from sandtable_engine.models import Model, Request, ask_json
+from sandtable_engine.models import Model, Request, ask_json, most_tokens
 from sandtable_spec import SandtableError
 from sandtable_spec.files import write_text
 from sandtable_spec.prices import Prices, cost

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sandtable_engine.judging.criteria import criterion_ids, stage_for
-from sandtable_engine.judging.question import most_tokens, request_for
-from sandtable_engine.models import Model
+from sandtable_engine.judging.question import request_for
+from sandtable_engine.models import Model, most_tokens
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.outlining import TrialSet, outline
 from sandtable_spec.domain import Domain
@@ -63,7 +63,7 @@ class JudgePlan:
         own = {verdict.id for verdict in judged.verdicts} if judged.model == self.judge else set()
         if wanted := {name: text for name, text in criteria.items() if name not in own}:
             self.calls.append(Call(trial.task_id, trial.trial, wanted))
-            self._most = Tokens.total([self._most, most_tokens(request_for(trial, wanted))])
+            self._most = Tokens.total([self._most, most_tokens(request_for(self.model, trial, wanted))])
             if judged.verdicts and not own:
                 self.other_judges.add(judged.model)
         elif criteria:

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sandtable_engine.models import Request, UserText
+from sandtable_engine.models import Model, Request, UserText
 from sandtable_engine.world.rows import leaves
 from sandtable_spec.judging import evidence
-from sandtable_spec.results import JudgedVerdict, Tokens, Trial
+from sandtable_spec.results import JudgedVerdict, Trial
 
 SYSTEM = """\
 You judge a recorded conversation between an AI agent and a caller, against a list of criteria.
@@ -34,24 +34,19 @@ Answer with JSON alone: {"verdicts": [{"id": ..., "quote": ..., "reason": ..., "
 _UNSPOKEN = "Only the tool calls of this conversation were recorded. A criterion about what was said is not_applicable."
 _VERDICTS = ("pass", "fail", "not_applicable")
 _TOKENS_TO_THINK, _TOKENS_PER_VERDICT = 4000, 200
-_BYTES_PER_TOKEN = 2  # about half of what English and JSON come to, so that the bound errs upwards
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 
 
-def request_for(trial: Trial, criteria: Mapping[str, str]) -> Request:
+def request_for(model: Model, trial: Trial, criteria: Mapping[str, str]) -> Request:
     asked = "\n".join(_line({"id": name, "criterion": text}) for name, text in criteria.items())
     parts = [f"<criteria>\n{asked}\n</criteria>", f"<transcript>\n{_transcript(trial)}\n</transcript>"]
     # The last word is ours, and not the transcript's.
     parts += [_UNSPOKEN] * trial.unspoken + ["Now give your verdict on each criterion."]
     most = _TOKENS_TO_THINK + _TOKENS_PER_VERDICT * len(criteria)
-    return Request(SYSTEM, [UserText("\n\n".join(parts))], schema=_schema(list(criteria)), max_tokens=most)
-
-
-def most_tokens(request: Request) -> Tokens:
-    """What it uses if the first answer is of full length and unusable, and so is the second."""
-    texts = [request.system, json.dumps(request.schema), *(getattr(each, "text", "") for each in request.messages)]
-    prompt, answer = sum(len(text.encode()) for text in texts) // _BYTES_PER_TOKEN, request.max_tokens or 0
-    return Tokens(calls=2, input=2 * prompt + answer + 1000, output=2 * answer)
+    # A small local model repeats a verdict until it is cut off, unless the schema counts them. OpenAI's API, which
+    # local servers speak, allows that; Claude's refuses it.
+    schema = _schema(list(criteria), counted=model.spec.startswith("openai:"))
+    return Request(SYSTEM, [UserText("\n\n".join(parts))], schema=schema, max_tokens=most)
 
 
 def _transcript(trial: Trial) -> str:
@@ -67,14 +62,15 @@ def _line(value: object) -> str:
     return re.sub("[<\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-def _schema(ids: list[str]) -> dict[str, Any]:
+def _schema(ids: list[str], *, counted: bool) -> dict[str, Any]:
     def record(**properties: object) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
     text = {"type": "string"}
     # The verdict comes last, so that a model has written its evidence before it decides.
     verdict = record(id=text | {"enum": ids}, quote=text, reason=text, verdict=text | {"enum": list(_VERDICTS)})
-    return record(verdicts={"type": "array", "items": verdict})
+    count = {"minItems": len(ids), "maxItems": len(ids)} if counted else {}
+    return record(verdicts={"type": "array", "items": verdict, **count})
 
 
 class Answer(NamedTuple):

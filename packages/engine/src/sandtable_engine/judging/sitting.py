@@ -134,7 +134,7 @@ class _Sitting:
 
     async def _ask(self, trial: Trial, call: Call) -> None:
         model, place = self._plan.model, f"{trial.task_id} trial {trial.trial + 1}"
-        request = request_for(trial, call.criteria)
+        request = request_for(model, trial, call.criteria)
         try:
             answer = await ask_json(model, request, self._spend, lambda data: read_answer(data, trial, call.criteria))
         except FatalError:

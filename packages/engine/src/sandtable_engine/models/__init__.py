@@ -13,7 +13,7 @@ from sandtable_engine.models.messages import (
     spoken,
 )
 from sandtable_engine.models.model import EFFORTS, Model, ModelOptions, Role, TransientError, Trouble
-from sandtable_engine.models.structured import ask_json
+from sandtable_engine.models.structured import ask_json, most_tokens
 from sandtable_engine.models.urls import public_url, url_secrets
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "UserText",
     "ask",
     "ask_json",
+    "most_tokens",
     "public_url",
     "spoken",
     "url_secrets",
