@@ -50,7 +50,7 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app.callback()(_root)
     for name in names:
         module = import_module(f"sandtable_cli.commands.{'import_' if name == 'import' else name}")
-        app.command(name)(module.command)
+        app.command(name, short_help=module.command.__doc__.partition("\n")[0])(module.command)
     return app
 
 

@@ -12,7 +12,7 @@ from sandtable_cli.saving import add_report
 from sandtable_engine.models import public_url
 from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play
 from sandtable_report.ci import write_junit, write_markdown
-from sandtable_report.terminal import LiveProgress, print_summary
+from sandtable_report.terminal import LiveProgress, print_brief, print_summary
 from sandtable_spec.results import Results
 from sandtable_spec.text import dollars, plural
 
@@ -30,6 +30,7 @@ class Rehearsal:
     as_json: bool = False
     fail_under: float | None = None
     fail_on_regression: bool = False
+    brief: bool = False
     gated: bool = True
     """Otherwise only an incomplete run sets the exit code."""
     command_line: Sequence[str] = ()
@@ -76,6 +77,8 @@ class Rehearsal:
         if self.as_json:
             summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}})
             say_json(summary | gates.model_dump(mode="json") | {"paths": list(map(str, paths))})
+        elif self.brief:
+            print_brief(results, paths)
         else:
             print_summary(results, gates if self.gated else None, paths)
         return gates.exit_code if self.gated or gates.exit_code == 2 else 0

@@ -65,10 +65,8 @@ def command(
         ("careful", "Now one that follows the policy."),
     ):
         say(f"{introduction}\n")
-        code = Rehearsal(gated=False, open_report=may_open and name == "naive").play(
-            plan(f"scripted:{name}", "scripted")
-        )
-        if code:
+        rehearsal = Rehearsal(gated=False, brief=True, open_report=may_open and name == "naive")
+        if code := rehearsal.play(plan(f"scripted:{name}", "scripted")):
             raise typer.Exit(code)
         say()
     say("Next, start a domain of your own: sandtable init --example minimal")

@@ -79,6 +79,8 @@ def changed_inputs(before: Iterable[TaskResult], now: Results, parts: Collection
     current = {task.id: task for task in now.tasks}
     changed: dict[str, list[str]] = {}
     common = [task for task in before if task.id in current]
+    if not all(task.input_parts for task in common):
+        return ["the results lack sandtable's `inputParts` hashes, so there is no telling what each side was given"]
     for task in common:
         for part in parts:
             if task.input_parts.get(part) != current[task.id].input_parts.get(part):

@@ -15,11 +15,10 @@ from sandtable_engine.trial.stage import Stage
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.files import did_you_mean
+from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Floor, Results, Setup, Shard, Tokens
 from sandtable_spec.text import shorten
-
-MOST_TRIALS = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,8 +66,8 @@ class Plan:
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags or [UNTAGGED])
         for tag in settings.floors.keys() - tags:
             raise SandtableError(f'No task in this run has the tag "{tag}" of its floor. {did_you_mean(tag, tags)}')
-        if (total := len(self.tasks) * settings.k) > MOST_TRIALS:
-            raise SandtableError(f"That is {total:,} trials, and a run may have {MOST_TRIALS:,}. Lower -k.")
+        if (total := len(self.tasks) * settings.k) > MAX_TRIALS:
+            raise SandtableError(f"That is {total:,} trials, and a run may have {MAX_TRIALS:,}. Lower -k.")
         # Consecutive blocks, so that a shard mostly holds whole tasks and has scores of its own.
         number, shards = settings.shard or (1, 1)
         places = range(total * (number - 1) // shards, total * number // shards)
@@ -120,14 +119,14 @@ class Plan:
 
     async def check(self) -> None:
         """Raise SandtableError, naming the role, if either side cannot start. Spends nothing."""
-        for role, name, check in (
-            ("agent", self.agent.name, self.agent.check),
-            ("caller", self.caller.name, self.caller.check),
-        ):
+        sides: dict[str, AgentPlayer | CallerPlayer] = {"agent": self.agent, "caller": self.caller}
+        for role, player in sides.items():
             try:
-                await check()
+                await player.check()
             except SandtableError as error:
-                raise SandtableError(redact(f"The {role} ({name}) cannot start: {error}", self.secrets)) from None
+                other_way = "\n  Or rehearse with no model: --user scripted" if role == "caller" else ""
+                message = f"The {role} ({player.name}) cannot start: {error}{other_way}"
+                raise SandtableError(redact(message, self.secrets)) from None
 
     async def close(self) -> None:
         try:

@@ -6,7 +6,7 @@ from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold
 from sandtable_report.terminal.lint import print_lint
 from sandtable_report.terminal.mutation import print_mutation
 from sandtable_report.terminal.progress import LiveProgress
-from sandtable_report.terminal.summary import print_comparison, print_summary
+from sandtable_report.terminal.summary import print_brief, print_comparison, print_summary
 from sandtable_report.terminal.trial import print_trial
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "dim",
     "good",
     "print_blocks",
+    "print_brief",
     "print_calibration",
     "print_comparison",
     "print_judged",

@@ -28,6 +28,11 @@ def print_summary(results: Results, gates: GateReport | None = None, paths: Sequ
     )
 
 
+def print_brief(results: Results, paths: Sequence[Path] = ()) -> None:
+    """The summary without its tables: what failed most, the scores and the files."""
+    print_blocks([scores.heading(results), *causes(results), scores.reliability(results), _next_steps(results, paths)])
+
+
 def print_comparison(comparison: Comparison) -> None:
     """Print every task that moved, and the change in the scores."""
     print_blocks([baseline.changes(comparison, most_rows=None)])
