@@ -14,6 +14,9 @@ MAX_DEPTH = 100
 MAX_ALIAS_VALUES = 2_000_000
 """Values that a YAML file's aliases stand for, all together."""
 
+MAX_TRIALS = 5_000_000
+"""In one run."""
+
 MAX_OFFSET_DAYS = 300_000
 
 MAX_PATTERN_CHARACTERS = 2_000

@@ -2,6 +2,7 @@
 
 import os
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,7 @@ def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]
         for number, line in enumerate(lines, 1):
             if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
                 try:
-                    yield model.model_validate_json(line)
+                    yield model.model_validate_json(line.removeprefix(BOM_UTF8))  # an editor may have added one
                 except ValidationError:
                     raise InputError([Problem(str(file), number, f"this line is not {what}.", fix)]) from None
 

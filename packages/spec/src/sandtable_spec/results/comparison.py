@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+from sandtable_spec.results.record import Count, Omittable, Record, UnlessEmpty
 
 TaskStatus = Literal["broken", "worse", "fixed", "better", "not_graded", "added", "removed", "same"]
 
@@ -13,12 +13,12 @@ class RunName(Record):
     run_id: str
     agent: str
     user: str
-    k: int
+    k: Count
 
 
 class PassCount(Record):
-    passes: int
-    graded: int
+    passes: Count
+    graded: Count
 
 
 class TaskComparison(Record):
@@ -32,7 +32,7 @@ class TaskComparison(Record):
 
 
 class ScoreChange(Record):
-    k: int
+    k: Count
     before: float | None
     after: float | None
 
@@ -53,7 +53,7 @@ class Comparison(Record):
     current: RunName
     differences: list[str] = Field(default_factory=list, description="A different agent, caller or k, in words.")
     tasks: list[TaskComparison] = Field(default_factory=list, description="Broken first.")
-    scored_tasks: int = Field(default=0, description="Tasks graded in both runs and unchanged between them.")
+    scored_tasks: Count = Field(default=0, description="Tasks graded in both runs and unchanged between them.")
     scores: list[ScoreChange] = Field(default_factory=list, description="pass^1 and pass^k over the scored tasks.")
     difference: Omittable[PairedDifference] = None
 

@@ -13,6 +13,11 @@ T = TypeVar("T")
 Omittable = Annotated[T | None, Field(exclude_if=partial(operator.is_, None))]
 UnlessEmpty = Annotated[T, Field(exclude_if=operator.not_)]
 
+# Bounded, so that a damaged file is refused when it is read, and cannot overflow a sum later.
+Count = Annotated[int, Field(ge=0, le=10**18)]
+_EITHER_WAY = Field(ge=-(10**18), le=10**18)
+Milliseconds = Annotated[int, _EITHER_WAY] | Annotated[float, _EITHER_WAY]
+
 
 class Record(BaseModel):
     """snake_case in Python and camelCase on disk. Unknown fields are kept, so a rewrite loses nothing."""

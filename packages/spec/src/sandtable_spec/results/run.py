@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sandtable_spec.results.comparison import Comparison
 from sandtable_spec.results.packing import Trials
-from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.trial import CheckKind, Trial
 from sandtable_spec.results.usage import Side, Tokens, Usage
 
@@ -29,9 +29,9 @@ class TaskResult(Record):
     description: str = ""
     tags: list[str] = Field(default_factory=list)
     critical: UnlessEmpty[bool] = False
-    passes: int = 0
-    graded: int = 0
-    skipped: int = 0
+    passes: Count = 0
+    graded: Count = 0
+    skipped: Count = 0
     verdict: Literal["passed", "failed", "flaky", "skipped"] = "skipped"
     interval: Interval | None = None
     inputs: str = Field(default="", description="Hash of the prompts, tools and world.")
@@ -43,14 +43,14 @@ class TaskResult(Record):
 class FailureMode(Record):
     id: str
     kind: CheckKind
-    count: int
+    count: Count
     tasks: list[str]
     example: str = ""
 
 
 class TagScore(Record):
     tag: str
-    tasks: int
+    tasks: Count
     pass_hat1: float | None
     pass_hat_k: float | None
 
@@ -59,16 +59,16 @@ class SoftRate(Record):
     id: str
     description: str = ""
     tool: Omittable[str] = None
-    applied: int = 0
-    broken: int = 0
+    applied: Count = 0
+    broken: Count = 0
     rate: float | None = None
     tasks: list[str] = Field(default_factory=list, description="Tasks with a trial that broke it.")
     example: Omittable[str] = None
 
 
 class RuleCount(Record):
-    checked: int = 0
-    broken: int = 0
+    checked: Count = 0
+    broken: Count = 0
 
 
 class RuleCoverage(Record):
@@ -78,8 +78,8 @@ class RuleCoverage(Record):
     tool: Omittable[str] = None
     soft: UnlessEmpty[bool] = False
     source: Omittable[Quotation] = None
-    checked: int = 0
-    broken: int = 0
+    checked: Count = 0
+    broken: Count = 0
     tasks: dict[str, RuleCount] = Field(default_factory=dict, description="Trials, by the tasks that checked it.")
 
 
@@ -90,8 +90,8 @@ class Coverage(Record):
 
 
 class CallerNoteCount(Record):
-    turns: int = 0
-    trials: int = 0
+    turns: Count = 0
+    trials: Count = 0
 
 
 class Latency(Record):
@@ -117,9 +117,9 @@ class Floor(Record):
 class CriterionCount(Record):
     id: str
     criterion: str
-    passed: int = 0
-    failed: int = 0
-    not_applicable: int = 0
+    passed: Count = 0
+    failed: Count = 0
+    not_applicable: Count = 0
 
 
 class JudgedSummary(Record):
@@ -135,16 +135,16 @@ class Versions(Record):
 
 
 class Shard(Record):
-    number: int = Field(description="From 1.")
-    of: int
+    number: Count = Field(description="From 1.")
+    of: Count
     grading: str = Field(default="", description="Hash of how the whole run is graded, which its shards must share.")
 
 
 class Setup(Record):
     """How the run was played: what a resume must match, beyond the names and hashes."""
 
-    max_turns: Omittable[int] = None
-    max_tool_rounds: int = 16
+    max_turns: Omittable[Count] = None
+    max_tool_rounds: Count = 16
     system_prompt: Omittable[str] = None
     players: dict[Side, dict[str, str]] = Field(
         default_factory=dict, description="Each side's endpoint, provider, region, effort, file hash or version."
@@ -159,24 +159,24 @@ class Results(Record):
     sandtable: Versions = Field(default_factory=Versions)
     run_id: str = ""
     started_at: str = ""
-    duration_ms: int | float = 0
+    duration_ms: Milliseconds = 0
     domain: str
     description: UnlessEmpty[str] = ""
     agent: str = ""
     user: str = ""
-    k: int = 1
+    k: Count = 1
     inputs: str = ""
     setup: Setup = Field(default_factory=Setup)
     without_policy: UnlessEmpty[bool] = False
     unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
-    unplayed: UnlessEmpty[int] = Field(default=0, description="How many.")
+    unplayed: UnlessEmpty[Count] = Field(default=0, description="How many.")
     pass_hat: dict[str, float | None] = Field(default_factory=dict)
     pass_hat_interval: dict[str, Interval | None] = Field(default_factory=dict)
     pass_at: dict[str, float | None] = Field(default_factory=dict)
     flaky: list[str] = Field(default_factory=list)
     flip_rate: float | None = None
-    skipped: int = 0
-    restarts: UnlessEmpty[int] = Field(default=0, description="Skipped attempts that were played again.")
+    skipped: Count = 0
+    restarts: UnlessEmpty[Count] = Field(default=0, description="Skipped attempts that were played again.")
     failure_modes: list[FailureMode] = Field(default_factory=list)
     by_tag: list[TagScore] = Field(default_factory=list)
     soft: list[SoftRate] = Field(default_factory=list)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.files import atomic_write
+from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
 
@@ -39,12 +41,30 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         message = f"these results are version {version}, and this sandtable reads up to {FORMAT_VERSION}."
         raise InputError([Problem(str(file), None, message, "Please upgrade sandtable.")])
     try:
-        return Results.model_validate(data)
+        results = Results.model_validate(data)
+        results.model_dump_json(exclude={"tasks": {"__all__": {"trials"}}})  # only writing notices a lone surrogate
     except ValidationError as error:
         found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_PROBLEMS])
         raise _refusal(file, f"this is not a run's results: {found}") from None
     except ValueError as error:
-        raise _refusal(file, f"a trial holds text that is not valid Unicode: {error}") from None
+        raise _refusal(file, f"this holds text that is not valid Unicode: {error}") from None
+    for contradiction in _contradictions(results):
+        raise _refusal(file, f"these results are damaged: {contradiction}.")
+    return results
+
+
+def _contradictions(results: Results) -> Iterator[str]:
+    """What no run writes. Scores would be wrong with it, or one trial would silently replace another."""
+    if not 1 <= results.k <= MAX_TRIALS:
+        yield f"k is {results.k}"
+    for name, times in Counter(task.id for task in results.tasks).items():
+        if times > 1:
+            yield f'the task "{name}" is listed {times} times'
+    for task in results.tasks:
+        if task.passes > task.graded:
+            yield f'the task "{task.id}" passed {task.passes} of {task.graded} trials'
+        if len({trial.number for trial in task.trials.packed}) < len(task.trials):
+            yield f'the task "{task.id}" has two trials with one number'
 
 
 def _parse(file: Path) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
+from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.usage import Usage
 
 CheckKind = Literal["invariant", "state", "called", "not_called", "reply", "runtime"]
@@ -19,16 +19,16 @@ class Check(Record):
     detail: str = ""
     expected: Omittable[str] = Field(default=None, description="On a failed check, to show beside `actual`.")
     actual: Omittable[str] = None
-    event_index: Omittable[int] = Field(default=None, description="The event at fault, where there is one.")
+    event_index: Omittable[Count] = Field(default=None, description="The event at fault, where there is one.")
 
 
 class Violation(Record):
     invariant: str
     description: str = ""
     detail: str = ""
-    call_index: Omittable[int] = Field(default=None, description="The `index` of the tool event.")
-    message_index: Omittable[int] = Field(default=None, description="Counts the agent's messages, from 0.")
-    event_index: Omittable[int] = Field(default=None, description="The place in the trial's `events`.")
+    call_index: Omittable[Count] = Field(default=None, description="The `index` of the tool event.")
+    message_index: Omittable[Count] = Field(default=None, description="Counts the agent's messages, from 0.")
+    event_index: Omittable[Count] = Field(default=None, description="The place in the trial's `events`.")
     words: Omittable[str] = Field(default=None, description="The offending words, exactly as in the message.")
 
 
@@ -51,7 +51,7 @@ class InjectedFault(Record):
     status: Omittable[int] = None
     retry_after: Omittable[int | float] = None
     after_commit: UnlessEmpty[bool] = False
-    latency_ms: UnlessEmpty[int | float] = 0
+    latency_ms: UnlessEmpty[Milliseconds] = 0
 
 
 class UserEvent(Record):
@@ -62,14 +62,14 @@ class UserEvent(Record):
 class AgentEvent(Record):
     type: Literal["agent"] = "agent"
     text: str
-    latency_ms: int | float = Field(default=0, description="From the caller's line to these words; 0 if unknown.")
+    latency_ms: Milliseconds = Field(default=0, description="From the caller's line to these words; 0 if unknown.")
     unheard: UnlessEmpty[bool] = Field(default=False, description="Never reached the caller: shown, not graded.")
     scripted: UnlessEmpty[bool] = Field(default=False, description="The domain's greeting, not the agent's words.")
 
 
 class ToolEvent(Record):
     type: Literal["tool"] = "tool"
-    index: int
+    index: Count
     name: str
     args: Any = Field(default=None, description="As sent; the raw text if that was not a JSON object.")
     ok: bool
@@ -87,7 +87,7 @@ Event = Annotated[UserEvent | AgentEvent | ToolEvent, Field(discriminator="type"
 
 
 class CallerNote(Record):
-    turn: int
+    turn: Count
     text: str
     why: str
 
@@ -116,7 +116,7 @@ class Judgement(Record):
 
 class Trial(Record):
     task_id: str
-    trial: int = Field(description="From 0 here, and from 1 wherever a person reads or types it.")
+    trial: Count = Field(description="From 0 here, and from 1 wherever a person reads or types it.")
     passed: bool
     skipped: UnlessEmpty[bool] = False
     checks: list[Check] = Field(default_factory=list)
@@ -136,8 +136,8 @@ class Trial(Record):
     unreproduced: UnlessEmpty[bool] = Field(
         default=False, description="Recorded elsewhere, with a tool result that the world does not give."
     )
-    turns: int = 0
-    duration_ms: int | float = 0
+    turns: Count = 0
+    duration_ms: Milliseconds = 0
     clock: Omittable[str] = None
     usage: Usage = Field(default_factory=Usage)
     restarts: UnlessEmpty[list[Restart]] = Field(default_factory=list)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sandtable_spec.results.record import Record, UnlessEmpty
+from sandtable_spec.results.record import Count, Record, UnlessEmpty
 
 Side = Literal["agent", "user"]
 
@@ -13,12 +13,12 @@ Side = Literal["agent", "user"]
 class Tokens(Record):
     """What one model used. `input` excludes cached tokens, whichever way the provider counts."""
 
-    calls: int = 0
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    cut_off: UnlessEmpty[int] = Field(default=0, description="Replies that hit the token limit.")
+    calls: Count = 0
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    cut_off: UnlessEmpty[Count] = Field(default=0, description="Replies that hit the token limit.")
 
     @classmethod
     def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
