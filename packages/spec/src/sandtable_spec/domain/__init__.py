@@ -1,6 +1,7 @@
 """A domain: its models, which mirror the YAML key for key, and the loader that checks it."""
 
 from sandtable_spec.domain.base import Row, Source
+from sandtable_spec.domain.handlers import ALL_ARGUMENTS
 from sandtable_spec.domain.invariants import (
     Assert,
     Before,
@@ -49,6 +50,7 @@ from sandtable_spec.domain.tools import (
 )
 
 __all__ = [
+    "ALL_ARGUMENTS",
     "DOMAIN_FILE",
     "After",
     "Assert",

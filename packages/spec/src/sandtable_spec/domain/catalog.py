@@ -6,13 +6,13 @@ from pathlib import Path
 
 from sandtable_spec.domain.handlers import HandlerFiles
 from sandtable_spec.domain.nodes import Node
-from sandtable_spec.language import MISSING, Json, read_field
+from sandtable_spec.language import MISSING, Json, as_text, equal, read_field
 from sandtable_spec.language.values import is_index
 from sandtable_spec.suggestions import did_you_mean
 
 
 class ParamShape:
-    """As much of a param as references need."""
+    """As much of a param as references and conditions need."""
 
     def __init__(self, node: Node) -> None:
         # A param whose type is unreadable stands as a free-form object, which nothing can contradict.
@@ -20,6 +20,7 @@ class ParamShape:
         self.type: str = node["type"].value if is_typed else "object"
         self.items = ParamShape(node["items"]) if node["items"] else None
         self.properties = shapes_of(node["properties"]) if is_typed and node["properties"] else None
+        self.choices = [choice.value for choice in node["enum"].each()]
 
 
 def shapes_of(params: Node) -> dict[str, ParamShape] | None:
@@ -54,6 +55,15 @@ class ToolFacts:
                 return
             inside = inside[step]
 
+    def check_condition(self, condition: Node, name: str) -> None:
+        """A misspelt enum value would leave a `never` or a `not_called` that nothing can break."""
+        self.check_arg(condition, name)
+        choices = self.params[name].choices if self.params and name in self.params else []
+        for value in (condition, condition["$eq"], condition["$ne"], *condition["$in"].each()) if choices else ():
+            if value.text and not value.text.startswith("$") and not any(equal(value.value, c) for c in choices):
+                fix = did_you_mean(value.text, [as_text(choice) for choice in choices])
+                value.warn(f'is "{value.text}", which is not in the enum of "{name}".', fix)
+
 
 @dataclass
 class TableFacts:
@@ -62,6 +72,7 @@ class TableFacts:
     is_seeded: bool = False
     rows: list[dict[str, Json]] = field(default_factory=list)
     """The seed's, then those that tasks give."""
+    seed_keys: frozenset[str] = frozenset()
     keys: set[str] = field(default_factory=set)
     fields: set[str] = field(default_factory=set)
     """Of those rows."""
@@ -123,7 +134,7 @@ class Catalog:
     def field_check(self, table: TableFacts) -> Callable[[Node, str], None]:
         return lambda node, name: self.check_field(table, node, name)
 
-    def check_field(self, table: TableFacts, node: Node, name: str | None = None) -> None:
+    def check_field(self, table: TableFacts, node: Node, name: str | None = None, *, strict: bool = True) -> None:
         """In a seeded table, a field must be one that some row has or that something could store."""
         name = node.text if name is None else name
         if not name or not table.is_seeded or not self._sees_every_write:
@@ -140,5 +151,5 @@ class Catalog:
             node.warn(message, f'Check the path inside "{head}".')
         else:
             # A handler can build a field's name as it runs, so there we can only doubt.
-            report = node.warn if self.has_handlers else node.error
+            report = node.error if strict and not self.has_handlers else node.warn
             report(message, did_you_mean(name, sorted(table.fields | table.written)))

@@ -23,10 +23,16 @@ def check_invariants(root: Node, catalog: Catalog) -> None:
             elif kind == "never_disclose":
                 _check_never_disclose(rule, root, catalog)
             elif kind == "never_invent":
-                with rule["pattern"].reporting_notation():
-                    compile_pattern(rule["pattern"].text or "")
+                _check_pattern(rule["pattern"])
             else:
                 _check_rule_on_calls(rule, catalog)
+
+
+def _check_pattern(pattern: Node) -> None:
+    with pattern.reporting_notation():
+        compile_pattern(pattern.text or "")
+    if re.fullmatch(r"/.+/[gimsu]*", pattern.text or ""):
+        pattern.warn("matches only text that has those slashes.", "Write it without slashes or flags.")
 
 
 def _check_before(rule: Node, catalog: Catalog) -> None:
@@ -41,7 +47,7 @@ def _check_rule_on_calls(rule: Node, catalog: Catalog) -> None:
     tool = catalog.tool(rule["tool"])
     for arg in (rule["arg"], rule["per_arg"], rule["key_arg"], *rule["args"].each()):
         tool.check_arg(arg)
-    check_clause(rule["when"], tool.check_arg)
+    check_clause(rule["when"], tool.check_condition)
     check_clause(rule["where"], catalog.field_check(catalog.table(rule["table"])))
     for text in (*rule["when"].texts(), *rule["where"].texts()):
         if text.value.strip("${}") in (tool.params or {}).keys() - {"today", "now"}:
@@ -64,6 +70,10 @@ def _check_expression(that: Node, tool: ToolFacts, catalog: Catalog) -> None:
         tool.check_arg(that, name)
     for name in sorted(expression.tables):
         catalog.table(that, name)
+    for table, field in sorted(expression.fields):
+        if table in catalog.tables:
+            # Only a warning, since an expression may test for a field or give it a default.
+            catalog.check_field(catalog.tables[table], that, field, strict=False)
     if expression.names & {"now", "today"}:
         that.findings.clock_uses.append(that)
 

@@ -49,10 +49,16 @@ def _check_fault(fault: Node, catalog: Catalog) -> None:
 
 def _check_event(event: Node, catalog: Catalog) -> None:
     catalog.tool(event["after"]["tool"])
-    catalog.table(event["create"])
+    created = catalog.table(event["create"])
     table, key = catalog.table(event["update"]), event["key"].text
     for part in ("key", "set", "values"):
         check_values(event[part])
+    new_key = event["set"][table.key or ""]
+    if new_key and new_key.text != key:
+        new_key.error("would change the row's key.", "Remove it. To add a row, write create and values.")
+    new_key = event["values"][created.key or ""]
+    if new_key.text in created.seed_keys:
+        new_key.warn(f'is "{new_key.text}", which "{created.name}" has already.', "Write update, key and set instead.")
     could_appear = table.is_added_to or catalog.has_handlers
     if table.name and key and key not in table.keys and not key.startswith("$") and not could_appear:
         event["key"].warn(f'is "{key}", but "{table.name}" never has such a row.', "Correct the key, or add the row.")
@@ -67,8 +73,10 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
         check_clause(state["fields"], check_field)
     for call in (*expect["called"].each(), *expect["not_called"].each()):
         tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
-        check_clause(call["args"], tool.check_arg)
-    check_prose(expect["reply_includes"])
+        check_clause(call["args"], tool.check_condition)
+    for phrase in expect["reply_includes"].each():
+        is_one_value = (phrase.text or "").startswith(("$today", "$now"))
+        (check_values if is_one_value else check_prose)(phrase)
     for name in expect["only_changes"].each():
         catalog.table(name)
     if expect["matches_reference"].value is True and not task["reference"] and task["reference"].is_readable(list):

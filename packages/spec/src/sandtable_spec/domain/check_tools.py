@@ -23,7 +23,7 @@ _IS_OF_TYPE: dict[str | None, Callable[[Json], bool]] = {
 def check_tools(tools: list[Node], catalog: Catalog) -> None:
     # First, because a field is in doubt only if no handler mentions it.
     for tool in tools:
-        catalog.handlers.check(tool["handler"])
+        catalog.handlers.check(tool["handler"], tool["params"])
     routes: dict[str, Node] = {}
     for tool in tools:
         facts = ToolFacts(tool["name"].text or "", shapes_of(tool["params"]))

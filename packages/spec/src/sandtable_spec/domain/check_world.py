@@ -14,7 +14,7 @@ def check_rows(root: Node, catalog: Catalog) -> None:
     for name, table in root["world"]["tables"].entries().items():
         facts = catalog.tables[name]
         _check_table_rows(table["rows"], facts)
-        facts.is_seeded = bool(facts.rows)
+        facts.is_seeded, facts.seed_keys = bool(facts.rows), frozenset(facts.keys)
     for task in root["tasks"].each():
         for name, rows in task["given"]["rows"].entries().items():
             facts = catalog.table(rows, name)

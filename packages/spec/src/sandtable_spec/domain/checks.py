@@ -16,7 +16,8 @@ def cross_check(findings: Findings, folder: Path) -> None:
     catalog = Catalog(root, folder)
     for section, key in (("tools", "name"), ("invariants", "id"), ("personas", "id"), ("tasks", "id")):
         refuse_repeats([item[key] for item in root[section].each()], key)
-    check_prose(root["policy"])
+    for key in ("policy", "description", "greeting"):
+        check_prose(root[key])
     check_rows(root, catalog)
     check_tools(root["tools"].each(), catalog)
     check_table_options(root, catalog)

@@ -13,6 +13,9 @@ from sandtable_spec.files.text import read_text, refusal
 from sandtable_spec.limits import MAX_HANDLER_BYTES
 from sandtable_spec.suggestions import did_you_mean
 
+ALL_ARGUMENTS = ("args", "arguments", "params")
+"""A handler written as `def refund(world, args)` gets them as one dict."""
+
 
 class HandlerFiles:
     def __init__(self, folder: Path) -> None:
@@ -24,7 +27,7 @@ class HandlerFiles:
         """Whether any file that has been checked has this word in it."""
         return word in self._words
 
-    def check(self, handler: Node) -> None:
+    def check(self, handler: Node, params: Node) -> None:
         if handler.text is None:
             return
         file, _, function = handler.text.rpartition(":")
@@ -44,6 +47,11 @@ class HandlerFiles:
             functions = [name for name, node in defined.items() if isinstance(node, ast.FunctionDef)]
             fix = did_you_mean(function, functions) or "Define it at the top level of that file."
             handler.error(f'names the function "{function}", but {file} defines none of that name.', fix)
+        elif isinstance(found := defined.get(function), ast.FunctionDef) and params.is_readable(dict):
+            names = list(params.entries())
+            if not found.decorator_list and not _can_take(found.args, names):
+                fix = f"Write def {function}({', '.join(['world', *names])})."
+                handler.warn(f'names "{function}", which cannot be called with the tool\'s params.', fix)
 
     def _definitions(self, path: Path, handler: Node) -> dict[str, ast.AST] | None:
         if path not in self._defined:
@@ -55,6 +63,19 @@ class HandlerFiles:
             except InputError as error:
                 handler.findings.errors += error.problems
         return self._defined[path]
+
+
+def _can_take(signature: ast.arguments, params: list[str]) -> bool:
+    """Whether a function can be given the world, and then the params by name or as one dict."""
+    positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+    if not positional and not signature.vararg:
+        return False
+    if len(positional) == 2 and positional[1] in ALL_ARGUMENTS and positional[1] not in params:
+        return True
+    keywords = {each.arg: default for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True)}
+    required = positional[1 : len(positional) - len(signature.defaults)]
+    required += [name for name, default in keywords.items() if default is None]
+    return set(required) <= set(params) and (bool(signature.kwarg) or set(params) <= {*positional[1:], *keywords})
 
 
 def _parse(source: str, path: Path) -> ast.Module:

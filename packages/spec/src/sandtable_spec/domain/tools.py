@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
 from sandtable_spec.domain.base import Count, Fields, Key, Model, Name, Reviewed, present
-from sandtable_spec.language import Json, mentions_clock, resolve_values
+from sandtable_spec.language import Json, as_text, is_number, mentions_clock, resolve_values
 
 
 class Param(Model):
@@ -37,7 +37,9 @@ class Param(Model):
         if self.description:
             schema["description"] = self.description
         if self.enum is not None:
-            schema["enum"] = [*self.enum, None] if self.nullable and None not in self.enum else list(self.enum)
+            # YAML reads `enum: [1, 2]` as numbers, which no string could match.
+            choices = [as_text(c) if self.type == "string" and is_number(c) else c for c in self.enum]
+            schema["enum"] = [*choices, None] if self.nullable and None not in choices else choices
         if self.items is not None:
             schema["items"] = self.items._schema(clock)
         elif self.type == "array":

@@ -14,6 +14,7 @@ from sandtable_spec.limits import MAX_EXPRESSION_CHARACTERS
 from sandtable_spec.suggestions import did_you_mean
 
 _SYNTAX_FIX = "Write one Jinja expression without {{ }}, such as: args.amount <= row('orders', args.order_id).paid"
+_FUNCTIONS = {"row": "row(table, key)", "rows": "rows(table)", "hours_between": "hours_between(a, b)"}
 
 
 class _UseOurEquality(NodeTransformer):
@@ -50,8 +51,13 @@ def compile_in_sandbox(text: str) -> Expression:
             raise EvaluationError(str(error) or type(error).__name__) from error
 
     used = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
+    reads = [(owner, name, _table_of(owner, "row")) for owner, name in _reads(tree)]
     return Expression(
-        evaluate, frozenset(used - SANDBOX.globals.keys()), frozenset(_arguments(tree)), frozenset(_tables(tree))
+        evaluate,
+        names=frozenset(used - SANDBOX.globals.keys()),
+        arguments=frozenset(name for owner, name, _ in reads if _is_name(owner, "args")),
+        tables=frozenset(filter(None, (_table_of(call, "row", "rows") for call in tree.find_all(nodes.Call)))),
+        fields=frozenset((table, name) for _, name, table in reads if table),
     )
 
 
@@ -76,6 +82,10 @@ def _check_vocabulary(tree: nodes.Template) -> None:
         for name in used:
             if name not in known:
                 raise NotationError(f'expressions have no {kind} named "{name}".', did_you_mean(name, known))
+    for call in tree.find_all(nodes.Call):
+        wanted = _FUNCTIONS.get(call.node.name) if isinstance(call.node, nodes.Name) else None
+        if wanted and not call.dyn_args and len(call.args) + len(call.kwargs) != wanted.count(",") + 1:
+            raise NotationError("a function is given the wrong number of arguments.", f"Write {wanted}.")
     for node in tree.find_all(nodes.Getattr):
         if node.attr.startswith("__"):
             raise NotationError(f'an expression cannot read "{node.attr}".', "It sees data only: read a field.")
@@ -85,17 +95,19 @@ def _is_name(node: nodes.Node, *names: str) -> bool:
     return isinstance(node, nodes.Name) and node.name in names
 
 
-def _arguments(tree: nodes.Template) -> Iterator[str]:
+def _reads(tree: nodes.Template) -> Iterator[tuple[nodes.Node, str]]:
+    """Each field that is read by name, after what it is read from."""
     methods = {id(call.node) for call in tree.find_all(nodes.Call)}
     for attribute in tree.find_all(nodes.Getattr):
-        if _is_name(attribute.node, "args") and id(attribute) not in methods:
-            yield attribute.attr
+        if id(attribute) not in methods:
+            yield attribute.node, attribute.attr
     for item in tree.find_all(nodes.Getitem):
-        if _is_name(item.node, "args") and isinstance(item.arg, nodes.Const):
-            yield str(item.arg.value)
+        if isinstance(item.arg, nodes.Const):
+            yield item.node, str(item.arg.value)
 
 
-def _tables(tree: nodes.Template) -> Iterator[str]:
-    for call in tree.find_all(nodes.Call):
-        if _is_name(call.node, "row", "rows") and call.args and isinstance(call.args[0], nodes.Const):
-            yield str(call.args[0].value)
+def _table_of(node: nodes.Node, *functions: str) -> str | None:
+    """The table that a call to one of the functions names."""
+    if isinstance(node, nodes.Call) and _is_name(node.node, *functions) and node.args:
+        return str(node.args[0].value) if isinstance(node.args[0], nodes.Const) else None
+    return None

@@ -18,6 +18,8 @@ class Expression:
     """What it reads from `args` by name."""
     tables: frozenset[str]
     """Those that it names to `row` and `rows`."""
+    fields: frozenset[tuple[str, str]]
+    """(table, field) for what it reads straight from a `row`."""
 
     def __call__(self, names: Mapping[str, object]) -> Json:
         return self.evaluate(names)

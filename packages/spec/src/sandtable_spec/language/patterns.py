@@ -47,9 +47,12 @@ class Pattern:
 
     def find_all(self, text: str) -> list[str]:
         """Each whole match that is not empty, in order."""
+        return [text[start:end] for start, end in self.spans(text)]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
         try:
             matches = self._compiled.finditer(text, concurrent=False, timeout=PATTERN_SECONDS)
-            return [match[0] for match in matches if match[0]]
+            return [match.span() for match in matches if match[0]]
         except (TimeoutError, MemoryError):
             raise self._ran_away(text) from None
 

@@ -31,7 +31,7 @@ _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 
 
 def is_number(value: object) -> TypeGuard[int | float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
 def normalise(value: Json) -> Json:
@@ -42,7 +42,7 @@ def normalise(value: Json) -> Json:
         return int(value) if value.is_integer() else value
     if isinstance(value, dict):
         return {key: normalise(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [normalise(item) for item in value]
     return value
 
@@ -81,7 +81,7 @@ def equality_key(value: Json) -> Hashable:
         return as_text(value)
     if isinstance(value, Mapping):
         return frozenset((key, equality_key(item)) for key, item in value.items())
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return tuple(map(equality_key, value))
     # True, False, None and MISSING. No key is a number, so True cannot meet 1.
     return value if isinstance(value, Hashable) else id(value)
@@ -99,7 +99,7 @@ def read_path(value: Json, path: Sequence[str]) -> Json:
     for step in path:
         if isinstance(value, Mapping):
             value = value.get(step, MISSING)
-        elif isinstance(value, list | tuple) and is_index(step) and int(step) < len(value):
+        elif isinstance(value, (list, tuple)) and is_index(step) and int(step) < len(value):
             value = value[int(step)]
         else:
             return MISSING
