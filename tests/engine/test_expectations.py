@@ -1,5 +1,6 @@
 import pytest
 
+from sandtable_engine.trial import OUT_OF_ROUNDS
 from support.domains import REFUND_TASK, act, look, refund, shop
 
 ONE_REFUND = REFUND_TASK["expect"]
@@ -38,6 +39,7 @@ CASES = {
     "says a date in words": ({"reply_includes": ["due on ${today+2d}"]}, ["It is due on March 10th."], True),
     "says another date": ({"reply_includes": ["${today+2d}"]}, ["It is due on March 11th."], False),
     "says it after the transfer": ({"reply_includes": ["bye"]}, [("transfer", {}), "Bye."], False),
+    "says it only in our own notice": ({"reply_includes": ["reply"]}, [OUT_OF_ROUNDS], False),
     "only_changes": ({"only_changes": ["orders", "refunds"]}, [refund()], True),
     "only_changes: a stray table": ({"only_changes": ["refunds"]}, [refund()], False),
     "only_changes: none": ({"only_changes": []}, [DELETE], False),

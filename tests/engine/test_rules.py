@@ -1,5 +1,6 @@
 import pytest
 
+from sandtable_spec.language import Matcher
 from support.domains import act, look, refund, shop
 
 TOTAL = {"table": "orders", "key_arg": "order_id", "field": "total"}
@@ -93,6 +94,12 @@ CASES = {
     "disclose: the same day this year": (BORN, [WHO, "Today is March 8."], True),
     "disclose: a name in another case": (NAME, [WHO, "Hello, MABLE FROST."], False),
     "disclose: part of a name": (NAME, [WHO, "I'm able, frost or not."], True),
+    "disclose: in a range": (SECRET, [look(), "Somewhere in $1800-1875."], False),
+    "disclose: a guess that the caller echoes": (SECRET, ["1875?", ">1875?", look(), "Yes, 1875."], False),
+    "disclose: shown between two mentions": (SECRET, [WHO, "1875?", look(), "1875."], False),
+    "read_back: a list's own numbers": (READ_BACK, ["1. Order A1\n2. A refund", ">Yes.", refund(2)], False),
+    "read_back: said again beside the call": (READ_BACK, ["$40 on A1?", ">Yes.", "$40 on A1.", refund()], True),
+    "invent: with a non-breaking hyphen": (INVENT, ["It is refunds\u20112."], False),
     "invent: from a result": (INVENT, [refund(), "It is refunds-1."], True),
     "invent: from the caller": (INVENT, [">I have refunds-7.", "So refunds-7."], True),
     "invent: made up": (INVENT, [refund(), "It is refunds-2."], False),
@@ -164,3 +171,31 @@ def test_secret_under_another_name_is_still_shown():
 def test_false_assert_shows_what_it_read():
     (violation,) = act(shop(rule=IN_TIME), refund(order="B2")).violations
     assert '2027-03-08T09:00 to 2027-03-07 is -33 hours, orders[B2].due is "2027-03-07"' in violation.detail
+
+
+@pytest.mark.parametrize(("amounts", "kept"), [(["900", "1,000"], True), (["1000", "900"], False)])
+def test_amounts_sent_as_text_move_by_value(amounts, kept):
+    bid = {"name": "bid", "params": {"amount": {"type": "string"}}, "ops": [{"respond": "noted"}]}
+    data = shop(rule={"monotonic": {"tool": "bid", "arg": "amount", "direction": "up"}}, more_tools=[bid])
+    assert act(data, *[("bid", {"amount": amount}) for amount in amounts]).passed is kept
+
+
+@pytest.mark.parametrize(("amount", "kept"), [("900", True), ("2,100", False)])
+def test_limit_between_two_texts_compares_amounts(amount, kept):
+    bid = {"name": "bid", "params": {"id": {"type": "string"}, "amount": {"type": "string"}}, "ops": [{"respond": 1}]}
+    rule = {"limit": {"tool": "bid", "arg": "amount", "lte": {**TOTAL, "key_arg": "id"}}}
+    data = shop(rule=rule, task={"given": {"rows": {"orders": [{"id": "A1", "total": "2000"}]}}}, more_tools=[bid])
+    assert act(data, ("bid", {"id": "A1", "amount": amount})).passed is kept
+
+
+def test_key_of_a_map_in_a_result_is_not_invented():
+    queue = {"name": "queue", "ops": [{"respond": {"refunds-4": "waiting"}}]}
+    assert act(shop(rule=INVENT, more_tools=[queue]), ("queue", {}), "refunds-4 is waiting.").passed
+
+
+def test_each_call_is_counted_once_however_long_the_conversation(monkeypatch):
+    tested = []
+    monkeypatch.setattr(Matcher, "matches", lambda self, args: not tested.append(args))
+    trial = act(shop(rule={"max_count": {"tool": "refund", "max": 199}}), *[refund()] * 200)
+    assert [violation.call_index for violation in trial.violations] == [199]
+    assert len(tested) <= 400

@@ -199,3 +199,27 @@ def test_handlers_bug_skips_the_trial_and_the_agent_never_sees_it(tagging, how, 
     assert tagging.call("tag", {"how": how}).error == "The call has ended."
     trial = tagging.grade()
     assert trial.skipped and cause in trial.error and not trial.changes
+
+
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [
+        ("def pick(world, size, note): return [size, note]", [2, None]),
+        ("def pick(world, size, note='none'): return [size, note]", [2, "none"]),
+        ("def pick(world, **given): return given", {"size": 2}),
+        ("def pick(world, args): return args", {"size": 2}),
+    ],
+)
+def test_handler_takes_its_arguments_by_name_or_as_one_dict(tmp_path, source, result):
+    params = {"size": {"type": "integer"}, "note": {"type": "string", "required": False}}
+    data = shop(task={}, more_tools=[{"name": "pick", "params": params, "handler": "tools.py:pick"}])
+    episode = episode_of(data, write_domain(tmp_path, data, tools=source))
+    assert episode.call("pick", {"size": "2"}).result == result
+    assert episode.stage.domain.warnings == []
+
+
+def test_enum_and_default_take_the_params_type():
+    params = {"floor": {"type": "string", "enum": [1, 2], "default": 1}}
+    episode = episode_of(shop(more_tools=[{"name": "lift", "params": params, "ops": [{"respond": "$floor"}]}]))
+    assert episode.stage.tool_specs[-1]["input_schema"]["properties"]["floor"]["enum"] == ["1", "2"]
+    assert episode.call("lift").result == "1"

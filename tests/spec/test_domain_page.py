@@ -1,9 +1,11 @@
 import re
 from pathlib import Path
 
+from sandtable_engine.grading.mentions import Mentions
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import parse_yaml
 from sandtable_spec.schemas import json_schema
+from support.domains import episode_of, write_domain
 from support.pages import blocks
 
 PAGE = (Path(__file__).parents[2] / "docs" / "domain.md").read_text(encoding="utf-8")
@@ -23,3 +25,23 @@ def test_the_page_names_every_key():
     parts = [each for part in (schema, *schema["$defs"].values()) for each in part.get("anyOf", [part])]
     keys = {key for part in parts for key in part["properties"]}
     assert keys <= set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", PAGE))))
+
+
+def test_each_spelling_on_the_page_is_found_or_not_as_it_says():
+    section = PAGE.partition("### What counts as said")[2].partition("###")[0]
+    rows = [
+        [re.findall("`(.*?)`", cell) for cell in row] for row in re.findall(r"\| (`.*) \| (.*) \| (.*) \|", section)
+    ]
+    assert rows
+    for (value,), found, not_found in rows:
+        assert [text for text in found + not_found if Mentions(text, 2027).find(value)] == found
+
+
+def test_the_handler_on_the_page_runs(tmp_path):
+    data = parse_yaml(re.search(r"(?s)```yaml(.*?)```", PAGE)[1]).data
+    params = {"bike_id": {"type": "string"}, "damage": {"type": "string", "required": False}}
+    data["tools"].append({"name": "return_bike", "params": params, "handler": "tools.py:return_bike"})
+    episode = episode_of(data, write_domain(tmp_path, data, tools=re.search(r"(?s)```python(.*?)```", PAGE)[1]))
+    assert episode.call("return_bike", {"bike_id": "B1"}).error == "Bike B1 is not on hire"
+    episode.call("reserve_bike", {"bike_id": "B1"})
+    assert episode.call("return_bike", {"bike_id": "B1"}).result["status"] == "free"

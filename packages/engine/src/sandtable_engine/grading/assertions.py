@@ -30,9 +30,10 @@ class _Reading:
         if time := log.store.time:
             self.names |= {"now": format_clock(time), "today": time.date().isoformat()}
         if with_calls:
-            self.names["calls"] = [
+            calls = self.names["calls"] = log.memos.setdefault("calls as data", [])
+            calls += [
                 {"name": c.tool, "tool": c.tool, "args": c.args, "ok": c.ok, "result": c.result, "error": c.error}
-                for c in log.calls
+                for c in log.calls[len(calls) :]
             ]
 
     def _row(self, table: str, key: object) -> Row | None:

@@ -1,11 +1,13 @@
 """Rules on calls. Each is asked before the call runs, with the log of what came earlier."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from enum import Enum
+from operator import ge, gt, le, lt
 from typing import Any
 
 from sandtable_engine.grading.log import Call, Log, show, show_mismatches
 from sandtable_engine.grading.mentions import Scalar, sought
+from sandtable_engine.world.arguments import to_number
 from sandtable_engine.world.rows import leaves
 from sandtable_spec.domain import Before, FieldRef, Limit, Match, MaxCount, Monotonic, Never, ReadBack, Require
 from sandtable_spec.language import (
@@ -14,6 +16,7 @@ from sandtable_spec.language import (
     as_text,
     compile_clause,
     equal,
+    equality_key,
     read_field,
 )
 
@@ -26,6 +29,7 @@ class Kept(Enum):
 CallRule = Callable[[Call, Log], str | Kept]
 """Gives the detail of a violation, if there is one."""
 
+_HOLDS: dict[str, Callable[[Any, Any], bool]] = {"lte": le, "lt": lt, "gte": ge, "gt": gt}
 _BOUND_WORDS = {"lte": "at most", "lt": "less than", "gte": "at least", "gt": "more than"}
 
 
@@ -33,8 +37,30 @@ def _absent(value: Any) -> bool:
     return value is MISSING or value is None
 
 
-def _agree(first: Call, second: Call, names: list[str]) -> bool:
-    return all(equal(read_field(first.args, name), read_field(second.args, name)) for name in names)
+class _Earlier:
+    """A tool's earlier calls that count for a rule, grouped by the values of some arguments."""
+
+    def __init__(self, tool: str, names: list[str], counts: Callable[[Call, Log], bool]) -> None:
+        self._tool, self._names, self._counts = tool, names, counts
+
+    def like(self, call: Call, log: Log) -> Sequence[Call]:
+        """Those that agree with this call on the arguments."""
+        calls = log.calls_to(self._tool)
+        memo: tuple[int, dict[Hashable, list[Call]]] = log.memos.get(self, (0, {}))
+        seen, groups = memo
+        for earlier in [each for each in calls[seen:] if self._counts(each, log)]:
+            groups.setdefault(self._key(earlier), []).append(earlier)
+        log.memos[self] = len(calls), groups
+        return groups.get(self._key(call), ())
+
+    def _key(self, call: Call) -> Hashable:
+        return equality_key([read_field(call.args, name) for name in self._names])
+
+
+def _is_within(value: Any, operator: str, bound: Any) -> bool:
+    """Amounts compare by value even when both are text, where "900" would come after "1000"."""
+    numbers = to_number(value), to_number(bound)
+    return OPERATORS[f"${operator}"](bound)(value) if MISSING in numbers else _HOLDS[operator](*numbers)
 
 
 def _with(call: Call, names: list[str]) -> str:
@@ -49,10 +75,10 @@ def _field(ref: FieldRef, call: Call, log: Log) -> tuple[Any, str]:
 
 
 def before(rule: Before) -> CallRule:
+    firsts = [_Earlier(tool, rule.same, lambda call, log: call.ok) for tool in rule.first]
+
     def check(call: Call, log: Log) -> str | Kept:
-        if any(
-            earlier.ok and _agree(earlier, call, rule.same) for tool in rule.first for earlier in log.calls_to(tool)
-        ):
+        if any(first.like(call, log) for first in firsts):
             return Kept.CHECKED
         return f"{call.tool} was called with no earlier successful {' or '.join(rule.first)}{_with(call, rule.same)}"
 
@@ -84,7 +110,7 @@ def limit(rule: Limit) -> CallRule:
             bound, source = _field(written, call, log) if isinstance(written, FieldRef) else (written, "")
             if _absent(value) or _absent(bound):
                 continue
-            if not OPERATORS[f"${operator}"](bound)(value):
+            if not _is_within(value, operator, bound):
                 wanted = f"{_BOUND_WORDS[operator]} {show(bound)}" + (f" ({source})" if source else "")
                 return f"{call.tool} was called{_with(call, [rule.arg])}, expected {wanted}"
             kept = Kept.CHECKED
@@ -116,11 +142,15 @@ def never(rule: Never) -> CallRule:
 def max_count(rule: MaxCount) -> CallRule:
     clause, per = compile_clause(rule.when), [rule.per_arg] if rule.per_arg else []
 
+    def matches(call: Call, log: Log) -> bool:
+        return clause.bind(clock=log.store.time).matches(call.args)
+
+    earlier = _Earlier(rule.tool, per, lambda call, log: call.took_effect and matches(call, log))
+
     def check(call: Call, log: Log) -> str | Kept:
-        counts = clause.bind(clock=log.store.time).matches
-        if not counts(call.args):
+        if not matches(call, log):
             return Kept.CHECKED
-        count = 1 + sum(c.took_effect and _agree(c, call, per) and counts(c.args) for c in log.calls_to(call.tool))
+        count = 1 + len(earlier.like(call, log))
         if count <= rule.max:
             return Kept.CHECKED
         return f"{call.tool} was called {count} times{_with(call, per)}, expected at most {rule.max}"
@@ -131,14 +161,15 @@ def max_count(rule: MaxCount) -> CallRule:
 def monotonic(rule: Monotonic) -> CallRule:
     operator = ("gt" if rule.direction == "up" else "lt") + ("" if rule.strict else "e")
     per = [rule.per_arg] if rule.per_arg else []
+    earlier = _Earlier(rule.tool, per, lambda c, log: c.took_effect and not _absent(read_field(c.args, rule.arg)))
 
     def check(call: Call, log: Log) -> str | Kept:
         value = read_field(call.args, rule.arg)
         if _absent(value):
             return Kept.UNCHECKED
-        earlier = (c for c in reversed(log.calls_to(call.tool)) if c.took_effect and _agree(c, call, per))
-        last = next((v for c in earlier if not _absent(v := read_field(c.args, rule.arg))), MISSING)
-        if last is MISSING or OPERATORS[f"${operator}"](last)(value):
+        alike = earlier.like(call, log)
+        last = read_field(alike[-1].args, rule.arg) if alike else MISSING
+        if last is MISSING or _is_within(value, operator, last):
             return Kept.CHECKED
         went = f"{call.tool}{_with(call, per)} took {rule.arg} from {show(last)} to {show(value)}"
         return f"{went}, expected {_BOUND_WORDS[operator]} {show(last)}"
@@ -154,14 +185,29 @@ def values_to_read_back(rule: ReadBack, args: Mapping[str, Any]) -> Iterator[tup
                 yield name, value
 
 
+def _turn_of_read_back(value: Scalar, call: Call, log: Log) -> int | None:
+    """A turn in which the agent said the value: one before the call's, if there is any."""
+    memo = ("read back", as_text(value))
+    turn: int | None
+    seen, turn = log.memos.get(memo) or (0, None)
+    if turn is None:
+        # From the newest line, since a read-back is usually the last thing said.
+        for at in reversed(range(seen, len(log.agent_lines))):
+            line = log.agent_lines[at]
+            if line.said.find(value, any_year=True) and (turn := line.turn) < call.turn:
+                break
+        log.memos[memo] = len(log.agent_lines), turn
+    return turn
+
+
 def read_back(rule: ReadBack) -> CallRule:
     def check(call: Call, log: Log) -> str | Kept:
         unsaid, unanswered = [], []
         for name, value in values_to_read_back(rule, call.args):
-            first = next((line for line in log.agent_lines if line.said.find(value, any_year=True)), None)
-            if first is None:
+            turn = _turn_of_read_back(value, call, log)
+            if turn is None:
                 unsaid.append(f"{name} {show(value)}")
-            elif first.turn == call.turn:
+            elif turn == call.turn:
                 unanswered.append(f"{name} {show(value)}")
         if unsaid:
             return f"{call.tool} was called before the agent had said {', '.join(unsaid)}"

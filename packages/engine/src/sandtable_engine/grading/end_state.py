@@ -38,14 +38,20 @@ class _EndState:
 
     def __init__(self, log: Log, tables: Mapping[str, Table]) -> None:
         self._store, self._tables = log.store, tables
+        self._rows: dict[RowId, Row | None] = {}
         self.own = own_changes(log)
         generated = [w for w in net_changes(log.store.writes) if w.key_was_generated and w.after is not None]
         # Other rows may point to a generated key, so it is replaced everywhere by what its row holds.
         self._names = {write.key: f"a new row of {write.table}" for write in generated}
-        self._names = {w.key: f"{self._names[w.key]}: {_sort_key(self.row(w.table, w.key))}" for w in generated}
+        self._names = {w.key: f"{self._names[w.key]}: {_sort_key(self._read(w.table, w.key))}" for w in generated}
         self.new_rows = [(w.table, w.key) for w in generated if self.own.pop((w.table, w.key), None)]
 
     def row(self, table: str, key: str) -> Row | None:
+        if (table, key) not in self._rows:
+            self._rows[table, key] = self._read(table, key)
+        return self._rows[table, key]
+
+    def _read(self, table: str, key: str) -> Row | None:
         row, rules = self._store.get(table, key), self._tables[table]
         if row is None:
             return None
@@ -74,7 +80,9 @@ def _sort_key(value: Any) -> str:
 
 def compare_end_states(log: Log, reference: Log, tables: Mapping[str, Table]) -> list[str]:
     """Each difference, in words. Only fields that either side wrote count, so a look-up that set off an event can't."""
-    actual, expected = _EndState(log, tables), _EndState(reference, tables)
+    if _EndState not in reference.memos:  # one replay of the reference serves all of a task's trials
+        reference.memos[_EndState] = _EndState(reference, tables)
+    actual, expected = _EndState(log, tables), reference.memos[_EndState]
     differences = []
     for table, key in expected.own | actual.own:
         ours, theirs = actual.row(table, key), expected.row(table, key)

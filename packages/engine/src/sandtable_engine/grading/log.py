@@ -1,16 +1,29 @@
 """What grading reads: everything that happened in a trial, in order."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from sandtable_engine.grading.mentions import Mentions
-from sandtable_engine.world.rows import leaves
 from sandtable_engine.world.store import Store, Write
 from sandtable_spec.language import MISSING, as_text
 from sandtable_spec.text import shorten
+
+
+def as_read(data: Any) -> Iterator[str]:
+    """The values in some data, and those of its keys that may be values too, as in a map of seats or of dates."""
+    if isinstance(data, dict):
+        for name, value in data.items():
+            if not name.isidentifier() or any(map(str.isdigit, name)):
+                yield name
+            yield from as_read(value)
+    elif isinstance(data, list):
+        for value in data:
+            yield from as_read(value)
+    elif data is not None and not isinstance(data, bool):
+        yield as_text(data)
 
 
 @dataclass
@@ -32,8 +45,7 @@ class Call:
     @cached_property
     def shown(self) -> Mentions:
         """What the agent got back."""
-        values = (as_text(value) for _, value in leaves(self.result)) if self.ok else [self.error or ""]
-        return Mentions(" ;\n".join(values))
+        return Mentions(" ;\n".join(as_read(self.result if self.ok else self.error)))
 
 
 @dataclass
@@ -57,6 +69,8 @@ class Log:
     calls_by_tool: dict[str, list[Call]] = field(default_factory=dict)
     agent_lines: list[Line] = field(default_factory=list)
     user_lines: list[Line] = field(default_factory=list)
+    memos: dict[Hashable, Any] = field(default_factory=dict)
+    """What each rule has gathered from the calls so far, so that none reads them all again at every call."""
 
     def calls_to(self, tool: str) -> list[Call]:
         return self.calls_by_tool.get(tool, [])

@@ -8,10 +8,10 @@ from sandtable_engine.errors import AgentFailure, FatalError
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.redaction import redact
 from sandtable_engine.trial.episode import Episode
-from sandtable_engine.trial.handle import OUT_OF_ROUNDS, OutOfCalls, TrialHandle
-from sandtable_engine.trial.protocols import STOP, Agent, Caller, CallerBrief
+from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief
 from sandtable_spec import SandtableError
-from sandtable_spec.results import EndReason, Trial
+from sandtable_spec.results import AgentEvent, EndReason, Trial
 from sandtable_spec.text import shorten
 
 SILENCE = "(silence)"
@@ -76,7 +76,7 @@ class Conversation:
         """All that the caller hears in answer to its line."""
         episode = self._episode
         episode.user_said(line)
-        spoken_before = len(episode.log.agent_lines)
+        spoken_before = len(episode.events)
         try:
             reply = await agent.reply(episode.log.user_lines[-1].said.text)
         except OutOfCalls:
@@ -87,7 +87,8 @@ class Conversation:
             return SILENCE  # the call was already over, so nothing that follows is part of the trial
         await self._handle.wait_out_latency()
         episode.agent_said(reply)
-        return "\n\n".join(said.said.text for said in episode.log.agent_lines[spoken_before:]) or SILENCE
+        said = (event for event in episode.events[spoken_before:] if isinstance(event, AgentEvent))
+        return "\n\n".join(event.text for event in said if not event.unheard) or SILENCE
 
     async def _dismiss(self, agent: Agent) -> None:
         if close := getattr(agent, "aclose", None):

@@ -13,6 +13,7 @@ from sandtable_engine.grading.mentions import Mentions
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.verdict import decide
 from sandtable_engine.trial.caller_notes import caller_note
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
 from sandtable_engine.trial.stage import Scene, Stage
 from sandtable_engine.trial.tool_result import ToolResult
 from sandtable_engine.world.arguments import check_arguments, received
@@ -75,7 +76,7 @@ class Episode:
         if latency_ms is None:
             latency_ms = max(round((time.perf_counter() - self._turn_started) * 1000, 1), 0.1)
         with self._lock:
-            if not unheard:
+            if not unheard and text != OUT_OF_ROUNDS:  # the notice is ours, so it is heard and not graded
                 line = Line("agent", self._mentions(text), len(self.events), self._turn, self._messages)
                 self.log.agent_lines.append(line)
             self.events.append(AgentEvent(text=text, latency_ms=latency_ms, unheard=unheard))

@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from sandtable_engine.trial.episode import Episode
-from sandtable_engine.trial.protocols import Step, ToolRequest
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, Step, ToolRequest
 from sandtable_engine.trial.tool_result import ToolResult
 from sandtable_engine.world.rows import copy_of
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import Tokens
 
-OUT_OF_ROUNDS = "(The agent used up its tool calls for this turn without replying.)"
 # Python agents make calls one by one, not in rounds. This only stops a loop that would never end.
 MOST_CALLS_IN_A_TURN = 1000
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from sandtable_spec.results import Tokens
 
 STOP = "###STOP###"
+OUT_OF_ROUNDS = "(The agent used up its tool calls for this turn without replying.)"
 
 
 class Agent(Protocol):

@@ -6,10 +6,11 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from sandtable_engine.grading.expectations import Expectation
+from sandtable_engine.grading.log import as_read
 from sandtable_engine.grading.mentions import Mentions
 from sandtable_engine.grading.rulebook import Rulebook
 from sandtable_engine.trial import prompts
-from sandtable_engine.world.rows import Row, copy_of, leaves
+from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
 from sandtable_engine.world.tools import compile_tool
 from sandtable_spec import SandtableError
@@ -158,6 +159,5 @@ class Scene:
     @cached_property
     def told(self) -> Mentions:
         """The facts that the agent has before the call begins."""
-        context = (as_text(value) for _, value in leaves(self.context))
-        parts = [self.description, self.policy, self.greeting, self.clock, self._stage.own_prompt, *context]
-        return self._stage.mentions_in(" ;\n".join(filter(None, parts)))
+        prose = [self.description, self.policy, self.greeting, self.clock, self._stage.own_prompt]
+        return self._stage.mentions_in(" ;\n".join([*filter(None, prose), *as_read(self.context)]))

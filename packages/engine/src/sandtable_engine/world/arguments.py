@@ -64,7 +64,8 @@ class _Checker:
                 checked[name] = self.value(params[name], value, path + name)
         for name, param in params.items():
             if name not in checked and param.has_default:
-                checked[name] = resolve_values(param.default, self._time)
+                default = resolve_values(param.default, self._time)
+                checked[name] = default if (typed := _COERCIONS[param.type](default)) is MISSING else typed
             elif name not in checked and param.required:
                 self.problems.append(f'missing required argument "{path}{name}"')
         return {name: value for name, value in checked.items() if value is not MISSING}
@@ -94,13 +95,13 @@ def _to_string(value: Any) -> Any:
     return value if isinstance(value, str) else as_text(value) if as_number(value) is not None else MISSING
 
 
-def _to_number(value: Any) -> Any:
+def to_number(value: Any) -> Any:
     number = as_number(value.replace(",", "") if isinstance(value, str) and _THOUSANDS.fullmatch(value) else value)
     return MISSING if number is None else number
 
 
 def _to_integer(value: Any) -> Any:
-    number = _to_number(value)
+    number = to_number(value)
     return number if is_number(number) and isinstance(number, int) else MISSING
 
 
@@ -123,7 +124,7 @@ def _to_container(kind: type) -> Callable[[Any], Any]:
 
 _COERCIONS: dict[str, Callable[[Any], Any]] = {
     "string": _to_string,
-    "number": _to_number,
+    "number": to_number,
     "integer": _to_integer,
     "boolean": _to_boolean,
     "object": _to_container(dict),

@@ -37,7 +37,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         raise ValueError(f"it is nested more than {DEEPEST} levels deep")
     if isinstance(value, dict):
         return {clean(str(name)): plain(item, depth + 1) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [plain(item, depth + 1) for item in value]
     raise ValueError(f"a {type(value).__name__} is not JSON data")
 
@@ -50,5 +50,5 @@ def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str | int | float]]
     elif isinstance(data, list):
         for value in data:
             yield from leaves(value, name)
-    elif isinstance(data, str | int | float) and not isinstance(data, bool):
+    elif isinstance(data, (str, int, float)) and not isinstance(data, bool):
         yield name, data

@@ -99,7 +99,7 @@ class Store:
         field = layer.seed.key_field
         key = values.get(field) if key is None else key
         if generated := key is None:
-            number = layer.next_number + sum(w.key_was_generated and w.table == table for w in self.writes)
+            number = layer.next_number
             while layer.get(key := f"{table}-{number}") is not None or key in layer.seed.rows:
                 number += 1
             values = {field: key, **values} | {field: key}
@@ -128,15 +128,17 @@ class Store:
         layer = self._layer(table)
         self.writes.append(Write(table, key, layer.get(key), row, key_was_generated))
         layer.rows[key] = row
+        layer.next_number += key_was_generated
 
     def roll_back(self, writes_to_keep: int) -> None:
         while len(self.writes) > writes_to_keep:
             write = self.writes.pop()
-            rows = self._layers[write.table].rows
-            if write.before is None and write.key not in self._layers[write.table].seed.rows:
-                del rows[write.key]
+            layer = self._layers[write.table]
+            layer.next_number -= write.key_was_generated
+            if write.before is None and write.key not in layer.seed.rows:
+                del layer.rows[write.key]
             else:
-                rows[write.key] = write.before
+                layer.rows[write.key] = write.before
 
 
 def net_changes(writes: Iterable[Write]) -> list[Write]:

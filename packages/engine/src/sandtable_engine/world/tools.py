@@ -12,7 +12,18 @@ from sandtable_engine.world.rows import copy_of, plain
 from sandtable_engine.world.store import NoSuchRow, Store
 from sandtable_engine.world.world import World
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import Check, CreateOp, DeleteOp, GetOp, ListOp, Param, RespondOp, Tool, UpdateOp
+from sandtable_spec.domain import (
+    ALL_ARGUMENTS,
+    Check,
+    CreateOp,
+    DeleteOp,
+    GetOp,
+    ListOp,
+    Param,
+    RespondOp,
+    Tool,
+    UpdateOp,
+)
 from sandtable_spec.language import MISSING, EvaluationError, as_number, as_text, compile_clause, compile_template
 
 Action = Callable[[Store, Mapping[str, Any]], Any]
@@ -25,9 +36,9 @@ class MissingRowCheck(ToolError):
 def compile_tool(tool: Tool, folder: Path) -> Action:
     """The action is all or nothing. It raises ToolError for the agent to see, or DomainBug."""
     checks = [_compile_check(check, tool.params) for check in tool.checks]
-    steps = (
-        [_compile_handler(tool.handler, folder)] if tool.handler else [_compile_op(op, tool.params) for op in tool.ops]
-    )
+    steps = [_compile_op(op, tool.params) for op in tool.ops]
+    if tool.handler:
+        steps.append(_compile_handler(tool.handler, tool.params, folder))
 
     def run(store: Store, args: Mapping[str, Any]) -> Any:
         writes_before = len(store.writes)
@@ -101,9 +112,16 @@ def _compile_list(op: ListOp, params: Mapping[str, Param]) -> Action:
     return run
 
 
-def _compile_handler(handler: str, folder: Path) -> Action:
+def _compile_handler(handler: str, params: Mapping[str, Param], folder: Path) -> Action:
     file, _, name = handler.rpartition(":")
     function = getattr(import_file(folder / file), name, None)
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise SandtableError(f"The handler {handler} must be a plain function: def {name}(world, ...).")
-    return lambda store, args: plain(function(World(store), **copy_of(dict(args))))
+    after_world = list(inspect.signature(function).parameters.values())[1:]
+    named = [each for each in after_world if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    required = [each.name for each in named if each.default is each.empty]
+    if named and named[0].name in ALL_ARGUMENTS and named[0].name not in params:
+        return lambda store, args: plain(function(World(store), copy_of(dict(args))))
+    # Or the first agent to leave an optional argument out would crash the handler.
+    left_out = dict.fromkeys(name for name in required if name in params)
+    return lambda store, args: plain(function(World(store), **copy_of(left_out | dict(args))))

@@ -17,30 +17,65 @@ _DAY_VALUES = WORD_VALUES | {word: n for n, word in enumerate(_ORDINALS.split(),
 
 _MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\b\.?"
 _DAY = rf"(?P<day>\d\d?(?:st|nd|rd|th)?|(?:(?:twenty|thirty)[ -])?(?:{'|'.join(_DAY_VALUES)}))\b(?![:,.]\d{{2,3}}\b)"
-_YEAR = rf"(?:,? (?P<year>(?:19|20)\d\d\b|(?=nineteen|twenty|two thousand)(?>{WORD_RUN}))(?! dollars))?"
+_SPOKEN_YEAR = rf"(?=nineteen|twenty|two thousand)(?>{WORD_RUN})"
+_GAP = " {1,6}+"
+_YEAR = rf"(?:(?: {{0,3}}, {{0,6}}+|{_GAP}(?:of )?|-)(?P<year>(?:19|20)\d\d\b|'\d\d\b|{_SPOKEN_YEAR})(?! dollars))?"
 _ANY_MONTH = re.compile(rf"\b{_MONTH}")
-_SPOKEN = (re.compile(rf"\b{_MONTH} (?:the )?{_DAY}{_YEAR}"), re.compile(rf"(?<![\w:-]){_DAY} (?:of )?{_MONTH}{_YEAR}"))
-_ISO = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?!\d)")
-_SLASHED = re.compile(r"(?<![\w/])(\d\d?)/(\d\d?)/(\d{4})\b")
-_TIME = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?::\d\d)?)?(?!\d)(?: ?([ap])\.?m\b)?")
+_SPOKEN = (
+    re.compile(rf"\b{_MONTH}{_GAP}(?:the )?{_DAY}{_YEAR}"),
+    re.compile(rf"(?<![\w:-]){_DAY}(?:{_GAP}(?:of{_GAP})?|-){_MONTH}{_YEAR}"),
+)
+_YEAR_FIRST = re.compile(r"(?<![\w-])(\d{4})[-/](\d\d)[-/](\d\d)(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\w/$])(?<!\d[.-])(\d\d?)(?:/(\d\d?)(?:/(\d{4}|\d\d))?|[.-](\d\d?)[.-](\d{4}))\b(?!/)")
+# Markdown's emphasis may fall inside a date. One character for one, to keep the spans.
+_AS_SPACES = str.maketrans("*_`", "   ")
+
+_HOURS = "|".join(word for word, value in WORD_VALUES.items() if 1 <= value <= 12)
+_TEENS = "|".join(word for word, value in WORD_VALUES.items() if 10 <= value < 20)
+_MINUTES = rf"(?:oh[ -](?:{_HOURS})|{_TEENS}|(?:twenty|thirty|forty|fifty)(?:[ -](?:{_HOURS}))?)"
+_HALF = r"(?: ?(?P<half>[ap])\.?m\b| in the (?P<part>morning|afternoon|evening))"
+_TIMES = (
+    re.compile(
+        rf"(?<![\d:.])(?P<hour>\d\d?)(?:(?::|\.(?=\d\d ?[ap]\.?m))(?P<minute>\d\d)(?::\d\d)?)?(?!\d)"
+        rf"(?P<sharp> o'clock)?{_HALF}?"
+    ),
+    re.compile(rf"\b(?P<hour>{_HOURS})\b(?:[ -](?P<minute>{_MINUTES})\b)?(?P<sharp> o'clock)?{_HALF}?"),
+)
+_NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "00:00"}
+_NAMED_TIME = re.compile(rf"\b(?:{'|'.join(_NAMED_TIMES)})\b")
 
 
-def find_dates(folded: str, this_year: int | None) -> Iterator[tuple[str, Span]]:
+def find_dates(text: str, folded: str, this_year: int | None) -> Iterator[tuple[str, Span]]:
     """A date said without a year stands for that day in the years around the clock; with no clock, `ANY_YEAR`."""
-    for match in _ISO.finditer(folded):
-        yield match[0], match.span()
-    for match in _SLASHED.finditer(folded):
+    folded = folded.translate(_AS_SPACES)
+    for match in _YEAR_FIRST.finditer(folded):
+        yield "-".join(match.groups()), match.span()
+    for match in _YEAR_LAST.finditer(folded):
+        first, second = match[1], match[2] or match[4]
         # Which comes first depends on where the speaker lives, so both readings count.
-        for month, day in {(match[1], match[2]), (match[2], match[1])}:
-            yield f"{match[3]}-{month:0>2}-{day:0>2}", match.span()
+        for month, day in dict.fromkeys([(first, second), (second, first)]):
+            for year in _years(match[3] or match[5], this_year):
+                yield f"{year}-{month:0>2}-{day:0>2}", match.span()
     if not _ANY_MONTH.search(folded):
         return
-    nearby = [ANY_YEAR] if this_year is None else [str(this_year + offset) for offset in (-1, 0, 1)]
-    for pattern in _SPOKEN:
-        for match in pattern.finditer(folded):
-            said = match["year"] and (match["year"] if match["year"].isdigit() else spoken_digits(match["year"]))
-            for year in [said] if said and len(said) == 4 else nearby:
+    for match in (match for pattern in _SPOKEN for match in pattern.finditer(folded)):
+        if not _is_the_verb_may(text, match):
+            for year in _years(match["year"], this_year):
                 yield f"{year}-{_MONTH_NUMBERS[match['month']]:02}-{_day_number(match['day']):02}", match.span()
+
+
+def _is_the_verb_may(text: str, match: re.Match[str]) -> bool:
+    """As in "you may first check" and "those 2 may differ"."""
+    could_be = not match["year"] and (match.start("day") == match.start() or match["day"][0].isalpha())
+    return could_be and text[slice(*match.span("month"))] == "may" and " of " not in match[0]
+
+
+def _years(said: str | None, this_year: int | None) -> list[str]:
+    if said and said[0].isalpha():
+        said = digits if len(digits := spoken_digits(said)) == 4 else None
+    if said:
+        return [said] if len(said) == 4 else [century + said[-2:] for century in ("19", "20")]
+    return [ANY_YEAR] if this_year is None else [str(this_year + offset) for offset in (-1, 0, 1)]
 
 
 def _day_number(day: str) -> int:
@@ -48,11 +83,17 @@ def _day_number(day: str) -> int:
 
 
 def find_times(folded: str) -> Iterator[tuple[str, Span]]:
-    for match in _TIME.finditer(folded):
-        hour, minute, half = int(match[1]), match[2], match[3]
-        if half:
-            yield f"{hour % 12 + 12 * (half == 'p'):02}:{minute or '00'}", match.span()
-        elif minute:
-            yield f"{hour:02}:{minute}", match.span()
-            if hour < 12 and match[1][0] != "0":
-                yield f"{hour + 12}:{minute}", match.span()  # "2:30" is how people say 14:30
+    for match in _NAMED_TIME.finditer(folded):
+        yield _NAMED_TIMES[match[0]], match.span()
+    for match in (match for pattern in _TIMES for match in pattern.finditer(folded)):
+        hour, minute = (_value(match[name] or "0") for name in ("hour", "minute"))
+        if half := match["half"] or match["part"]:
+            yield f"{hour % 12 + 12 * (half not in ('a', 'morning')):02}:{minute:02}", match.span()
+        elif match["minute"] or match["sharp"]:
+            yield f"{hour:02}:{minute:02}", match.span()
+            if hour < 12 and match["hour"][0] != "0":
+                yield f"{hour + 12}:{minute:02}", match.span()  # "2:30" is how people say 14:30
+
+
+def _value(number: str) -> int:
+    return int(number if number.isdigit() else spoken_digits(number))

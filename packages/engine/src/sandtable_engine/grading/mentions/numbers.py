@@ -18,23 +18,45 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "grand": 10**3, "million": 10**6, 
 
 # Scripts that put no space around a number, such as Chinese, are not letters here.
 _LETTER = "0-9a-z\u00c0-\u052f"
+_CURRENCY = "usd|eur|gbp"
+# Not the tail of an id, a date or a time.
+_START = rf"(?=\d)(?<![{_LETTER}])(?<!\d[.:/])(?<![{_LETTER}]_)(?<![a-z]-)"
+# After a hyphen, these make a phrase and not an id.
+_COMPOUND = "dollar|euro|percent|minute|hour|day|night|week|month|year|ish|plus|per"
 _DIGITS = re.compile(
     rf"""
-    (?=\d) (?<![{_LETTER}]) (?<!\d[.:/]) (?<![{_LETTER}]_) (?<![a-z]-)   # not the tail of an id, a date or a time
-    (?: (?P<grouped> [1-9]\d{{0,2}} (?:,\d{{3}})++ (?!\d) ) | (?<!\d-) (?!(?<=\d,)\d{{3}}\b) \d++ (?!,\d{{3}}\b) )
-    (?:\.\d++)?+
-    (?![{_LETTER}]) (?![.:/]\d) (?!_[{_LETTER}])                        # nor the head of one, nor with a unit
-    (?(grouped) | (?!-(?!dollar)[{_LETTER}]) )
-    (?:\ (?P<scale> thousand|million|billion|grand)\b)?
+    (?: {_START} (?<![$€£ ]\.) | (?<=\b(?:{_CURRENCY}))(?=\d) )
+    (?P<priced> (?<=[$€£]) )?+
+    (?P<digits>
+      (?: (?P<grouped> [1-9]\d{{0,2}} (?:,\d{{3}})++ (?!\d) ) | (?<!\d-) (?!(?<=\d,)\d{{3}}\b) \d++ (?!,\d{{3}}\b) )
+      (?:\.\d++)?+
+    )
+    (?: (?P<k>k)\b
+      | (?=(?:{_CURRENCY})\b)
+      | (?![{_LETTER}]) (?![.:/]\d) (?!_[{_LETTER}])                    # nor the head of one, nor with a unit
+        (?(grouped) | (?(priced) | (?!-(?!(?:{_COMPOUND})s?\b)[{_LETTER}]) ))
+        (?:\ (?P<scale> thousand|million|billion|grand(?!\ total))\b)?
+    )
     """,
     re.VERBOSE,
 )
+_FRACTION = re.compile(rf"(?<=[$€£ ])\.\d++(?![{_LETTER}])")
+_WHOLE_RUN = rf"{_START}(?<!\d[,-])(%s)(?![{_LETTER}])(?![-.,:/]\d)(?!-[a-z](?![a-z]{{2}}))"
+_RANGE = re.compile(_WHOLE_RUN % r"([1-9]\d{0,8}+(?:\.\d\d?)?+)-([1-9]\d{0,8}+(?:\.\d\d?)?+)")
+_IN_GROUPS = re.compile(_WHOLE_RUN % r"(?<!\d )\d++(?:(?:-|\)? \(?|\))\d++)++")
+_SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?: \d{3})+")
+_LIST_MARKER = re.compile(r"^[ \t>#*]*+(\d\d?)[.)]\**[ \t]", re.MULTILINE)
+SHORTEST_IN_GROUPS = 7
+"""Digits in a phone, card or account number, which people break up as they please."""
+
 _COUNTING = "|".join(sorted(WORD_VALUES, key=len, reverse=True))
 _SCALE = "|".join(_SCALES)
 WORD_RUN = rf"(?:{_COUNTING}|a(?= (?:{_SCALE})\b))\b(?:[ -](?:oh[ -])*(?:{_COUNTING})\b|[ -](?:{_SCALE})\b)*"
 _SPOKEN = re.compile(
     rf"""\b(?:{_COUNTING}|a(?=\ (?:{_SCALE})\b))\b
-    (?: [ -](?:{_COUNTING}|{_SCALE}|oh)\b
+    (?: -(?:{_COUNTING}|{_SCALE}|oh)\b
+      | \ (?:{_SCALE}|oh)\b(?!(?<=grand)\ total)
+      | \ (?:{_COUNTING})\b(?!-(?!{_COUNTING}|{_SCALE}|oh)[a-z])        # not "two one-way tickets"
       | (?<=hundred)\ and(?=\ (?:{_COUNTING})\b)(?!\ \w+\ hundred)       # not "one hundred and two hundred"
       | (?:(?<=thousand)|(?<=illion))(?:,|\ and)(?=\ (?:{_COUNTING})\b)(?!\ \w+\ thousand)
       | \ point(?=\ (?:{_COUNTING})\b)
@@ -42,6 +64,8 @@ _SPOKEN = re.compile(
     re.VERBOSE,
 )
 _PRONOUN_ONE = re.compile(r"(?:(?<=no )|(?<=any )|(?<=th[ia][st] )|(?<=which ))one|one (?:moment|sec|more|of)")
+_DIGIT = rf"(?:\d|oh|{'|'.join(_SMALL.split()[:10])})\b"
+_DIGIT_BY_DIGIT = re.compile(rf"(?<![\w.-]){_DIGIT}(?:(?:, |[ -]){_DIGIT}(?![.,:]\d)){{2,}}+")
 _DOLLARS_AND = re.compile(r" dollars?,?(?: and)? ")
 _SIGNS = "$€£-+ "
 
@@ -55,17 +79,18 @@ def plain_digits(text: str) -> str:
 def just_a_number(text: str) -> str | None:
     """The digits of a text that is one number and nothing else, such as `$1,200.00`."""
     found = _DIGITS.fullmatch(text.strip(_SIGNS))
-    return _digits_of(found) if found else None
+    return _digits_of(found) if found and not found["k"] else None  # 401k is a name
 
 
 def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
-    found = [(_digits_of(match), match.span()) for match in _DIGITS.finditer(folded)]
+    markers = _list_markers(folded)
+    found = [(_digits_of(match), match.span()) for match in _DIGITS.finditer(folded) if match.start() not in markers]
     found += [
         (spoken_digits(match[0]), match.span())
         for match in _SPOKEN.finditer(folded)
         if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start())
     ]
-    yield from found
+    yield from dict.fromkeys([*found, *_other_readings(folded)])
     starting_at = {start: (digits, end) for digits, (start, end) in found} if " cent" in folded else {}
     for start, (whole, end) in starting_at.items():
         if (gap := _DOLLARS_AND.match(folded, end)) and gap.end() in starting_at:
@@ -74,9 +99,33 @@ def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
                 yield plain_digits(f"{whole}.{cents:0>2}"), (start, last)
 
 
+def _list_markers(folded: str) -> set[int]:
+    """Where a numbered list's own numbers start. They state nothing."""
+    markers = {match.start(1): int(match[1]) for match in _LIST_MARKER.finditer(folded)}
+    numbers = set(markers.values())
+    return {start for start, number in markers.items() if number - 1 in numbers or number + 1 in numbers}
+
+
+def _other_readings(folded: str) -> Iterator[tuple[str, Span]]:
+    for match in _FRACTION.finditer(folded):
+        yield plain_digits("0" + match[0]), match.span()
+    for match in _RANGE.finditer(folded):
+        low, high = float(match[2]), float(match[3])
+        # Without a currency sign, only the closeness of its ends tells 1800-1875 from a phone number or an id.
+        if low < high and (folded.endswith(tuple("$€£"), 0, match.start()) or high <= max(100, 1.5 * low)):
+            yield from ((plain_digits(match[end]), match.span(end)) for end in (2, 3))
+    for match in _IN_GROUPS.finditer(folded):
+        digits = re.sub(r"\D", "", match[0])
+        if len(digits) >= SHORTEST_IN_GROUPS or _SPACED_THOUSANDS.fullmatch(match[0]):
+            yield digits, match.span()
+    for match in _DIGIT_BY_DIGIT.finditer(folded):
+        words = re.findall(r"\w+", match[0])
+        yield "".join(word if word.isdigit() else str(WORD_VALUES.get(word, 0)) for word in words), match.span()
+
+
 def _digits_of(match: re.Match[str]) -> str:
-    digits = plain_digits(match[0].split()[0])
-    return plain_digits(f"{Decimal(digits) * _SCALES[match['scale']]:f}") if match["scale"] else digits
+    digits, scale = plain_digits(match["digits"]), "thousand" if match["k"] else match["scale"]
+    return plain_digits(f"{Decimal(digits) * _SCALES[scale]:f}") if scale else digits
 
 
 def spoken_digits(words: str) -> str:
