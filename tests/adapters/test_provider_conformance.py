@@ -198,7 +198,7 @@ def test_an_endless_answer_is_refused(cli, fake, wire, status):
 
     fake.script = lambda asked: web.Response(body=endless(), status=status, content_type="application/json")
     ran = run_shop(cli, agent=wire)
-    assert ran.trial["skipped"] and "more than 16 MB" in ran.trial["error"]
+    assert ran.trial["skipped"] and "more than 16 MiB" in ran.trial["error"]
 
 
 @every_wire

@@ -141,4 +141,4 @@ async def read_answer(status: int, headers: Mapping[str, str], chunks: AsyncIter
 
 
 def too_large() -> PlayError:
-    return PlayError(f"gave an answer of more than {MAX_ANSWER_BYTES // 2**20} MB, which is the limit.")
+    return PlayError(f"gave an answer of more than {MAX_ANSWER_BYTES // 2**20} MiB, which is the limit.")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -86,11 +87,13 @@ async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         return await send(request)
     if address.base and request.url.origin() == URL(address.base).origin():
         _address_to(address, request)
+    request.headers["Accept-Encoding"] = "identity"  # LiteLLM turns off aiohttp's unpacking, and its own has no limit
     response = await send(request)
     if response.status >= 300:
         async with response:
             await read_answer(response.status, response.headers, response.content.iter_any())
-    response.content = _Limited(response.content)  # type: ignore[assignment]
+    packed = response.headers.get("Content-Encoding", "identity").lower() != "identity"
+    response.content = _Limited(response.content, packed)  # type: ignore[assignment]
     return response
 
 
@@ -108,8 +111,9 @@ def _address_to(address: Address, request: aiohttp.ClientRequest) -> None:
 class _Limited:
     """A response's content, which ends in an error past the limit."""
 
-    def __init__(self, content: aiohttp.StreamReader) -> None:
+    def __init__(self, content: aiohttp.StreamReader, packed: bool) -> None:
         self._content = content
+        self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None  # gzip or deflate
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._content, name)
@@ -118,6 +122,8 @@ class _Limited:
         total = 0
         async for chunk in self._content.iter_chunked(size):
             total += len(chunk)
+            if self._unpacker:
+                total += len(self._unpacker.decompress(chunk, MAX_ANSWER_BYTES))
             if total > MAX_ANSWER_BYTES:
                 raise too_large()
             yield chunk
