@@ -55,6 +55,7 @@ def a_place_in(file):
 @example((RESULTS, ("domain",)), "\ud800", "compare {} run -o out")
 @example((RESULTS, ("failureModes", 0, "count")), 10**400, "report {}")
 @example((RESULTS, (*FIRST_TRIAL, "durationMs")), float("nan"), "show {} borrow")
+@example((RESULTS, (*FIRST_TRIAL, "events", 2, "index")), 7, "regrade {} -d domain")
 @example((JOURNAL, (1, "events", 0, "latencyMs")), 10**400, "show {}")
 def test_an_odd_value_anywhere_gives_no_traceback(cli, tmp_path, where, value, command):
     lay_out(tmp_path)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sandtable_engine.grading.log import show
 from sandtable_engine.no_task import with_no_task
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.outlining import outline
+from sandtable_engine.runs.outlining import outline_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.stage import Stage
@@ -64,8 +64,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     stage = Stage(with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
     if gone := [task.id for task in results.tasks if task.id not in stage.tasks]:
         raise RegradeRefused([f'the task "{task_id}" is gone from the domain' for task_id in gone])
-    ran = [stage.task(task.id) for task in results.tasks]
-    today = outline(stage, ran, agent=results.agent, user=results.user, k=results.k)
+    today = outline_today(stage, results)
     if reasons := changed_inputs(results.tasks, today, _GIVEN_TO_A_SIDE):
         raise RegradeRefused(reasons)
 
@@ -117,6 +116,8 @@ def replay(stage: Stage, stored: Trial) -> Trial:
     ending = stored.played_to or stored.end_reason
     fresh = episode.grade(stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken)
     calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
+    if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:
+        raise RegradeRefused([f"{_place(stored)}: it is damaged, since its calls are not numbered in order"])
     events = [_with_violations(event, calls) for event in stored.events]
     return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT})
 
