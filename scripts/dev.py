@@ -6,16 +6,22 @@ The first use puts uv in `.tools/` and the locked dependencies in `.venv/`.
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TOOLS = ROOT / ".tools" / "uv" / ("Scripts" if os.name == "nt" else "bin")
+TOOLS = ROOT / ".tools" / "uv"
+UV = TOOLS / "bin" / ("uv.exe" if os.name == "nt" else "uv")
 
 JOBS = {
     "demo": [["--no-dev", "sandtable", "demo"]],
     "test": [["pytest", "--numprocesses", "auto", "--dist", "loadfile"]],
-    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-cache"]],
+    "lint": [
+        ["uv", "lock", "--check"],
+        ["ruff", "check"],
+        ["ruff", "format", "--check"],
+        ["mypy"],
+        ["lint-imports", "--no-cache"],
+    ],
     "tox": [["tox"]],
     "run": [[]],
 }
@@ -25,10 +31,13 @@ def main(job: str = "", *arguments: str) -> int:
     if job not in JOBS:
         print(__doc__, file=sys.stderr)
         return 2
-    if not any(TOOLS.glob("uv*")):
-        venv.create(TOOLS.parent, with_pip=True)
-        subprocess.run([TOOLS / "python", "-m", "pip", "install", "--quiet", "uv>=0.14"], check=True)
-    uv_run = [TOOLS / "uv", "run", "--quiet", "--locked", "--compile-bytecode", "--python", sys.executable]
+    if not UV.exists():
+        print("Installing what is needed into .tools/ and .venv/. This is done once.", file=sys.stderr)
+        pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+        if code := subprocess.run([*pip, "install", "--upgrade", "--target", TOOLS, "uv>=0.14"]).returncode:
+            return code
+    # Not --locked, which refuses the lock whenever the user has set an index of their own. `lint` checks it.
+    uv_run = [UV, "run", "--quiet", "--frozen", "--compile-bytecode", "--python", sys.executable]
     for command in JOBS[job]:
         if code := subprocess.run([*uv_run, *command, *arguments], cwd=ROOT).returncode:
             return code
@@ -36,4 +45,7 @@ def main(job: str = "", *arguments: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
