@@ -40,7 +40,7 @@ def _as_written(model: BaseModel) -> Any:
 class Fingerprints:
     """Hashes cover the text as written, so `clock: now` hashes the same every day."""
 
-    def __init__(self, stage: Stage, *, scripted_caller: bool) -> None:
+    def __init__(self, stage: Stage, *, scripted_caller: bool, without_policy: bool) -> None:
         domain = stage.domain
         self._stage, self._scripted_caller = stage, scripted_caller
         self._personas = {persona.id: persona.description for persona in domain.personas}
@@ -50,7 +50,7 @@ class Fingerprints:
         code = [(domain.folder / file).read_text("utf-8-sig", "replace") for file in files]
         behaviour = {t.name: [t.checks, t.ops, t.handler, t.returns, t.ends_call] for t in domain.tools}
         self._shared = {
-            "policy": digest(domain.policy, domain.description, domain.greeting),
+            "policy": digest(None if without_policy else domain.policy, domain.description, domain.greeting),
             "toolSchemas": digest({tool.name: [tool.description, tool.params] for tool in domain.tools}),
             "toolBehaviour": digest(behaviour, code),
         }
@@ -79,7 +79,7 @@ def changed_inputs(before: Iterable[TaskResult], now: Results, parts: Collection
     current = {task.id: task for task in now.tasks}
     changed: dict[str, list[str]] = {}
     common = [task for task in before if task.id in current]
-    if not all(task.input_parts for task in common):
+    if any(current[task.id].input_parts and not task.input_parts for task in common):
         return ["the results lack sandtable's `inputParts` hashes, so there is no telling what each side was given"]
     for task in common:
         for part in parts:
