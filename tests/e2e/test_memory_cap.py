@@ -22,7 +22,7 @@ each_encoding = pytest.mark.parametrize("encoding", ["identity", "gzip"])
 def capped(folder, *arguments):
     # 1 GiB of data. Address space is left alone, since each thread reserves far more of it than it uses.
     limits = f"ulimit -d {2**20} && ulimit -t 60"
-    command = ["sh", "-c", f'{limits} && exec "$@"', "sh", *PROGRAM, *map(str, arguments)]
+    command = ["/bin/sh", "-c", f'{limits} && exec "$@"', "sh", *PROGRAM, *map(str, arguments)]
     finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert finished.returncode == 2 and "Traceback" not in finished.stderr, finished.stderr
     return " ".join((finished.stdout + finished.stderr).split())

@@ -68,8 +68,8 @@ def test_the_lock_names_only_the_public_index_and_our_own_folders():
 
 
 def test_nothing_tells_a_user_to_fetch_our_names_from_an_index():
-    """They are on none, so the command would find nothing, or a stranger's package."""
-    by_name = re.compile(r"(?:pipx? install|uv add|uv tool install) [\"']?sandtable[\w\[\],-]*+(?! @)")
+    """They are on none, so the command would find nothing, or a stranger's package. The README warns of that."""
+    by_name = re.compile(r"(?:pipx? install|uv add|uv tool install) [\"']?sandtable[\w\[\],-]*+(?! @|` fetches)")
     patterns = ("README.md", "docs/*.md", "packages/*/README.md", "packages/*/src/**/*.py", "examples/**/*.py")
     files = [file for pattern in patterns for file in ROOT.glob(pattern)]
     assert [file for file in files if by_name.search(file.read_text(encoding="utf-8"))] == []
