@@ -18,6 +18,7 @@ pytestmark = pytest.mark.xdist_group("llama")
 def server(llama_url, monkeypatch):  # noqa: F811
     monkeypatch.setenv("OPENAI_BASE_URL", f"{llama_url}/v1")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", llama_url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "any-key-will-do")
 
 
 def play(cli, agent, tasks, *, user="scripted", turns=1):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
 from sandtable_spec.text import printable
 
@@ -12,6 +13,11 @@ def say(text: str = "") -> None:
 
 def notice(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def stdout_reserved(for_json: bool) -> AbstractContextManager[object]:
+    """While the user's agent or handlers run: what they print would spoil the JSON, so it goes to stderr."""
+    return redirect_stdout(sys.stderr) if for_json else nullcontext()
 
 
 def say_json(data: object) -> None:

@@ -1,9 +1,8 @@
-"""Finding the domain, or the page, that a command line names."""
+"""Finding the domain that a command line names."""
 
 from pathlib import Path
 
 from sandtable_cli.console import notice
-from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.installation import bundled
 
@@ -18,15 +17,6 @@ def locate(path: Path) -> Path:
             notice(f"Using the bundled {path}: {copy}")
             return copy
     return path
-
-
-def page_file(out: Path, name: str) -> Path:
-    """The page that `-o` means: itself, or the one of this name in that folder."""
-    if out.suffix.lower() in (".html", ".htm") and not out.is_dir():
-        return out
-    if out.is_file():
-        raise SandtableError(f"-o takes a folder or a name that ends in .html, and {out} is another kind of file.")
-    return out / name
 
 
 def open_domain(path: Path) -> Domain:

@@ -43,9 +43,12 @@ def listed(flag: str, values: list[str] | None) -> list[str] | None:
     """The names in a comma-separated or repeated flag; None if the flag was not given."""
     if not values:
         return None
-    if any(not value.strip(", \t") for value in values):
+    names = [name.strip() for value in values for name in value.split(",")]
+    if not any(names):
         raise SandtableError(f"{flag} is empty. Name at least one, or leave the flag out.")
-    return [name.strip() for value in values for name in value.split(",") if name.strip()]
+    if not all(names):  # as "$A,$B" gives with one unset, which would quietly test less
+        raise SandtableError(f'{flag} has an empty name in "{",".join(values)}". Fill it in, or remove its comma.')
+    return names
 
 
 def fraction(flag: str, text: str) -> float:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandtable_cli.console import notice, say, say_json
+from sandtable_cli.console import notice, say, say_json, stdout_reserved
 from sandtable_cli.interrupts import run_interruptibly
 from sandtable_cli.saving import add_report
 from sandtable_engine.models import public_url
 from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play
 from sandtable_report.ci import write_junit, write_markdown
 from sandtable_report.terminal import LiveProgress, print_brief, print_summary
-from sandtable_spec.results import Results
+from sandtable_spec.results import GateReport, Results
 from sandtable_spec.text import dollars, plural
 
 
@@ -42,7 +42,7 @@ class Rehearsal:
         saved: list[tuple[Results, list[Path]]] = []
         stopped_with = None
         try:
-            with LiveProgress() as progress:
+            with stdout_reserved(self.as_json), LiveProgress() as progress:
                 run_interruptibly(
                     play(
                         plan,
@@ -62,7 +62,9 @@ class Rehearsal:
             stopped_with = 130
         code = self.show(*saved[0]) if saved else 0
         if (stopped_with or code == 2) and self.command_line and out.is_dir():
-            notice(f"To play the rest: {self._resume_command(out)}")
+            budget = plan.settings.max_cost
+            is_spent = budget is not None and any((results.usage.cost_usd or 0) >= budget for results, _ in saved)
+            notice(f"To play the rest{', raise --max-cost in' * is_spent}: {self._resume_command(out)}")
         return stopped_with or code
 
     def show(self, results: Results, paths: list[Path]) -> int:
@@ -70,10 +72,16 @@ class Rehearsal:
         gates = check_gates(results, fail_under=self.fail_under, fail_on_regression=self.fail_on_regression)
         if self.open_report and self.html:
             webbrowser.open(paths[-1].resolve().as_uri())
-        for file, write in ((self.junit, write_junit), (self.markdown, write_markdown)):
-            if file:
-                write(results, file, gates)
-                paths.append(file)
+        try:
+            for file, write in ((self.junit, write_junit), (self.markdown, write_markdown)):
+                if file:
+                    write(results, file, gates)
+                    paths.append(file)
+        finally:  # a file that cannot be written must not hide the scores, or where the results are
+            self._print(results, gates, paths)
+        return gates.exit_code if self.gated or gates.exit_code == 2 else 0
+
+    def _print(self, results: Results, gates: GateReport, paths: list[Path]) -> None:
         if self.as_json:
             summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}})
             say_json(summary | gates.model_dump(mode="json") | {"paths": list(map(str, paths))})
@@ -81,7 +89,6 @@ class Rehearsal:
             print_brief(results, paths)
         else:
             print_summary(results, gates if self.gated else None, paths)
-        return gates.exit_code if self.gated or gates.exit_code == 2 else 0
 
     def _resume_command(self, out: Path) -> str:
         words = ["sandtable"]

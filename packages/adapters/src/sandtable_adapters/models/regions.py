@@ -49,3 +49,8 @@ def claude_on_bedrock(name: str, region: str | None) -> str:
         return name
     geography = next((where for start, where in _GEOGRAPHIES.items() if (region or "").startswith(start)), "global")
     return f"{geography}.anthropic.{name}"
+
+
+def bedrock_names(name: str) -> set[str]:
+    """What `claude_on_bedrock` makes of a name in any region."""
+    return {claude_on_bedrock(name, region) for region in (None, *_GEOGRAPHIES)}

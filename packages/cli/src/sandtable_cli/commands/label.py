@@ -27,18 +27,18 @@ def command(
     import shlex
 
     from sandtable_cli.judge_output import NO_CRITERIA
-    from sandtable_cli.locate import open_domain, page_file
+    from sandtable_cli.locate import open_domain
+    from sandtable_cli.saving import place_page
     from sandtable_engine.judging import sample
     from sandtable_engine.runs import load_run
     from sandtable_report.html import LABEL_FILE, write_label_page
     from sandtable_spec import SandtableError
-    from sandtable_spec.results import results_path
     from sandtable_spec.text import plural
 
     run = load_run(results)
     if not (drawn := sample(run, open_domain(domain), size, seed)):
         raise SandtableError(f"There is nothing to label. {NO_CRITERIA if run.graded else 'No trial was graded.'}")
-    file = page_file(out or results_path(results).parent, LABEL_FILE)
+    file = place_page(LABEL_FILE, run, results, out)
     write_label_page(run, drawn, file)
     pairs = plural(sum(len(each.criteria) for each in drawn), "question")
     say(f"Drew {len(drawn)} of {plural(run.graded, 'graded trial')} with seed {seed}: {pairs} to answer.")

@@ -2,7 +2,7 @@
 
 import typer
 
-from sandtable_cli.console import say_json
+from sandtable_cli.console import say_json, stdout_reserved
 from sandtable_cli.options import AsJson, DomainArgument, Tasks, listed
 
 
@@ -17,7 +17,8 @@ def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False
     from sandtable_engine.audit import lint
     from sandtable_report.terminal import print_lint
 
-    report = lint(open_domain(domain), listed("--tasks", tasks))
+    with stdout_reserved(as_json):
+        report = lint(open_domain(domain), listed("--tasks", tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:

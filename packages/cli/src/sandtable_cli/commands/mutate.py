@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.console import say_json
+from sandtable_cli.console import say_json, stdout_reserved
 from sandtable_cli.options import AsJson, DomainArgument, Tasks, fraction, listed
 
 
@@ -27,7 +27,8 @@ def command(
     from sandtable_report.terminal import print_mutation
 
     least = None if fail_under is None else fraction("--fail-under", fail_under)
-    report = mutate(open_domain(domain), listed("--tasks", tasks))
+    with stdout_reserved(as_json):
+        report = mutate(open_domain(domain), listed("--tasks", tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:

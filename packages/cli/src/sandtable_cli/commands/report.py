@@ -26,19 +26,18 @@ def command(
 
     Example: sandtable report runs/careful --audience customer --probe runs/naive
     """
-    from sandtable_cli.locate import page_file
+    from sandtable_cli.saving import place_page
     from sandtable_engine.runs import load_run
     from sandtable_report import html
     from sandtable_spec import SandtableError
-    from sandtable_spec.results import results_path
 
     if probe and audience != "customer":
         raise SandtableError("--probe is for the customer's report. Add --audience customer.")
-    run = load_run(results)
+    run, careless = load_run(results), load_run(probe) if probe else None
     name = html.CUSTOMER_REPORT_FILE if audience == "customer" else html.REPORT_FILE
-    file = page_file(out or results_path(results).parent, name)
+    file = place_page(name, run, results, out)
     if audience == "customer":
-        html.write_customer_report(run, file, load_run(probe) if probe else None)
+        html.write_customer_report(run, file, careless)
     else:
         html.write_report(run, file)
     say(str(file))

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from sandtable_cli import options
-from sandtable_cli.console import notice
+from sandtable_cli.console import notice, stdout_reserved
 from sandtable_spec import SandtableError
 
 _AGENT_HELP = (
@@ -134,12 +134,13 @@ def command(
         without_policy=without_policy,
     )
     for_caller = replace(for_agent, base_url=user_base_url, api_key_env=user_api_key_env)
-    player = resolve_agent(agent, for_agent)
-    if serve:
-        from sandtable_adapters.server import served
+    with stdout_reserved(as_json):
+        player = resolve_agent(agent, for_agent)
+        if serve:
+            from sandtable_adapters.server import served
 
-        player = served(player, loaded, port, on_start=lambda url: notice(f"Serving each trial's world at {url}"))
-    plan = Plan(loaded, player, resolve_caller(user, for_caller), settings)
+            player = served(player, loaded, port, on_start=lambda url: notice(f"Serving each trial's world at {url}"))
+        plan = Plan(loaded, player, resolve_caller(user, for_caller), settings)
     if dry_run:
         print_plan(plan, as_json=as_json)
         return

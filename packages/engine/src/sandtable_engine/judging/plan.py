@@ -7,7 +7,7 @@ from sandtable_engine.judging.criteria import criterion_ids, stage_for
 from sandtable_engine.judging.question import request_for
 from sandtable_engine.models import Model, most_tokens
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.outlining import TrialSet, outline
+from sandtable_engine.runs.outlining import TrialSet, outline_today
 from sandtable_spec.domain import Domain
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Judgement, Results, Tokens, Trial
@@ -52,10 +52,8 @@ class JudgePlan:
 
     def changes_since_run(self) -> list[str]:
         """How the domain now differs from what the two sides were given."""
-        run = self.results
-        hashed = [task for task in run.tasks if task.input_parts]
-        ran = [self._stage.task(task.id) for task in hashed]
-        return changed_inputs(hashed, outline(self._stage, ran, agent=run.agent, user=run.user, k=run.k))
+        hashed = [task for task in self.results.tasks if task.input_parts]
+        return changed_inputs(hashed, outline_today(self._stage, self.results))
 
     def _add(self, trial: Trial) -> None:
         criteria = self._stage.criteria(trial.task_id, trial.clock)

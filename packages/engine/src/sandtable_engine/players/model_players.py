@@ -19,6 +19,7 @@ from sandtable_engine.models import (
 from sandtable_engine.players.options import Options
 from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Player
 from sandtable_engine.trial import OUT_OF_ROUNDS, Agent, Answered, CallerBrief, Step, TrialHandle
+from sandtable_spec import SandtableError
 
 _TRIES = 3
 _NUDGE = "(Nothing came through. Please say your next line.)"
@@ -31,6 +32,9 @@ _DEAD_ENDS = {
 
 
 def model_agent(model: Model, options: Options) -> AgentPlayer:
+    if options.system_prompt is not None and not options.system_prompt.strip():
+        raise SandtableError("The system prompt is empty. Write one in its file, or leave out --system-prompt.")
+
     def build(trial: TrialHandle) -> Agent:
         prompt = trial.prompt(without_policy=options.without_policy, template=options.system_prompt)
         return _ModelAgent(model, trial, prompt)

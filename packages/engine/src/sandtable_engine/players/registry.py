@@ -90,7 +90,7 @@ def _unknown(prefix: str, name: str, options: Options, installed: dict[str, Entr
     elif prefix.startswith("gpt-"):
         meant = f"openai:{spec}"
     else:
-        close = nearest(prefix, installed)
+        close = nearest(prefix, installed.keys() - set(_BARE if name else ()))
         meant = close + spec.removeprefix(prefix) if close else ""
     # Whatever follows an unknown prefix may be a URL with a password in it.
     lines = [f'Unknown {options.role} "{redact(spec.partition("?")[0])}".']

@@ -27,9 +27,11 @@ from sandtable_spec.results import (
 SCRIPTED = "scripted"
 
 
-def outline(stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: int) -> Results:
+def outline(
+    stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: int, without_policy: bool = False
+) -> Results:
     domain, now = stage.domain, datetime.now(UTC)
-    fingerprints = Fingerprints(stage, scripted_caller=user == SCRIPTED)
+    fingerprints = Fingerprints(stage, scripted_caller=user == SCRIPTED, without_policy=without_policy)
     outlined = [
         TaskResult(
             id=task.id,
@@ -57,11 +59,18 @@ def outline(stage: Stage, tasks: Sequence[Task], *, agent: str, user: str, k: in
         agent=agent,
         user=user,
         k=k,
+        without_policy=without_policy,
         inputs=digest({task.id: task.inputs for task in outlined}),
         coverage=Coverage(rules=rules, tools=list(stage.tools)),
         pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
         tasks=outlined,
     )
+
+
+def outline_today(stage: Stage, run: Results) -> Results:
+    """The outline that a stored run would have if it were played now."""
+    tasks = [stage.task(task.id) for task in run.tasks]
+    return outline(stage, tasks, agent=run.agent, user=run.user, k=run.k, without_policy=run.without_policy)
 
 
 def new_run_id() -> str:

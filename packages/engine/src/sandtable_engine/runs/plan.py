@@ -87,7 +87,14 @@ class Plan:
     @cached_property
     def outline(self) -> Results:
         agent, caller, settings = self.agent, self.caller, self.settings
-        whole = outline(self.stage, self.tasks, agent=agent.name, user=caller.name, k=settings.k)
+        whole = outline(
+            self.stage,
+            self.tasks,
+            agent=agent.name,
+            user=caller.name,
+            k=settings.k,
+            without_policy=agent.without_policy,
+        )
         grading = digest({task.id: task.grading for task in whole.tasks})
         # The reference agent is its tasks' references, as a Python agent is its file.
         plays = {"references": digest([task.reference for task in self.tasks])} if agent.name == "reference" else {}
@@ -101,7 +108,6 @@ class Plan:
         played = {slot.task_id for slot in self.slots}
         return whole.replace(
             setup=setup,
-            without_policy=agent.without_policy,
             unplayed=len(self.slots),
             floors=[
                 Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in settings.floors.items()

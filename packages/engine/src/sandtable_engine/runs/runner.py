@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from sandtable_engine.runs.comparing import compare
-from sandtable_engine.runs.costs import UsageTotal, priced_trial
+from sandtable_engine.runs.costs import UsageTotal, priced_trial, repriced
 from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.folder import RunFolder, load_run
 from sandtable_engine.runs.outlining import TrialSet
@@ -87,6 +87,8 @@ def _to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) 
         folder.save(stored)
         verdicts = plural(len(regraded.changed), "verdict")
         on_notice(f"The grading changed, so the finished trials were regraded: {verdicts} changed.")
+    if stored.usage.cost_usd is None:  # --prices may have come since, and --max-cost must count these trials too
+        stored = score(repriced(stored, plan.settings.prices))
     on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.slots)} trials are already graded.")
     return stored
 
@@ -107,7 +109,9 @@ class _Run:
         self._over_budget: str | None = None
         if stored:
             kept = {name: getattr(stored, name) for name in ("run_id", "started_at", "duration_ms", "judged")}
-            self._outline = plan.outline.replace(**kept, **stored.model_extra or {})
+            unknown = {task.id: task.model_extra or {} for task in stored.tasks}
+            tasks = [task.replace(**unknown[task.id]) for task in plan.outline.tasks]
+            self._outline = plan.outline.replace(tasks=tasks, **kept, **stored.model_extra or {})
             self._session = f"{stored.run_id}-r{secrets.token_hex(4)}"
             self._spent.add(stored.usage)
             self._outcomes.update(o for task in stored.tasks for o in task.trials.outcomes if o != "skipped")
@@ -136,7 +140,7 @@ class _Run:
                 continue
             if budget is not None and ((spent := self._spent.cost_usd) is None or spent >= budget):
                 why = "a model has no price" if spent is None else f"{dollars(spent)} is spent"
-                self._over_budget = f"stopped by --max-cost {budget:g}: {why}"
+                self._over_budget = f"--max-cost {budget:g} lets no more trials start, as {why}"
                 return
             yield slot
 
@@ -163,7 +167,7 @@ class _Run:
         duration_ms = results.duration_ms + round((time.perf_counter() - started) * 1000)
         unfinished = why_unfinished if unplayed else None
         results = score(results.replace(duration_ms=duration_ms, unplayed=unplayed, unfinished=unfinished))
-        if baseline := self._plan.settings.baseline:
+        if (baseline := self._plan.settings.baseline) and self._plan.slots:  # a shard may have no trial
             results = results.replace(baseline=compare(baseline, results))
         if self._folder:
             self._folder.save(results, keep_journal=bool(unfinished))

@@ -77,7 +77,7 @@ def connect_anthropic(address: Address) -> SdkLink:
     except anthropic.AnthropicError as error:
         raise FatalError(f"has no usable credentials: {error}\n  {_ANTHROPIC_ADVICE}") from None
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
-    if not has_key and address.url is None:
+    if not (has_key or address.is_own or address.login):
         raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
     headers = _headers(anthropic, address, provider_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
     return SdkLink(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
