@@ -13,8 +13,8 @@ PAGE = (Path(__file__).parents[2] / "docs" / "domain.md").read_text(encoding="ut
 
 def test_the_examples_on_the_page_make_one_valid_domain():
     data, clause, rules, assertion, events = (parse_yaml(each.text).data for each in blocks("docs/domain.md", "yaml"))
-    data["world"]["tables"]["bikes"]["rows"][0] |= {"rate": 4, "dock": {"zone": "north"}, "electric": True}
-    data["tools"][0]["ops"].append({"list": "bikes", **clause})
+    data["world"]["tables"]["kayaks"]["rows"][0] |= {"rate": 4, "dock": {"zone": "north"}, "tandem": True}
+    data["tools"][0]["ops"].append({"list": "kayaks", **clause})
     data["invariants"] += [*rules, {"id": "cheap", "description": "Cheap.", **assertion}]
     data["tasks"][0] |= events
     assert parse_domain(data).warnings == []
@@ -38,10 +38,10 @@ def test_each_spelling_on_the_page_is_found_or_not_as_it_says():
 
 
 def test_the_handler_on_the_page_runs(tmp_path):
-    data = parse_yaml(re.search(r"(?s)```yaml(.*?)```", PAGE)[1]).data
-    params = {"bike_id": {"type": "string"}, "damage": {"type": "string", "required": False}}
-    data["tools"].append({"name": "return_bike", "params": params, "handler": "tools.py:return_bike"})
-    episode = episode_of(data, write_domain(tmp_path, data, tools=re.search(r"(?s)```python(.*?)```", PAGE)[1]))
-    assert episode.call("return_bike", {"bike_id": "B1"}).error == "Bike B1 is not on hire"
-    episode.call("reserve_bike", {"bike_id": "B1"})
-    assert episode.call("return_bike", {"bike_id": "B1"}).result["status"] == "free"
+    data = parse_yaml(blocks("docs/domain.md", "yaml")[0].text).data
+    params = {"kayak_id": {"type": "string"}, "damage": {"type": "string", "required": False}}
+    data["tools"].append({"name": "return_kayak", "params": params, "handler": "tools.py:return_kayak"})
+    episode = episode_of(data, write_domain(tmp_path, data, tools=blocks("docs/domain.md", "python")[0].text))
+    assert episode.call("return_kayak", {"kayak_id": "K1"}).error == "Kayak K1 is not on hire"
+    episode.call("hire_kayak", {"kayak_id": "K1"})
+    assert episode.call("return_kayak", {"kayak_id": "K1"}).result["status"] == "free"
