@@ -90,7 +90,7 @@ def crash_in_place():
         (["-t", "ask"], "the tasks differ: refund would be left out"),
         (["-u", "openai:gpt-4o"], "the caller was scripted, and is now openai:gpt-4o"),
         (lambda: board_command({**MINE, "agent": "reference"}), "the agent was shop/agent.py, and is now reference"),
-        (lambda: Path("shop/agent.py").write_text(AGENT + "# mended"), "the agent's file was"),
+        (lambda: Path("shop/agent.py").write_text(AGENT + "# mended"), "the agent's file changed"),
         (lambda: write_shop(name="store"), "the domain was shop, and is now store"),
         (lambda: write_shop(policy="Be kind."), "their inputs differ: the policy"),
         (more_seed, "their inputs differ: the seed rows changed for refund"),

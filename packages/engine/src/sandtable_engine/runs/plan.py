@@ -20,6 +20,9 @@ from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Floor, Results, Setup, Shard, Tokens
 from sandtable_spec.text import shorten
 
+# Their values are hashes, which would tell a reader nothing.
+_HASHED = ("the agent's file", "the agent's references")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -154,7 +157,9 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
         if getattr(stored, side) == getattr(planned, side):
             pairs += [(f"the {role}'s {name}", then.get(name), now.get(name)) for name in then | now]
     reasons = [
-        f"{what} was {then or 'not set'}, and is now {now or 'not set'}" for what, then, now in pairs if then != now
+        f"{what} changed" if what in _HASHED else f"{what} was {then or 'not set'}, and is now {now or 'not set'}"
+        for what, then, now in pairs
+        if then != now
     ]
     if stored.setup.system_prompt != planned.setup.system_prompt:
         reasons.append("the agent's system prompt changed")
