@@ -56,6 +56,7 @@ def a_place_in(file):
 @example((RESULTS, ("failureModes", 0, "count")), 10**400, "report {}")
 @example((RESULTS, (*FIRST_TRIAL, "durationMs")), float("nan"), "show {} borrow")
 @example((RESULTS, (*FIRST_TRIAL, "events", 2, "index")), 7, "regrade {} -d domain")
+@example((RESULTS, ("latency", "agentTurnP50Ms")), float("nan"), "report {}")
 @example((JOURNAL, (1, "events", 0, "latencyMs")), 10**400, "show {}")
 def test_an_odd_value_anywhere_gives_no_traceback(cli, tmp_path, where, value, command):
     lay_out(tmp_path)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from sandtable_spec.results.record import Count, Omittable, Record, UnlessEmpty
 
@@ -33,16 +33,16 @@ class TaskComparison(Record):
 
 class ScoreChange(Record):
     k: Count
-    before: float | None
-    after: float | None
+    before: FiniteFloat | None
+    after: FiniteFloat | None
 
 
 class PairedDifference(Record):
     """The change in pass^1, paired by task, with its 95% interval."""
 
-    mean: float
-    low: float
-    high: float
+    mean: FiniteFloat
+    low: FiniteFloat
+    high: FiniteFloat
     verdict: Literal["better", "worse", "unclear"]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from sandtable_spec.results.comparison import Comparison
 from sandtable_spec.results.packing import Trials
@@ -15,8 +15,8 @@ FORMAT_VERSION = 1
 
 
 class Interval(Record):
-    low: float
-    high: float
+    low: FiniteFloat
+    high: FiniteFloat
 
 
 class Quotation(Record):
@@ -51,8 +51,8 @@ class FailureMode(Record):
 class TagScore(Record):
     tag: str
     tasks: Count
-    pass_hat1: float | None
-    pass_hat_k: float | None
+    pass_hat1: FiniteFloat | None
+    pass_hat_k: FiniteFloat | None
 
 
 class SoftRate(Record):
@@ -61,7 +61,7 @@ class SoftRate(Record):
     tool: Omittable[str] = None
     applied: Count = 0
     broken: Count = 0
-    rate: float | None = None
+    rate: FiniteFloat | None = None
     tasks: list[str] = Field(default_factory=list, description="Tasks with a trial that broke it.")
     example: Omittable[str] = None
 
@@ -95,8 +95,8 @@ class CallerNoteCount(Record):
 
 
 class Latency(Record):
-    agent_turn_p50_ms: float | None = None
-    agent_turn_p95_ms: float | None = None
+    agent_turn_p50_ms: FiniteFloat | None = None
+    agent_turn_p95_ms: FiniteFloat | None = None
 
 
 class PendingReview(Record):
@@ -109,8 +109,8 @@ class Floor(Record):
     """A gate on one tag's pass^k. Both figures are fractions of 1."""
 
     tag: str
-    floor: float
-    pass_hat_k: float | None
+    floor: FiniteFloat
+    pass_hat_k: FiniteFloat | None
     passed: bool
 
 
@@ -170,11 +170,11 @@ class Results(Record):
     without_policy: UnlessEmpty[bool] = False
     unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
     unplayed: UnlessEmpty[Count] = Field(default=0, description="How many.")
-    pass_hat: dict[str, float | None] = Field(default_factory=dict)
+    pass_hat: dict[str, FiniteFloat | None] = Field(default_factory=dict)
     pass_hat_interval: dict[str, Interval | None] = Field(default_factory=dict)
-    pass_at: dict[str, float | None] = Field(default_factory=dict)
+    pass_at: dict[str, FiniteFloat | None] = Field(default_factory=dict)
     flaky: list[str] = Field(default_factory=list)
-    flip_rate: float | None = None
+    flip_rate: FiniteFloat | None = None
     skipped: Count = 0
     restarts: UnlessEmpty[Count] = Field(default=0, description="Skipped attempts that were played again.")
     failure_modes: list[FailureMode] = Field(default_factory=list)
