@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
+DATA = Path(os.environ.get("SANDTABLE_TEST_DATA", ROOT.parent / "shared" / "data"))
+"""Other people's files, which the project does not ship."""
 SANDTABLE = Path(sys.executable).with_name("sandtable")
 
 

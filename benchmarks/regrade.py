@@ -8,6 +8,8 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
+from measure import DATA
+
 from sandtable_adapters.recorded import grade
 from sandtable_adapters.taubench import import_tau_bench
 from sandtable_engine import regrade
@@ -38,4 +40,10 @@ def main(conversations, data, rounds="7"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if 3 <= len(sys.argv) <= 4 else sys.exit(__doc__)
+    recorded = DATA / "tau-bench" / "gpt-4o-airline.json.gz"
+    if len(sys.argv) in (3, 4):
+        main(*sys.argv[1:])
+    elif recorded.exists():
+        main(recorded, recorded.parent)
+    else:
+        print(f"Skipped: there is no {recorded}.\n{__doc__}")
