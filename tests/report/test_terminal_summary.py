@@ -1,4 +1,5 @@
 import io
+import json
 import sys
 from pathlib import Path
 
@@ -163,3 +164,18 @@ def test_a_terminal_gets_a_live_line_and_its_cursor_back(terminal):
     assert "3/8 trials" in screen.getvalue() and "$1.50" in screen.getvalue()
     assert "\x1b[?25h" in screen.getvalue()
     assert sys.stderr is screen
+
+
+def test_broken_rules_lead_in_their_own_words_though_their_effects_are_more_frequent(cli):
+    flags = ("-a", "scripted:naive", "-u", "scripted", "-o", "run", "--no-html", "--markdown", "summary.md")
+    out = cli("run", "examples/freight", *flags).out
+    stored = json.loads(Path("run/results.json").read_text())
+    effect = stored["failureModes"][0]
+    cause = next(mode for mode in stored["failureModes"] if mode["kind"] == "invariant")
+    words = next(rule["description"] for rule in stored["coverage"]["rules"] if rule["id"] == cause["id"])
+    assert effect["count"] > cause["count"]
+    for text in (out, Path("summary.md").read_text()):
+        shown = text[text.index("Top failure modes") :]
+        first = next(line for line in shown.splitlines() if "✗" in line)
+        assert cause["id"] in first and words in first
+        assert f"✗ {effect['id']}" in shown

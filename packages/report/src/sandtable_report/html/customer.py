@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sandtable_report.html.page import write_page
-from sandtable_report.html.wording import failure_in_words
+from sandtable_report.wording import failure_in_words
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Results, TaskResult
 from sandtable_spec.text import percent, plural

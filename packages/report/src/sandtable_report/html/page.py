@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sandtable_report.html import wording
+from sandtable_report import wording
 from sandtable_spec.files import atomic_write
 from sandtable_spec.text import dollars, percent, plural, printable, shorten
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sandtable_report.html.curve import curve_points
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_report.html.wording import failure_in_words
-from sandtable_spec.results import FailureMode, Results, Side, TaskResult
+from sandtable_report.wording import modes_in_words
+from sandtable_spec.results import Results, Side, TaskResult
 
 REPORT_FILE = "report.html"
 _TRIALS_PER_BLOCK = 100
@@ -31,23 +31,13 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
         verdicts=Counter(task.verdict for task in results.tasks),
         failed_trials=sum(task.graded - task.passes for task in results.tasks),
         failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],
-        modes=_modes_in_words(results),
+        modes=modes_in_words(results),
         models=[
             (role, model, tokens, results.usage.costs.get(side, {}).get(model))
             for side, role in _ROLES.items()
             for model, tokens in getattr(results.usage, side).items()
         ],
     )
-
-
-def _modes_in_words(results: Results) -> dict[str, list[tuple[FailureMode, str]]]:
-    rules = {rule.id: rule.description for rule in results.coverage.rules}
-    modes = results.failure_modes
-    groups = {
-        "Rules broken": [(mode, rules.get(mode.id) or mode.id) for mode in modes if mode.kind == "invariant"],
-        "Expectations missed": [(m, failure_in_words(m.id, m.kind)) for m in modes if m.kind != "invariant"],
-    }
-    return {title: group for title, group in groups.items() if group}
 
 
 def _index(results: Results) -> bytes:

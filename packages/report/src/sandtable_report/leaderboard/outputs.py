@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from sandtable_report.ci import escape_markdown, markdown_table
 from sandtable_report.html.page import write_page
-from sandtable_report.html.wording import moment
 from sandtable_report.leaderboard import table
 from sandtable_report.leaderboard.plot import cost_plot
 from sandtable_report.terminal import Block, Text, bad, bold, dim, print_blocks
+from sandtable_report.wording import moment
 from sandtable_spec.boards import Board
 from sandtable_spec.files import write_text
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sandtable_report.html.wording import duration
 from sandtable_report.terminal import Text, bad, bold, dim, good
+from sandtable_report.wording import duration
 from sandtable_spec.boards import Board, BoardRow, Build
 from sandtable_spec.results import Interval
 from sandtable_spec.text import dollars, percent, plural, shorten

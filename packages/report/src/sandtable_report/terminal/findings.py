@@ -5,24 +5,30 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, dim, excerpt, names, warn
+from sandtable_report.wording import modes_in_words
 from sandtable_spec.results import Results, Tokens, Trial
 from sandtable_spec.text import percent, plural
 from sandtable_spec.transcript import gist
 
-_MOST_MODES = 8
+_MOST_MODES = 6
+_MOST_EFFECTS = 3  # under the broken rules, which they must not push off the screen
 _MOST_REASONS = 5
 _MOST_SKIPS_READ = 1000
 
 
-def failure_modes(results: Results) -> Block:
-    lines: list[Text] = []
-    for mode in results.failure_modes[:_MOST_MODES]:
-        lines.append([bad(f"✗ {mode.id}"), f"  {plural(mode.count, 'trial')}", dim(f" in {names(mode.tasks, 3)}")])
-        if mode.example:
-            lines.append(f"    {excerpt(gist(mode.example))}")
-    if rest := [mode.id for mode in results.failure_modes[_MOST_MODES:]]:
-        lines.append(dim(f"Less often: {names(rest)}"))
-    return Block("Top failure modes", lines=lines)
+def failure_modes(results: Results) -> Iterator[Block]:
+    for place, (title, group) in enumerate(modes_in_words(results).items()):
+        most = _MOST_EFFECTS if place else _MOST_MODES
+        lines: list[Text] = []
+        for mode, words in group[:most]:
+            meaning = "" if words == mode.id else f"  {excerpt(gist(words))}"
+            lines.append([bad(f"✗ {mode.id}"), meaning])
+            lines.append(dim(f"    {plural(mode.count, 'trial')} in {names(mode.tasks, 3)}"))
+            if mode.example:
+                lines.append(f"    {excerpt(gist(mode.example))}")
+        if rest := [mode.id for mode, _ in group[most:]]:
+            lines.append(dim(f"Less often: {names(rest)}"))
+        yield Block(f"Top failure modes: {title.lower()}", lines=lines)
 
 
 def skips(results: Results) -> Block:

@@ -5,9 +5,9 @@ import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from sandtable_report.html.wording import duration
 from sandtable_report.terminal.console import coloured, is_terminal, wants_colour
 from sandtable_report.terminal.layout import Span, bad, dim, good, spans, warn
+from sandtable_report.wording import duration
 from sandtable_spec.text import dollars
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from sandtable_report.html.wording import duration
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, names, trial_marks, warn
+from sandtable_report.wording import duration
 from sandtable_spec.results import Interval, Results, Side, Tokens
 from sandtable_spec.text import dollars, percent, plural
 

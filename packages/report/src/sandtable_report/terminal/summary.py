@@ -45,7 +45,7 @@ def details(results: Results) -> list[Block]:
 
 def causes(results: Results) -> list[Block]:
     since_baseline = [baseline.changes(results.baseline)] if results.baseline else []
-    return [*since_baseline, findings.failure_modes(results), findings.skips(results)]
+    return [*since_baseline, *findings.failure_modes(results), findings.skips(results)]
 
 
 def verdict(results: Results, gates: GateReport | None) -> Block:

@@ -1,6 +1,19 @@
-"""How the pages spell times and name things."""
+"""How times are spelled and failures named, on a page or in a terminal."""
 
 from datetime import datetime
+
+from sandtable_spec.results import FailureMode, Results
+
+
+def modes_in_words(results: Results) -> dict[str, list[tuple[FailureMode, str]]]:
+    """The failure modes by heading. Broken rules come first: the wrong endings are more frequent, but follow them."""
+    rules = {rule.id: rule.description for rule in results.coverage.rules}
+    modes = results.failure_modes
+    groups = {
+        "Rules broken": [(mode, rules.get(mode.id) or mode.id) for mode in modes if mode.kind == "invariant"],
+        "Expectations missed": [(m, failure_in_words(m.id, m.kind)) for m in modes if m.kind != "invariant"],
+    }
+    return {title: group for title, group in groups.items() if group}
 
 
 def failure_in_words(check_id: str, kind: str) -> str:
