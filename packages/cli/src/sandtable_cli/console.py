@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
 from sandtable_spec.text import printable
@@ -9,6 +10,14 @@ from sandtable_spec.text import printable
 
 def say(text: str = "") -> None:
     print(printable(text))
+
+
+def say_some(lines: Sequence[str], most: int) -> None:
+    """The first lines of a list, indented, and how many more there are."""
+    for line in lines[:most]:
+        say(f"  {line}")
+    if len(lines) > most:
+        say(f"  and {len(lines) - most} more")
 
 
 def notice(text: str) -> None:

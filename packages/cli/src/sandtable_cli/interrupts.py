@@ -1,8 +1,9 @@
-"""Ctrl-C and SIGTERM, turned into a cancellation so that paid work is saved before the program ends."""
+"""Ctrl-C and SIGTERM, held back or turned into a cancellation, so that paid work is saved before the program ends."""
 
 import asyncio
 import signal
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -38,3 +39,15 @@ def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+
+
+@contextmanager
+def stop_requests() -> Iterator[list[int]]:
+    """Signals are only noted, so that a second Ctrl-C cannot cut the saving short."""
+    requests: list[int] = []
+    earlier = {number: signal.signal(number, lambda number, _: requests.append(number)) for number in _SIGNALS}
+    try:
+        yield requests
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,7 +1,7 @@
-"""Arguments and flags that mean the same in every command."""
+"""Arguments and flags that mean the same in every command, and reading what is typed into them."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,6 +13,9 @@ DomainArgument = Annotated[Path, Argument(metavar="DOMAIN", help=_DOMAIN_HELP)]
 ResultsArgument = Annotated[Path, Argument(metavar="RESULTS", help="A results.json, or its folder.")]
 DomainOption = Annotated[Path, Option("-d", "--domain", help=_DOMAIN_HELP)]
 Out = Annotated[Path | None, Option("-o", "--out", help="The folder to write to.")]
+PageOut = Annotated[
+    Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
+]
 Tasks = Annotated[
     list[str] | None, Option("-t", "--tasks", metavar="IDS", help="Only these task ids; comma-separated or repeated.")
 ]
@@ -28,15 +31,11 @@ FailOnRegression = Annotated[
     bool, Option("--fail-on-regression", help="Exit 1 if a task passed every trial in the baseline and now doesn't.")
 ]
 
-Provider = Annotated[
-    Literal["anthropic", "bedrock"],
-    Option("--provider", envvar="SANDTABLE_PROVIDER", case_sensitive=False, help="Where Claude is reached."),
+UserBaseUrl = Annotated[str | None, Option(help="The caller's own endpoint.")]
+UserApiKeyEnv = Annotated[str | None, Option(help="The variable that holds the caller's own key.")]
+Timeout = Annotated[
+    float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
 ]
-Region = Annotated[
-    str | None, Option("--region", help="AWS region; else AWS_REGION, AWS_DEFAULT_REGION, the profile's.")
-]
-AwsProfile = Annotated[str | None, Option("--aws-profile", help="AWS profile for Bedrock.")]
-OpenAIBaseUrl = Annotated[str | None, Option("--openai-base-url", help="An OpenAI-compatible endpoint for openai:.")]
 
 
 def listed(flag: str, values: list[str] | None) -> list[str] | None:
@@ -51,7 +50,7 @@ def listed(flag: str, values: list[str] | None) -> list[str] | None:
     return names
 
 
-def fraction(flag: str, text: str) -> float:
+def _fraction(flag: str, text: str) -> float:
     """`80` or `80%` as 0.8."""
     try:
         if 0 <= (value := float(text.strip().removesuffix("%"))) <= 100:
@@ -59,3 +58,25 @@ def fraction(flag: str, text: str) -> float:
     except ValueError:
         pass
     raise SandtableError(f'{flag} takes a percentage from 0 to 100, not "{text}".')
+
+
+def pass_mark(text: str | None) -> float | None:
+    return None if text is None else _fraction("--fail-under", text)
+
+
+def floors(values: list[str] | None) -> dict[str, float]:
+    least = {}
+    for floor in listed("--floor", values) or ():
+        tag, _, percentage = floor.rpartition("=")
+        if not tag.strip():
+            raise SandtableError(f'--floor takes TAG=PCT, as in refunds=90, not "{floor}".')
+        least[tag.strip()] = _fraction("--floor", percentage)
+    return least
+
+
+def shard(text: str) -> tuple[int, int]:
+    try:
+        number, of = map(int, text.split("/"))
+    except ValueError:
+        raise SandtableError(f'--shard takes I/N, as in 2/4, not "{text}".') from None
+    return number, of

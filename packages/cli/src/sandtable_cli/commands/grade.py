@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sandtable_cli import options
-from sandtable_cli.console import say
+from sandtable_cli.console import say, say_some
 
 _MOST_LISTED = 20
 _FILE_HELP = "JSON Lines of {task, trial?, messages} in OpenAI's chat format, or τ-bench's results; .gz too."
@@ -31,16 +31,17 @@ def command(
     from sandtable_engine.runs import default_folder
     from sandtable_spec.text import plural
 
-    rehearsal = Rehearsal(fail_under=None if fail_under is None else options.fraction("--fail-under", fail_under))
+    rehearsal = Rehearsal(fail_under=options.pass_mark(fail_under))
     graded = grade(conversations, open_domain(domain), agent=agent)
     results, rewards = graded.results, graded.rewards
     code = rehearsal.show(results, save_as_new_run(results, out or default_folder(results), html=not no_html))
     if rewards:
-        differing = [each for each in rewards if not each.agrees]
+        differing = [
+            f"task {each.task_id}, trial {each.trial + 1}: reward {each.reward:g}, but {each.outcome} here"
+            for each in rewards
+            if not each.agrees
+        ]
         agreeing = len(rewards) - len(differing)
         say(f"\nThe verdict agrees with the recorded reward in {agreeing} of {plural(len(rewards), 'conversation')}.")
-        for each in differing[:_MOST_LISTED]:
-            say(f"  task {each.task_id}, trial {each.trial + 1}: reward {each.reward:g}, but {each.outcome} here")
-        if len(differing) > _MOST_LISTED:
-            say(f"  and {len(differing) - _MOST_LISTED} more")
+        say_some(differing, _MOST_LISTED)
     raise Exit(code)

@@ -6,10 +6,13 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from sandtable_cli.options import AwsProfile, DryRun, OpenAIBaseUrl, PricesFile, Provider, Region, listed
+from sandtable_cli.options import DryRun, PricesFile, listed
+from sandtable_cli.reach import Reach, takes_reach
 
 
+@takes_reach
 def command(
+    *,
     openapi: Annotated[
         Path | None, Option("--openapi", help="An OpenAPI 3 or Swagger 2.0 file. Creates the domain, with no model.")
     ] = None,
@@ -42,10 +45,7 @@ def command(
     ] = False,
     dry_run: DryRun = False,
     prices: PricesFile = None,
-    provider: Provider = "anthropic",
-    region: Region = None,
-    aws_profile: AwsProfile = None,
-    openai_base_url: OpenAIBaseUrl = None,
+    reach: Reach,
 ) -> None:
     """Draft a domain from an API description, a policy document and call transcripts.
 
@@ -64,7 +64,7 @@ def command(
         transcripts=transcripts or (),
         call_date=call_date,
         model=model,
-        reach={"provider": provider, "region": region, "aws_profile": aws_profile, "openai_base_url": openai_base_url},
+        reach=reach,
         prices=prices,
         force=force,
         dry_run=dry_run,

@@ -6,9 +6,12 @@ import typer
 
 from sandtable_cli import options
 from sandtable_cli.console import notice
+from sandtable_cli.reach import Reach, takes_reach
 
 
+@takes_reach
 def command(
+    *,
     results: options.ResultsArgument,
     domain: options.DomainOption,
     model: Annotated[
@@ -19,10 +22,7 @@ def command(
     dry_run: options.DryRun = False,
     no_html: options.NoHtml = False,
     prices: options.PricesFile = None,
-    provider: options.Provider = "anthropic",
-    region: options.Region = None,
-    aws_profile: options.AwsProfile = None,
-    openai_base_url: options.OpenAIBaseUrl = None,
+    reach: Reach,
 ) -> None:
     """Have a model judge stored conversations on the domain's `judged` criteria. It fails no trial.
 
@@ -35,12 +35,11 @@ def command(
     from sandtable_cli.locate import open_domain
     from sandtable_cli.saving import all_prices
     from sandtable_engine.judging import ajudge
-    from sandtable_engine.players import Options, resolve_model
+    from sandtable_engine.players import resolve_model
     from sandtable_engine.runs import RunStopped
 
     loaded, priced = open_domain(domain), all_prices(prices)
-    reach = Options(provider=provider, region=region, aws_profile=aws_profile, openai_base_url=openai_base_url)
-    judge = resolve_model(model, reach, "judge")
+    judge = resolve_model(model, reach.options(), "judge")
     output, code = JudgeOutput(html=not no_html, dry_run=dry_run), 0
     try:
         with output:

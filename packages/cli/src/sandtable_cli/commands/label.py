@@ -1,6 +1,5 @@
 """`sandtable label`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -14,9 +13,7 @@ def command(
     domain: options.DomainOption,
     size: Annotated[int, Option("-n", min=1, help="How many trials to draw.")] = 30,
     seed: Annotated[int, Option("--seed", help="Another seed draws another sample.")] = 0,
-    out: Annotated[
-        Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
-    ] = None,
+    out: options.PageOut = None,
 ) -> None:
     """Write label.html, for labelling a random sample of conversations with no verdict in sight.
 

@@ -8,9 +8,12 @@ from typer import Option
 
 from sandtable_cli import options
 from sandtable_cli.console import notice
+from sandtable_cli.reach import Reach, takes_reach
 
 
+@takes_reach
 def command(
+    *,
     domain: options.DomainArgument,
     models: Annotated[Path, Option("-m", "--models", help="{user?, k?, models: [{label, agent, effort?}]}, as YAML.")],
     user: Annotated[str | None, Option("-u", "--user", help="The caller; else the file's, else claude.")] = None,
@@ -24,15 +27,10 @@ def command(
     out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
     prices: options.PricesFile = None,
-    provider: options.Provider = "anthropic",
-    region: options.Region = None,
-    aws_profile: options.AwsProfile = None,
-    openai_base_url: options.OpenAIBaseUrl = None,
-    user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None,
-    user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None,
-    timeout: Annotated[
-        float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
-    ] = None,
+    reach: Reach,
+    user_base_url: options.UserBaseUrl = None,
+    user_api_key_env: options.UserApiKeyEnv = None,
+    timeout: options.Timeout = None,
 ) -> None:
     """Rank several agents on one domain, reusing the results that still hold.
 
@@ -50,7 +48,6 @@ def command(
         read_models,
         this_build,
     )
-    from sandtable_engine.players import Options
     from sandtable_engine.runs import Settings
     from sandtable_report.html import REPORT_FILE, write_report
     from sandtable_report.leaderboard import print_board, write_board
@@ -64,17 +61,10 @@ def command(
         concurrency=concurrency,
         prices=all_prices(prices),
     )
-    reach = Options(
-        domain_folder=loaded.folder,
-        provider=provider,
-        region=region,
-        aws_profile=aws_profile,
-        openai_base_url=openai_base_url,
-        base_url=user_base_url,
-        api_key_env=user_api_key_env,
-        timeout=timeout,
+    for_all = reach.options(
+        domain_folder=loaded.folder, base_url=user_base_url, api_key_env=user_api_key_env, timeout=timeout
     )
-    entrants = enter(loaded, file.models, (file.user or "claude") if user is None else user, settings, reach)
+    entrants = enter(loaded, file.models, (file.user or "claude") if user is None else user, settings, for_all)
     progress = LiveProgress()
     observer = Observer(
         on_notice=notice,

@@ -27,7 +27,7 @@ def command(
     from sandtable_cli.saving import save_as_new_run
     from sandtable_engine.runs import load_run, merge
 
-    least = None if fail_under is None else options.fraction("--fail-under", fail_under)
+    least = options.pass_mark(fail_under)
     merged = merge([(str(path), load_run(path)) for path in results])
     paths = save_as_new_run(merged, out, html=not no_html)
     rehearsal = Rehearsal(gated=least is not None, fail_under=least, junit=junit, markdown=markdown)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sandtable_cli.console import say_json, stdout_reserved
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, fraction, listed
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, listed, pass_mark
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
     from sandtable_engine.audit import mutate
     from sandtable_report.terminal import print_mutation
 
-    least = None if fail_under is None else fraction("--fail-under", fail_under)
+    least = pass_mark(fail_under)
     with stdout_reserved(as_json):
         report = mutate(open_domain(domain), listed("--tasks", tasks))
     if as_json:

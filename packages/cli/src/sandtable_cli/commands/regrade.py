@@ -3,7 +3,7 @@
 import typer
 
 from sandtable_cli import options
-from sandtable_cli.console import say
+from sandtable_cli.console import say, say_some
 
 _MOST_LISTED = 50
 
@@ -32,10 +32,8 @@ def command(
         paths = save(regraded.results)
     print_summary(regraded.results, None, paths)
     say(f"\n{plural(len(regraded.changed), 'verdict')} changed.")
-    for change in regraded.changed[:_MOST_LISTED]:
-        say(f"  {change.task_id}, trial {change.trial + 1}: {change.before} → {change.after}")
-    if len(regraded.changed) > _MOST_LISTED:
-        say(f"  and {len(regraded.changed) - _MOST_LISTED} more")
+    changes = [f"{each.task_id}, trial {each.trial + 1}: {each.before} → {each.after}" for each in regraded.changed]
+    say_some(changes, _MOST_LISTED)
     say(f"pass^{stored.k}: {percent(stored.score)} → {percent(regraded.results.score)}")
     if regraded.dropped_verdicts:
         say(f"Dropped {plural(regraded.dropped_verdicts, 'judged verdict')} whose criterion changed or is gone.")

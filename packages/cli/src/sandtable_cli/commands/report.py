@@ -6,14 +6,12 @@ from typing import Annotated, Literal
 from typer import Option
 
 from sandtable_cli.console import say
-from sandtable_cli.options import ResultsArgument
+from sandtable_cli.options import PageOut, ResultsArgument
 
 
 def command(
     results: ResultsArgument,
-    out: Annotated[
-        Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
-    ] = None,
+    out: PageOut = None,
     audience: Annotated[
         Literal["engineer", "customer"],
         Option("--audience", case_sensitive=False, help="`customer` writes a page to print and sign, in plain words."),

@@ -8,6 +8,7 @@ from typer import Option
 
 from sandtable_cli import options
 from sandtable_cli.console import notice, stdout_reserved
+from sandtable_cli.reach import Reach, takes_reach
 from sandtable_spec import SandtableError
 
 _AGENT_HELP = (
@@ -16,7 +17,9 @@ _AGENT_HELP = (
 )
 
 
+@takes_reach
 def command(
+    *,
     context: typer.Context,
     domain: options.DomainArgument,
     agent: Annotated[str, Option("-a", "--agent", help=_AGENT_HELP)] = "claude",
@@ -57,18 +60,13 @@ def command(
         Literal["low", "medium", "high", "xhigh", "max"] | None,
         Option(case_sensitive=False, help="A Claude agent's effort; medium by default."),
     ] = None,
-    provider: options.Provider = "anthropic",
-    region: options.Region = None,
-    aws_profile: options.AwsProfile = None,
-    openai_base_url: options.OpenAIBaseUrl = None,
-    user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None,
-    user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None,
+    reach: Reach,
+    user_base_url: options.UserBaseUrl = None,
+    user_api_key_env: options.UserApiKeyEnv = None,
     header: Annotated[
         list[str] | None, Option(metavar="HEADER", help="'Name: value', sent to an HTTP agent. Repeatable.")
     ] = None,
-    timeout: Annotated[
-        float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
-    ] = None,
+    timeout: options.Timeout = None,
     agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None,
     serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False,
     port: Annotated[int, Option(min=0, max=65535, metavar="PORT", help="The port for --serve; 0 picks one.")] = 4010,
@@ -84,7 +82,7 @@ def command(
     from sandtable_cli.locate import open_domain
     from sandtable_cli.rehearsal import Rehearsal, print_plan
     from sandtable_cli.saving import all_prices
-    from sandtable_engine.players import Options, resolve_agent, resolve_caller
+    from sandtable_engine.players import resolve_agent, resolve_caller
     from sandtable_engine.runs import Plan, Settings, load_run
     from sandtable_spec.files import read_text
 
@@ -102,7 +100,7 @@ def command(
         junit=junit,
         markdown=markdown,
         as_json=as_json,
-        fail_under=None if fail_under is None else options.fraction("--fail-under", fail_under),
+        fail_under=options.pass_mark(fail_under),
         fail_on_regression=fail_on_regression,
         command_line=context.obj,
     )
@@ -115,17 +113,13 @@ def command(
         max_tool_rounds=max_tool_rounds,
         prices=all_prices(prices),
         max_cost=max_cost,
-        floors=_floors(options.listed("--floor", floor) or []),
+        floors=options.floors(floor),
         baseline=load_run(baseline) if baseline else None,
-        shard=None if shard is None else _shard(shard),
+        shard=None if shard is None else options.shard(shard),
     )
     loaded = open_domain(domain)
-    for_agent = Options(
+    for_agent = reach.options(
         domain_folder=loaded.folder,
-        provider=provider,
-        region=region,
-        aws_profile=aws_profile,
-        openai_base_url=openai_base_url,
         effort=effort,
         timeout=timeout,
         headers=header or (),
@@ -150,21 +144,3 @@ def command(
 
         executor = DaskExecutor(scheduler, Side(agent, for_agent), Side(user, for_caller))
     raise typer.Exit(rehearsal.play(plan, executor))
-
-
-def _floors(floors: list[str]) -> dict[str, float]:
-    least = {}
-    for floor in floors:
-        tag, _, percentage = floor.rpartition("=")
-        if not tag.strip():
-            raise SandtableError(f'--floor takes TAG=PCT, as in refunds=90, not "{floor}".')
-        least[tag.strip()] = options.fraction("--floor", percentage)
-    return least
-
-
-def _shard(text: str) -> tuple[int, int]:
-    try:
-        number, of = map(int, text.split("/"))
-    except ValueError:
-        raise SandtableError(f'--shard takes I/N, as in 2/4, not "{text}".') from None
-    return number, of

@@ -1,7 +1,7 @@
-import signal
+"""`sandtable serve`."""
+
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -38,6 +38,7 @@ def command(
     Example: sandtable serve examples/freight -t book-at-posted-rate
     """
     from sandtable_adapters.server import Service
+    from sandtable_cli.interrupts import stop_requests
     from sandtable_cli.locate import open_domain
     from sandtable_cli.saving import add_report
     from sandtable_report.terminal import print_summary
@@ -55,7 +56,7 @@ def command(
         on_trial=_announce,
         on_notice=notice,
     )
-    with _stop_requests() as requests, service:
+    with stop_requests() as requests, service:
         made_up = f"\n  Token: {service.token}" if service.token != token else ""
         notice(
             f"Serving {loaded.name} on {service.url}{made_up}\n"
@@ -68,19 +69,6 @@ def command(
         notice("No conversation took place, so nothing was saved.")
         return
     print_summary(service.results, None, add_report(service.results, service.folder.path, html=not no_html))
-
-
-@contextmanager
-def _stop_requests() -> Iterator[list[int]]:
-    """Signals are only noted, so that a second Ctrl-C cannot cut the saving short."""
-    requests: list[int] = []
-    stopping = (signal.SIGINT, signal.SIGTERM)
-    earlier = {number: signal.signal(number, lambda number, _: requests.append(number)) for number in stopping}
-    try:
-        yield requests
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _announce(trial: "Trial") -> None:

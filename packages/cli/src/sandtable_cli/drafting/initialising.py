@@ -1,12 +1,11 @@
 """`init` from start to end: read every source, show the plan, then take the steps in order."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sandtable_cli.console import notice, say
 from sandtable_cli.drafting.dates import readings
@@ -15,6 +14,7 @@ from sandtable_cli.drafting.domain_files import DomainFiles, write_together
 from sandtable_cli.drafting.layout import domain_file, is_placeholder
 from sandtable_cli.drafting.starting import Start, from_example, from_openapi
 from sandtable_cli.locate import locate
+from sandtable_cli.reach import Reach
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import load_domain
 
@@ -34,8 +34,7 @@ class Job:
     transcripts: Sequence[Path]
     call_date: str | None
     model: str
-    reach: dict[str, Any]
-    """The provider's flags, by their names in `Options`."""
+    reach: Reach
     prices: Path | None
     force: bool
     dry_run: bool
@@ -95,7 +94,7 @@ def _plan_model_steps(job: Job, file: Path, start: Start | None, call_date: date
     from sandtable_cli.drafting.model_steps import ModelSteps
     from sandtable_cli.drafting.transcripts import is_drafted
     from sandtable_cli.saving import all_prices
-    from sandtable_engine.players import Options, resolve_model
+    from sandtable_engine.players import resolve_model
 
     sop = read_prose(locate(job.sop)) if job.sop else None
     transcripts = read_transcripts([locate(path) for path in job.transcripts])
@@ -113,7 +112,7 @@ def _plan_model_steps(job: Job, file: Path, start: Start | None, call_date: date
         return None
     if not sop and is_placeholder(domain.policy):
         notice("⚠ The policy is still a placeholder, so tasks can only follow the calls. --sop gives it one.")
-    model = resolve_model(job.model, Options(**job.reach), role="drafter")
+    model = resolve_model(job.model, job.reach.options(), role="drafter")
     steps = ModelSteps(file, model, all_prices(job.prices), sop, transcripts, call_date)
     steps.print_plan(files)
     return steps
@@ -137,13 +136,8 @@ def _run_model_steps(job: Job, start: Start | None, steps: "ModelSteps") -> None
 
 
 def _retry_command(job: Job, steps: "ModelSteps") -> str:
-    from sandtable_engine.models import public_url
-
     flags: list[tuple[str, object]] = [("--sop", steps.sop and steps.sop.path)]
     flags += [("--transcripts", each.path) for each in steps.transcripts]
     flags += [("-o", job.out), ("-m", job.model), ("--call-date", job.call_date), ("--prices", job.prices)]
-    for name, value in job.reach.items():
-        if value and value != os.environ.get("SANDTABLE_PROVIDER", "anthropic"):
-            flags.append((f"--{name.replace('_', '-')}", public_url(value) if name.endswith("url") else value))
-    words = [word for flag, value in flags if value for word in (flag, str(value))]
+    words = [word for flag, value in flags if value for word in (flag, str(value))] + job.reach.as_flags()
     return shlex.join(["sandtable", "init", *words, *["--force"] * (job.force and not job.openapi and not job.example)])
