@@ -125,3 +125,23 @@ def test_closed_pipe_exits_141_in_silence(run):
     process.stdout.close()
     assert process.wait() == 141 and "Error" not in process.stderr.read()
     assert len(stored()["tasks"]) == 3
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "examples/freight --header X-Key: hunter2",
+        "examples/freight --header=Authorization:Bearer hunter2 -k 2",
+        "--header X-Key: hunter2 examples/freight",
+        "--header X-Key: hunter2",
+    ],
+)
+def test_an_unquoted_header_is_refused_without_showing_its_value(cli, words):
+    finished = cli("run", *words.split())
+    assert finished.code == 2 and "in quotes" in finished.err
+    assert "hunter2" not in finished.out + finished.err
+
+
+def test_with_no_header_a_stray_word_is_named(run):
+    finished = run("-t", "a", "stray")
+    assert finished.code == 2 and "(stray)" in finished.err

@@ -17,6 +17,12 @@ _AGENT_HELP = (
 )
 
 
+def _keep_stray_words(context: typer.Context, headers: list[str] | None) -> list[str] | None:
+    """Unquoted, a header's value is a stray word, which typer would repeat in its error. The command refuses it."""
+    context.allow_extra_args = bool(headers)
+    return headers
+
+
 @takes_reach
 def command(
     *,
@@ -64,7 +70,8 @@ def command(
     user_base_url: options.UserBaseUrl = None,
     user_api_key_env: options.UserApiKeyEnv = None,
     header: Annotated[
-        list[str] | None, Option(metavar="HEADER", help="'Name: value', sent to an HTTP agent. Repeatable.")
+        list[str] | None,
+        Option(metavar="HEADER", callback=_keep_stray_words, help="'Name: value', sent to an HTTP agent. Repeatable."),
     ] = None,
     timeout: options.Timeout = None,
     agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None,
@@ -86,6 +93,9 @@ def command(
     from sandtable_engine.runs import Plan, Settings, load_run
     from sandtable_spec.files import read_text
 
+    if context.args or any(each.partition(":")[1:] == (":", "") for each in header or ()):
+        cause = "--header has no value, or there are stray words, which may hold a key and so are not shown."
+        raise SandtableError(f"{cause}\n  Put each header in quotes: --header 'Name: value'")
     if resume and not out:
         raise SandtableError("--resume needs -o, the folder of the run to go on with.")
     if fail_on_regression and not baseline:
