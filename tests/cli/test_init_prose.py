@@ -222,7 +222,9 @@ def test_an_answer_that_cannot_be_written_is_kept_and_no_file_is_half_changed(cl
     assert json.loads(Path(re.search(r"kept in (\S+)", finished.err)[1]).read_text()) == RULES
 
 
-def test_a_transcript_is_paid_for_once(cli, fake, drafted):
+@pytest.mark.parametrize("quote", ["I can't move it for that.", "Nobody said this.", ""])
+def test_a_transcript_is_paid_for_once(cli, fake, drafted, quote):
+    fake.script = lambda asked: scenario(quote=quote)
     cli("init", "--transcripts", HAGGLE)
     assert "already has a task" in cli("init", "--transcripts", HAGGLE).err
     assert len(fake.requests) == 1

@@ -55,9 +55,9 @@ class TaskDraft:
 
 
 def is_drafted(transcript: Prose, domain: Domain) -> bool:
-    """Whether a task came from this transcript. The quote tells it from another file of the same name."""
+    """Whether a task came from this transcript. A quote, if it has one, tells it from another file of the same name."""
     sources = [task.source for task in domain.tasks if task.source and task.source.file == transcript.path.name]
-    return any(is_quoted_from(source.quote or "", Scrubber().hide(transcript.text)) for source in sources)
+    return any(not each.quote or is_quoted_from(each.quote, Scrubber().hide(transcript.text)) for each in sources)
 
 
 class TranscriptDrafter:
@@ -81,12 +81,14 @@ class TranscriptDrafter:
         persona = {"id": slug(scenario.persona.id) or "caller", "description": scenario.persona.description}
         personas = [] if any(each.id == persona["id"] for each in self._domain.personas) else [persona]
         task = self._task(scenario, persona["id"])
-        task |= {"source": {"file": self._transcript.path.name, "quote": sent.quote}, "review": "pending"}
+        # Stored, a misquote would make the transcript look undrafted, and it would be paid for again.
+        quote = {"quote": sent.quote} if is_quoted_from(sent.quote, self._sent) else {}
+        task |= {"source": {"file": self._transcript.path.name, **quote}, "review": "pending"}
         try:
             with_it = self._files.domain(personas=personas, tasks=[task])
         except InputError as error:
             raise ValueError(self._scrubber.hide(reasons(error))) from None
-        notes = self._notes(scenario, sent.quote, json.dumps([task, personas], ensure_ascii=False))
+        notes = self._notes(scenario, bool(quote), json.dumps([task, personas], ensure_ascii=False))
         notes += new_warnings(self._domain, with_it) + _lint_notes(with_it, task["id"])
         return TaskDraft(Noted(task, notes), personas)
 
@@ -122,11 +124,11 @@ class TranscriptDrafter:
         }
         return {key: value for key, value in task.items() if value}
 
-    def _notes(self, scenario: Scenario, quote: str, drafted: str) -> list[str]:
+    def _notes(self, scenario: Scenario, is_quoted: bool, drafted: str) -> list[str]:
         notes = []
         if copied := copied_details(self._transcript.text, scenario.personal_details, drafted, self._known):
             notes.append(f"Copied from the real call: {'; '.join(copied)}. Replace with something fictional.")
-        if not is_quoted_from(quote, self._sent):
+        if not is_quoted:
             notes.append(f"The quote is not in {self._transcript.path.name}. Check that the task is true to the call.")
         if scenario.departure.strip():
             notes.append(f"The task follows the policy where the real call did not: {scenario.departure}")
