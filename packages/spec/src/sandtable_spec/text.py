@@ -1,6 +1,7 @@
 """Wording that every wheel shares."""
 
 import re
+from collections.abc import Sequence
 
 # C0 and C1 controls but for tab and newline, the bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -32,3 +33,8 @@ def dollars(usd: float | None) -> str:
 
 def shorten(text: str, most: int = 200) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def names(items: Sequence[str], most: int = 8) -> str:
+    """`a, b and 12 more`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -1,8 +1,8 @@
 """Results for a terminal or a CI log."""
 
-from sandtable_report.terminal.console import print_blocks, print_lines
+from sandtable_report.terminal.console import print_blocks
 from sandtable_report.terminal.judging import print_calibration, print_judged
-from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, good, trial_marks, warn
+from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, good
 from sandtable_report.terminal.lint import print_lint
 from sandtable_report.terminal.mutation import print_mutation
 from sandtable_report.terminal.progress import LiveProgress
@@ -13,7 +13,6 @@ __all__ = [
     "MARKS",
     "Block",
     "LiveProgress",
-    "Span",
     "Text",
     "bad",
     "bold",
@@ -24,11 +23,8 @@ __all__ = [
     "print_calibration",
     "print_comparison",
     "print_judged",
-    "print_lines",
     "print_lint",
     "print_mutation",
     "print_summary",
     "print_trial",
-    "trial_marks",
-    "warn",
 ]

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from sandtable_report.terminal.layout import MARKS, Block, Text, bad, dim, excerpt, names, warn
+from sandtable_report.terminal.layout import MARKS, Block, Text, bad, dim, excerpt, warn
 from sandtable_report.wording import modes_in_words
 from sandtable_spec.results import Results, Tokens, Trial
-from sandtable_spec.text import percent, plural
+from sandtable_spec.text import names, percent, plural
 from sandtable_spec.transcript import gist
 
 _MOST_MODES = 6

@@ -9,7 +9,6 @@ from sandtable_spec.results import Outcome
 from sandtable_spec.text import printable, shorten
 
 _MOST_MARKS = 24
-_MOST_NAMES = 8
 _LONGEST_EXCERPT = 400
 
 
@@ -55,11 +54,6 @@ def trial_marks(outcomes: Sequence[Outcome]) -> Text:
         return [MARKS[outcome] for outcome in outcomes]
     counted = [(mark, count) for name, mark in MARKS.items() if (count := outcomes.count(name))]
     return [Span(mark.style, f"{mark.text}×{count} ") for mark, count in counted]
-
-
-def names(items: Sequence[str], most: int = _MOST_NAMES) -> str:
-    """`a, b and 12 more`."""
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 def excerpt(text: str) -> str:

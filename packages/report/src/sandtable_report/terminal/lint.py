@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from sandtable_report.terminal.console import print_lines
-from sandtable_report.terminal.layout import Span, Text, bad, dim, good, names, warn
+from sandtable_report.terminal.layout import Span, Text, bad, dim, good, warn
 from sandtable_spec.audits import Finding, LintReport, TaskLint
-from sandtable_spec.text import plural
+from sandtable_spec.text import names, plural
 
 _WIDEST_ID = 48
 

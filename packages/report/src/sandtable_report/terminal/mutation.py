@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from sandtable_report.terminal.console import print_blocks
-from sandtable_report.terminal.layout import Block, Text, bad, dim, excerpt, good, names, warn
+from sandtable_report.terminal.layout import Block, Text, bad, dim, excerpt, good, warn
 from sandtable_spec.audits import Mishap, MutationReport, Survivor
-from sandtable_spec.text import percent, plural
+from sandtable_spec.text import names, percent, plural
 
 _DETAILS_SHOWN = 3
 

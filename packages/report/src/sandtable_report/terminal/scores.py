@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, names, trial_marks, warn
+from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, trial_marks, warn
 from sandtable_report.wording import duration
 from sandtable_spec.results import Interval, Results, Side, Tokens
-from sandtable_spec.text import dollars, percent, plural
+from sandtable_spec.text import dollars, names, percent, plural
 
 _MOST_ROWS = 120
 _EVERY_K_UP_TO = 16

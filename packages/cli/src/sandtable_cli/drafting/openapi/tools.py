@@ -11,6 +11,7 @@ from sandtable_cli.drafting.openapi.records import is_wrapper_name
 from sandtable_cli.drafting.openapi.routes import Route, noun_of
 from sandtable_cli.drafting.openapi.tables import ONLY_KEY, Table, Tables
 from sandtable_cli.drafting.yaml_text import Noted
+from sandtable_spec.text import names
 
 _SIDE_EFFECT = re.compile(
     r"\b(sends|notifies|triggers|charges|refunds|e-?mails (the|a)|cascades?|automatically|asynchronous(ly)?|also"
@@ -75,8 +76,7 @@ class ToolDraft:
         values = self._values(table) | self._scope(table)
         self._check_parent()
         if unset := [name for name in table.fields if name not in values and name != table.key]:
-            more = f" and {len(unset) - 6} more" if len(unset) > 6 else ""
-            self._notes.append(f"A new row has no {', '.join(unset[:6])}{more}. Add to `values` what the API sets.")
+            self._notes.append(f"A new row has no {names(unset, 6)}. Add to `values` what the API sets.")
         return {"create": table.name, "values": values}
 
     def _update(self, table: Table, key: str) -> dict[str, Any]:
