@@ -25,7 +25,7 @@ and progress and notices to stderr.
 |---|---|
 | 0 | Success. No [gate](ci.md#gates) failed |
 | 1 | A gate failed, or a check of the domain did |
-| 2 | There is no full answer, because of a bad flag or file, a missing key or a skipped trial. Gates may have failed too |
+| 2 | There is no full answer: a bad flag or file, a missing key or a skipped trial. Gates may have failed too |
 | 130 | Interrupted, with the finished work saved |
 | 141 | The pipe closed |
 

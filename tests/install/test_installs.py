@@ -15,6 +15,7 @@ import pytest
 
 from sandtable_spec import __version__
 from support.needs import ROOT
+from support.pages import blocks
 from support.wheels import WHEELS, wheel_folder
 
 pytestmark = pytest.mark.installs
@@ -119,8 +120,7 @@ def contents(wheel):
 
 
 def readme_blocks(wheel, language):
-    readme = (wheel_folder(wheel) / "README.md").read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", readme, re.MULTILINE | re.DOTALL)
+    return [block.text for block in blocks(f"packages/{wheel}/README.md", language)]
 
 
 @pytest.mark.parametrize("wheel", WHEELS)
