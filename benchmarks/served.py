@@ -1,4 +1,4 @@
-"""Tool calls a second through the served world, beside an empty endpoint on the same server.
+"""Tool calls a second through the served world, beside an empty endpoint and an empty MCP tool on the same server.
 
     python benchmarks/served.py [calls per round]
 
@@ -15,6 +15,10 @@ import sys
 import time
 from pathlib import Path
 
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types import CallToolResult
+
 from sandtable_adapters.server import Guard, Listener, Sessions, WorldApp
 from sandtable_engine.trial import Episode, Stage
 from sandtable_spec import load_domain
@@ -30,14 +34,14 @@ MCP_META = {
 MCP_HEADERS = "Accept: application/json, text/event-stream\r\nMcp-Method: tools/call\r\nMcp-Name: get_load\r\n"
 
 
-def mcp(version, **extra):
+def mcp(path, version, **extra):
     call = {
         "jsonrpc": "2.0",
         "id": 1,
         "method": "tools/call",
         "params": {"name": "get_load", "arguments": LOAD, **extra},
     }
-    return "POST {session}/mcp", call, f"{MCP_HEADERS}MCP-Protocol-Version: {version}\r\n"
+    return f"POST {path}", call, f"{MCP_HEADERS}MCP-Protocol-Version: {version}\r\n"
 
 
 ROUTES = {
@@ -46,17 +50,37 @@ ROUTES = {
     "GET /loads/{load_id}": ("GET {session}/loads/L-1001", None, ""),
     "POST /callbacks (a write)": ("POST {session}/callbacks", {**LOAD, "phone": "555-0100"}, ""),
     "POST /webhook": ("POST {session}/webhook", {"name": "get_load", "arguments": LOAD}, ""),
-    "MCP 2026-07-28": mcp("2026-07-28", _meta=MCP_META),
-    "MCP 2025-11-25": mcp("2025-11-25"),
+    "MCP 2026-07-28": mcp("{session}/mcp", "2026-07-28", _meta=MCP_META),
+    "MCP 2026-07-28, empty tool": mcp("/empty-tool", "2026-07-28", _meta=MCP_META),
+    "MCP 2025-11-25": mcp("{session}/mcp", "2025-11-25"),
+    "MCP 2025-11-25, empty tool": mcp("/empty-tool", "2025-11-25"),
 }
+
+
+def empty_tool():
+    """The SDK alone, set up as the served world sets it up. What MCP costs beyond this is ours."""
+
+    async def call_tool(context, params):
+        return CallToolResult(content=[])
+
+    server = Server("empty", on_call_tool=call_tool)
+    server.get_tool_input_schema = lambda name: None
+    server.middleware.clear()
+    return StreamableHTTPSessionManager(server, stateless=True, json_response=True)
 
 
 def serve(pipe):
     """Answers each message on the pipe with fresh sessions, and the CPU time used so far."""
     stage, sessions = Stage(load_domain(FREIGHT)), Sessions()
-    world = WorldApp(stage, sessions, Guard())
+    world, sdk = WorldApp(stage, sessions, Guard()), empty_tool()
+
+    async def run_sdk():
+        async with sdk.run():
+            await asyncio.Future()
 
     async def app(scope, receive, send):
+        if scope["path"] == "/empty-tool":
+            return await sdk.handle_request(scope, receive, send)
         if scope["path"] != "/empty":
             return await world(scope, receive, send)
         await receive()
@@ -64,7 +88,7 @@ def serve(pipe):
         return await send({"type": "http.response.body", "body": b"{}"})
 
     listener = Listener("127.0.0.1", 0)
-    listener.start(app)
+    listener.start(app, run_sdk)
     pipe.send(listener.url)
     while pipe.recv():
         for session in sessions.all():

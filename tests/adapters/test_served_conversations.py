@@ -254,4 +254,4 @@ def test_serve_refuses_bad_flags_before_it_listens(cli, tmp_path, flags, said):
 def test_the_benchmark_gives_a_rate_for_each_route_beside_the_empty_endpoint():
     benchmark = Path(__file__).parents[2] / "benchmarks/served.py"
     printed = subprocess.run([sys.executable, benchmark, "16"], capture_output=True, check=True).stdout
-    assert re.findall(rb"^(\w+).* \d+%", printed, re.MULTILINE) == b"empty POST GET POST POST MCP MCP".split()
+    assert re.findall(rb"^(\w+).* \d+%", printed, re.MULTILINE) == b"empty POST GET POST POST MCP MCP MCP MCP".split()

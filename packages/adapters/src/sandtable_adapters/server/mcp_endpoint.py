@@ -25,6 +25,8 @@ class McpEndpoint:
         server = Server(name, version=__version__, on_list_tools=_list_tools, on_call_tool=_call_tool)
         # No argument is mirrored in a header. Unless it is told so, the SDK lists all the tools again for each call.
         server.get_tool_input_schema = lambda name: None
+        # Its tracing would slow each call, and put our spans among those of an agent in this process.
+        server.middleware.clear()
         self._manager = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
         self._ready = asyncio.Event()
         self._running = asyncio.create_task(self._run())
