@@ -228,7 +228,7 @@ def test_a_crashed_caller_fails_the_baseline_too(cli, fake):
     fake.script = lambda asked: Failure("invalid")
     done = cli(*board_command(MINE, user="openai:gpt-4o"))
     assert done.code == 1
-    assert "✗ failed noop: 4 of 4 trials crashed. The caller failed" in done.out
+    assert "✗ failed noop: 4 of 4 trials crashed. The caller could not go on" in done.out
     assert [row["passHatK"] for row in rows().values()] == [None, None]
     assert (BOARD / "noop/crashed/results.json").exists()
     assert "No model was scored" in (BOARD / "leaderboard.html").read_text()

@@ -26,7 +26,7 @@ def test_the_command_that_a_run_suggests_shows_the_offending_call(cli):
 
 def test_show_picks_a_trial_and_explains_a_wrong_choice(cli):
     run = play_desk(cli, "Crashing", "run", "-k", 2)
-    assert run.code == 2 and "The agent failed: ConnectionError: the line dropped" in run.out
+    assert run.code == 2 and "The agent could not go on: ConnectionError: the line dropped" in run.out
     assert "Why it was skipped" in cli("show", "run").out and "the line dropped" in cli("show", "run").out
     assert cli("show", "run/results.json", "refund-a", "--trial", 2, "--json").json["trial"] == 1
     for arguments, message in (

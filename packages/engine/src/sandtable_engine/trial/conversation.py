@@ -44,9 +44,11 @@ class Conversation:
             if task and task.cancelling():
                 raise asyncio.CancelledError from error
             why = str(error) if isinstance(error, SandtableError) else users_traceback(error)
-            message = shorten(redact(f"The {self._speaking} failed: {why}", self._secrets), LONGEST_ERROR)
-            self.fatal = message if isinstance(error, FatalError) else None
             agent_failed = isinstance(error, AgentFailure) and self._speaking == "agent"
+            # "Failed" reads as a verdict, and any other error only skips the trial.
+            what = "The agent failed" if agent_failed else f"The {self._speaking} could not go on"
+            message = shorten(redact(f"{what}: {why}", self._secrets), LONGEST_ERROR)
+            self.fatal = message if isinstance(error, FatalError) else None
             return self._episode.grade(number, "error", message, agent_failed=agent_failed)
         return self._episode.grade(number, end_reason)
 
