@@ -17,6 +17,7 @@ from sandtable_spec.language import (
     compile_clause,
     equal,
     equality_key,
+    is_number,
     read_field,
 )
 
@@ -59,6 +60,8 @@ class _Earlier:
 
 def _is_within(value: Any, operator: str, bound: Any) -> bool:
     """Amounts compare by value even when both are text, where "900" would come after "1000"."""
+    if is_number(value) and is_number(bound):
+        return _HOLDS[operator](value, bound)
     numbers = to_number(value), to_number(bound)
     return OPERATORS[f"${operator}"](bound)(value) if MISSING in numbers else _HOLDS[operator](*numbers)
 

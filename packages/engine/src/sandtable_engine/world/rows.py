@@ -23,10 +23,11 @@ def clean(text: str) -> str:
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A copy of an outsider's data that is safe to store, with 40.0 as 40. Raises ValueError if it is not JSON."""
+    kind = type(value)
+    if value is None or kind is int or kind is bool or (kind is str and value.isascii()):
+        return value
     if isinstance(value, str):
         return clean(value)
-    if value is None or isinstance(value, bool):
-        return value
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
@@ -36,7 +37,10 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth >= DEEPEST:
         raise ValueError(f"it is nested more than {DEEPEST} levels deep")
     if isinstance(value, dict):
-        return {clean(str(name)): plain(item, depth + 1) for name, item in value.items()}
+        return {
+            name if type(name) is str and name.isascii() else clean(str(name)): plain(item, depth + 1)
+            for name, item in value.items()
+        }
     if isinstance(value, (list, tuple)):
         return [plain(item, depth + 1) for item in value]
     raise ValueError(f"a {type(value).__name__} is not JSON data")

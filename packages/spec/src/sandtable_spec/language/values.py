@@ -90,8 +90,16 @@ def equality_key(value: Json) -> Hashable:
 def equal(left: Json, right: Json) -> bool:
     """40 is 40.0 and "40", true is not 1, and the order of an object's keys does not count."""
     kind = type(left)
-    if kind is type(right) and kind in (str, int, bool):
-        return bool(left == right)
+    if kind is type(right):
+        if kind in (str, int, bool):
+            return bool(left == right)
+        # Part by part, a difference ends the work, and what two versions of a row share is not read at all.
+        if kind is dict:
+            return left is right or (left.keys() == right.keys() and all(equal(left[k], right[k]) for k in left))
+        if kind is list:
+            return left is right or (len(left) == len(right) and all(map(equal, left, right)))
+    elif left is None or right is None or left is MISSING or right is MISSING:
+        return False
     return equality_key(left) == equality_key(right)
 
 
