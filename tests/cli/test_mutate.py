@@ -13,7 +13,7 @@ from sandtable_adapters.taubench import import_tau_bench
 from sandtable_engine import load_domain
 from sandtable_engine.audit import lint, mutate
 from sandtable_spec.domain import parse_domain
-from support.domains import REFUND_TASK, SHOP, shop, write_domain
+from support.domains import ORDER_ID, REFUND_TASK, SHOP, shop, write_domain
 from support.needs import shared_data
 
 FREIGHT = Path(__file__).parents[2] / "examples" / "freight"
@@ -118,6 +118,63 @@ def test_deleting_a_rule_that_alone_guards_something_lets_a_survivor_through(rul
     assert kind in kinds(report)
     assert all(survivor.verified for survivor in report.survivors)
     assert_each_suggestion_kills_its_survivor(data, report)
+
+
+NOTE = {"name": "note", "params": ORDER_ID, "ops": [{"create": "refunds", "values": {"noted": "$order_id"}}]}
+NOTED = {"tool": "note", "args": {"order_id": "A1"}}
+MORE = {"tool": "refund", "args": {"order_id": "A1", "amount": 50}}
+RISING = {"monotonic": {"tool": "refund", "arg": "amount", "direction": "up"}}
+NOTE_FIRST = {"before": {"first": "note", "then": "refund"}}
+
+
+def with_references(*references, rule=None):
+    tasks = [
+        {**REFUND_TASK, "id": f"t{number}", "reference": reference, "expect": TIGHT}
+        for number, reference in enumerate(references)
+    ]
+    invariants = [{"id": "order", "description": "-", **rule}] if rule else []
+    return shop(tasks=tasks, more_tools=[NOTE], invariants=invariants)
+
+
+@pytest.mark.parametrize(
+    ("rule", "references"),
+    [
+        pytest.param(RISING, [[REFUND, LOOK, MORE]], id="monotonic"),
+        pytest.param(NOTE_FIRST, [[NOTED, LOOK, REFUND], [NOTED, MORE]], id="before"),
+    ],
+)
+def test_deleting_a_rule_on_the_order_of_writes_lets_a_survivor_through(rule, references):
+    assert mutated(with_references(*references, rule=rule)).survivors == []
+    data = with_references(*references)
+    report = mutated(data)
+    assert kinds(report) == {"swap-writes"}
+    assert rule.keys() < yaml.safe_load(report.survivors[0].suggestion)["invariants"][0].keys()
+    assert_each_suggestion_kills_its_survivor(data, report)
+
+
+@pytest.mark.parametrize(
+    ("rule", "references"),
+    [
+        pytest.param(None, [[REFUND, MORE], [MORE, REFUND]], id="amounts-go-both-ways"),
+        pytest.param(None, [[REFUND, {**MORE, "args": {"order_id": "B2", "amount": 50}}]], id="two-records"),
+        pytest.param(None, [[NOTED, REFUND]], id="seen-once"),
+        pytest.param(None, [[NOTED, REFUND], [NOTED, MORE], [REFUND]], id="not-always-first"),
+        pytest.param({**RISING, "soft": True}, [[REFUND, MORE]], id="soft-rule"),
+        pytest.param(
+            {"before": {"first": ["note", "get_order"], "then": "refund"}},
+            [[LOOK, NOTED, REFUND], [LOOK, NOTED, MORE]],
+            id="looser-rule",
+        ),
+    ],
+)
+def test_writes_that_may_come_in_either_order_give_no_survivor(rule, references):
+    assert mutated(with_references(*references, rule=rule)).survivors == []
+
+
+def test_each_of_many_limits_on_one_argument_is_tripped():
+    limits = [{"tool": "refund", "arg": "amount", "lte": 1000 + n} for n in range(170)]
+    rules = [{"id": f"r{limit['lte']}", "description": "-", "limit": limit} for limit in limits]
+    assert mutated(refunding(TIGHT, invariants=rules)).untripped_rules == []
 
 
 @settings(max_examples=25)

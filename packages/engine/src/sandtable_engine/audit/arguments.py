@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sandtable_engine.audit.replay import Rehearsal
 from sandtable_engine.trial.reference import Call
 from sandtable_engine.world.rows import Row, copy_of
-from sandtable_spec.domain import DeleteOp, Domain, FieldRef, GetOp, Param, UpdateOp
+from sandtable_spec.domain import DeleteOp, Domain, FieldRef, GetOp, Limit, Param, UpdateOp
 from sandtable_spec.language import Json, as_number, as_text, equal, read_field
 
 ROWS_READ = 100
@@ -144,9 +144,13 @@ class Alternatives:
         for invariant, _ in self._rehearsal.stage.rulebook.on_calls.get(call.tool, ()):
             # To pass a soft bound is allowed, so it would make a right conversation.
             if invariant.limit and invariant.limit.arg == slot.dotted and not invariant.soft:
-                for operator, written in invariant.limit.bounds.items():
-                    if (bound := self._bound(written, call)) is not None:
-                        yield bound + {"lte": 1, "gte": -1}.get(operator, 0), f'past the bound of "{invariant.id}"'
+                for number in self.just_past(invariant.limit, call):
+                    yield number, f'past the bound of "{invariant.id}"'
+
+    def just_past(self, limit: Limit, call: Call) -> Iterator[int | float]:
+        for operator, written in limit.bounds.items():
+            if (bound := self._bound(written, call)) is not None:
+                yield bound + {"lte": 1, "gte": -1}.get(operator, 0)
 
     def _bound(self, written: float | FieldRef, call: Call) -> int | float | None:
         if not isinstance(written, FieldRef):

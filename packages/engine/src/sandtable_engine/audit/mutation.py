@@ -8,8 +8,9 @@ from sandtable_engine.audit.harmless import harmless_mutants
 from sandtable_engine.audit.probes import can_be_tripped, tripped_by
 from sandtable_engine.audit.repertoire import Improviser, Repertoire
 from sandtable_engine.audit.replay import Mutant, Rehearsal, Replay
-from sandtable_engine.audit.suggestions import SecrecyRule, expectation_against
+from sandtable_engine.audit.suggestions import SecrecyRule, adding, expectation_against
 from sandtable_engine.audit.wrong_calls import WrongCalls, spread
+from sandtable_engine.audit.wrong_order import Habits, breaks
 from sandtable_engine.audit.wrong_words import disclosures, private_fields
 from sandtable_engine.trial import Stage
 from sandtable_spec.audits import KindCount, Mishap, MutationReport, Survivor
@@ -36,6 +37,17 @@ def _distinct(mutants: Iterable[Mutant], reference: Replay) -> Iterator[Mutant]:
             yield mutant
 
 
+def _is_wrong(mutant: Mutant, replay: Replay, rehearsal: Rehearsal) -> bool:
+    """It rests on what the mutant did, never on what the task's expectations made of it."""
+    if mutant.secret or replay.trial.violations or replay.trial.error:
+        return True
+    return _breaks_a_habit(mutant, replay) or rehearsal.ends_differently(replay)
+
+
+def _breaks_a_habit(mutant: Mutant, replay: Replay) -> bool:
+    return mutant.lacking is not None and any(breaks(mutant.lacking, [replay]))
+
+
 def _mishap(mutant: Mutant, replay: Replay) -> Mishap:
     failed = next(check for check in replay.trial.checks if not check.passed)
     reason = f'it breaks "{failed.id}": {failed.detail}' if failed.kind == "invariant" else failed.detail
@@ -48,6 +60,7 @@ class _Audit:
         self._domain = stage.domain
         self._secrecy_rule = cache(lambda table, field: SecrecyRule(table, field, everyone))
         self._repertoire = Repertoire(stage, everyone)
+        self._habits = Habits(stage.domain, everyone)
         self._secrets = private_fields(stage.domain)
         self._tested: list[Improviser] = []
         self._made: Counter[str] = Counter()
@@ -71,11 +84,11 @@ class _Audit:
         self._tested.append(improviser)
         self._count(Mutant("do-nothing", "does nothing", rehearsal.idle.moves), rehearsal.idle, improviser)
         leaks = spread(m for rule in self._secrets for m in disclosures(rehearsal, rule))
-        for mutant in _distinct([*WrongCalls(improviser), *leaks], reference):
+        reversals = spread(self._habits.reversals(improviser))
+        for mutant in _distinct([*reversals, *WrongCalls(improviser), *leaks], reference):
             replay = rehearsal.play(mutant.moves)
             self._tripped |= tripped_by(replay)
-            # Whether a mutant is wrong rests on what it did, never on what the task's expectations made of it.
-            if mutant.secret or replay.trial.violations or replay.trial.error or rehearsal.ends_differently(replay):
+            if _is_wrong(mutant, replay, rehearsal):
                 self._count(mutant, replay, improviser)
             else:
                 self._equivalent += 1
@@ -90,6 +103,8 @@ class _Audit:
         if replay.trial.passed:
             if mutant.secret:
                 suggestion = self._secrecy_rule(*mutant.secret).against(replay)
+            elif mutant.lacking and _breaks_a_habit(mutant, replay):
+                suggestion = adding(mutant.lacking)
             else:
                 suggestion = expectation_against(mutant, replay, improviser)
             survivor = Survivor(

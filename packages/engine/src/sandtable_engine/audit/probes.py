@@ -80,6 +80,9 @@ def _variants(invariant: Invariant, call: Call, improviser: Improviser) -> Itera
     for step in (0, 1, -1) if when else ():
         aimed = {name: _aimed(condition, step) for name, condition in when.items() if name in params}
         yield Call(call.tool, {**filled.args, **{name: value for name, value in aimed.items() if value is not None}})
+    if limit := invariant.limit:
+        for slot in (slot for slot in alternatives.slots(filled) if slot.dotted == limit.arg):
+            yield from (replaced(filled, slot, number) for number in alternatives.just_past(limit, filled))
     yield filled
     for name, value in filled.args.items():
         if isinstance(value, list):

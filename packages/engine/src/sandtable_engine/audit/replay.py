@@ -11,7 +11,7 @@ from sandtable_engine.grading.log import Log
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import Episode, Stage, ToolResult
 from sandtable_engine.trial.reference import Call, Move, Say, reference_moves
-from sandtable_spec.domain import Tool
+from sandtable_spec.domain import Invariant, Tool
 from sandtable_spec.results import Trial
 
 # Files written for sandtable-ai have no `ends_call`, so there a hand-off is known only by its name.
@@ -27,6 +27,8 @@ class Mutant(NamedTuple):
     moves: Sequence[Move]
     secret: tuple[str, str] | None = None
     """The table and field of the value that it gives away."""
+    lacking: Invariant | None = None
+    """The rule on order that it is meant to break, if the domain has none like it."""
 
 
 def hands_off(tool: Tool) -> bool:

@@ -48,6 +48,12 @@ def _holds(expect: dict[str, Any], rehearsal: Rehearsal, replay: Replay) -> bool
         return False
 
 
+def adding(rule: Invariant) -> Suggestion:
+    written = rule.model_dump(exclude_defaults=True)
+    data = {"id": rule.id, "description": rule.description, rule.kind: written[rule.kind]}
+    return Suggestion(dump_yaml({"invariants": [data]}, compact=True), "domain")
+
+
 class SecrecyRule:
     """The invariant that would protect a field, and that every reference keeps."""
 
