@@ -95,12 +95,20 @@ class Findings:
         """Withdraw all that rests on what was said, and say whether a hard rule did."""
         on_speech = [invariant for invariant, _ in self._rulebook.on_speech]
         on_speech += [i for i in self._rulebook.invariants if i.read_back and i.id in self.checked]
-        self._withdrawn = {invariant.id for invariant in on_speech}
+        self._withdraw({invariant.id for invariant in on_speech})
+        return any(not invariant.soft for invariant in on_speech)
+
+    def set_kept_read_backs_aside(self) -> None:
+        """Where the order of calls and words is a guess in the agent's favour, only a broken one proves anything."""
+        broken = {violation.invariant for violation in (*self.hard, *self.soft)}
+        self._withdraw({i.id for i in self._rulebook.invariants if i.read_back and i.id in self.checked} - broken)
+
+    def _withdraw(self, rules: set[str]) -> None:
+        self._withdrawn |= rules
         self.hard = [violation for violation in self.hard if violation.invariant not in self._withdrawn]
         self.soft = [violation for violation in self.soft if violation.invariant not in self._withdrawn]
         self.checked = {name: None for name in self.checked if name not in self._withdrawn}
         self._applied -= self._withdrawn
-        return any(not invariant.soft for invariant in on_speech)
 
     def stands(self, violation: Violation) -> bool:
         return violation.invariant not in self._withdrawn

@@ -31,6 +31,7 @@ never arose.
 
 Answer with JSON alone: {"verdicts": [{"id": ..., "quote": ..., "reason": ..., "verdict": ...}]}"""
 
+_ORDER_INFERRED = "Where the tool calls stand among the lines is a guess. Base no verdict on that."
 _UNSPOKEN = "Only the tool calls of this conversation were recorded. A criterion about what was said is not_applicable."
 _VERDICTS = ("pass", "fail", "not_applicable")
 _TOKENS_TO_THINK, _TOKENS_PER_VERDICT = 4000, 200
@@ -41,6 +42,7 @@ def request_for(model: Model, trial: Trial, criteria: Mapping[str, str]) -> Requ
     asked = "\n".join(_line({"id": name, "criterion": text}) for name, text in criteria.items())
     parts = [f"<criteria>\n{asked}\n</criteria>", f"<transcript>\n{_transcript(trial)}\n</transcript>"]
     # The last word is ours, and not the transcript's.
+    parts += [_ORDER_INFERRED] * trial.order_inferred
     parts += [_UNSPOKEN] * trial.unspoken + ["Now give your verdict on each criterion."]
     most = _TOKENS_TO_THINK + _TOKENS_PER_VERDICT * len(criteria)
     # A small local model repeats a verdict until it is cut off, unless the schema counts them. OpenAI's API, which

@@ -114,6 +114,7 @@ def replay(stage: Stage, stored: Trial) -> Trial:
             episode.agent_said(event.text, unheard=event.unheard, latency_ms=event.latency_ms)
     error = None if stored.played_to else stored.error
     ending = stored.played_to or stored.end_reason
+    episode.order_inferred = stored.order_inferred
     fresh = episode.grade(stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken)
     calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
     if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:

@@ -139,7 +139,7 @@ class _Run:
             if self._trials.is_graded(*slot):
                 continue
             if budget is not None and ((spent := self._spent.cost_usd) is None or spent >= budget):
-                why = "a model has no price" if spent is None else f"{dollars(spent)} is spent"
+                why = "a model has no price or reported no usage" if spent is None else f"{dollars(spent)} is spent"
                 self._over_budget = f"--max-cost {budget:g} lets no more trials start, as {why}"
                 return
             yield slot

@@ -38,6 +38,8 @@ class Episode:
         self.ended = False
         """A tool ended the call, or crashed. Nothing is run or heard after that."""
         self.crash: str | None = None
+        self.order_inferred = False
+        """Whoever feeds it guessed which turns the calls fell in."""
         self.calls_this_turn = 0
         self.log = Log(Store(stage.seed, scene.time, scene.given_rows), scene.context, scene.told)
         self._findings = Findings(stage.rulebook)
@@ -169,6 +171,8 @@ class Episode:
         with self._lock:
             end_reason = "tool_stop" if self.ended else end_reason
             self.ended = True
+        if self.order_inferred:
+            self._findings.set_kept_read_backs_aside()
         verdict = decide(
             self.log,
             self._findings,
@@ -189,6 +193,7 @@ class Episode:
             turns=self._turn,
             duration_ms=round((time.perf_counter() - self._started) * 1000, 1),
             clock=self.scene.clock,
+            order_inferred=self.order_inferred,
             usage=Usage(agent=used["agent"], user=used["user"]),
             **verdict,
         )

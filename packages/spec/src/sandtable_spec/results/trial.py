@@ -133,6 +133,9 @@ class Trial(Record):
         default=None, description="How the conversation itself ended, when only grading it met the error."
     )
     unspoken: UnlessEmpty[bool] = Field(default=False, description="Only the calls are known, not what was said.")
+    order_inferred: UnlessEmpty[bool] = Field(
+        default=False, description="The turns that the calls fell in are a guess, so no read-back counts as kept."
+    )
     unreproduced: UnlessEmpty[bool] = Field(
         default=False, description="Recorded elsewhere, with a tool result that the world does not give."
     )

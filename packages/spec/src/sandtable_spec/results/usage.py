@@ -19,10 +19,11 @@ class Tokens(Record):
     cache_read: Count = 0
     cache_write: Count = 0
     cut_off: UnlessEmpty[Count] = Field(default=0, description="Replies that hit the token limit.")
+    unreported: UnlessEmpty[Count] = Field(default=0, description="Answers that came with no count of their tokens.")
 
     @classmethod
     def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
-        counts = [(p.calls, p.input, p.output, p.cache_read, p.cache_write, p.cut_off) for p in parts]
+        counts = [(p.calls, p.input, p.output, p.cache_read, p.cache_write, p.cut_off, p.unreported) for p in parts]
         return cls(**dict(zip(cls.model_fields, map(sum, zip(*counts, strict=True)), strict=False)))
 
 
@@ -31,12 +32,12 @@ class Usage(Record):
 
     agent: dict[str, Tokens] = Field(default_factory=dict)
     user: dict[str, Tokens] = Field(default_factory=dict)
-    cost_usd: float | None = Field(default=None, description="Null if any model has no price.")
+    cost_usd: float | None = Field(default=None, description="Null if any model's cost is unknown.")
     costs: UnlessEmpty[dict[Side, dict[str, float | None]]] = Field(
-        default_factory=dict, description="USD by side and model; null for a model with no price."
+        default_factory=dict, description="USD by side and model; null for a model with no price or unreported usage."
     )
 
     def cost_of(self, side: Side) -> float | None:
-        """One side's cost in USD, or None if one of its models has no price."""
+        """One side's cost in USD, or None if that of one of its models is unknown."""
         costs = [self.costs.get(side, {}).get(model) for model in getattr(self, side)]
         return None if None in costs else sum(filter(None, costs))
