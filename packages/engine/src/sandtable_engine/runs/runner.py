@@ -81,7 +81,7 @@ def _to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) 
     if reasons:
         listed = "".join(f"\n  - {reason}" for reason in reasons)
         raise SandtableError(f"Cannot resume {folder.path}:{listed}\nUndo that, or start a new run with another -o.")
-    if {task.grading for task in stored.tasks} != {task.grading for task in planned.tasks}:
+    if {task.id: task.grading for task in stored.tasks} != {task.id: task.grading for task in planned.tasks}:
         regraded = regrade(stored, plan.stage.domain)
         stored = regraded.results
         folder.save(stored)
