@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sandtable_engine import AgentFailure, FatalError, RunStopped, check_gates, load_run, run
+from sandtable_engine import AgentFailure, FatalError, PlayError, RunStopped, check_gates, load_run, run
 from sandtable_engine.players import Player
 from sandtable_engine.runs import RunFolder
 from sandtable_spec import SandtableError
@@ -239,6 +239,26 @@ def test_resume_regrades_kept_trials_under_a_new_rule(tmp_path):
     play(shop(), refunds, out=tmp_path)
     strict = shop(invariants=[{"id": "no", "description": "No.", "never": {"tool": "refund"}}])
     assert play(strict, refunds, k=2, out=tmp_path, resume=True).tasks[0].trials.outcomes == ["failed", "failed"]
+
+
+def test_resume_regrades_when_two_tasks_have_traded_expectations(tmp_path):
+    def two_tasks(first, second):
+        return shop(tasks=[{**REFUND_TASK, "id": "a", "expect": first}, {**REFUND_TASK, "id": "b", "expect": second}])
+
+    wanted, forbidden = {"called": ["refund"]}, {"not_called": ["refund"]}
+    play(two_tasks(wanted, forbidden), refunds, out=tmp_path)
+    resumed = play(two_tasks(forbidden, wanted), refunds, out=tmp_path, resume=True)
+    assert [task.verdict for task in resumed.tasks] == ["failed", "passed"]
+
+
+@pytest.mark.parametrize(("home", "shown"), [("/home/ada", "~/agent.py"), ("/", "/home/ada/agent.py")])
+def test_an_error_loses_the_home_folder_and_keeps_its_urls(monkeypatch, home, shown):
+    def crashes(trial, message):
+        raise PlayError("/home/ada/agent.py got no answer from http://127.0.0.1/step")
+
+    monkeypatch.setenv("HOME", home)
+    [trial] = play(shop(), crashes).trials()
+    assert trial.error == f"The agent could not go on: {shown} got no answer from http://127.0.0.1/step"
 
 
 def test_budget_starts_no_trial_past_it(tmp_path):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 _SECRET_VARIABLE = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD)(_BEDROCK)?$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*):[^\s/]*@")
@@ -22,4 +21,7 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     )
     for secret in sorted(known, key=len, reverse=True):
         text = text.replace(secret, "[hidden]")
-    return _URL_PASSWORD.sub(r"\1@", text).replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+    text = _URL_PASSWORD.sub(r"\1@", text)
+    # A container's user may have / for a home, or none at all, which Path.home() raises on.
+    home = os.path.expanduser("~").rstrip(os.sep)  # noqa: PTH111
+    return text.replace(home + os.sep, "~" + os.sep) if home else text
