@@ -108,3 +108,11 @@ def test_killing_a_worker_loses_no_trial_and_records_none_twice(cli, tmp_path):
     sessions = whole_lines(tmp_path / "home" / "begun")
     played_twice = [n for n, times in Counter(s.rpartition(b"#")[2] for s in sessions).items() if times > 1]
     assert len(set(sessions)) == len(sessions) and len(played_twice) <= 2  # only the two that were under way
+
+
+def test_merge_counts_the_missing_shards_that_are_too_many_to_list(cli):
+    write_domain("shop", shop())
+    cli(*IDLE, "--shard", "1000000000/1000000000", "-o", "a")
+    done = cli("merge", "a", "-o", "all")
+    assert done.code == 2
+    assert "and so are 999,999,979 more" in done.err

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.outlining import TrialSet, new_run_id
@@ -9,6 +10,8 @@ from sandtable_engine.runs.plan import setup_differences
 from sandtable_engine.runs.scores import score
 from sandtable_spec import SandtableError
 from sandtable_spec.results import JudgedSummary, Results, Shard, Tokens
+
+_MOST_GAPS = 20
 
 
 def merge(shards: Sequence[tuple[str, Results]]) -> Results:
@@ -60,7 +63,9 @@ def _gaps_and_overlaps(parts: list[tuple[Shard, str, Results]]) -> list[str]:
         for number, count in given.items()
         if count > 1
     ]
-    return overlaps + [f"shard {number}/{of} is missing" for number in range(1, of + 1) if number not in given]
+    gaps = list(islice((f"shard {n}/{of} is missing" for n in range(1, of + 1) if n not in given), _MOST_GAPS))
+    more = of - len(given) - len(gaps)
+    return overlaps + gaps + ([f"and so are {more:,} more"] if more > 0 else [])
 
 
 def _judged(summaries: list[JudgedSummary]) -> JudgedSummary | None:
