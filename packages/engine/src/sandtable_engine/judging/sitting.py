@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sandtable_engine.concurrency import side_by_side
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.judging.destination import AnyPath, Destination
 from sandtable_engine.judging.plan import Call, JudgePlan
@@ -110,11 +111,7 @@ class _Sitting:
     async def hold(self, concurrency: int) -> Results:
         calls = iter(self._plan.calls)
         try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(concurrency, len(self._plan.calls))):
-                    group.create_task(self._ask_in_turn(calls))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+            await side_by_side(self._ask_in_turn(calls) for _ in range(min(concurrency, len(self._plan.calls))))
         finally:
             results = self._finish()
         if self._why_stopped:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from sandtable_engine.concurrency import side_by_side
 from sandtable_engine.leaderboard.entrants import Entrant, lane_of, record_of
 from sandtable_engine.leaderboard.model_folder import OnSaved, Stored
 from sandtable_engine.leaderboard.ranking import ranked, scored_row
@@ -59,12 +60,7 @@ class Contest:
                     self._reuse(course, course.reuse)
                 elif await self._prepare(course, build):
                     lanes.setdefault(lane_of(course.plan), []).append(course)
-            try:
-                async with asyncio.TaskGroup() as group:
-                    for lane in lanes.values():
-                        group.create_task(self._play_in_turn(lane, build))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+            await side_by_side(self._play_in_turn(lane, build) for lane in lanes.values())
             board = self._board(build, prices)
             self._observer.on_ranked(board)
             return board

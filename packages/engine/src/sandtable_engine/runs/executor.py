@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from sandtable_engine.concurrency import side_by_side
 from sandtable_engine.errors import FatalError
 from sandtable_engine.runs.plan import Plan, Slot
 from sandtable_engine.trial.conversation import Conversation
@@ -38,9 +39,4 @@ class LocalExecutor:
                     raise FatalError(conversation.fatal)
                 await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(plan.concurrency, len(plan.slots))):
-                    group.create_task(play_in_turn())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        await side_by_side(play_in_turn() for _ in range(min(plan.concurrency, len(plan.slots))))
