@@ -19,7 +19,7 @@ from sandtable_engine.runs.verdict_journal import JudgedLine
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.prices import Prices, cost
-from sandtable_spec.results import JudgedSummary, JudgedVerdict, Judgement, Results, Tokens, Trial
+from sandtable_spec.results import JudgedSummary, JudgedVerdict, Judgement, Results, Tokens, Trial, total_cost
 
 DEFAULT_JUDGE = "claude-sonnet-5-5"
 # If this many calls cannot reach the model before any has, the rest will not either.
@@ -160,8 +160,8 @@ class _Sitting:
     def _spend(self, model: str, tokens: Tokens) -> None:
         usd, total = cost(tokens, model, self._plan.prices), self._total
         usage = total.usage | {model: Tokens.total([total.usage.get(model, Tokens()), tokens])}
-        self._total = total.replace(usage=usage, cost_usd=_plus(total.cost_usd, usd))
-        self._tally.cost_usd = _plus(self._tally.cost_usd, usd)
+        self._total = total.replace(usage=usage, cost_usd=total_cost([total.cost_usd, usd]))
+        self._tally.cost_usd = total_cost([self._tally.cost_usd, usd])
 
     def _record(self, trial: Trial, verdicts: list[JudgedVerdict], error: str | None) -> None:
         judged = trial.judged
@@ -193,7 +193,3 @@ class _Sitting:
             self._folder.save(results)
             self._listener.saved(results, self._folder.results_file)
         return results
-
-
-def _plus(usd: float | None, more: float | None) -> float | None:
-    return None if usd is None or more is None else round(usd + more, 10)

@@ -16,7 +16,7 @@ from sandtable_engine.redaction import redact
 from sandtable_engine.runs import Progress, Regraded, RunFolder, RunStopped, play, repriced, score
 from sandtable_spec import SandtableError
 from sandtable_spec.boards import Board, BoardTask, Build, PricesUsed
-from sandtable_spec.results import RESULTS_FILE, Results
+from sandtable_spec.results import RESULTS_FILE, Results, total_cost
 from sandtable_spec.text import percent, plural, shorten
 
 _LONGEST_ERROR = 4000
@@ -152,7 +152,7 @@ class Contest:
     def _report(self, course: Course, progress: Progress) -> None:
         self._progress[course.row.folder] = progress
         *counts, costs = zip(*self._progress.values(), strict=True)
-        self._observer.on_progress(Progress._make([*map(sum, counts), None if None in costs else sum(costs)]))
+        self._observer.on_progress(Progress._make([*map(sum, counts), total_cost(costs)]))
 
     def _board(self, build: Build, prices: PricesUsed | None) -> Board:
         outline = self._courses[-1].plan.outline

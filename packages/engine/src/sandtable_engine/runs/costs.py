@@ -3,15 +3,14 @@
 from collections import Counter
 
 from sandtable_spec.prices import Prices, cost
-from sandtable_spec.results import Results, Side, Tokens, Trial, Trials, Usage
+from sandtable_spec.results import Results, Side, Tokens, Trial, Trials, Usage, total_cost
 
 SIDES: tuple[Side, ...] = ("agent", "user")
 Costs = dict[Side, dict[str, float | None]]
 
 
 def _total(costs: Costs) -> float | None:
-    each = [usd for by_model in costs.values() for usd in by_model.values()]
-    return None if None in each else round(sum(filter(None, each)), 10)
+    return total_cost(usd for by_model in costs.values() for usd in by_model.values())
 
 
 def priced(usage: Usage, prices: Prices) -> Usage:
@@ -43,7 +42,7 @@ class UsageTotal:
             for model, tokens in getattr(usage, side).items():
                 self._tokens[side].setdefault(model, Counter()).update(vars(tokens))
                 so_far, usd = self._costs.setdefault(side, {}).get(model, 0), usage.costs.get(side, {}).get(model)
-                self._costs[side][model] = None if so_far is None or usd is None else round(so_far + usd, 10)
+                self._costs[side][model] = total_cost([so_far, usd])
 
     @property
     def cost_usd(self) -> float | None:

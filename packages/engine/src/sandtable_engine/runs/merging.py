@@ -9,7 +9,7 @@ from sandtable_engine.runs.outlining import TrialSet, new_run_id
 from sandtable_engine.runs.plan import setup_differences
 from sandtable_engine.runs.scores import score
 from sandtable_spec import SandtableError
-from sandtable_spec.results import JudgedSummary, Results, Shard, Tokens
+from sandtable_spec.results import JudgedSummary, Results, Shard, Tokens, total_cost
 
 _MOST_GAPS = 20
 
@@ -73,6 +73,5 @@ def _judged(summaries: list[JudgedSummary]) -> JudgedSummary | None:
         return None
     models = dict.fromkeys(model for summary in summaries for model in summary.usage)
     usage = {model: Tokens.total(s.usage[model] for s in summaries if model in s.usage) for model in models}
-    costs = [summary.cost_usd for summary in summaries]
     asked = list(dict.fromkeys(name for summary in summaries for name in summary.asked))
-    return JudgedSummary(asked=asked, usage=usage, cost_usd=None if None in costs else sum(filter(None, costs)))
+    return JudgedSummary(asked=asked, usage=usage, cost_usd=total_cost(summary.cost_usd for summary in summaries))

@@ -53,7 +53,7 @@ from sandtable_spec.results.trial import (
     UserEvent,
     Violation,
 )
-from sandtable_spec.results.usage import Side, Tokens, Usage
+from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
 __all__ = [
     "RESULTS_FILE",
@@ -112,5 +112,6 @@ __all__ = [
     "Violation",
     "read_results",
     "results_path",
+    "total_cost",
     "write_results",
 ]

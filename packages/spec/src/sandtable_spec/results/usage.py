@@ -10,6 +10,12 @@ from sandtable_spec.results.record import Count, Record, UnlessEmpty
 Side = Literal["agent", "user"]
 
 
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """In USD, rid of float noise. One unknown cost makes the total unknown."""
+    each = list(costs)
+    return None if None in each else round(sum(filter(None, each)), 10)
+
+
 class Tokens(Record):
     """What one model used. `input` excludes cached tokens, whichever way the provider counts."""
 
@@ -39,5 +45,4 @@ class Usage(Record):
 
     def cost_of(self, side: Side) -> float | None:
         """One side's cost in USD, or None if that of one of its models is unknown."""
-        costs = [self.costs.get(side, {}).get(model) for model in getattr(self, side)]
-        return None if None in costs else sum(filter(None, costs))
+        return total_cost(self.costs.get(side, {}).get(model) for model in getattr(self, side))
