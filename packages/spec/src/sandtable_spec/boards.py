@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from sandtable_spec.domain.base import Model, Positive
+from sandtable_spec.domain.base import Model, Positive, lower_case
 from sandtable_spec.results import Interval, Omittable, Record, SoftRate, UnlessEmpty
 
 __all__ = [
@@ -22,10 +22,6 @@ __all__ = [
 MOST_MODELS = 500
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _not_a_decimal(value: Any) -> Any:
     if isinstance(value, float):
         raise ValueError("is a number, and 4.10 would be read as 4.1\nPut it in quotes.")
@@ -34,7 +30,7 @@ def _not_a_decimal(value: Any) -> Any:
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Label = Annotated[Words, Field(max_length=200), BeforeValidator(_not_a_decimal)]
-Effort = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lower)]
+Effort = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(lower_case)]
 
 
 class ModelEntry(Model):

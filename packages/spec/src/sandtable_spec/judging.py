@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from sandtable_spec.domain.base import Model, Name, Positive, Text
+from sandtable_spec.domain.base import Model, Name, Positive, Text, lower_case
 from sandtable_spec.results import Interval, JudgedVerdict, Trial
 from sandtable_spec.results.record import Record
 
@@ -42,17 +42,13 @@ class Sampled(NamedTuple):
     criteria: dict[str, str]
 
 
-def _lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 class Label(Model):
     """Whether one trial meets one criterion, in a person's opinion."""
 
     task: Name = Field(description="The task's id.")
     trial: Positive = Field(description="The trial's number, from 1.")
     criterion: Name = Field(description="The criterion's id.")
-    label: Annotated[Literal["pass", "fail"], BeforeValidator(_lower_case)] = Field(description="It is pass or fail.")
+    label: Annotated[Literal["pass", "fail"], BeforeValidator(lower_case)] = Field(description="It is pass or fail.")
     note: Text | None = Field(None, description="For yourself. Nothing reads it.")
 
 

@@ -17,6 +17,9 @@ MAX_ALIAS_VALUES = 2_000_000
 MAX_TRIALS = 5_000_000
 """In one run."""
 
+SHORTEST_SECRET = 3
+"""Characters. Less could not be told from ordinary words, so `never_disclose` passes over it."""
+
 MAX_OFFSET_DAYS = 300_000
 
 MAX_PATTERN_CHARACTERS = 2_000

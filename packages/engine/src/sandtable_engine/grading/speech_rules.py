@@ -12,8 +12,8 @@ from sandtable_engine.grading.mentions import Mentions, Scalar, sought
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import NeverDisclose, NeverInvent
 from sandtable_spec.language import as_text, compile_pattern, read_field
+from sandtable_spec.limits import SHORTEST_SECRET
 
-SHORTEST_SECRET = 3
 _SENTENCE_END = re.compile(r"[\r\n\u2028\u2029]|[.!?](?=\s)")
 
 

@@ -3,6 +3,6 @@
 from sandtable_engine.judging.calibration import calibrate
 from sandtable_engine.judging.criteria import sample
 from sandtable_engine.judging.plan import JudgePlan
-from sandtable_engine.judging.sitting import DEFAULT_JUDGE, Listener, Tally, ajudge, judge
+from sandtable_engine.judging.sitting import Listener, Tally, ajudge, judge
 
-__all__ = ["DEFAULT_JUDGE", "JudgePlan", "Listener", "Tally", "ajudge", "calibrate", "judge", "sample"]
+__all__ = ["JudgePlan", "Listener", "Tally", "ajudge", "calibrate", "judge", "sample"]

@@ -3,7 +3,7 @@
 import random
 from itertools import islice
 
-from sandtable_engine.no_task import with_no_task
+from sandtable_engine.runs.outlining import stage_of
 from sandtable_engine.trial import Stage
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
@@ -18,7 +18,7 @@ def stage_for(results: Results, domain: Domain) -> Stage:
         raise SandtableError(
             f'These results are of the domain "{results.domain}", not "{domain.name}". Give their own domain with -d.'
         )
-    stage = Stage(with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
+    stage = stage_of(results, domain)
     if gone := [f'"{task.id}"' for task in results.tasks if task.id not in stage.tasks]:
         raise SandtableError(
             f"{domain.name} no longer has {plural(len(gone), 'task')} of this run: {shorten(', '.join(gone), 600)}."

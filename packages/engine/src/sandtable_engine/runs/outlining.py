@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sandtable_engine.grading.rulebook import guarded_tool
+from sandtable_engine.no_task import with_no_task
 from sandtable_engine.runs.fingerprints import Fingerprints, digest
 from sandtable_engine.trial.stage import Stage
 from sandtable_spec import __version__
-from sandtable_spec.domain import Source, Task
+from sandtable_spec.domain import Domain, Source, Task
 from sandtable_spec.results import (
     Coverage,
     PackedTrial,
@@ -65,6 +66,11 @@ def outline(
         pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
         tasks=outlined,
     )
+
+
+def stage_of(results: Results, domain: Domain) -> Stage:
+    """Today's domain, set up as it was for a stored run."""
+    return Stage(with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
 
 
 def outline_today(stage: Stage, run: Results) -> Results:

@@ -17,11 +17,12 @@ from sandtable_spec.domain import Domain
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.prices import Prices, cost
-from sandtable_spec.results import Floor, Results, Setup, Shard, Tokens
+from sandtable_spec.results import Floor, Results, Setup, Shard, Side, Tokens
 from sandtable_spec.text import shorten
 
 # Their values are hashes, which would tell a reader nothing.
 _HASHED = ("the agent's file", "the agent's references")
+_ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,8 +153,8 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
         ("the caller", stored.user, planned.user),
         ("--max-tool-rounds", stored.setup.max_tool_rounds, planned.setup.max_tool_rounds),
     ]
-    for side, role in (("agent", "agent"), ("user", "caller")):
-        then, now = (results.setup.players.get(side, {}) for results in (stored, planned))  # type: ignore[call-overload]
+    for side, role in _ROLES.items():
+        then, now = (results.setup.players.get(side, {}) for results in (stored, planned))
         if getattr(stored, side) == getattr(planned, side):
             pairs += [(f"the {role}'s {name}", then.get(name), now.get(name)) for name in then | now]
     reasons = [

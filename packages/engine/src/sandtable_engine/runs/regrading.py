@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sandtable_engine.grading.log import show
-from sandtable_engine.no_task import with_no_task
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.outlining import outline_today
+from sandtable_engine.runs.outlining import outline_today, stage_of
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.stage import Stage
@@ -61,7 +60,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     """Replay each trial on a fresh world. Raises RegradeRefused if the conversations no longer fit the domain."""
     if results.domain != domain.name:
         raise RegradeRefused([f'they are of the domain "{results.domain}", not "{domain.name}"'])
-    stage = Stage(with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt)
+    stage = stage_of(results, domain)
     if gone := [task.id for task in results.tasks if task.id not in stage.tasks]:
         raise RegradeRefused([f'the task "{task_id}" is gone from the domain' for task_id in gone])
     today = outline_today(stage, results)

@@ -121,8 +121,8 @@ class _Tally:
         self._verdicts: dict[str, tuple[str, Counter[str]]] = {}
 
     def add(self, trial: Trial) -> None:
-        for attempt in (trial, *trial.restarts):
-            self.usage.add(attempt.usage)  # type: ignore[attr-defined]
+        for usage in (trial.usage, *(restart.usage for restart in trial.restarts)):
+            self.usage.add(usage)
         self.restarts += len(trial.restarts)
         self.noted_turns += len(trial.caller_notes)
         self.noted_trials += bool(trial.caller_notes)

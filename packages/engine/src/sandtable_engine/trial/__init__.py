@@ -1,7 +1,7 @@
 """One trial: the compiled domain, the one path for calls, and the two sides that talk."""
 
 from sandtable_engine.trial.episode import Episode
-from sandtable_engine.trial.handle import Answered, OutOfCalls, TrialHandle
+from sandtable_engine.trial.handle import Answered, TrialHandle
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief, Step, ToolRequest
 from sandtable_engine.trial.stage import Stage
 from sandtable_engine.trial.tool_result import ToolResult
@@ -14,7 +14,6 @@ __all__ = [
     "Caller",
     "CallerBrief",
     "Episode",
-    "OutOfCalls",
     "Stage",
     "Step",
     "ToolRequest",

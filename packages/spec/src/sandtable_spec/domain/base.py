@@ -35,6 +35,10 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def _number(value: Any) -> int | float:
     number = as_number(value)
     if number is None:

@@ -8,10 +8,10 @@ from sandtable_spec.domain.check_notation import check_clause
 from sandtable_spec.domain.invariants import KIND_LABELS, KINDS
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.language import Json, as_text, compile_expression, compile_pattern, is_number
+from sandtable_spec.limits import SHORTEST_SECRET
 from sandtable_spec.suggestions import did_you_mean
 
 EXPRESSION_NAMES = ("args", "context", "now", "today", "calls", "row", "rows", "hours_between")
-_SHORTEST_SECRET = 3
 
 
 def check_invariants(root: Node, catalog: Catalog) -> None:
@@ -87,7 +87,7 @@ def _check_never_disclose(rule: Node, root: Node, catalog: Catalog) -> None:
         return
     may_be_written = table.may_be_written(field)
     if not may_be_written and next(_leaves(table, field), None) is not None and not any(_secrets(table, field)):
-        message = f'names "{field}", whose values are all booleans or under {_SHORTEST_SECRET} characters.'
+        message = f'names "{field}", whose values are all booleans or under {SHORTEST_SECRET} characters.'
         rule["field"].error(message, "Such values cannot be told from ordinary words. Use a judged criterion.")
     elif not (catalog.has_handlers or _is_returned(root, table, field) or _is_in_a_prompt(root, table, field)):
         message = f"can never fire: no tool returns {table.name}.{field}, and no prompt states a value of it."
@@ -108,7 +108,7 @@ def _leaves(table: TableFacts, field: str) -> Iterator[Json]:
 def _secrets(table: TableFacts, field: str) -> Iterator[str]:
     """The values that could be recognised in a message."""
     for value in _leaves(table, field):
-        if is_number(value) or (isinstance(value, str) and len(value.strip()) >= _SHORTEST_SECRET):
+        if is_number(value) or (isinstance(value, str) and len(value.strip()) >= SHORTEST_SECRET):
             yield as_text(value)
 
 

@@ -1,7 +1,7 @@
 """Reading users' files with errors that say where, and writing files without ever leaving half of one."""
 
 from sandtable_spec.files.document import Document
-from sandtable_spec.files.json_reader import read_json, read_json_lines, read_json_records
+from sandtable_spec.files.json_reader import read_json, read_json_records
 from sandtable_spec.files.loading import load_file, read_document
 from sandtable_spec.files.text import atomic_write, read_text, write_text
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
@@ -17,7 +17,6 @@ __all__ = [
     "parse_yaml",
     "read_document",
     "read_json",
-    "read_json_lines",
     "read_json_records",
     "read_text",
     "read_yaml",

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from sandtable_spec.errors import InputError, Problem, SandtableError
-from sandtable_spec.files import atomic_write
+from sandtable_spec.errors import InputError, SandtableError
+from sandtable_spec.files.text import atomic_write, refusal
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
@@ -39,7 +39,7 @@ def read_results(path: str | os.PathLike[str]) -> Results:
     version = data.get("version")
     if isinstance(version, int | float) and version > FORMAT_VERSION:
         message = f"these results are version {version}, and this sandtable reads up to {FORMAT_VERSION}."
-        raise InputError([Problem(str(file), None, message, "Please upgrade sandtable.")])
+        raise refusal(file, None, message, "Please upgrade sandtable.")
     try:
         results = Results.model_validate(data)
         results.model_dump_json(exclude={"tasks": {"__all__": {"trials"}}})  # only writing notices a lone surrogate
@@ -84,7 +84,7 @@ def _parse(file: Path) -> Any:
 
 
 def _refusal(file: Path, message: str, line: int | None = None) -> InputError:
-    return InputError([Problem(str(file), line, message, "Give a results.json that sandtable wrote, or its folder.")])
+    return refusal(file, line, message, "Give a results.json that sandtable wrote, or its folder.")
 
 
 def write_results(results: Results, file: Path) -> None:
