@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcp import Client
+from mcp import Client, MCPError
 
 from sandtable_adapters.server import Service
 from sandtable_spec import SandtableError, load_domain
@@ -249,3 +249,16 @@ def test_a_domain_drafted_from_the_pet_store_answers_its_own_paths(cli, serve, t
     assert post(f"{url}/user/createWithList", [{"username": "ann"}]).status == 200
     assert request("DELETE", f"{url}/pet/77").status == 200
     assert get(f"{url}/pet/77").status == 404
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_an_mcp_client_is_told_why_it_was_refused(tmp_path, mode):
+    async def call_too_late(service):
+        session = post(f"{service.url}/sessions").json
+        async with Client(session["mcp"], mode=mode) as client:
+            post(f"{service.url}/sessions/{session['id']}/end")
+            with pytest.raises(MCPError, match="no such session, or it has ended"):
+                await client.call_tool("list_notes")
+
+    with Service(load_domain(write_shop(tmp_path)), tmp_path / "out", port=0) as service:
+        asyncio.run(call_too_late(service))

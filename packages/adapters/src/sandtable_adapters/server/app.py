@@ -20,6 +20,7 @@ OwnRoutes = Callable[[Request, list[str]], Answer | None]
 """Answers the routes that open and end sessions, and gives None for any other."""
 
 _ENVELOPE_KEYS = ("arguments", "args")
+_INVALID_REQUEST = -32600
 
 
 class WorldApp:
@@ -30,19 +31,19 @@ class WorldApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        session_id, path = None, segments_of(scope["raw_path"].decode(errors="replace"))
+        if len(path) > 1 and path[0] == "s":
+            session_id, path = path[1], path[2:]
         try:
             self._guard.admit(request)
             await request.read()
-            session_id, path = None, segments_of(scope["raw_path"].decode(errors="replace"))
-            if len(path) > 1 and path[0] == "s":
-                session_id, path = path[1], path[2:]
             if path == ["mcp"]:
                 return await self._serve_mcp(request, session_id, receive, send)
             answer = self._desk(request, path) if self._desk and session_id is None else None
             answer = answer or await self._answer(request, session_id, path)
         except Refusal as refusal:
             await request.drain()
-            answer = refusal.answer
+            answer = _as_json_rpc(refusal.answer) if path == ["mcp"] else refusal.answer
         return await respond(send, answer)
 
     async def _answer(self, request: Request, session_id: str | None, path: list[str]) -> Answer:
@@ -111,6 +112,12 @@ class WorldApp:
 
     def _tool_specs(self, session: Session | None) -> list[dict[str, Any]]:
         return self._stage.tool_specs_at(session.episode.scene.time) if session else self._stage.tool_specs
+
+
+def _as_json_rpc(refused: Answer) -> Answer:
+    """An MCP client shows the reason only if it comes in this shape."""
+    error = {"code": _INVALID_REQUEST, "message": refused.data["error"]}
+    return refused._replace(data={"jsonrpc": "2.0", "id": None, "error": error})
 
 
 def _as_rest(result: ToolResult) -> Answer:
