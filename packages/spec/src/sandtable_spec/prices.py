@@ -10,7 +10,7 @@ from sandtable_spec.files import load_file, read_document
 from sandtable_spec.files.text import AnyPath
 from sandtable_spec.results import Tokens
 
-__all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices", "price_of"]
+__all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices"]
 
 Rate = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 
@@ -60,14 +60,14 @@ def load_prices(path: AnyPath) -> dict[str, Price]:
     return load_file(path, BarePrices).root
 
 
-def price_of(model: str, prices: Prices) -> Price | None:
+def _price_of(model: str, prices: Prices) -> Price | None:
     """LiteLLM's `openai/x` and `anthropic/x` cost what `x` does, unless they have a price of their own."""
     return prices.get(model) or prices.get(model.removeprefix("openai/").removeprefix("anthropic/"))
 
 
 def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
     """USD, or None if the model has no price."""
-    price = price_of(model, prices)
+    price = _price_of(model, prices)
     if price is None:
         return None
     return (
