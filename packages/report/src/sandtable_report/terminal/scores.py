@@ -128,7 +128,11 @@ def spending(results: Results) -> Block:
         if getattr(usage, side)
     ]
     lines: list[Text] = [f"Cost: {dollars(usage.cost_usd)}" if rows else "Cost: no model usage was recorded"]
-    if unpriced := sorted({model for side in usage.costs.values() for model, usd in side.items() if usd is None}):
+    unknown = {model for side in usage.costs.values() for model, usd in side.items() if usd is None}
+    silent = {model for side in _ROLES for model, used in getattr(usage, side).items() if used.unreported}
+    if uncounted := sorted(unknown & silent):
+        lines[0] = f"Cost: n/a, as answers from {names(uncounted)} came with no count of their tokens."
+    elif unpriced := sorted(unknown):
         lines[0] = f"Cost: n/a, as there is no price for {names(unpriced)}. Give one with --prices."
     if results.judged and results.judged.usage:
         rows.append(_usage_row("judge (not in the total)", results.judged.usage, results.judged.cost_usd))

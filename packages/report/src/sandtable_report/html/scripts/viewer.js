@@ -25,6 +25,7 @@ function showTrial(entry, listed, step) {
     { tabindex: -1 },
     el("h3", "Conversation"),
     chat,
+    trial.orderInferred && el("p.ending", "The transcript's times do not place the calls, so their places are inferred and no read-back counts as kept."),
     el("p.ending", trial.unspoken && "Only the calls were recorded, not what was said. ", ENDINGS[trial.playedTo ?? trial.endReason]),
   );
   fill(viewer, trialHead(entry, listed, step), el("div.trial-body", findings(trial, flags, reveal), conversation));
