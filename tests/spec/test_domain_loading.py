@@ -222,7 +222,7 @@ def test_a_sentence_that_ends_in_a_file_name_is_text(tmp_path):
         ("r.json", b'[{"id": 7, "n": 1.0}]', {"id": 7, "n": 1}),
         ("r.JSONL", b'\n{"id": 7}\r\n\n', {"id": 7}),
         ("r.yaml", b"7: { zip: 007 }", {"zip": "007"}),
-        ("r.json.gz", gzip.compress(b'{"7": {"n": 2}}'), {"n": 2}),
+        ("r.json.gz", gzip.compress(b'{"7": {"n": 2}}', mtime=0), {"n": 2}),
     ],
 )
 def test_rows_come_from_files(tmp_path, name, content, row):

@@ -84,11 +84,12 @@ def test_bad_yaml_names_its_line_and_cause(text, line, cause):
     [
         ("a.json", b'{\n"a": 1,\n"b" 2}', "a.json:3: this is not valid JSON"),
         ("a.json", b'{"a": 1, "a": 2}', "repeated"),
+        ("a.json", b'["\\ud83d\\ude00 \\\\ud83d",\n"\\ud83d"]', "a.json:2: .ud83d is half of a character"),
         ("a.json", b"[NaN]", "not a finite number"),
         ("a.json", b'\n"caf\xe9"', "a.json:2: this file is not UTF-8"),
         ("a.json", "[]".encode("utf-16"), "not UTF-8"),
         ("a.json.gz", b"[1, 2]", "not a whole gzip file"),
-        ("a.json.gz", gzip.compress(b"[1, 2]")[:-6], "not a whole gzip file"),
+        ("a.json.gz", gzip.compress(b"[1, 2]", mtime=0)[:-6], "not a whole gzip file"),
     ],
 )
 def test_a_bad_file_names_the_cause(tmp_path, name, content, cause):

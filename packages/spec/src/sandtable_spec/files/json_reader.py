@@ -28,25 +28,39 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_number, object_pairs_hook=_object)
+# An escaped backslash and a whole pair are matched only to be passed over.
+_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>u[dD][89a-fA-F]\w\w))")
 _ONE_VALUE = re.compile(r"\s*(\[|\{ *\n)")
 
 
 def read_json(path: AnyPath) -> Any:
-    return _parse(read_text(path), path, None)
+    return _parse(_whole_characters(path), path, None)
 
 
 def read_json_lines(path: AnyPath) -> Document:
     """A list with the value of each line that is not blank."""
-    return _parse_lines(read_text(path), path)
+    return _parse_lines(_whole_characters(path), path)
 
 
 def read_json_records(path: AnyPath) -> Document:
-    """A list, from JSON Lines or from one JSON array or indented object, whatever the file is called."""
+    """A list, from JSON Lines or from one JSON array or indented object, whatever the file is called.
+
+    These are recordings, so half a character is let through: a model may really have said one.
+    """
     text = read_text(path)
     if not _ONE_VALUE.match(text):
         return _parse_lines(text, path)
     data = _parse(text, path, None)
     return Document(str(path), data if isinstance(data, list) else [data])
+
+
+def _whole_characters(path: AnyPath) -> str:
+    """The file's text. Python's parser accepts half a surrogate pair, which no results file could then hold."""
+    text = read_text(path)
+    if half := next((found for found in _SURROGATE.finditer(text) if found["half"]), None):
+        line = text.count("\n", 0, half.start()) + 1
+        raise refusal(path, line, f"{half[0]} is half of a character, such as a cut-off emoji.", "Remove it.")
+    return text
 
 
 def _parse_lines(text: str, path: AnyPath) -> Document:
