@@ -56,6 +56,8 @@ class _EndState:
         if row is None:
             return None
         kept = {name: value for name, value in row.items() if name != rules.key}
+        if not (self._names or rules.ignore or rules.unordered):
+            return kept
         canonical: Row = self._canonical(kept, "", rules)
         return canonical
 

@@ -137,7 +137,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Data has fields and no attributes, so `args.items` is an argument or is undefined, and never a method."""
         defined(obj), defined(argument)
-        if isinstance(obj, Mapping):
+        if isinstance(obj, (dict, Mapping)):  # dict first, since the test for Mapping is slow
             key = as_text(argument)
             return obj[key] if key in obj else self.undefined(f'there is no field "{key}"', obj, key)
         if isinstance(argument, str) and (obj is None or isinstance(obj, str | list | int | float)):

@@ -51,6 +51,8 @@ def as_text(value: Json) -> str:
     """Text as it is, a number in plain digits, anything else as JSON."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if value is MISSING:
         return ""
     value = normalise(value)
