@@ -225,7 +225,7 @@ def test_every_bad_line_is_named_at_once_up_to_a_limit(graded):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("calls.JSONL.GZ", gzip.compress(line(RIGHT).encode())),
+        ("calls.JSONL.GZ", gzip.compress(line(RIGHT).encode(), mtime=0)),
         ("calls.json", f"\ufeff\r\n{line(RIGHT)}\r\n\r\n".encode()),
         ("calls.jsonl", f"[{line(RIGHT)}]".encode()),
         ("calls.json", json.dumps(json.loads(line(RIGHT)), indent=2).encode()),
