@@ -55,8 +55,7 @@ class Job:
             max_turns=settings.max_turns,
             max_tool_rounds=settings.max_tool_rounds,
         )
-        identities = (dict(plan.agent.identity), dict(plan.caller.identity))
-        return cls(secrets.token_hex(8), __version__, domain, agent, caller, identities, played, files)
+        return cls(secrets.token_hex(8), __version__, domain, agent, caller, _identities(plan), played, files)
 
     def plan(self) -> Plan:
         """On a worker: the plan, as far as playing it goes."""
@@ -70,9 +69,9 @@ class Job:
                 spec = str(folder / "agent" / file.name) + spec.rpartition(file.name)[2]
             agent = resolve_agent(spec, replace(self.agent.options, domain_folder=domain.folder))
             plan = Plan(domain, agent, resolve_caller(*self.caller), self.settings)
-        for name, ours, theirs in zip(("agent", "caller"), self.identities, (agent, plan.caller), strict=True):
-            for key in ours.keys() | theirs.identity.keys():
-                if (here := ours.get(key)) != (there := theirs.identity.get(key)):
+        for name, ours, theirs in zip(("agent", "caller"), self.identities, _identities(plan), strict=True):
+            for key in ours.keys() | theirs.keys():
+                if (here := ours.get(key)) != (there := theirs.get(key)):
                     raise SandtableError(
                         f"The {name}'s {key} is {there} on a worker, and {here} here. Set it by its flag."
                     )
@@ -90,6 +89,10 @@ class Job:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(code)
         return _folders[self.id]
+
+
+def _identities(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
+    return dict(plan.agent.identity), dict(plan.caller.identity)
 
 
 def _python_files(root: Path, inner: Path) -> Iterator[tuple[str, bytes]]:
