@@ -115,6 +115,11 @@ def test_a_providers_own_usage_is_passed_over(play):
     assert (only_trial().error, only_trial().usage.agent) == (None, {})
 
 
+def test_calls_with_no_word_of_their_tokens_have_an_unknown_cost(play):
+    play(lambda step: {"reply": "Hi", "usage": {"claude-opus-5-5": {"calls": 2}}})
+    assert (only_trial().usage.agent["claude-opus-5-5"].calls > 0, only_trial().usage.cost_usd) == (True, None)
+
+
 def test_no_cap_on_connections_holds_trials_back(play):
     together = threading.Barrier(120, timeout=30)
     assert play(lambda step: {"reply": str(together.wait())}, "-k", "120", "-c", "120").code == 0

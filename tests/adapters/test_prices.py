@@ -27,6 +27,11 @@ def test_built_in_prices(model, usd):
     assert cost(MILLION_EACH, model, builtin_prices()) == pytest.approx(usd)
 
 
+def test_unreported_usage_has_an_unknown_cost_unless_the_model_is_free():
+    used = Tokens.total([MILLION_EACH, Tokens(calls=1, unreported=1)])
+    assert [cost(used, "m", {"m": Price(input=0, output=rate)}) for rate in (1, 0)] == [None, 0]
+
+
 def test_cached_tokens_with_no_price_of_their_own_cost_as_input():
     assert cost(Tokens(cache_read=10**6, cache_write=10**6), "m", {"m": Price(input=2, output=9)}) == 4
 

@@ -159,6 +159,25 @@ def test_cost_is_the_same_whichever_way_input_is_counted(cli, fake, wire):
 
 
 @every_wire
+@pytest.mark.parametrize(
+    ("last", "usd"),
+    [
+        (Answer("Hello.", tokens=(0, 0, 0, 0)), None),
+        (Answer("Hello.", tokens=(100, 0, 0, 0)), None),
+        (Answer("", stop="refused", tokens=(0, 0, 0, 0)), 0.0004),
+        (Failure("overflow"), 0.0004),
+    ],
+)
+def test_an_uncounted_answer_makes_the_cost_unknown_but_a_rejected_call_does_not(cli, fake, wire, last, usd):
+    fake.script = in_order(Answer(calls=[LOOK]), last)
+    name = "eu.anthropic.claude-opus-5-5" if wire == "invoke" else MODELS[wire].partition(":")[2]
+    Path("prices.json").write_text(json.dumps({name: {"input": 2, "output": 10}}))
+    ran = run_shop(cli, "--max-turns", 1, "--prices", "prices.json", agent=wire)
+    assert ran.results["usage"]["costUsd"] == pytest.approx(usd)
+    assert "no price" not in ran.everything
+
+
+@every_wire
 def test_a_lone_surrogate_or_a_nul_loses_no_trial_and_breaks_no_file(cli, fake, wire):
     fake.script = in_order(Answer("a\ud83db\x00c", [Call("get_order", {"order_id": "\udc00\x00"})]), "d\ud83d")
     ran = run_shop(cli, "--junit", "junit.xml", agent=wire, html=True)

@@ -66,9 +66,9 @@ def _price_of(model: str, prices: Prices) -> Price | None:
 
 
 def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
-    """USD, or None if the model has no price."""
+    """USD, or None if the model has no price, or charges for tokens that were not all reported."""
     price = _price_of(model, prices)
-    if price is None:
+    if price is None or (tokens.unreported and (price.input or price.output)):
         return None
     return (
         tokens.input * price.input

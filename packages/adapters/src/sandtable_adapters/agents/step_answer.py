@@ -38,4 +38,10 @@ def _usage(usage: Any) -> dict[str, Tokens]:
     for model, counts in usage.items():
         if not all(name in _COUNTS and type(n) is int and 0 <= n < _LARGEST_COUNT for name, n in counts.items()):
             raise ValueError(f'has a usage for "{model}" that is not whole numbers named {", ".join(_COUNTS)}')
-    return {model: Tokens.model_validate({"calls": 1, **counts}) for model, counts in usage.items()}
+    return {model: _tokens(counts) for model, counts in usage.items()}
+
+
+def _tokens(counts: dict[str, int]) -> Tokens:
+    """Calls with no word of their tokens have an unknown cost, not one of zero."""
+    calls = counts.get("calls", 1)
+    return Tokens.model_validate({"calls": calls, "unreported": 0 if counts.keys() - {"calls"} else calls, **counts})

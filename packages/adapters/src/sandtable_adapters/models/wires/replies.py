@@ -30,7 +30,12 @@ def reply_of(
     """`used` holds the fields of Tokens, each possibly None."""
     stop = STOPS.get(reason, "end")
     counts = {name: max(int(count or 0), 0) for name, count in used.items()}
-    tokens = Tokens(calls=1, cut_off=int(stop == "cut_off"), **counts)
+    # Gateways write zeros for what they did not count. Only a request that was turned away can really have used none.
+    uncounted = not (counts["input"] or counts["cache_read"] or counts["cache_write"]) or (
+        not counts["output"] and (any(texts) or calls)
+    )
+    unreported = bool(uncounted) and stop not in ("refused", "context_overflow")
+    tokens = Tokens(calls=1, cut_off=int(stop == "cut_off"), unreported=int(unreported), **counts)
     if stop not in ("end", "cut_off"):
         return Reply("", (), tokens, stop, detail=str(detail or reason))
     return Reply("\n\n".join(filter(None, map(spoken, texts))), calls, tokens, stop, raw=turn)
