@@ -91,14 +91,16 @@ def test_an_async_agent_may_block_on_its_own_world_which_ends_with_the_trial(tmp
     assert [trial.events[-1].text for trial in results.trials()] == ["[200]", "[404, 200]"]
 
 
-def converse(service, moves, task="refund", stamp=None):
+def converse(service, moves, task="refund", stamp=None, stamped=("user", "agent")):
     """Make the calls among `moves`, and end the session with the rest as its transcript."""
     session, lines = post(f"{service.url}/sessions", {"task": task}).json, []
     for move in moves:
         if isinstance(move, str):
             role, text = move.split(": ")
             time.sleep(0.002)
-            lines.append({"role": role, "text": text, **({"time": stamp(time.time())} if stamp else {})})
+            lines.append(
+                {"role": role, "text": text, **({"time": stamp(time.time())} if stamp and role in stamped else {})}
+            )
         else:
             post(f"{session['url']}/tools/{move[0]}", move[1])
     return post(f"{service.url}/sessions/{session['id']}/end", {"transcript": lines} if lines else None).json
@@ -122,6 +124,7 @@ def iso(moment):
         pytest.param(PROPER, lambda moment: moment + 3600, "passed", [], id="wrong-time-zone"),
         pytest.param([ASK, LOOK, REFUND, READ_BACK, YES], iso, "failed", ["read-back"], id="acts-then-asks"),
         pytest.param([ASK, LOOK, REFUND, NOTE, "agent: notes-1", YES], None, "failed", ["read-back"], id="never-asks"),
+        pytest.param([ASK, LOOK, REFUND, NOTE, "agent: Notes-1. $45?", YES], None, "failed", ["read-back"], id="tells"),
         pytest.param([ASK, LOOK, "agent: 45, pin 7391", YES, REFUND], None, "failed", ["pin"], id="leaks"),
         pytest.param([LOOK, REFUND], None, "skipped", [], id="no-transcript"),
         pytest.param([REFUND], None, "failed", ["look-first"], id="no-transcript-but-a-broken-rule"),
@@ -134,6 +137,38 @@ def test_a_transcript_is_graded_with_the_calls_in_their_places(tmp_path, moves, 
     (trial,) = load_run(tmp_path / "out").trials()
     assert (trial.outcome, answer["passed"], answer["violations"]) == (outcome, outcome == "passed", broken)
     assert not regrade(service.results, domain).changed
+
+
+ACTS_FIRST = [ASK, LOOK, REFUND, READ_BACK, YES]
+
+
+@pytest.mark.parametrize("soft", [False, True])
+@pytest.mark.parametrize(
+    ("moves", "stamped", "found"),
+    [
+        (PROPER, ["user", "agent"], "kept"),
+        (PROPER, ["user"], "kept"),
+        (ACTS_FIRST, ["user"], "broken"),
+        ([*ACTS_FIRST[:3], "agent: Done.", YES], [], "broken"),
+        (ACTS_FIRST, ["agent"], "broken"),
+        (PROPER, ["agent"], "unknown"),
+        (PROPER, [], "unknown"),
+        (ACTS_FIRST, [], "unknown"),
+        (["user: Refund A1 and call it notes-1", *PROPER[1:]], [], "unknown"),
+    ],
+)
+def test_a_read_back_counts_as_kept_only_where_the_order_is_known(tmp_path, moves, stamped, found, soft):
+    softened = [("amount back.,", "amount back., soft: true,")] * soft
+    domain = load_domain(write_shop(tmp_path, SPEECH_RULES, *softened))
+    with Service(domain, tmp_path / "out", port=0) as service:
+        answer = converse(service, moves, stamp=float, stamped=stamped)
+    for results in (load_run(tmp_path / "out"), regrade(service.results, domain).results):
+        (trial,) = results.trials()
+        (rule,) = (rule for rule in results.coverage.rules if rule.id == "read-back")
+        held = [c.passed for c in trial.checks if c.id == rule.id] + [not result.broken for result in trial.soft]
+        expected = {"kept": (1, 0, [True]), "broken": (1, 1, [False]), "unknown": (0, 0, [])}[found]
+        assert (rule.checked, rule.broken, held) == expected
+        assert trial.order_inferred == ("note" in answer) == ("user" not in stamped)
 
 
 @pytest.mark.parametrize(

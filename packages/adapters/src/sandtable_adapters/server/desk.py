@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from sandtable_adapters.server.placing import calls_of, replayed, say
 from sandtable_adapters.server.recording import Recording
 from sandtable_adapters.server.sessions import Session, Sessions
-from sandtable_adapters.server.transcript import Line, calls_of, is_timed, read_transcript, replayed, say
+from sandtable_adapters.server.transcript import Line, read_transcript
 from sandtable_adapters.server.wire import Answer, Refusal, Request
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.trial import Episode, Stage
@@ -15,7 +16,10 @@ from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
 MOST_SESSIONS = 1000
-_UNTIMED = "Not every line has a time that fits this session, so the order of calls and words was inferred."
+_UNTIMED = (
+    "Not every line has a time that fits this session, so the order of calls and words was inferred, "
+    "and no read-back counts as kept."
+)
 _NOT_REPEATABLE = "A tool gave another result when the calls were replayed among the words. Its handler must not vary."
 
 
@@ -66,7 +70,7 @@ class Desk:
         verdict["violations"] = list(dict.fromkeys(violation.invariant for violation in trial.violations))
         if trial.skipped and trial.unspoken and trial.played_to:
             verdict["note"] = "It could not be graded without a transcript."
-        elif session.call_times and not is_timed(lines, session):
+        elif trial.order_inferred:
             verdict["note"] = _UNTIMED
         return verdict
 
