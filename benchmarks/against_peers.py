@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median_low
 from urllib.request import urlopen
 
 from measure import HERE, ROOT, SANDTABLE, best_of, measure, row, table
@@ -96,7 +97,7 @@ def mock_model(folder, delay):
 
 def cpu_per_call(play, who, sdk, trials):
     """Milliseconds. The difference between a long run and a short one leaves start-up out."""
-    short, long = (min(play(who, sdk, count, 16).cpu for _ in range(2)) for count in (16, 16 + trials))
+    short, long = (min(play(who, sdk, count, 16).cpu for _ in range(3)) for count in (16, 16 + trials))
     return (long - short) / (trials * CALLS_PER_TRIAL) * 1000
 
 
@@ -105,7 +106,7 @@ def main(folder):
     write_scenario(folder)
     with mock_model(folder, 0) as play:
         table("CPU per model call, ms", "provider", "sandtable", "SDK alone", "difference", f"inspect-ai {version}")
-        for sdk, trials in (("openai", 512), ("claude", 512), ("bedrock", 192), ("litellm", 128)):
+        for sdk, trials in (("openai", 512), ("claude", 512), ("bedrock", 192), ("litellm", 256)):
             ours, floor = (cpu_per_call(play, who, sdk, trials) for who in ("sandtable", "sdk"))
             peer = cpu_per_call(play, "inspect", sdk, 64) if sdk == "openai" else None
             row(
@@ -118,7 +119,7 @@ def main(folder):
     with mock_model(folder, 0.2) as play:
         table("512 trials, 256 at once, 200 ms a call; the whole process", "", "seconds", "× the ideal 6.4 s", "MB")
         for who in ("sandtable", "sdk", "inspect"):
-            cost = play(who, "openai", 512, 256)
+            cost = median_low(play(who, "openai", 512, 256) for _ in range(1 if who == "inspect" else 5))
             row(who, f"{cost.wall:.2f}", f"{cost.wall / 6.4:.2f}", f"{cost.megabytes:.0f}")
     table("Start-up, best of 10", "command", "seconds", "of inspect --help")
     peer = best_of(10, INSPECT / "inspect", "--help").wall

@@ -18,12 +18,19 @@ class Agent:
         return "I am thinking hard."
 """
 
+
+def both_ways(folder, k):
+    """Each on a new cluster, so the workers' first import of sandtable counts."""
+    (folder / "agent.py").write_text(AGENT)
+    command = [SANDTABLE, "run", ROOT / "examples" / "freight", "-a", "agent.py", "-u", "scripted", "-k", k]
+    alone = measure(*command, cwd=folder).wall
+    with dask_cluster(folder / f"workers-{k}") as (address, _):
+        return alone, measure(*command, "--scheduler", address, cwd=folder).wall
+
+
 if __name__ == "__main__":
+    table("A CPU-heavy agent on freight; the whole process", "k", "one process, s", "two workers, s", "speed-up")
     with tempfile.TemporaryDirectory() as temporary:
-        Path(temporary, "agent.py").write_text(AGENT)
-        command = [SANDTABLE, "run", ROOT / "examples" / "freight", "-a", "agent.py", "-u", "scripted", "-k", 4]
-        alone = measure(*command, cwd=temporary).wall
-        with dask_cluster(Path(temporary, "workers")) as (address, _):
-            shared = measure(*command, "--scheduler", address, cwd=temporary).wall
-    table("A CPU-heavy agent on freight, k=4; the whole process", "one process, s", "two workers, s", "speed-up")
-    row(f"{alone:.1f}", f"{shared:.1f}", f"{alone / shared:.2f} ×")
+        for k in (4, 12):
+            alone, shared = both_ways(Path(temporary), k)
+            row(k, f"{alone:.1f}", f"{shared:.1f}", f"{alone / shared:.2f} ×")

@@ -111,4 +111,5 @@ def main() -> None:
     if code == 141:
         # Python flushes once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # or Python spends a fifth of a second collecting an SDK's classes on its way out
     sys.exit(code)

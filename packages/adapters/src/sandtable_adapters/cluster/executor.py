@@ -21,7 +21,7 @@ SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60
 MOST_DEATHS_PER_TRIAL = 3
 _LARGEST_BATCH = 64
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 class DaskExecutor:
@@ -67,7 +67,7 @@ class DaskExecutor:
                     sum((await _workers(client)).values()),
                     lambda some: client.submit(batch.play_batch, shipped, some, next(sessions), pure=False),
                 ):
-                    await asyncio.sleep(_SECONDS_BETWEEN_LOOKS if dispatch.is_idle else 0)
+                    await dispatch.rest()
             finally:
                 with suppress(OSError):
                     await self._dask.Event(batch.stop_name(job), client).set()
@@ -82,7 +82,7 @@ class _Dispatch:
         self._lost: deque[Slot] = deque()
         self._deaths: Counter[Slot] = Counter()
         self._unsent = len(plan.slots)
-        self.is_idle = False
+        self._loop, self._batch_ended = asyncio.get_running_loop(), asyncio.Event()
 
     async def collect(self) -> None:
         for line in await self._finished.get(batch=True):
@@ -103,10 +103,21 @@ class _Dispatch:
                     raise FatalError(f"Workers keep dying while playing {slot.task_id}, trial {slot.number + 1}.")
                 self._lost.append(slot)
         while len(self._batches) < threads and (some := self._next_batch(threads)):
-            self._batches[submit(some)] = some
+            future = submit(some)
+            future.add_done_callback(self._wake)
+            self._batches[future] = some
             self._out.update(some)
-        self.is_idle = not ended
         return bool(self._batches)
+
+    async def rest(self) -> None:
+        """Until a thread is free, or it is time to collect trials again."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._batch_ended.wait(), _SECONDS_BETWEEN_LOOKS)
+        self._batch_ended.clear()
+
+    def _wake(self, _: object) -> None:
+        with suppress(RuntimeError):  # Dask calls this on a thread of its own, perhaps after the run has ended
+            self._loop.call_soon_threadsafe(self._batch_ended.set)
 
     def _next_batch(self, threads: int) -> list[Slot]:
         if self._lost:

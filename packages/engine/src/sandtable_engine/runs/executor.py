@@ -12,6 +12,10 @@ from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_spec.results import Trial
 
+# Trials that start together stay in step, and each round of answers then queues for the one event loop.
+_SECONDS_BETWEEN_STARTS = 0.001
+_SECONDS_TO_START_ALL = 0.2
+
 
 class Executor(Protocol):
     async def check(self, plan: Plan) -> None:
@@ -29,7 +33,8 @@ class LocalExecutor:
         await plan.check()
 
     async def play(self, plan: Plan, slots: Iterator[Slot], session: str, record: Callable[[Trial], None]) -> None:
-        async def play_in_turn() -> None:
+        async def play_in_turn(delay: float) -> None:
+            await asyncio.sleep(delay)
             for task_id, number in slots:
                 episode = Episode(plan.stage, task_id)
                 handle = TrialHandle(episode, f"{session}/{task_id}#{number}", plan.settings.max_tool_rounds)
@@ -39,4 +44,10 @@ class LocalExecutor:
                     raise FatalError(conversation.fatal)
                 await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
 
-        await side_by_side(play_in_turn() for _ in range(min(plan.concurrency, len(plan.slots))))
+        lanes = min(plan.concurrency, len(plan.slots))
+        gap = (
+            min(_SECONDS_BETWEEN_STARTS, _SECONDS_TO_START_ALL / max(lanes, 1))
+            if plan.agent.models or plan.caller.models
+            else 0
+        )
+        await side_by_side(play_in_turn(lane * gap) for lane in range(lanes))
