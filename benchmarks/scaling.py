@@ -140,5 +140,6 @@ def odd_shapes(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        for part in (worlds, many_trials, odd_shapes):
+        # A child's peak memory starts at this process's, so it is measured before any large world is loaded here.
+        for part in (many_trials, worlds, odd_shapes):
             part(Path(temporary))
