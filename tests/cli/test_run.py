@@ -145,3 +145,14 @@ def test_an_unquoted_header_is_refused_without_showing_its_value(cli, words):
 def test_with_no_header_a_stray_word_is_named(run):
     finished = run("-t", "a", "stray")
     assert finished.code == 2 and "(stray)" in finished.err
+
+
+def test_file_that_an_agent_leaves_open_is_flushed_at_exit(run):
+    Path("agent.py").write_text(
+        "class Agent:\n"
+        "    log = open('agent.log', 'w')\n"
+        "    def __init__(self, trial): pass\n"
+        "    async def reply(self, message): return str(self.log.write('heard'))\n"
+    )
+    start("run", "shop", "-a", "agent.py", "-u", "scripted", "-t", "c").communicate()
+    assert Path("agent.log").read_text() == "heard"

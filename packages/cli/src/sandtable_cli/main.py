@@ -87,7 +87,7 @@ def execute(arguments: Sequence[str]) -> int:
 def _make_room() -> None:
     """Settings that only a program, not a library, may change for its whole process."""
     # Trials and domains are many small objects with few cycles, and collecting after each 700 is wasted time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     if sys.platform != "win32":
         import resource
 
@@ -111,5 +111,4 @@ def main() -> None:
     if code == 141:
         # Python flushes once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    gc.freeze()  # or Python spends a fifth of a second collecting an SDK's classes on its way out
     sys.exit(code)
