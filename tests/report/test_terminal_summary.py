@@ -7,6 +7,7 @@ import pytest
 
 from sandtable_engine.runs import check_gates, compare
 from sandtable_report.terminal import LiveProgress, print_summary, print_trial
+from sandtable_spec.progress import Progress
 from sandtable_spec.results import (
     CallerNote,
     Floor,
@@ -150,7 +151,7 @@ def test_a_log_gets_few_progress_lines_however_long_the_run(capsys, monkeypatch)
     with LiveProgress("opus") as progress:
         for done in range(1, 6001):
             now[0] += 0.1
-            progress.update(done, 6000, done - 1, 1, 0, done / 100)
+            progress.update(Progress(done, 6000, done - 1, 1, 0, done / 100))
     out, err = capsys.readouterr()
     assert out == "" and 8 < err.count("\n") < 20 and "\x1b" not in err and "\r" not in err
     assert err.startswith("opus: 20/6000 trials  ✓ 19  ✗ 1  $0.2000 so far")
@@ -159,7 +160,7 @@ def test_a_log_gets_few_progress_lines_however_long_the_run(capsys, monkeypatch)
 def test_a_terminal_gets_a_live_line_and_its_cursor_back(terminal):
     screen = terminal("stderr")
     with pytest.raises(KeyboardInterrupt), LiveProgress() as progress:
-        progress.update(3, 8, 2, 1, 0, 1.5)
+        progress.update(Progress(3, 8, 2, 1, 0, 1.5))
         raise KeyboardInterrupt
     assert "3/8 trials" in screen.getvalue() and "$1.50" in screen.getvalue()
     assert "\x1b[?25h" in screen.getvalue()

@@ -8,6 +8,7 @@ from sandtable_cli.console import notice, say
 from sandtable_cli.saving import report_beside
 from sandtable_engine.judging import JudgePlan, Listener, Tally
 from sandtable_report.terminal import MARKS, LiveProgress, Text, print_judged
+from sandtable_spec.progress import Progress
 from sandtable_spec.results import Results
 from sandtable_spec.text import dollars, plural, shorten
 
@@ -41,7 +42,7 @@ class JudgeOutput(Listener, ExitStack):
     def progressed(self, tally: Tally) -> None:
         self._tally = tally
         done = tally.answered + tally.failed
-        self._progress.update(done, tally.planned, tally.answered, tally.failed, 0, tally.cost_usd)
+        self._progress.update(Progress(done, tally.planned, tally.answered, tally.failed, 0, tally.cost_usd))
 
     def notice(self, text: str) -> None:
         notice(text)

@@ -49,7 +49,7 @@ class Rehearsal:
                         out,
                         resume=self.resume,
                         executor=executor,
-                        on_progress=lambda now: progress.update(*now),
+                        on_progress=progress.update,
                         on_notice=notice,
                         on_saved=lambda results: saved.append((results, add_report(results, out, html=self.html))),
                     )

@@ -68,7 +68,7 @@ def command(
     progress = LiveProgress()
     observer = Observer(
         on_notice=notice,
-        on_progress=lambda now: progress.update(*now),
+        on_progress=progress.update,
         on_saved=lambda results, place: write_report(results, place / REPORT_FILE),
         on_ranked=lambda board: write_board(board, folder),
     )

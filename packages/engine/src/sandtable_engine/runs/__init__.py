@@ -10,9 +10,10 @@ from sandtable_engine.runs.merging import merge
 from sandtable_engine.runs.outlining import default_folder, outline, slug, with_trials
 from sandtable_engine.runs.plan import Plan, Settings, Slot
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
-from sandtable_engine.runs.runner import Progress, RunStopped, play
+from sandtable_engine.runs.runner import RunStopped, play
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.statistics import wilson
+from sandtable_spec.progress import Progress
 
 __all__ = [
     "Executor",

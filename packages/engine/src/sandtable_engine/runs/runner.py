@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
-from typing import NamedTuple
 
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import UsageTotal, priced_trial, repriced
@@ -18,17 +17,9 @@ from sandtable_engine.runs.plan import Plan, Slot, differences
 from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
 from sandtable_spec import SandtableError
+from sandtable_spec.progress import Progress
 from sandtable_spec.results import Restart, Results, Trial
 from sandtable_spec.text import dollars, plural
-
-
-class Progress(NamedTuple):
-    done: int
-    planned: int
-    passed: int
-    failed: int
-    skipped: int
-    cost_usd: float | None
 
 
 class RunStopped(SandtableError):

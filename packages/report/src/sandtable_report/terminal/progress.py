@@ -3,11 +3,12 @@
 import sys
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 from sandtable_report.terminal.console import coloured, is_terminal, wants_colour
 from sandtable_report.terminal.layout import Span, bad, dim, good, spans, warn
 from sandtable_report.wording import duration
+from sandtable_spec.progress import Progress
 from sandtable_spec.text import dollars
 
 if TYPE_CHECKING:
@@ -18,21 +19,12 @@ _BAR_WIDTH = 16
 _FIRST_GAP, _LONGEST_GAP = 2.0, 60.0
 
 
-class _Counts(NamedTuple):
-    done: int
-    planned: int
-    passed: int
-    failed: int
-    skipped: int
-    cost_usd: float | None
-
-
 class LiveProgress:
     """`with LiveProgress() as progress: progress.update(...)`. An update only stores numbers, so call it freely."""
 
     def __init__(self, label: str = "") -> None:
         self._label = label
-        self._counts: _Counts | None = None
+        self._counts: Progress | None = None
         self._display = ExitStack()
         self._started = time.monotonic()
         self._gap = _FIRST_GAP
@@ -53,8 +45,8 @@ class LiveProgress:
     def __exit__(self, *_: object) -> None:
         self._display.close()
 
-    def update(self, done: int, planned: int, passed: int, failed: int, skipped: int, cost_usd: float | None) -> None:
-        self._counts = _Counts(done, planned, passed, failed, skipped, cost_usd)
+    def update(self, counts: Progress) -> None:
+        self._counts = counts
         if (now := time.monotonic()) >= self._next_line:
             self._gap = min(2 * self._gap, _LONGEST_GAP)
             self._next_line = now + self._gap

@@ -1,0 +1,12 @@
+"""How far a run has got: what the engine reports, and the terminal shows."""
+
+from typing import NamedTuple
+
+
+class Progress(NamedTuple):
+    done: int
+    planned: int
+    passed: int
+    failed: int
+    skipped: int
+    cost_usd: float | None
