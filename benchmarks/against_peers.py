@@ -14,7 +14,7 @@ from urllib.request import urlopen
 from measure import HERE, ROOT, SANDTABLE, best_of, measure, row, table
 
 from sandtable_engine import load_domain
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.trial import CompiledDomain, Episode
 
 CALLS_PER_TRIAL = 16
 MODELS = {
@@ -41,11 +41,11 @@ def write_scenario(folder):
     """Freight's tools, policy and rules with one task, and the same prompts for the others."""
     shutil.copytree(ROOT / "examples" / "freight", folder / "domain")
     (folder / "domain" / "tasks.yaml").write_text(TASK)
-    episode = Episode(Stage(load_domain(folder / "domain")), "ask")
+    episode = Episode(CompiledDomain(load_domain(folder / "domain")), "ask")
     scenario = {
-        "agent": episode.scene.agent_prompt(),
-        "caller": episode.scene.caller_prompt,
-        "tools": episode.stage.tool_specs,
+        "agent": episode.compiled_task.agent_prompt(),
+        "caller": episode.compiled_task.caller_prompt,
+        "tools": episode.compiled.tool_specs,
         "result": episode.call("get_load", {"load_id": "L-1001"}).text,
     }
     (folder / "scenario.json").write_text(json.dumps(scenario))

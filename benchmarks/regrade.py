@@ -14,7 +14,7 @@ from sandtable_adapters.recorded import grade
 from sandtable_adapters.taubench import import_tau_bench
 from sandtable_engine import regrade
 from sandtable_engine.runs.regrading import replay
-from sandtable_engine.trial import Stage
+from sandtable_engine.trial import CompiledDomain
 
 GOAL_MS = 4.5
 
@@ -29,9 +29,9 @@ def main(conversations, data, rounds="7"):
     with TemporaryDirectory() as folder:
         domain = import_tau_bench(conversations, data, folder).domain
         results = grade(conversations, domain).results
-        trials, stage = list(results.trials()), Stage(domain)
+        trials, compiled = list(results.trials()), CompiledDomain(domain)
         whole = statistics.median(cpu_ms(regrade, results, domain) for _ in range(int(rounds))) / len(trials)
-        each = sorted(statistics.median(cpu_ms(replay, stage, t) for _ in range(int(rounds))) for t in trials)
+        each = sorted(statistics.median(cpu_ms(replay, compiled, t) for _ in range(int(rounds))) for t in trials)
     print(f"{len(trials)} conversations, {results.skipped} skipped; medians of {rounds} rounds, in ms of CPU")
     print(f"regrade() of the whole run, per conversation: {whole:.2f} (goal {GOAL_MS})")
     print("  This includes compiling and hashing the domain, the references, unpacking, packing and scoring.")

@@ -20,7 +20,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolResult
 
 from sandtable_adapters.server import Guard, Listener, Sessions, WorldApp
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec import load_domain
 
 FREIGHT = Path(__file__).parents[1] / "examples" / "freight"
@@ -71,8 +71,8 @@ def empty_tool():
 
 def serve(pipe):
     """Answers each message on the pipe with fresh sessions, and the CPU time used so far."""
-    stage, sessions = Stage(load_domain(FREIGHT)), Sessions()
-    world, sdk = WorldApp(stage, sessions, Guard()), empty_tool()
+    compiled, sessions = CompiledDomain(load_domain(FREIGHT)), Sessions()
+    world, sdk = WorldApp(compiled, sessions, Guard()), empty_tool()
 
     async def run_sdk():
         async with sdk.run():
@@ -93,7 +93,7 @@ def serve(pipe):
     while pipe.recv():
         for session in sessions.all():
             sessions.close(session)
-        fresh = [sessions.open(Episode(stage, "book-at-posted-rate")).id for _ in range(CONNECTIONS)]
+        fresh = [sessions.open(Episode(compiled, "book-at-posted-rate")).id for _ in range(CONNECTIONS)]
         pipe.send((fresh, time.process_time()))
     listener.stop()
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandtable_adapters.taubench import import_tau_bench
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.trial import CompiledDomain, Episode
 from support.tiny_airline import (
     ADA,
     DAY,
@@ -26,14 +26,14 @@ from support.tiny_airline import (
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory):
+def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("airline")
-    return Stage(import_tau_bench(write_files(folder, [record()]), folder, folder / "domain").domain)
+    return CompiledDomain(import_tau_bench(write_files(folder, [record()]), folder, folder / "domain").domain)
 
 
 @pytest.fixture
-def episode(stage):
-    return Episode(stage, "0")
+def episode(compiled):
+    return Episode(compiled, "0")
 
 
 def methods(episode):
@@ -105,8 +105,8 @@ def test_calculate(episode, expression, text):
 
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"0129+-*/(). ", "**", "()", "...", "99999"]), max_size=14).map("".join))
-def test_no_expression_breaks_the_calculator(stage, expression):
-    episode = Episode(stage, "0")
+def test_no_expression_breaks_the_calculator(compiled, expression):
+    episode = Episode(compiled, "0")
     result = episode.call("calculate", {"expression": expression})
     assert episode.crash is None
     assert result.error or result.result == str(float(result.result))
@@ -254,8 +254,8 @@ def odd_calls(draw):
 
 @settings(max_examples=400)
 @given(st.dictionaries(st.sampled_from(list(book()[1])), ODD, max_size=1), st.lists(odd_calls(), max_size=6))
-def test_no_argument_crashes_a_tool_or_leaves_a_rule_without_a_value(stage, booking, calls):
-    episode = Episode(stage, "0")
+def test_no_argument_crashes_a_tool_or_leaves_a_rule_without_a_value(compiled, booking, calls):
+    episode = Episode(compiled, "0")
     for call in (book(**booking), *calls):
         episode.call(*call)
     assert episode.grade().error is None

@@ -132,7 +132,7 @@ def test_the_check_says_what_is_missing(monkeypatch, tmp_path, wire, options, ad
 )
 def test_a_missing_library_names_its_install_command(monkeypatch, wire, extra):
     monkeypatch.setitem(sys.modules, extra, None)
-    monkeypatch.delitem(sys.modules, "sandtable_adapters.models.links.aws", raising=False)
+    monkeypatch.delitem(sys.modules, "sandtable_adapters.models.transports.aws", raising=False)
     with pytest.raises(FatalError, match=rf'pip install .*"{extra}\b'):
         asyncio.run(model_of(wire, region="eu-west-1").check())
 

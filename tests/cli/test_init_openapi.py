@@ -10,9 +10,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sandtable_cli.drafting.openapi import draft_from_openapi
-from sandtable_cli.drafting.yaml_text import Noted, map_lines
-from sandtable_engine.trial import Episode, Stage
+from sandtable_adapters.importers.openapi import draft_from_openapi
+from sandtable_adapters.importers.yaml_text import Noted, map_lines
+from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec import SandtableError, load_domain
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import parse_yaml, read_document
@@ -65,7 +65,7 @@ def tools_of(domain):
 
 
 def world_of(domain):
-    return Episode(Stage(domain), "smoke")
+    return Episode(CompiledDomain(domain), "smoke")
 
 
 REAL = ["oai-petstore.yaml", "museum.yaml", "swagger-petstore.yaml", "netlify.yaml", "intercom.yaml", "resend.yaml"]

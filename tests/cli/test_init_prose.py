@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandtable_cli.drafting.scrubbing import Scrubber
+from sandtable_adapters.importers.scrubbing import Scrubber
 from sandtable_spec import load_domain
 from support.fakes import MODELS, Answer, Failure, FakeProvider, in_order
 from support.needs import ROOT

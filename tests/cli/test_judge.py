@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sandtable_engine import RunStopped, judge, load_run
-from sandtable_engine.models import asking
+from sandtable_engine.models import retry
 from sandtable_engine.runs import RunFolder
 from support.fakes import KEY, MODELS, Answer, Failure
 from support.judging import (
@@ -176,7 +176,7 @@ def test_a_failure_that_every_call_would_hit_stops_it_and_keeps_the_verdicts(cli
 
 
 def test_an_endpoint_that_never_answers_stops_it(cli, fake, monkeypatch):
-    monkeypatch.setitem(asking.PATIENCE, "unavailable", asking.Patience(0, 0, longest_wait=0))
+    monkeypatch.setitem(retry.RETRY_POLICY, "unavailable", retry.RetryPolicy(0, 0, longest_wait=0))
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         finished = cli(*JUDGE, "-m", "openai:x", "--openai-base-url", f"http://127.0.0.1:{closed.getsockname()[1]}")

@@ -211,7 +211,7 @@ def test_the_commit_is_named_only_from_its_own_clone_and_a_dirty_one_warns(cli):
     need(shutil.which("git"), "no git on PATH")
     command = board_command(REFERENCE)
     git = ["git", "-C", "clone", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for place in ("packages/engine/src", "site-packages"):
+    for place in ("packages/sandtable-engine/src", "site-packages"):
         shutil.copytree(Path(sandtable_engine.__file__).parent, Path("clone", place, "sandtable_engine"))
     Path("clone/.gitignore").write_text("__pycache__\n")
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
@@ -223,9 +223,9 @@ def test_the_commit_is_named_only_from_its_own_clone_and_a_dirty_one_warns(cli):
         return read("leaderboard.json")["sandtable"], "uncommitted changes" in notices
 
     clean = {"version": __version__, "commit": commit, "dirty": False}
-    assert run_from("packages/engine/src") == (clean, False)
-    Path("clone/packages/engine/src/new.py").touch()
-    assert run_from("packages/engine/src") == (clean | {"dirty": True}, True)
+    assert run_from("packages/sandtable-engine/src") == (clean, False)
+    Path("clone/packages/sandtable-engine/src/new.py").touch()
+    assert run_from("packages/sandtable-engine/src") == (clean | {"dirty": True}, True)
     assert read("reference/run.json")["sandtable"] == clean  # the one that played the trials
     for page in ("LEADERBOARD.md", "leaderboard.html"):
         assert f"sandtable {__version__} ({commit[:7]}, dirty)" in (BOARD / page).read_text()

@@ -160,7 +160,7 @@ def test_with_no_region_it_stops_before_running_or_rewriting_anything(cli, fake,
     assert "--region" in done.err
 
 
-def test_no_resume_plays_again_and_shelves_what_it_replaces(cli):
+def test_no_resume_plays_again_and_archives_what_it_replaces(cli):
     command = board_command(MINE)
     cli(*command)
     old, run_id = own_files(), read("my-agent/results.json")["runId"]

@@ -83,7 +83,7 @@ def test_it_answers_to_a_schema(server):
 
 def test_it_gives_a_verdict_that_is_stored(cli, server, monkeypatch):
     # It does not think, and should it ramble, the usual allowance would take it ten minutes.
-    monkeypatch.setattr("sandtable_engine.judging.question._TOKENS_TO_THINK", 0)
+    monkeypatch.setattr("sandtable_engine.judging.prompt._TOKENS_TO_THINK", 0)
     cli("init", "--example", "minimal", "-o", "shop")
     with Path("shop/sandtable.yaml").open("a") as domain:
         domain.write("judged: [{id: polite, criterion: The agent was polite.}]\n")

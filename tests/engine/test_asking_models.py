@@ -12,8 +12,8 @@ from sandtable_engine.models import (
     TransientError,
     ask,
     ask_json,
-    asking,
     public_url,
+    retry,
     spoken,
     url_secrets,
 )
@@ -52,7 +52,7 @@ class Scripted:
 @pytest.fixture
 def run(monkeypatch):
     monkeypatch.setattr(Skipping, "now", 0.0)
-    monkeypatch.setattr(asking, "monotonic", lambda: Skipping.now)
+    monkeypatch.setattr(retry, "monotonic", lambda: Skipping.now)
     with asyncio.Runner(loop_factory=lambda: SkippingLoop(Skipping())) as runner:
         yield runner.run
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from sandtable_engine.grading.mentions import Mentions, sought
+from sandtable_engine.grading.speech import Mentions, sought
 from sandtable_spec.language import as_text
 
 STATED = [

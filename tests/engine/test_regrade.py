@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandtable_engine import regrade, run
-from sandtable_engine.runs import RegradeRefused, outline, with_trials
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.runs import RegradeRefused, manifest, with_trials
+from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.results import JudgedVerdict, Judgement
 from support.domains import REFUND_TASK, look, refund, shop, write_domain
@@ -75,11 +75,11 @@ def test_new_tasks_and_unread_rows_block_nothing():
 
 
 def test_trial_is_regraded_at_the_clock_that_it_recorded():
-    stage = Stage(parse_domain(shop(clock="now")))
-    episode = Episode(stage, "refund", "2001-01-01T09:00")
+    compiled = CompiledDomain(parse_domain(shop(clock="now")))
+    episode = Episode(compiled, "refund", "2001-01-01T09:00")
     assert episode.call(*look()).result["due"] == "2001-01-03"
-    stored = with_trials(outline(stage, stage.select(), agent="a", user="u", k=1), [episode.grade()])
-    assert regrade(stored, stage.domain).changed == []
+    stored = with_trials(manifest(compiled, compiled.select(), agent="a", user="u", k=1), [episode.grade()])
+    assert regrade(stored, compiled.domain).changed == []
 
 
 def test_mending_an_assert_gives_a_skipped_conversation_its_verdict():
@@ -146,9 +146,9 @@ def everything(episode):
 def test_any_conversation_regrades_alike_and_spares_the_seed(moves, faults, events, soft):
     task = {**REFUND_TASK, "faults": faults, "events": events, "expect": {"matches_reference": True}}
     rules = [{"id": f"r{n}", "description": "A rule.", "soft": n in soft, **rule} for n, rule in enumerate(RULES)]
-    stage = Stage(parse_domain(shop(tasks=[task], invariants=rules)))
-    seed, written = everything(Episode(stage, "refund")), copy.deepcopy(stage.domain.world.tables)
-    episode = Episode(stage, "refund")
+    compiled = CompiledDomain(parse_domain(shop(tasks=[task], invariants=rules)))
+    seed, written = everything(Episode(compiled, "refund")), copy.deepcopy(compiled.domain.world.tables)
+    episode = Episode(compiled, "refund")
     for move in moves:
         if isinstance(move, str):
             (episode.user_said if move[0] == ">" else episode.agent_said)(move)
@@ -158,7 +158,7 @@ def test_any_conversation_regrades_alike_and_spares_the_seed(moves, faults, even
         interfered = any(e.event_changes or (e.fault and e.fault.after_commit) for e in episode.events[logged:])
         assert not failed or interfered or everything(episode) == before
     live = episode.grade()
-    stored = with_trials(outline(stage, stage.select(), agent="a", user="u", k=1), [live])
-    (regraded,) = regrade(stored, stage.domain).results.trials()
+    stored = with_trials(manifest(compiled, compiled.select(), agent="a", user="u", k=1), [live])
+    (regraded,) = regrade(stored, compiled.domain).results.trials()
     assert json.loads(regraded.model_dump_json()) == json.loads(live.model_dump_json())
-    assert everything(Episode(stage, "refund")) == seed and stage.domain.world.tables == written
+    assert everything(Episode(compiled, "refund")) == seed and compiled.domain.world.tables == written

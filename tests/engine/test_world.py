@@ -84,7 +84,7 @@ def test_whatever_runs_fits_the_schema_that_the_agent_saw(arguments):
     episode = episode_of(shop(more_tools=[ECHO]))
     result = episode.call("echo", arguments)
     if result.ok:
-        jsonschema.validate(result.result, episode.stage.tool_specs[-1]["input_schema"])
+        jsonschema.validate(result.result, episode.compiled.tool_specs[-1]["input_schema"])
     assert result.ok or result.status == 400
 
 
@@ -186,7 +186,7 @@ def tagging(tmp_path):
 def test_neither_a_handler_nor_an_agent_can_alter_the_seed(tagging):
     tagging.call(*look()).result["tags"].append("agent")
     assert tagging.call("tag", {"how": "well"}).result["tags"] == ["old", "new"]
-    assert Episode(tagging.stage, "t").call(*look()).result["tags"] == ["old"]
+    assert Episode(tagging.compiled, "t").call(*look()).result["tags"] == ["old"]
 
 
 def test_handlers_refusal_changes_nothing(tagging):
@@ -215,11 +215,11 @@ def test_handler_takes_its_arguments_by_name_or_as_one_dict(tmp_path, source, re
     data = shop(task={}, more_tools=[{"name": "pick", "params": params, "handler": "tools.py:pick"}])
     episode = episode_of(data, write_domain(tmp_path, data, tools=source))
     assert episode.call("pick", {"size": "2"}).result == result
-    assert episode.stage.domain.warnings == []
+    assert episode.compiled.domain.warnings == []
 
 
 def test_enum_and_default_take_the_params_type():
     params = {"floor": {"type": "string", "enum": [1, 2], "default": 1}}
     episode = episode_of(shop(more_tools=[{"name": "lift", "params": params, "ops": [{"respond": "$floor"}]}]))
-    assert episode.stage.tool_specs[-1]["input_schema"]["properties"]["floor"]["enum"] == ["1", "2"]
+    assert episode.compiled.tool_specs[-1]["input_schema"]["properties"]["floor"]["enum"] == ["1", "2"]
     assert episode.call("lift").result == "1"

@@ -64,7 +64,7 @@ def test_the_lock_names_only_the_public_index_and_our_own_folders():
     assert len(set(re.findall(r"\w+://[^/\"]*", lock))) == 2, "one host for the index, and one for its files"
     assert set(re.findall(r'registry = "\w+://[^/]+(.*?)"', lock)) == {"/simple"}
     places = set(re.findall(r'\b(?:editable|directory|path|virtual|git) = "(.*?)"', lock))
-    assert places == {".", *(f"packages/{wheel}" for wheel in WHEELS)}
+    assert places == {".", *(f"packages/sandtable-{wheel}" for wheel in WHEELS)}
 
 
 def test_nothing_tells_a_user_to_fetch_our_names_from_an_index():

@@ -120,12 +120,12 @@ def contents(wheel):
 
 
 def readme_blocks(wheel, language):
-    return [block.text for block in blocks(f"packages/{wheel}/README.md", language)]
+    return [block.text for block in blocks(f"packages/sandtable-{wheel}/README.md", language)]
 
 
 @pytest.mark.parametrize("wheel", WHEELS)
 def test_a_wheel_holds_its_files_and_no_others(wheel, wheels, files):
-    held, source = contents(wheels[wheel]), f"packages/{wheel}/src/"
+    held, source = contents(wheels[wheel]), f"packages/sandtable-{wheel}/src/"
     wanted = {name.removeprefix(source) for name in files if name.startswith(source)}
     if bundled := {"cli": "examples/", "adapters": "prices/"}.get(wheel):
         wanted |= {f"sandtable_{wheel}/bundled/{name}" for name in files if name.startswith(bundled)}

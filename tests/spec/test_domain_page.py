@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from sandtable_engine.grading.mentions import Mentions
+from sandtable_engine.grading.speech import Mentions
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import parse_yaml
 from sandtable_spec.schemas import json_schema

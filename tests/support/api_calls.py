@@ -1,6 +1,6 @@
 """Calling a drafted domain's tools as an agent that reads their schemas would."""
 
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.trial import CompiledDomain, Episode
 
 _VALUES = {"string": "text", "integer": 7, "number": 7.5, "boolean": True}
 
@@ -30,10 +30,10 @@ def arguments_for(domain, tool, *, optional=True):
 
 def call_every_tool(domain):
     """Each tool's result on a fresh world, once with all its arguments and once with the required ones."""
-    stage = Stage(domain)
+    compiled = CompiledDomain(domain)
     for tool in domain.tools:
         for optional in (True, False):
-            episode = Episode(stage, "smoke")
+            episode = Episode(compiled, "smoke")
             result = episode.call(tool.name, arguments_for(domain, tool, optional=optional))
             assert episode.grade().error is None, tool.name
             yield tool.name, result

@@ -3,7 +3,7 @@
 import copy
 from pathlib import Path
 
-from sandtable_engine.trial import Episode, Stage
+from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import dump_yaml
 
@@ -86,7 +86,7 @@ def write_domain(folder, data, **files):
 
 
 def episode_of(data, folder=Path()):
-    return Episode(Stage(parse_domain(data, folder=folder)), data["tasks"][0]["id"])
+    return Episode(CompiledDomain(parse_domain(data, folder=folder)), data["tasks"][0]["id"])
 
 
 def act(data, *moves, folder=Path()):

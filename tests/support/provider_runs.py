@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sandtable_engine.models import asking
+from sandtable_engine.models import retry
 from support.domains import shop, write_domain
 from support.fakes import MODELS, FakeProvider
 
@@ -21,8 +21,8 @@ def fake(monkeypatch):
 @pytest.fixture
 def impatient(monkeypatch):
     """Give up on an endpoint as soon as the fewest tries are spent."""
-    for trouble, patience in asking.PATIENCE.items():
-        monkeypatch.setitem(asking.PATIENCE, trouble, replace(patience, seconds=0, seconds_at_first=0))
+    for trouble, policy in retry.RETRY_POLICY.items():
+        monkeypatch.setitem(retry.RETRY_POLICY, trouble, replace(policy, seconds=0, seconds_at_first=0))
 
 
 @dataclass

@@ -12,4 +12,4 @@ def project(folder):
 
 
 def wheel_folder(wheel):
-    return ROOT / "packages" / wheel
+    return ROOT / "packages" / f"sandtable-{wheel}"

@@ -1,5 +1,0 @@
-"""An OpenAPI or Swagger document into a domain, with no model: the same document always gives the same draft."""
-
-from sandtable_cli.drafting.openapi.draft import ApiDraft, draft_from_openapi
-
-__all__ = ["ApiDraft", "draft_from_openapi"]

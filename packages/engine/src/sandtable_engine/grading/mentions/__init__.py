@@ -1,5 +1,0 @@
-"""Finding values in what people say."""
-
-from sandtable_engine.grading.mentions.matcher import Mentions, Scalar, sought
-
-__all__ = ["Mentions", "Scalar", "sought"]

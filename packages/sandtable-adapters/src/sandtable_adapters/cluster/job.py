@@ -1,0 +1,104 @@
+"""All that a worker needs to make the same plan as ours, with no shared disk and its own credentials."""
+
+import atexit
+import secrets
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from sandtable_adapters.agents.python_source import source_file
+from sandtable_engine.players import Options, resolve_agent, resolve_caller
+from sandtable_engine.runs import Plan, RunConfig
+from sandtable_spec import SandtableError, __version__
+from sandtable_spec.domain import Domain
+
+_PREFIX = "sandtable-job-"
+_unpacking = threading.Lock()
+_folders: dict[str, Path] = {}
+
+
+class Side(NamedTuple):
+    """An agent or a caller as it was named, for each worker to resolve."""
+
+    spec: str
+    options: Options
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    version: str
+    domain: Domain
+    agent: Side
+    caller: Side
+    identities: tuple[dict[str, str], dict[str, str]]
+    settings: RunConfig
+    files: dict[str, bytes]
+
+    @classmethod
+    def of(cls, plan: Plan, agent: Side, caller: Side) -> Self:
+        domain, settings = plan.compiled.domain, plan.settings
+        folders = {Path(), *(Path(tool.handler).parent for tool in domain.tools if tool.handler)}
+        files = {f"domain/{name}": code for inner in folders for name, code in _python_files(domain.folder, inner)}
+        if file := source_file(agent.spec):
+            files |= {f"agent/{name}": code for name, code in _python_files(file.parent, Path())}
+        played = RunConfig(
+            k=settings.k,
+            tasks=settings.tasks,
+            tags=settings.tags,
+            concurrency=settings.concurrency,
+            max_turns=settings.max_turns,
+            max_tool_rounds=settings.max_tool_rounds,
+        )
+        return cls(secrets.token_hex(8), __version__, domain, agent, caller, _identities(plan), played, files)
+
+    def plan(self) -> Plan:
+        """On a worker: the plan, as far as playing it goes."""
+        if self.version != __version__:
+            raise SandtableError(f"A worker has sandtable {__version__}, and this is {self.version}. Install the same.")
+        with _unpacking:
+            folder = self._unpacked()
+            domain = self.domain.in_folder(folder / "domain")
+            spec = self.agent.spec
+            if file := source_file(spec):
+                spec = str(folder / "agent" / file.name) + spec.rpartition(file.name)[2]
+            agent = resolve_agent(spec, replace(self.agent.options, domain_folder=domain.folder))
+            plan = Plan(domain, agent, resolve_caller(*self.caller), self.settings)
+        for name, ours, theirs in zip(("agent", "caller"), self.identities, _identities(plan), strict=True):
+            for key in ours.keys() | theirs.keys():
+                if (here := ours.get(key)) != (there := theirs.get(key)):
+                    raise SandtableError(
+                        f"The {name}'s {key} is {there} on a worker, and {here} here. Set it by its flag."
+                    )
+        return plan
+
+    def _unpacked(self) -> Path:
+        if self.id not in _folders:
+            # A worker outlives its jobs, and an earlier one's helper modules must not stand in for this one's.
+            for name, module in list(sys.modules.items()):
+                if _PREFIX in str(getattr(module, "__dict__", {}).get("__file__")):
+                    del sys.modules[name]
+            folder = _folders[self.id] = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            for name, code in self.files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(code)
+        return _folders[self.id]
+
+
+def _identities(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
+    return dict(plan.agent.identity), dict(plan.caller.identity)
+
+
+def _python_files(root: Path, inner: Path) -> Iterator[tuple[str, bytes]]:
+    """A folder's modules and packages. Nothing else leaves this machine: the folder may hold keys."""
+    for path in (root / inner).iterdir():
+        if path.suffix == ".py" and path.is_file():
+            yield (inner / path.name).as_posix(), path.read_bytes()
+        elif (path / "__init__.py").is_file():
+            yield from _python_files(root, inner / path.name)

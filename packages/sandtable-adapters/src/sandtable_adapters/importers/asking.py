@@ -1,0 +1,76 @@
+"""What the SOP and transcript steps share in asking a model."""
+
+import json
+from importlib.resources import files
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic_core import from_json
+
+from sandtable_adapters.importers.yaml_text import flow
+from sandtable_engine.models import Request, UserText
+from sandtable_spec import InputError
+from sandtable_spec.domain import Domain
+from sandtable_spec.language import normalise
+
+MAX_REPLY_TOKENS = 16_000
+SAMPLE_ROWS = 2
+_LONGEST_ROW = 2_000
+
+
+class DraftedPart(BaseModel):
+    """A part of a model's answer. Its schema is as strict as providers require, and reading it is not."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+
+# Structured output allows no free-form objects, so they travel as text. Some servers send them bare anyway.
+JsonText = Annotated[
+    str,
+    BeforeValidator(lambda value: value if isinstance(value, str) else json.dumps(value or {})),
+    WithJsonSchema({"type": "string"}),
+]
+
+
+def json_object(text: str, what: str) -> dict[str, Any]:
+    try:
+        data = normalise(from_json(text.strip() or "{}", allow_inf_nan=False))
+    except ValueError as error:
+        raise ValueError(f"{what} is not JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise ValueError(f"{what} is not a JSON object")
+    return data
+
+
+def request_for(prompt: str, answer: type[DraftedPart], parts: dict[str, str]) -> Request:
+    """`parts` must be scrubbed already. Each goes inside a tag of its name, which its own text cannot close."""
+    system = "\n".join(
+        files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8") for name in (prompt, "format")
+    )
+    tagged = [f"<{tag}>\n{text.strip().replace(f'</{tag}', f'< /{tag}')}\n</{tag}>" for tag, text in parts.items()]
+    return Request(
+        system, [UserText("\n\n".join(tagged))], schema=answer.model_json_schema(), max_tokens=MAX_REPLY_TOKENS
+    )
+
+
+def describe(domain: Domain) -> str:
+    """The domain without its policy and tasks, one part on a line."""
+    lines = [f"description: {domain.description}", f"tables, each with up to {SAMPLE_ROWS} of its rows:"]
+    for name, table in domain.world.tables.items():
+        rows = [flow(row) for row in list(table.keyed_rows().values())[:SAMPLE_ROWS]]
+        lines.append(f"- {name} (key: {table.key}): {', '.join(row for row in rows if len(row) <= _LONGEST_ROW)}")
+    for title in ("tools", "invariants", "judged", "personas"):
+        items = getattr(domain, title)
+        dumped = [item.model_dump(exclude_defaults=True, exclude={"http", "review", "source"}) for item in items]
+        lines += [f"{title}:", *(f"- {flow(item)}" for item in dumped)]
+    return "\n".join(lines)
+
+
+def reasons(error: InputError) -> str:
+    """What is wrong with a proposal, which is in no file and so has no place."""
+    return " ".join(f"{problem.message} {problem.fix or ''}".strip() for problem in error.problems)
+
+
+def new_warnings(before: Domain, after: Domain) -> list[str]:
+    known = {warning.message for warning in before.warnings}
+    return [f"{each.message} {each.fix or ''}".strip() for each in after.warnings if each.message not in known]

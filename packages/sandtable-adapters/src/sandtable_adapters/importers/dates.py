@@ -1,0 +1,76 @@
+"""A call's date, and the dates in its draft written relative to it."""
+
+import re
+from datetime import date, datetime, time
+from typing import Any
+
+from sandtable_adapters.importers.scrubbing import map_texts
+
+HEADER_LINES = 5
+FARTHEST_DAYS = 730
+"""A date further from the call than this, such as a date of birth, does not move with it."""
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_PLAIN = rf"\d{{4}}[-/]\d\d?[-/]\d\d?|{_MONTH} {_DAY},? \d{{4}}|{_DAY}[ -](?:of )?{_MONTH},?[ -]\d{{4}}"
+_DATE = re.compile(rf"(?<![\w-])(?:{_PLAIN})(?![\d-])", re.IGNORECASE)
+_DATE_OR_NUMBERS = re.compile(rf"(?<!\d)(?:{_PLAIN}|\d\d?[/.-]\d\d?[/.-]\d{{4}})(?!\d)", re.IGNORECASE)
+_MINUTE = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?Z?")
+
+
+def readings(text: str) -> list[date]:
+    """The days that a written date can mean: two for 03/04/2027, and none if it is no date."""
+    if not _DATE_OR_NUMBERS.fullmatch(text.strip()):
+        return []
+    numbers = [int(number) for number in re.findall(r"\d+", text)]
+    if name := re.search(_MONTH, text, re.IGNORECASE):
+        orders = [(numbers[1], _MONTHS.index(name[0][:3].lower()) + 1, numbers[0])]
+    else:
+        first, second, third = numbers
+        orders = [(first, second, third)] if first > 99 else [(third, first, second), (third, second, first)]
+    days = []
+    for order in orders:
+        try:
+            days.append(date(*order))
+        except ValueError:
+            continue
+    return list(dict.fromkeys(days))
+
+
+def date_in_header(transcript: str) -> str | None:
+    """The first date in the transcript's first lines, as it is written."""
+    header = "\n".join([line for line in transcript.split("\n") if line.strip()][:HEADER_LINES])
+    return next((found[0] for found in _DATE_OR_NUMBERS.finditer(header) if readings(found[0])), None)
+
+
+class RelativeDates:
+    def __init__(self, day: date, clock: time) -> None:
+        """`clock` is the time of day at which the task will start."""
+        self._start = datetime.combine(day, clock)
+
+    def in_prose(self, data: Any) -> Any:
+        """`2027-03-10` inside a text as `${today+2d}`."""
+
+        def placeholder(found: re.Match[str]) -> str:
+            moment = self._day(found[0])
+            return f"${{{moment}}}" if moment else found[0]
+
+        return map_texts(data, lambda text: _DATE.sub(placeholder, text))
+
+    def in_values(self, data: Any) -> Any:
+        """A whole value that is a day or a minute as `$today+2d` or `$now+90m`."""
+        return map_texts(data, lambda text: f"${moment}" if (moment := self._day(text) or self._minute(text)) else text)
+
+    def _day(self, text: str) -> str | None:
+        days = readings(text)
+        if len(days) != 1 or abs(offset := (days[0] - self._start.date()).days) > FARTHEST_DAYS:
+            return None
+        return f"today{offset:+}d" if offset else "today"
+
+    def _minute(self, text: str) -> str | None:
+        found = _MINUTE.fullmatch(text)
+        if not found or not self._day(found[1]) or found[2] > "23:59" or found[2][3] > "5":
+            return None
+        minutes = int((datetime.fromisoformat(f"{found[1]}T{found[2]}") - self._start).total_seconds()) // 60
+        return "now" if not minutes else f"now{minutes:+}m" if minutes % 60 else f"now{minutes // 60:+}h"

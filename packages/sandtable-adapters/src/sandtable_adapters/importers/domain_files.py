@@ -1,0 +1,131 @@
+"""The files of a domain, edited together: nothing is written until all of it is known to be right."""
+
+import codecs
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sandtable_adapters.importers.source_text import SourceText, entry
+from sandtable_adapters.importers.yaml_text import flow
+from sandtable_spec import InputError, Problem, SandtableError
+from sandtable_spec.domain import Domain, parse_domain
+from sandtable_spec.files import atomic_write, parse_yaml
+
+LISTS = ("tools", "invariants", "judged", "personas", "tasks")
+
+
+class DomainFiles:
+    def __init__(self, file: Path, text: str | None = None) -> None:
+        """The domain must be valid. `text` stands in for a file that is not written yet."""
+        self.folder = file.parent
+        self.main = SourceText(file, text)
+        written = self._read(self.main)
+        self._included = {
+            key: SourceText(self.folder / written[key].replace("\\", "/"))
+            for key in LISTS
+            if isinstance(written.get(key), str)
+        }
+        self._new_files: dict[str, str] = {}
+        self.data: dict[str, Any] = written | {key: self._read(source) for key, source in self._included.items()}
+        """With the edits so far, and with the lists that have files of their own filled in."""
+        self._policy: str | None = None
+
+    @property
+    def sources(self) -> list[SourceText]:
+        return [*self._included.values(), self.main]
+
+    def section(self, key: str) -> tuple[SourceText, list[yaml.Node]]:
+        """The file that holds one of the lists, and the list's items."""
+        source = self._included.get(key, self.main)
+        node = entry(source.root, key) if source is self.main else source.root
+        return source, node.value if isinstance(node, yaml.SequenceNode) else []
+
+    def domain(self, **more: Sequence[Any]) -> Domain:
+        """The domain as edited, with more items in its lists. Raises InputError if that is invalid."""
+        lists = {key: [*(self.data.get(key) or []), *items] for key, items in more.items()}
+        return parse_domain(self.data | lists | ({"policy": self._policy} if self._policy else {}), self.folder)
+
+    def append(self, key: str, items: Sequence[Any], notes: Sequence[str] = ()) -> None:
+        if not items and not notes:
+            return
+        source = self._included.get(key, self.main)
+        self.data[key] = [*(self.data.get(key) or []), *items] or None
+        try:
+            source.append(key if source is self.main else None, items, notes)
+        except yaml.YAMLError:
+            raise self._not_editable(source) from None
+
+    def set_policy(self, text: str) -> Path:
+        """Give the policy a file of its own, under a name that no other text has."""
+        names = (f"policy{f'-{number}' if number > 1 else ''}.md" for number in range(1, 10_000))
+        name = next(name for name in names if _is_free_for(self.folder / name, text.encode()))
+        self._new_files[name] = self._policy = text
+        self.data["policy"] = f"./{name}"
+        assert self.main.root
+        self.main.set_value(self.main.root, "policy", flow(self.data["policy"]))
+        return self.folder / name
+
+    def check(self) -> None:
+        """The edited text must mean exactly the edited data. Aliases and unusual layouts can make it differ."""
+        for source in self.sources:
+            if source.text == source.saved:
+                continue
+            own = [key for key, included in self._included.items() if included is source]
+            try:
+                found = self._read(source)
+            except InputError:
+                raise self._not_editable(source) from None
+            if own:
+                is_same = (found or None) == (self.data[own[0]] or None)
+            else:
+                is_same = all(found.get(key) == self.data[key] for key in self.data.keys() - self._included.keys())
+            if not is_same:
+                raise self._not_editable(source)
+
+    def save(self) -> None:
+        self.check()
+        changed = {source.path: source.text for source in self.sources if source.text != source.saved}
+        contents = {self.folder / name: text.encode() for name, text in self._new_files.items()}
+        write_together(contents | {path: _in_style_of(path, text) for path, text in changed.items()})
+
+    @staticmethod
+    def _read(source: SourceText) -> Any:
+        return parse_yaml(source.text, str(source.path)).data
+
+    @staticmethod
+    def _not_editable(source: SourceText) -> InputError:
+        message = "this file cannot be edited without changing something else in it."
+        fix = "Write its top level with one key on a line and no braces, and use no alias for the part to be changed."
+        return InputError([Problem(str(source.path), None, message, fix)])
+
+
+def _is_free_for(path: Path, content: bytes) -> bool:
+    return not path.exists() or (path.is_file() and path.read_bytes() == content)
+
+
+def _in_style_of(path: Path, text: str) -> bytes:
+    """With the line endings and the byte order mark that the file has now."""
+    old = path.read_bytes() if path.exists() else b""
+    mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
+    return mark + (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+
+
+def write_together(contents: dict[Path, bytes]) -> None:
+    """Write every file, or leave them all as they were."""
+    before: dict[Path, bytes | None] = {}
+    try:
+        for path, content in contents.items():
+            old = path.read_bytes() if path.is_file() else None
+            with atomic_write(path) as file:
+                file.write(content)
+            before[path] = old
+    except (SandtableError, OSError, KeyboardInterrupt):
+        for path, old in before.items():
+            if old is None:
+                path.unlink()
+            else:
+                with atomic_write(path) as file:
+                    file.write(old)
+        raise

@@ -1,0 +1,157 @@
+"""Putting the tables, tools and rows together as a domain file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sandtable_adapters.importers.layout import FIRST_CLOCK, POLICY_PLACEHOLDER, SCHEMA_LINE
+from sandtable_adapters.importers.names import slug, snake, unique
+from sandtable_adapters.importers.openapi.document import Api, BadReference, mapping, prose
+from sandtable_adapters.importers.openapi.operations import NOT_INCLUDED, read_operations
+from sandtable_adapters.importers.openapi.routes import Route, classify, name_from_path
+from sandtable_adapters.importers.openapi.rows import Seed, made_up
+from sandtable_adapters.importers.openapi.tables import Table, Tables
+from sandtable_adapters.importers.openapi.tools import ToolDraft
+from sandtable_adapters.importers.yaml_text import Noted, comment, map_lines, note_lines
+from sandtable_spec import InputError
+from sandtable_spec.text import plural
+
+MOST_TOOLS_PER_REQUEST = 128
+"""OpenAI's limit. Agents choose badly among that many in any case."""
+
+
+@dataclass
+class ApiDraft:
+    data: dict[str, Any]
+    text: str
+    left_out: list[str]
+    """Each with its reason."""
+    not_included: int
+    """How many more operations `include` left out."""
+
+
+def draft_from_openapi(path: Path, include: Sequence[str] = ()) -> ApiDraft:
+    api = Api(path)
+    try:
+        return _draft(api, path, include)
+    except BadReference as fault:
+        raise InputError(api.place([fault])) from None
+
+
+def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
+    operations, skipped = read_operations(api, include)
+    if not operations and include and skipped:
+        paths = ", ".join(list(mapping(api.data.get("paths")))[:5])
+        raise api.refusal("no operation's path matches --include.", f"Its paths include {paths}. End a glob with *.")
+    if not operations:
+        raise api.refusal("this API description has no operation that could be a tool.", 'Add some under "paths".')
+    routes = classify(operations)
+    tables = Tables(routes)
+    log = unique("requests", tables.by_name)
+    tools = [ToolDraft(name, route, tables, log) for name, route in _named(routes).items()]
+    seed = Seed(tables, _filtered_fields(tools))
+    world = _world(seed, tools)
+    if any(tool.op.get("create") == log for tool in tools):
+        world[log] = Noted({"key": "id"})
+    info = mapping(api.data.get("info"))
+    title = prose(info.get("title"), 100) or path.stem
+    data = {
+        "name": slug(title)[:60].removesuffix("-api") or "draft",
+        "description": f"You help callers on behalf of the business behind {title}.",
+        "policy": POLICY_PLACEHOLDER,
+        "clock": FIRST_CLOCK,
+        "world": Noted({"tables": Noted(world)}),
+        "tools": [tool.entry() for tool in tools],
+        "tasks": [_smoke_task(tools, seed, path.name)],
+    }
+    left_out = [f"{what}: {why}" for what, why in skipped.items() if why != NOT_INCLUDED] + _dropped_inputs(tools)
+    for what, problems in (("a schema", api.place(api.bad_references)), ("the earlier value", api.repeated_keys)):
+        left_out += [f"{what} at {Path(each.file).name}:{each.line}: {each.message}" for each in problems]
+    not_included = [f"{what}: {why}" for what, why in skipped.items() if why == NOT_INCLUDED]
+    return ApiDraft(data, _text(data, path.name, left_out + not_included), left_out, len(not_included))
+
+
+def _named(routes: list[Route]) -> dict[str, Route]:
+    named: dict[str, Route] = {}
+    for route in routes:
+        given = snake(str(route.operation.node.get("operationId") or ""))
+        named[unique(given or snake(name_from_path(route)) or "call", named)] = route
+    return named
+
+
+def _filtered_fields(tools: list[ToolDraft]) -> dict[Table, set[str]]:
+    fields: dict[Table, set[str]] = {}
+    for tool in tools:
+        if tool.table:
+            fields.setdefault(tool.table, set()).update(tool.op.get("where", ()))
+    return fields
+
+
+def _world(seed: Seed, tools: list[ToolDraft]) -> dict[str, Noted]:
+    """A table that tools only add to gets no made-up rows, so that every row in it is the agent's doing."""
+    read = {tool.table for tool in tools if "create" not in tool.op}
+    read |= {table for tool in tools for table in tool.looks_in}
+    return {
+        table.name: Noted({"key": table.key, "rows": rows}, table.notes)
+        if table in read or table.examples
+        else Noted({"key": table.key})
+        for table, rows in seed.rows.items()
+    }
+
+
+def _smoke_task(tools: list[ToolDraft], seed: Seed, file: str) -> Noted:
+    """One call that works, so that the draft can be run before anyone has written a scenario."""
+
+    def fitness(tool: ToolDraft) -> tuple[int, int]:
+        needed = sum(argument.param.get("required", True) for argument in tool.arguments.all.values())
+        return {"get": 0, "list": 1, "create": 2}.get(tool.route.kind, 3), needed or 2
+
+    tool = min(tools, key=fitness)
+    args = {}
+    for name, argument in tool.arguments.all.items():
+        if argument.param.get("required", True):
+            table, field = tool.holds.get(name, (None, ""))
+            args[name] = seed.rows[table][0][field] if table else made_up(name, argument.input.schema, 0)
+    request = tool.name.replace("_", " ") + "".join(f", {name} {value}" for name, value in args.items())
+    request = request.replace("${", "{")
+    task = {
+        "id": "smoke",
+        "description": f"The caller asks for one call to {tool.name}.",
+        "user": Noted(
+            {
+                "instructions": f"Ask for this: {request}. Once you have the answer, say thanks and end the call.",
+                "opening": f"Hello. Please {request}.",
+            }
+        ),
+        "reference": [{"tool": tool.name, "args": args}],
+        "expect": {"called": [tool.name]},
+        "source": {"file": file},
+        "review": "pending",
+    }
+    return Noted(task, ["This only shows that the draft runs. Replace it with real scenarios."])
+
+
+def _dropped_inputs(tools: list[ToolDraft]) -> list[str]:
+    names: dict[str, dict[str, None]] = {}
+    for tool in tools:
+        for what, name in tool.arguments.dropped:
+            names.setdefault(what, {})[name] = None
+    return [f"{what}: {', '.join(found)}" for what, found in names.items()]
+
+
+def _text(data: dict[str, Any], file: str, left_out: list[str]) -> str:
+    notes = {"description": ["Say whom the agent works for. The agent and the caller both see this."]}
+    notes["clock"] = ["The minute at which each trial starts. Set it to suit the dates in your rows."]
+    if len(data["tools"]) > MOST_TOOLS_PER_REQUEST:
+        count = plural(len(data["tools"]), "tool")
+        notes["tools"] = [
+            f"{count} are more than some models accept. Keep those that your agent has, or use --include."
+        ]
+    lines = [SCHEMA_LINE, *comment(f"Drafted from {file}. `sandtable review` lists what is still to be checked.")]
+    for key, value in data.items():
+        lines += [""] * (key in ("name", "world", "tools", "tasks"))
+        lines += [*note_lines(notes.get(key, ())), *map_lines({key: value})]
+    if left_out:
+        lines += ["", "# Left out of this draft:", *(line for each in left_out for line in comment(f"- {each}"))]
+    return "\n".join(lines) + "\n"

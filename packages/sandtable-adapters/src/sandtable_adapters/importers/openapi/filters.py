@@ -1,0 +1,66 @@
+"""A list's query parameters as conditions on its rows."""
+
+import re
+from typing import Any
+
+from sandtable_adapters.importers.names import singular, snake
+from sandtable_adapters.importers.openapi.params import Argument
+from sandtable_adapters.importers.openapi.tables import Table
+
+# Each pattern's group is the field that the bound is on.
+_BOUNDS = {
+    "$gte": r"(?:min|from|start|since)_(.+)|(.+)_(?:min|from|start|since|gte)",
+    "$lte": r"(?:max|to|end|until)_(.+)|(.+)_(?:max|to|end|until|lte)",
+    "$gt": r"(.+)_(?:after|gt)",
+    "$lt": r"(.+)_(?:before|lt)",
+    "$ne": r"(.+)_(?:not|ne)",
+}
+_FREE_TEXT = ("q", "query", "search", "phrase", "term", "keyword")
+_MOST_ALTERNATIVES = 5
+
+
+def where_of(arguments: list[Argument], table: Table, notes: list[str]) -> dict[str, Any]:
+    conditions: dict[str, dict[str, Any]] = {}
+    unused = []
+    for argument in arguments:
+        if found := _condition(argument, table):
+            field, operator, operand = found
+            conditions.setdefault(field, {})[operator] = operand
+            if operator == "$in":
+                notes.append(f"Only the first {_MOST_ALTERNATIVES} values of {argument.name} are looked for.")
+        else:
+            unused.append(argument.name)
+    if unused:
+        notes.append(f"These params filter nothing yet: {', '.join(unused)}. Add them to `where`, or remove them.")
+    return {field: tests["$eq"] if [*tests] == ["$eq"] else tests for field, tests in conditions.items()}
+
+
+def _condition(argument: Argument, table: Table) -> tuple[str, str, Any] | None:
+    name, kind = snake(argument.name).removeprefix("filter_"), argument.param["type"]
+    if kind == "object":
+        return None
+    if field := _field(table, name, singular(name), f"{name}s"):
+        schema = table.fields.get(field)
+        holds = (schema.items.type if schema.type == "array" else schema.type) if schema else None
+        is_list = schema is not None and schema.type == "array"
+        if holds == "object" or (is_list and kind == "array"):
+            return None
+        if kind == "array":
+            return field, "$in", [f"{argument.reference}.{index}" for index in range(_MOST_ALTERNATIVES)]
+        return field, "$contains" if is_list else "$eq", argument.reference
+    if kind in ("array", "boolean"):
+        return None
+    for operator, pattern in _BOUNDS.items():
+        if bound := re.fullmatch(pattern, name):
+            base = bound[bound.lastindex or 0]
+            field = _field(table, base, f"{base}_at", f"{base}_date", f"date_{base}")
+            if field and field in table.fields and table.fields[field].type not in ("object", "array"):
+                return field, operator, argument.reference
+    if name in _FREE_TEXT and (field := _field(table, "name", "title", "subject", "description")):
+        return field, "$contains", argument.reference
+    return None
+
+
+def _field(table: Table, *names: str) -> str | None:
+    # A name that starts with $ would read as an operator.
+    return next((field for name in names if (field := table.field_for(name)) and not field.startswith("$")), None)

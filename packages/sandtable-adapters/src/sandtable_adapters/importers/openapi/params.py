@@ -1,0 +1,170 @@
+"""An operation's inputs as a tool's params."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sandtable_adapters.importers.names import bare, snake, unique
+from sandtable_adapters.importers.openapi.document import prose
+from sandtable_adapters.importers.openapi.operations import PLACEHOLDER, Input
+from sandtable_adapters.importers.openapi.routes import Route
+from sandtable_adapters.importers.openapi.schemas import Schema
+from sandtable_adapters.importers.openapi.tables import Tables
+from sandtable_spec.language import mentions_clock
+
+DEEPEST = 3
+"""Objects inside one another in a param. Schemas that refer to each other would otherwise grow without bound."""
+MOST_NESTED_FIELDS = 200
+"""Of one tool, in all its object params together."""
+
+# What model providers accept as a property's name, and `$name` can refer to.
+_LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,63}")
+_COMPARISONS = {"<=": "_until", ">=": "_since", "<": "_before", ">": "_after", "!": "_not"}
+_PAGING = re.compile(
+    r"(next|prev|previous)?(page|cursor)(s|size|token|number|num|limit|offset|after|before|cursor|index)?|limit|offset"
+    r"|skip|top|perpage|itemsperpage|maxresults|maxitems|startingafter|endingbefore|after|before|marker|nexttoken"
+    r"|continuationtoken|pagination|scrollparam|startindex"
+)
+
+
+@dataclass
+class Argument:
+    name: str
+    input: Input
+    param: dict[str, Any]
+
+    @property
+    def reference(self) -> str:
+        return f"${self.name}"
+
+
+class Arguments:
+    """The params of one tool, and how its route maps the API's names onto them."""
+
+    def __init__(self, route: Route, tables: Tables) -> None:
+        self._route, self._tables = route, tables
+        self._nested_fields = 0
+        self.all: dict[str, Argument] = {}
+        self.notes: list[str] = []
+        self.dropped: list[tuple[str, str]] = []
+        """What was left out, and its name."""
+        self.http: dict[str, Any] = {"method": route.operation.method}
+        inputs = [each for each in route.operation.inputs if self._keeps(each)]
+        others = {each.name: each for each in inputs if each.place != "path"}
+        for each in inputs:
+            if each.place == "path":
+                self._add(each, unique(self._path_name(each.name, others), {*self.all, *others}))
+        for name, each in others.items():
+            legal = name if _LEGAL.fullmatch(name) else unique(_legal(name), {*self.all, *others})
+            self._add(each, legal)
+            if legal != name:
+                self.http.setdefault("names", {})[name] = legal
+        self._add_whole_body()
+        self.http = {"method": route.operation.method, "path": self._path(), **self.http}
+
+    def in_path(self, slot: str) -> Argument:
+        return next(each for each in self.all.values() if each.input.place == "path" and each.input.name == slot)
+
+    def outside_path(self) -> list[Argument]:
+        return [each for each in self.all.values() if each.input.place != "path"]
+
+    def _keeps(self, each: Input) -> bool:
+        if each.place not in ("path", "query", "body"):
+            self.dropped.append(("headers and cookies", each.name))
+            return False
+        is_paging = self._route.kind == "list" and each.place != "path" and _PAGING.fullmatch(bare(each.name))
+        if is_paging or each.schema.is_file:
+            self.dropped.append(("paging parameters" if is_paging else "file uploads", each.name))
+            self.http.setdefault("names", {})[each.name] = None
+            return False
+        return True
+
+    def _path_name(self, slot: str, others: dict[str, Input]) -> str:
+        """A path's placeholders can be renamed freely, so they give way to a body field of the same name."""
+        if slot not in others:
+            return slot if _LEGAL.fullmatch(slot) else _legal(slot)
+        table = self._tables.behind(self._route, slot)
+        is_qualified = table is None or bare(table.noun) in bare(slot) or "_" in snake(slot)
+        return _legal(f"{'path' if is_qualified or table is None else table.noun}_{slot}")
+
+    def _path(self) -> str:
+        path = "/" + re.split(r"[?#]", self._route.operation.path)[0].lstrip("/")
+        return PLACEHOLDER.sub(lambda found: "{" + self.in_path(found[1] or found[2] or "").name + "}", path)
+
+    def _add_whole_body(self) -> None:
+        body = self._route.operation.body
+        if body.media:
+            self.notes.append(f"The API takes {body.media} as the body, which this tool leaves out.")
+        elif body.schema.type and not body.schema.properties:
+            is_array = body.schema.type == "array"
+            name = unique("items" if is_array else "body", self.all)
+            self._add(Input(name, "body", body.schema, is_array, body.schema.keywords.get("description")), name)
+            self.http["body"] = name
+
+    def _add(self, each: Input, name: str) -> None:
+        ancestors = (self._route.operation.body.schema.origin,) if each.name in self._body_fields else ()
+        param = self._param(each.schema, each.required, each.description, name, ancestors, 0)
+        if each.place == "path" and param["type"] in ("array", "object"):
+            param = {"type": "string"}  # it has to pick a row
+        default = each.schema.keywords.get("default")
+        # On an update, a default would overwrite what the agent meant to leave alone.
+        if not each.required and self._route.kind != "update" and _is_usable(default, each.schema, param):
+            param["default"] = default
+        self.all[name] = Argument(name, each, param)
+
+    @property
+    def _body_fields(self) -> dict[str, Schema]:
+        return self._route.operation.body.schema.properties
+
+    def _param(
+        self, schema: Schema, required: bool, description: Any, path: str, ancestors: tuple[int, ...], depth: int
+    ) -> dict[str, Any]:
+        param: dict[str, Any] = {"type": schema.type or "string"}
+        if not required:
+            param["required"] = False
+        if schema.is_nullable and self._route.kind != "list":
+            param["nullable"] = True
+        if schema.type not in ("object", "array") and schema.choices and all(map(schema.allows, schema.choices)):
+            param["enum"] = list(dict.fromkeys(str(v) if schema.type == "string" else v for v in schema.choices))
+        if text := prose(description, 200):
+            param["description"] = text
+        has_parts = schema.properties or (schema.type == "array" and schema.items.type)
+        if has_parts and not self._is_cut(schema, path, ancestors, depth):
+            param |= self._parts(schema, path, (*ancestors, schema.origin), depth)
+        return param
+
+    def _is_cut(self, schema: Schema, path: str, ancestors: tuple[int, ...], depth: int) -> bool:
+        if schema.origin in ancestors:
+            self.notes.append(f"The schema of {path} contains itself, so it is cut there and takes any {schema.type}.")
+        elif depth >= DEEPEST or len(ancestors) > 3 * DEEPEST or self._nested_fields > MOST_NESTED_FIELDS:
+            self.notes.append(f"The schema of {path} is cut for its size, and takes any {schema.type}.")
+        else:
+            return False
+        self.dropped.append(("the inside of schemas, cut at a cycle or for size", path))
+        return True
+
+    def _parts(self, schema: Schema, path: str, ancestors: tuple[int, ...], depth: int) -> dict[str, Any]:
+        if schema.type == "array":
+            return {"items": self._param(schema.items, True, None, f"{path}[]", ancestors, depth)}
+        fields = {name: each for name, each in schema.properties.items() if each.keywords.get("readOnly") is not True}
+        self._nested_fields += len(fields)
+        properties = {
+            name: self._param(
+                each, name in schema.required, each.keywords.get("description"), f"{path}.{name}", ancestors, depth + 1
+            )
+            for name, each in fields.items()
+        }
+        return {"properties": properties} if properties else {}
+
+
+def _legal(name: str) -> str:
+    """`DateSent<` as `date_sent_before`, `filter[status]` as `filter_status`."""
+    for sign, word in _COMPARISONS.items():
+        name = name.replace(sign, word)
+    legal = snake(name) or "value"
+    return legal if legal[0].isalpha() else f"_{legal}"
+
+
+def _is_usable(default: Any, schema: Schema, param: dict[str, Any]) -> bool:
+    is_plain = schema.type not in ("object", "array") and default not in (None, "") and not mentions_clock(default)
+    return is_plain and schema.allows(default) and default in param.get("enum", [default])

@@ -1,0 +1,160 @@
+"""Seed rows: the document's examples, or else a few that are made up from its schemas."""
+
+import re
+from typing import Any
+
+from sandtable_adapters.importers.names import bare, singular, snake
+from sandtable_adapters.importers.openapi.schemas import Schema
+from sandtable_adapters.importers.openapi.tables import ONLY_KEY, Table, Tables
+from sandtable_spec.language import as_text, is_number, mentions_clock
+
+MADE_UP_ROWS = 3
+MOST_EXAMPLE_ROWS = 10
+_MOST_NESTED_FIELDS = 12
+_NUMBERED = re.compile(r"([\w-]*?)([0-9]{1,18})")
+_BLAND = re.compile(r"[a-z_ ]+[ -][0-9]")
+
+# The first pattern that the format or the field's name matches gives its values. All are fictional.
+_TEXTS = {
+    r"e_?mail(_address)?": ("ada.quill@example.com", "ben.okoro@example.com", "cora.lind@example.com"),
+    r"phone(_number)?|mobile|fax": ("+12025550101", "+12025550102", "+12025550103"),
+    r"date_time|at|time|timestamp": ("2027-03-08T09:00:00Z", "2027-03-09T14:30:00Z", "2027-03-10T11:15:00Z"),
+    r"date|day|on|date_[a-z]+": ("2027-03-08", "2027-03-09", "2027-03-10"),
+    r"ur[li]|link|website": ("https://example.com/1", "https://example.com/2", "https://example.com/3"),
+    r"uuid|guid": tuple(f"00000000-0000-4000-8000-00000000000{number}" for number in (1, 2, 3)),
+    r"(first|given)_name": ("Ada", "Ben", "Cora"),
+    r"(last|family)_name|surname": ("Quill", "Okoro", "Lind"),
+    r"(full|customer|contact)_name": ("Ada Quill", "Ben Okoro", "Cora Lind"),
+    r"user_?name|login": ("aquill", "bokoro", "clind"),
+    r"street|address": ("12 Sample Street", "48 Example Road", "7 Model Lane"),
+    r"city|town": ("Ashford", "Brookvale", "Corwick"),
+    r"zip|(postal|post|zip)_?code": ("01234", "02345", "03456"),
+    r"country(_code)?": ("US", "GB", "NO"),
+    r"currency": ("USD", "USD", "USD"),
+    r"status|state": ("active", "pending", "active"),
+    r"name|title": ("Juniper", "Marlow", "Saffron"),
+}
+_PATTERNS = [(re.compile(f"(?:^|_)(?:{pattern})$"), values) for pattern, values in _TEXTS.items()]
+
+
+def made_up(name: str, schema: Schema, index: int, depth: int = 0) -> Any:
+    """A plausible value for the row with this index. The first row takes the schema's own example."""
+    examples = [each for each in schema.examples if schema.allows(each) and not mentions_clock(each)]
+    if choices := [each for each in schema.choices if not mentions_clock(each)]:
+        return examples[0] if examples and index == 0 else choices[index % len(choices)]
+    if examples and index == 0:
+        return examples[0]
+    if schema.type == "object":
+        fields = list(schema.properties.items())[:_MOST_NESTED_FIELDS] if depth < 2 else []
+        return {field: made_up(field, each, index, depth + 1) for field, each in fields}
+    if schema.type == "array":
+        is_shallow = depth < 1 and schema.items.type is not None
+        return [made_up(singular(snake(name)), schema.items, index, depth + 1)] if is_shallow else []
+    if schema.type == "boolean":
+        return index == 1
+    if schema.type in ("integer", "number"):
+        return examples[0] if examples and not snake(name).endswith("id") else _number(name, schema, index)
+    return _text(name, str(schema.keywords.get("format", "")), index, examples)
+
+
+def _number(name: str, schema: Schema, index: int) -> Any:
+    words = snake(name).split("_")
+    is_money = not {"price", "amount", "total", "cost", "rate", "fee", "balance"}.isdisjoint(words)
+    number = 101 + index % MADE_UP_ROWS if words[-1] == "id" else (index % MADE_UP_ROWS + 1) * (25 if is_money else 1)
+    low, high = schema.keywords.get("minimum"), schema.keywords.get("maximum")
+    return min(max(number, low if is_number(low) else number), high if is_number(high) else float("inf"))
+
+
+def _text(name: str, format_: str, index: int, examples: list[Any]) -> Any:
+    words = snake(name)
+    for clue in (snake(format_), words):
+        if values := next((values for pattern, values in _PATTERNS if pattern.search(clue)), None):
+            return values[index % len(values)]
+    if words.endswith("id"):
+        return f"{words.rpartition('_')[0] or 'id'}-{index + 1}"
+    return examples[0] if examples else f"{words.replace('_', ' ') or 'value'} {index + 1}"
+
+
+class Seed:
+    """The rows of every table, with each reference pointing at a row that is there."""
+
+    def __init__(self, tables: Tables, filtered: dict[Table, set[str]]) -> None:
+        """`filtered` has the fields that tools test, which some row must have."""
+        self._tables = tables
+        self._keyed: set[Table] = set()
+        self.rows = {table: _example_rows(table) or _made_up_rows(table) for table in tables.by_name.values()}
+        # Parents come first, so a row that takes its parent's key finds that settled.
+        for table, rows in self.rows.items():
+            if parent := table.scopes.get(table.key):
+                del rows[len(self.rows[parent]) :]
+                for row, owner in zip(rows, self.rows[parent], strict=False):
+                    row[table.key] = owner[parent.key]
+        for table, rows in self.rows.items():
+            for index, row in enumerate(rows):
+                self._connect(table, row, index)
+            for field in sorted(filtered.get(table, set()) - rows[0].keys()):
+                if not any(field in row for row in rows):
+                    rows[0][field] = made_up(field, table.fields[field], 0)
+
+    def _connect(self, table: Table, row: dict[str, Any], index: int) -> None:
+        pointers = {
+            field: other
+            for field, value in row.items()
+            if _is_key(value) and (other := self._tables.keyed_by(field)) and other is not table
+        }
+        for field, other in (pointers | table.scopes).items():
+            if field == table.key:
+                continue
+            if other is None:
+                if not _is_key(row.get(field)):
+                    value = made_up(field, table.fields[field], 0) if field in table.fields else None
+                    row[field] = value if _is_key(value) else f"{snake(field)}-1"
+                continue
+            keys = [each[other.key] for each in self.rows[other]]
+            if row.get(field) not in keys:
+                row[field] = keys[index % len(keys)]
+
+
+def _is_key(value: Any) -> bool:
+    return (isinstance(value, str) and value != "") or is_number(value)
+
+
+def _example_rows(table: Table) -> list[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    usable = [example for example in table.examples if not mentions_clock(example)]
+    for example in usable if not table.has_one_row else ():
+        key = next((value for name, value in example.items() if bare(name) == bare(table.key)), None)
+        if _is_key(key) and len(rows) < MOST_EXAMPLE_ROWS:
+            rows.setdefault(as_text(key), {table.key: key, **example})
+    if not rows:
+        for index, example in enumerate(usable[: 1 if table.has_one_row else MADE_UP_ROWS]):
+            rest = {name: value for name, value in example.items() if name != table.key}
+            rows[str(index)] = {table.key: _made_up_key(table, index), **rest}
+    if rows:
+        table.notes.append("These rows are the document's examples. Add what your scenarios need.")
+    return list(rows.values())
+
+
+def _made_up_rows(table: Table) -> list[dict[str, Any]]:
+    source = "from the schema" if table.fields else "with no schema to go by"
+    table.notes.append(f"These rows are made up {source}. Replace them with what your scenarios need.")
+    rows: dict[str, dict[str, Any]] = {}
+    for index in range(1 if table.has_one_row else MADE_UP_ROWS):
+        key = _made_up_key(table, index)
+        fields = {name: made_up(name, schema, index) for name, schema in table.fields.items() if name != table.key}
+        rows.setdefault(as_text(key), {table.key: key, **fields})
+    return list(rows.values())
+
+
+def _made_up_key(table: Table, index: int) -> Any:
+    if table.has_one_row:
+        return ONLY_KEY
+    slots = [each for route in table.routes for each in route.operation.inputs if each.name == route.key_slot]
+    schema = table.fields.get(table.key) or next((each.schema for each in slots), None)
+    if schema and not schema.choices and (numbered := _NUMBERED.fullmatch(as_text([*schema.examples, ""][0]))):
+        # The example's own key stays free, so that creating the example record works.
+        following = f"{numbered[1]}{int(numbered[2]) + index + 1:0{len(numbered[2])}}"
+        return int(following) if schema.type == "integer" and following.isdigit() else following
+    key = made_up(table.key, schema, index + MADE_UP_ROWS) if schema else None
+    is_telling = _is_key(key) and schema and key not in schema.examples and not _BLAND.fullmatch(as_text(key))
+    return key if is_telling else f"{table.name}-{index + 1}"

@@ -1,0 +1,147 @@
+"""JSON Schemas of every OpenAPI dialect, flattened to what a draft needs."""
+
+from functools import cached_property
+from typing import Any
+
+from sandtable_adapters.importers.openapi.document import Api, BadReference, listing, mapping
+from sandtable_spec.limits import MAX_DEPTH
+
+_TYPES = ("string", "number", "integer", "boolean", "object", "array")
+_VALUE_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", dict: "object", list: "array"}
+_COMBINING = ("$ref", "allOf", "oneOf", "anyOf")
+
+
+class Schema:
+    """A schema with `$ref`, `allOf`, `oneOf` and `anyOf` worked in. Its parts are read on use, so cycles are safe."""
+
+    def __init__(self, reader: "SchemaReader", keywords: dict[str, Any], origin: int) -> None:
+        self._reader = reader
+        self.keywords = keywords
+        self.origin = origin
+        """The same for every use of one definition."""
+
+    @cached_property
+    def type(self) -> str | None:
+        """None if the schema allows anything."""
+        declared = self.keywords.get("type")
+        for name in declared if isinstance(declared, list) else [declared]:
+            if name in _TYPES:
+                return str(name)
+        if "properties" in self.keywords or isinstance(self.keywords.get("additionalProperties"), dict):
+            return "object"
+        if "items" in self.keywords:
+            return "array"
+        return next((_VALUE_TYPES[type(value)] for value in self.choices + self.examples), None)
+
+    @cached_property
+    def properties(self) -> dict[str, "Schema"]:
+        nodes = mapping(self.keywords.get("properties")) if self.type == "object" else {}
+        return {name: self._reader.read(node) for name, node in nodes.items() if name}
+
+    @property
+    def items(self) -> "Schema":
+        return self._reader.read(self.keywords.get("items"))
+
+    @property
+    def required(self) -> list[Any]:
+        return listing(self.keywords.get("required"))
+
+    @property
+    def choices(self) -> list[Any]:
+        given = [self.keywords["const"]] if "const" in self.keywords else listing(self.keywords.get("enum"))
+        return [value for value in given if value is not None]
+
+    @property
+    def examples(self) -> list[Any]:
+        given = [self.keywords.get("example"), *listing(self.keywords.get("examples"))]
+        return [value for value in given if value is not None]
+
+    @property
+    def is_nullable(self) -> bool:
+        flags = (self.keywords.get("nullable"), self.keywords.get("x-nullable"))
+        return True in flags or "null" in listing(self.keywords.get("type"))
+
+    @property
+    def is_file(self) -> bool:
+        return self.keywords.get("type") == "file" or self.keywords.get("format") == "binary"
+
+    def allows(self, value: Any) -> bool:
+        """Whether a value is of this type. Defaults and enums in real documents often are not."""
+        found = _VALUE_TYPES.get(type(value))
+        return found == self.type or (found, self.type) in (("integer", "number"), ("integer", "string"))
+
+
+class SchemaReader:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._read: dict[int, tuple[Any, Schema]] = {}  # the node is kept so that its id stays its own
+        self._open: set[int] = set()
+        self.anything = Schema(self, {}, 0)
+
+    def read(self, node: Any) -> Schema:
+        if not isinstance(node, dict) or id(node) in self._open:
+            return self.anything
+        if id(node) not in self._read:
+            if len(self._open) > MAX_DEPTH:
+                message = f"schemas build on one another deeper than the limit of {MAX_DEPTH} levels."
+                raise self._api.refusal(message, "Flatten them.")
+            self._open.add(id(node))
+            is_plain = node.keys().isdisjoint(_COMBINING)
+            self._read[id(node)] = node, Schema(self, node, id(node)) if is_plain else self._combine(node)
+            self._open.remove(id(node))
+        return self._read[id(node)][1]
+
+    def _combine(self, node: dict[str, Any]) -> Schema:
+        parts = [self.read(part) for part in listing(node.get("allOf"))]
+        if isinstance(node.get("$ref"), str):
+            try:
+                self._api.follow(node)  # refuses a loop of bare references
+                parts.append(self.read(self._api.target(node)))
+            except BadReference as fault:
+                self._api.bad_references.append(fault)
+        parts += [self._either(options) for key in ("oneOf", "anyOf") if (options := listing(node.get(key)))]
+        own = {key: value for key, value in node.items() if key not in _COMBINING}
+        if len(parts) == 1 and not own:
+            return parts[0]
+        layers = [*(part.keywords for part in parts), own]
+        keywords = {key: value for layer in layers for key, value in layer.items()}
+        if "properties" in keywords:
+            keywords["properties"] = _joined_properties(layers, "allOf")
+        keywords["required"] = _all_required(layers)
+        only_annotates = len(parts) == 1 and "properties" not in own
+        return Schema(self, keywords, parts[0].origin if only_annotates else id(node))
+
+    def _either(self, nodes: list[Any]) -> Schema:
+        """One shape that takes in the alternatives: all their fields, required only where all of them say so."""
+        options = [self.read(node) for node in nodes]
+        typed = [option for option in options if option.type]
+        if not typed:
+            return self.anything
+        kinds = [option.type for option in typed]
+        kind = "string" if "string" in kinds else "number" if {*kinds} == {"integer", "number"} else kinds[0]
+        same = [option for option in typed if option.type == kind]
+        layers = [option.keywords for option in same]
+        keywords = {**layers[0], "type": kind}
+        if any(option.keywords.get("type") == "null" for option in options):
+            keywords["nullable"] = True
+        if len(same) == 1:
+            return Schema(self, keywords, same[0].origin)
+        keywords.pop("const", None)
+        is_closed = all(option.choices for option in same)
+        keywords["enum"] = [value for option in same for value in option.choices] if is_closed else []
+        keywords["properties"] = _joined_properties(layers, "anyOf")
+        keywords["required"] = [name for name in same[0].required if all(name in each.required for each in same)]
+        return Schema(self, keywords, id(nodes))
+
+
+def _joined_properties(layers: list[dict[str, Any]], how: str) -> dict[str, Any]:
+    found: dict[str, dict[int, Any]] = {}
+    for layer in layers:
+        for name, node in mapping(layer.get("properties")).items():
+            found.setdefault(name, {})[id(node)] = node
+    joined = {name: list(nodes.values()) for name, nodes in found.items()}
+    return {name: nodes[0] if len(nodes) == 1 else {how: nodes} for name, nodes in joined.items()}
+
+
+def _all_required(layers: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(str(name) for layer in layers for name in listing(layer.get("required"))))

@@ -1,0 +1,98 @@
+"""OpenAI's Chat Completions, as OpenAI, compatible servers and LiteLLM speak it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.calls import CallIds, as_object_text, legal_name, output_text
+from sandtable_adapters.models.formats.replies import reply_of, without_cached
+from sandtable_adapters.models.formats.responses import Responses, function_of, named_schema
+from sandtable_engine.models import Reply, Request, ToolOutputs, TransientError
+from sandtable_engine.trial import ToolRequest
+
+# Where various servers put reasoning, or its signature, that they want back. Other fields may be refused.
+_SENT_BACK = (
+    "extra_content",
+    "provider_specific_fields",
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_items",
+    "thinking_blocks",
+)
+
+
+@dataclass(frozen=True)
+class Chat(Format):
+    limit_name: str = "max_completion_tokens"
+    may_use_responses: bool = True
+
+    @property
+    def path(self) -> str:
+        return "/chat/completions"
+
+    def settings(self, request: Request) -> Json:
+        body: Json = {"model": self.model}
+        if system := self.system(request):
+            body["messages"] = [self.text("system", system)]
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in request.tools]
+        if request.schema is not None and self.enforces_schema:
+            body["response_format"] = {"type": "json_schema", "json_schema": named_schema(request.schema)}
+        if request.max_tokens:
+            body[self.limit_name] = request.max_tokens
+        return body
+
+    def outputs(self, message: ToolOutputs) -> list[Json]:
+        return [{"role": "tool", "tool_call_id": out.id, "content": output_text(out)} for out in message.outputs]
+
+    def rebuild(self, reply: Reply) -> list[Json]:
+        return [_assistant(reply.text, [_call(call) for call in reply.calls])]
+
+    def read(self, answer: Json, ids: CallIds) -> Reply:
+        choice = answer["choices"][0]
+        if choice.get("finish_reason") == "error":
+            raise TransientError(f"broke off its answer: {choice.get('error')}")
+        message = choice["message"]
+        calls, sent_back = [], []
+        # Servers say `stop` with calls and `tool_calls` without any, so only the list counts.
+        for item in message.get("tool_calls") or ():
+            function = item["function"]
+            calls.append(ToolRequest(ids.take(item.get("id")), function.get("name") or "", function.get("arguments")))
+            sent_back.append(_call(calls[-1]) | _reasoning(item))
+        content, refusal = message.get("content") or "", message.get("refusal")
+        texts = [content] if isinstance(content, str) else [part["text"] for part in content if part["type"] == "text"]
+        usage = answer.get("usage") or {}
+        return reply_of(
+            texts,
+            calls,
+            Turn(Chat, [_assistant(content, sent_back) | _reasoning(message)]),
+            "refusal" if refusal else choice.get("finish_reason"),
+            without_cached(
+                usage.get("prompt_tokens"), usage.get("prompt_tokens_details"), usage.get("completion_tokens")
+            ),
+            refusal,
+        )
+
+    def adapted(self, complaint: str) -> Format | None:
+        if self.may_use_responses and any(
+            word in complaint for word in ("/responses", "responses api", "reasoning_effort")
+        ):
+            return Responses(self.model)
+        if self.limit_name == "max_completion_tokens" and self.limit_name in complaint:
+            return replace(self, limit_name="max_tokens")
+        if self.enforces_schema and ("response_format" in complaint or "json_schema" in complaint):
+            return replace(self, enforces_schema=False)
+        return None
+
+
+def _assistant(content: Any, calls: list[Json]) -> Json:
+    return {"role": "assistant", "content": content or None, **({"tool_calls": calls} if calls else {})}
+
+
+def _call(call: ToolRequest) -> Json:
+    function = {"name": legal_name(call.name), "arguments": as_object_text(call.arguments)}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _reasoning(source: Json) -> Json:
+    return {name: source[name] for name in _SENT_BACK if source.get(name)}

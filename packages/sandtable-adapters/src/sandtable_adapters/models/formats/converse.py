@@ -1,0 +1,89 @@
+"""Bedrock's Converse API."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, unfinished
+from sandtable_adapters.models.formats.replies import reply_of
+from sandtable_adapters.models.json_bytes import encode
+from sandtable_engine.models import Reply, Request, ToolOutputs
+from sandtable_engine.trial import ToolRequest
+
+
+@dataclass(frozen=True)
+class Converse(Format):
+    caches: bool = False
+
+    @property
+    def path(self) -> str:
+        return f"/model/{quote(self.model, safe='')}/converse"
+
+    def settings(self, request: Request) -> Json:
+        body: Json = {}
+        if system := self.system(request):
+            body["system"] = [{"text": system}, *([{"cachePoint": {"type": "default"}}] if self.caches else [])]
+        if request.tools:
+            body["toolConfig"] = {"tools": [{"toolSpec": _tool_spec(tool)} for tool in request.tools]}
+        if request.schema is not None and self.enforces_schema:
+            structure = {"jsonSchema": {"name": "answer", "schema": encode(request.schema).decode()}}
+            body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
+        if request.max_tokens:
+            body["inferenceConfig"] = {"maxTokens": request.max_tokens}
+        return body
+
+    def text(self, role: str, text: str) -> Json:
+        return {"role": role, "content": [{"text": text}]}
+
+    def outputs(self, message: ToolOutputs) -> list[Json]:
+        # No `status`: only some models take it.
+        results = [{"toolUseId": out.id, "content": [{"text": output_text(out)}]} for out in message.outputs]
+        return [{"role": "user", "content": [{"toolResult": result} for result in results]}]
+
+    def rebuild(self, reply: Reply) -> list[Json]:
+        said = [{"text": reply.text}] if reply.text else []
+        return [{"role": "assistant", "content": [*said, *map(_tool_use, reply.calls)]}]
+
+    def read(self, answer: Json, ids: CallIds) -> Reply:
+        texts, calls, blocks, reason = [], [], [], answer.get("stopReason")
+        content = answer["output"]["message"]["content"]
+        for block in content:
+            if "text" in block:
+                if not block["text"].strip():
+                    continue
+                texts.append(block["text"])
+            elif use := block.get("toolUse"):
+                cut = reason == "max_tokens" and block is content[-1]
+                arguments = unfinished(use.get("input")) if cut else use.get("input")
+                calls.append(ToolRequest(ids.take(use.get("toolUseId")), use["name"], arguments))
+                block = _tool_use(calls[-1])
+            blocks.append(block)
+        while blocks and "reasoningContent" in blocks[-1]:  # Claude refuses a turn that ends in reasoning
+            blocks.pop()
+        usage = answer.get("usage") or {}
+        used = {
+            "input": usage.get("inputTokens"),
+            "output": usage.get("outputTokens"),
+            "cache_read": usage.get("cacheReadInputTokens"),
+            "cache_write": usage.get("cacheWriteInputTokens"),
+        }
+        return reply_of(texts, calls, Turn(Converse, [{"role": "assistant", "content": blocks}]), reason, used)
+
+    def adapted(self, complaint: str) -> Format | None:
+        if self.caches and re.search("cachepoint|caching", complaint):
+            return replace(self, caches=False)
+        if self.enforces_schema and re.search("outputconfig|output_config|textformat|structured output", complaint):
+            return replace(self, enforces_schema=False)
+        return None
+
+
+def _tool_spec(tool: Mapping[str, Any]) -> Json:
+    description = tool.get("description") or tool["name"]  # an empty one is refused
+    return {"name": tool["name"], "description": description, "inputSchema": {"json": tool["input_schema"]}}
+
+
+def _tool_use(call: ToolRequest) -> Json:
+    return {"toolUse": {"toolUseId": call.id, "name": legal_name(call.name), "input": as_object(call.arguments)}}

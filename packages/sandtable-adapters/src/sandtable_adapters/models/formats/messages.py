@@ -1,0 +1,99 @@
+"""Anthropic's Messages API, on Anthropic's own hosts and through Bedrock's InvokeModel."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import ClassVar
+from urllib.parse import quote
+
+from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, unfinished
+from sandtable_adapters.models.formats.replies import reply_of
+from sandtable_engine.models import Reply, Request, ToolOutputs
+from sandtable_engine.trial import ToolRequest
+
+API_VERSION = "2026-10-21"
+OLDER_BEDROCK_VERSION = "bedrock-2023-05-31"
+
+_CACHE = {"type": "ephemeral"}
+_ABOUT_THE_SCHEMA = re.compile(r"output_config\.format|output format|structured output")
+
+
+@dataclass(frozen=True)
+class Messages(Format):
+    effort: str | None = None
+    effort_was_asked_for: bool = False
+    bedrock_version: str | None = None
+    caches_history: bool = True
+
+    alternates: ClassVar[bool] = False
+
+    @property
+    def path(self) -> str:
+        return f"/model/{quote(self.model, safe='')}/invoke" if self.bedrock_version else "/v1/messages"
+
+    def settings(self, request: Request) -> Json:
+        body: Json = {"anthropic_version": self.bedrock_version} if self.bedrock_version else {"model": self.model}
+        # The API requires a limit, and thinking counts against it.
+        body["max_tokens"] = request.max_tokens or (32_000 if self.effort in ("xhigh", "max") else 16_000)
+        if system := self.system(request):
+            # This mark lets all trials share the tools and the prompt. The one below follows the conversation.
+            body["system"] = [{"type": "text", "text": system, "cache_control": _CACHE}]
+        if self.caches_history and request.schema is None:  # a structured answer has no next turn to read it
+            body["cache_control"] = _CACHE
+        if request.tools:
+            body["tools"] = list(request.tools)
+        output: Json = {"effort": self.effort} if self.effort else {}
+        if request.schema is not None and self.enforces_schema:
+            output["format"] = {"type": "json_schema", "schema": request.schema}
+        return body | ({"output_config": output} if output else {})
+
+    def outputs(self, message: ToolOutputs) -> list[Json]:
+        results = [
+            {"type": "tool_result", "tool_use_id": out.id, "content": output_text(out), "is_error": out.is_error}
+            for out in message.outputs
+        ]
+        return [{"role": "user", "content": results}]
+
+    def rebuild(self, reply: Reply) -> list[Json]:
+        said = [{"type": "text", "text": reply.text}] if reply.text else []
+        return [{"role": "assistant", "content": [*said, *map(_tool_use, reply.calls)]}]
+
+    def read(self, answer: Json, ids: CallIds) -> Reply:
+        texts, calls, blocks, reason = [], [], [], answer.get("stop_reason")
+        for block in answer["content"]:
+            if block["type"] == "text":
+                if not block["text"].strip():
+                    continue
+                texts.append(block["text"])
+            elif block["type"] == "tool_use":
+                cut = reason == "max_tokens" and block is answer["content"][-1]
+                arguments = unfinished(block.get("input")) if cut else block.get("input")
+                calls.append(ToolRequest(ids.take(block.get("id")), block["name"], arguments))
+                block = block | _tool_use(calls[-1])
+            blocks.append(block)
+        while blocks and blocks[-1]["type"] in ("thinking", "redacted_thinking"):  # a turn may not end in one
+            blocks.pop()
+        usage = answer.get("usage") or {}
+        used = {
+            "input": usage.get("input_tokens"),
+            "output": usage.get("output_tokens"),
+            "cache_read": usage.get("cache_read_input_tokens"),
+            "cache_write": usage.get("cache_creation_input_tokens"),
+        }
+        turn = Turn(Messages, [{"role": "assistant", "content": blocks}])
+        return reply_of(texts, calls, turn, reason, used, (answer.get("stop_details") or {}).get("category"))
+
+    def adapted(self, complaint: str) -> Format | None:
+        if self.bedrock_version == API_VERSION and re.search(r"anthropic_version|api version", complaint):
+            return replace(self, bedrock_version=OLDER_BEDROCK_VERSION)
+        if self.caches_history and "cache_control" in complaint:
+            return replace(self, caches_history=False)
+        if self.enforces_schema and _ABOUT_THE_SCHEMA.search(complaint):
+            return replace(self, enforces_schema=False)
+        if self.effort and not self.effort_was_asked_for and re.search("effort|output_config", complaint):
+            return replace(self, effort=None)
+        return None
+
+
+def _tool_use(call: ToolRequest) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": legal_name(call.name), "input": as_object(call.arguments)}

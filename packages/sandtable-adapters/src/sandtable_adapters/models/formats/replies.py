@@ -1,0 +1,49 @@
+"""The parts of reading an answer that all formats share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sandtable_adapters.models.formats.base import Json, Turn
+from sandtable_engine.models import Reply, Stop, spoken
+from sandtable_engine.trial import ToolRequest
+from sandtable_spec.results import Tokens
+
+# The providers' words do not clash, so one table serves them all. Any other reason is a plain end.
+STOPS: Mapping[str | None, Stop] = {
+    "length": "cut_off",
+    "max_output_tokens": "cut_off",
+    "max_tokens": "cut_off",
+    "content_filter": "refused",
+    "content_filtered": "refused",
+    "guardrail_intervened": "refused",
+    "refusal": "refused",
+    "model_context_window_exceeded": "context_overflow",
+    "malformed_model_output": "malformed",
+    "malformed_tool_use": "malformed",
+    "schema_enforcement_failed": "malformed",
+}
+
+
+def reply_of(
+    texts: Sequence[str], calls: Sequence[ToolRequest], turn: Turn, reason: str | None, used: Json, detail: Any = None
+) -> Reply:
+    """`used` holds the fields of Tokens, each possibly None."""
+    stop = STOPS.get(reason, "end")
+    counts = {name: max(int(count or 0), 0) for name, count in used.items()}
+    # Gateways write zeros for what they did not count. Only a request that was turned away can really have used none.
+    uncounted = not (counts["input"] or counts["cache_read"] or counts["cache_write"]) or (
+        not counts["output"] and (any(texts) or calls)
+    )
+    unreported = bool(uncounted) and stop not in ("refused", "context_overflow")
+    tokens = Tokens(calls=1, cut_off=int(stop == "cut_off"), unreported=int(unreported), **counts)
+    if stop not in ("end", "cut_off"):
+        return Reply("", (), tokens, stop, detail=str(detail or reason))
+    return Reply("\n\n".join(filter(None, map(spoken, texts))), calls, tokens, stop, raw=turn)
+
+
+def without_cached(total_input: int | None, details: Json | None, output: int | None) -> Json:
+    """OpenAI's counts, whose input includes the cached tokens. LiteLLM has its own name for those written."""
+    details = details or {}
+    read = details.get("cached_tokens") or 0
+    written = details.get("cache_write_tokens") or details.get("cache_creation_tokens") or 0
+    return {"input": (total_input or 0) - read - written, "output": output, "cache_read": read, "cache_write": written}

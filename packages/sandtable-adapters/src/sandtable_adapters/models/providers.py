@@ -1,0 +1,141 @@
+"""From a name and options to a model. Nothing here imports an SDK until the model is first used."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from sandtable_adapters.models.address import OPENAI_URL, Address
+from sandtable_adapters.models.formats.base import Format
+from sandtable_adapters.models.formats.chat import Chat
+from sandtable_adapters.models.formats.converse import Converse
+from sandtable_adapters.models.formats.messages import API_VERSION, Messages
+from sandtable_adapters.models.formats.responses import Responses
+from sandtable_adapters.models.regions import aws_region, claude_on_bedrock
+from sandtable_adapters.models.remote import RemoteModel, Transport
+from sandtable_engine.errors import FatalError
+from sandtable_engine.models import EFFORTS, Model, ModelOptions
+from sandtable_spec import SandtableError
+
+DEFAULT_CLAUDE = {
+    "agent": "claude-opus-5-5",
+    "caller": "claude-sonnet-5-5",
+    "judge": "claude-sonnet-5-5",
+    "drafter": "claude-opus-5-5",
+}
+# Everything else on OpenAI's own host reasons, and so does better, or only works, through Responses.
+_CHAT_MODELS = re.compile(r"(ft:)?(gpt-[34]|gpt-audio|chatgpt-)|.*(chat|search-api)")
+
+
+def claude(name: str, options: ModelOptions) -> Model:
+    """Claude, on Anthropic's API or on Bedrock."""
+    name = name or DEFAULT_CLAUDE[options.role]
+    provider = _one_of("provider", options.provider or os.environ.get("SANDTABLE_PROVIDER"), ("anthropic", "bedrock"))
+    usual_effort = "low" if options.role == "caller" else "medium"
+    effort = _one_of("effort", options.effort or usual_effort, EFFORTS)
+    wire = partial(Messages, effort=effort, effort_was_asked_for=effort != usual_effort)
+    identity = {"provider": provider, "effort": effort}
+    if provider == "bedrock":
+        on_bedrock = wire(claude_on_bedrock(name, aws_region(options)), bedrock_version=API_VERSION)
+        return _on_aws(f"claude:{name}", on_bedrock, options, identity, os.environ.get("ANTHROPIC_BEDROCK_BASE_URL"))
+    address = Address.choose(options, os.environ.get("ANTHROPIC_BASE_URL"), "ANTHROPIC_API_KEY")
+    connect = _later("sdk:connect_anthropic", address)
+    return _model(f"claude:{name}", wire(name), address, options, connect, "anthropic", identity)
+
+
+def bedrock(name: str, options: ModelOptions) -> Model:
+    """Any model on Bedrock, through Converse."""
+    _require(name, "bedrock:eu.amazon.nova-pro-v1:0")
+    wire = Converse(name, caches="anthropic.claude" in name or "amazon.nova" in name)
+    return _on_aws(f"bedrock:{name}", wire, options, {}, None)
+
+
+def openai(name: str, options: ModelOptions) -> Model:
+    """OpenAI, or any server that speaks its API."""
+    _require(name, "openai:gpt-6-luna")
+    address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
+    # Another server is asked through Chat, which they all speak, until it says that the model needs Responses.
+    wire = Responses(name) if address.base in (None, OPENAI_URL) and not _CHAT_MODELS.match(name) else Chat(name)
+    return _model(f"openai:{name}", wire, address, options, _later("sdk:connect_openai", address), "openai", {})
+
+
+def litellm(name: str, options: ModelOptions) -> Model:
+    """Whatever LiteLLM reaches."""
+    _require(name, "litellm:gemini/gemini-3-pro")
+    if re.match(r"openai/|gpt-|o\d", name):
+        address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
+    else:
+        address = Address.choose(options, None, None)
+    on_bedrock = name.startswith("bedrock")
+    region = aws_region(options) if on_bedrock else None
+    settings = {"aws_region_name": region, "aws_profile_name": options.aws_profile} if region else {}
+    connect = _later("through_litellm:LiteLlmLink", name, address, settings)
+    if on_bedrock and region is None:  # LiteLLM would pick one
+        connect = _no_region
+    wire = Chat(name, limit_name="max_tokens", may_use_responses=False)
+    model = _model(f"litellm:{name}", wire, address, options, connect, "litellm", {"region": region} if region else {})
+    model.endpoint = address.public or name.partition("/")[0]
+    if not (address.key_variable or address.is_own):
+        model.key_hint = "Check the variable that LiteLLM reads this provider's key from."
+    return model
+
+
+def _on_aws(spec: str, wire: Format, options: ModelOptions, identity: dict[str, str], url: str | None) -> Model:
+    address = Address.choose(options, url, "AWS_BEARER_TOKEN_BEDROCK")
+    region = aws_region(options)
+    if region is None:
+        return _model(spec, wire, address, options, _no_region, "boto3", identity)
+    connect = _later("aws:AwsLink", address, region, options.aws_profile)
+    model = _model(spec, wire, address, options, connect, "boto3", identity | {"region": region})
+    if not address.is_own:
+        model.key_hint = f"Check the AWS credentials, and that they may use this model in {region}."
+    return model
+
+
+def _model(
+    spec: str,
+    wire: Format,
+    address: Address,
+    options: ModelOptions,
+    connect: Callable[[], Transport],
+    extra: str,
+    identity: dict[str, str],
+) -> RemoteModel:
+    return RemoteModel(
+        name=wire.model,
+        spec=spec,
+        endpoint=address.public or identity.get("region") or extra,
+        identity=identity | ({"endpoint": address.public} if address.public else {}),
+        wire=wire,
+        address=address,
+        connect=connect,
+        extra=extra,
+        timeout=options.timeout,
+    )
+
+
+def _later(maker: str, *arguments: Any) -> Callable[[], Transport]:
+    return lambda: resolve_name(f"sandtable_adapters.models.transports.{maker}")(*arguments)
+
+
+def _no_region() -> Transport:
+    raise FatalError("has no AWS region.\n  Give --region, set AWS_REGION, or put a region in the AWS profile.")
+
+
+def _openai_url(options: ModelOptions) -> str | None:
+    return options.openai_base_url or os.environ.get("OPENAI_BASE_URL")
+
+
+def _require(name: str, example: str) -> None:
+    if not name.strip():
+        raise SandtableError(f"Name a model after the colon, as in {example}.")
+
+
+def _one_of(what: str, value: str | None, choices: tuple[str, ...]) -> str:
+    """The first choice is the default."""
+    chosen = (value or choices[0]).strip().lower()
+    if chosen not in choices:
+        raise SandtableError(f'There is no {what} "{value}".\n  Choose one of: {", ".join(choices)}.')
+    return chosen

@@ -1,0 +1,93 @@
+"""Bedrock's runtime. boto3 finds the credentials and the endpoint, and signs.
+
+Its own HTTP client would hold a thread for each call, which Ctrl-C could not end, and would read an answer of any
+size. So the signed request goes out through aiohttp.
+"""
+
+import asyncio
+import ssl
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import aiohttp
+import boto3
+import botocore.config
+import botocore.session
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials, RefreshableCredentials
+from botocore.exceptions import BotoCoreError, ClientError
+from botocore.httpsession import get_cert_path
+from botocore.utils import get_environ_proxies
+from yarl import URL
+
+from sandtable_adapters.models.address import Address
+from sandtable_adapters.models.failures import connection_failure
+from sandtable_adapters.models.formats.base import EncodedRequest
+from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
+from sandtable_engine.errors import FatalError
+
+_JSON = {"Content-Type": "application/json", "Accept": "application/json"}
+_CREDENTIAL_ERRORS = (BotoCoreError, ClientError)
+
+
+class AwsLink:
+    def __init__(self, address: Address, region: str, profile: str | None) -> None:
+        self.secrets: Sequence[str] = ()
+        self._region = region
+        self._credentials: Credentials | None = None
+        # A profile that was asked for wins over a key that happens to be in the environment.
+        key = address.key() if address.key_was_named or not profile else None
+        self._headers = _JSON | ({"Authorization": f"Bearer {key}"} if key else {}) | address.login
+        core = botocore.session.Session()
+        try:
+            session = boto3.Session(botocore_session=core, profile_name=profile, region_name=region)
+            if not (key or address.is_own):
+                self._credentials = _credentials_of(session)
+            unsigned = botocore.config.Config(signature_version=botocore.UNSIGNED)
+            self._base = address.base or session.client("bedrock-runtime", config=unsigned).meta.endpoint_url
+            trust = ssl.create_default_context(cafile=core.get_config_variable("ca_bundle") or get_cert_path(True))
+        except (*_CREDENTIAL_ERRORS, OSError, ValueError) as error:
+            raise FatalError(f"cannot use the AWS settings: {error}") from None
+        self._query = f"?{urlencode(address.query)}" if address.query else ""
+        self._proxy = get_environ_proxies(self._base).get(urlsplit(self._base).scheme)
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=trust),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
+        )
+
+    async def post(self, draft: EncodedRequest) -> Any:
+        url, body = self._base.rstrip("/") + draft.wire.path + self._query, draft.body()
+        headers = await self._signed(self._credentials, url, body) if self._credentials else self._headers
+        try:
+            async with self._http.post(
+                URL(url, encoded=True), data=body, headers=headers, allow_redirects=False, proxy=self._proxy
+            ) as response:
+                return await read_answer(response.status, response.headers, response.content.iter_any())
+        except aiohttp.ClientError as error:
+            raise connection_failure(error) from None
+
+    async def aclose(self) -> None:
+        await self._http.close()
+
+    async def _signed(self, credentials: Credentials, url: str, body: bytes) -> dict[str, str]:
+        try:
+            if isinstance(credentials, RefreshableCredentials) and credentials.refresh_needed():
+                frozen = await asyncio.to_thread(credentials.get_frozen_credentials)
+            else:
+                frozen = credentials.get_frozen_credentials()
+        except (*_CREDENTIAL_ERRORS, RuntimeError) as error:
+            raise FatalError(f"has AWS credentials that could not be renewed: {error}") from None
+        self.secrets = [part for part in (frozen.access_key, frozen.secret_key, frozen.token) if part]
+        request = AWSRequest("POST", url, headers=_JSON, data=body)
+        SigV4Auth(frozen, "bedrock", self._region).add_auth(request)
+        return dict(request.headers.items())
+
+
+def _credentials_of(session: boto3.Session) -> Credentials:
+    credentials = session.get_credentials()
+    if credentials is None:
+        raise FatalError("has no AWS credentials.\n  Give --aws-profile, or set AWS_PROFILE or AWS_ACCESS_KEY_ID.")
+    credentials.get_frozen_credentials()  # an expired login shows only now
+    return credentials

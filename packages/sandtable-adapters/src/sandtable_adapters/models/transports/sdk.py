@@ -1,0 +1,115 @@
+"""Anthropic's and OpenAI's SDKs, which are built alike.
+
+They supply the credentials, headers and proxies. Their typed methods would more than double the CPU time of a call,
+so we post bytes.
+"""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import aiohttp
+import httpx2
+
+from sandtable_adapters.models.address import OPENAI_URL, Address, provider_headers
+from sandtable_adapters.models.failures import connection_failure
+from sandtable_adapters.models.formats.base import EncodedRequest
+from sandtable_adapters.models.formats.messages import API_VERSION
+from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
+from sandtable_engine.errors import FatalError
+
+# An SDK that is given no key takes the environment's. It gets this one, and is told not to send it.
+_NO_KEY = "none"
+_ANTHROPIC_ADVICE = "Set ANTHROPIC_API_KEY, or use --provider bedrock."
+
+
+class SdkLink:
+    def __init__(self, sdk: ModuleType, own_error: type[Exception], client: Any, headers: dict[str, Any]) -> None:
+        self._own_error = own_error
+        self._failures = (sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError)
+        self._client = client
+        # These only describe this machine to the provider, and headers are most of what a call costs us.
+        telemetry = [name for name in client.default_headers if name.lower().startswith("x-stainless-")]
+        self._options = {
+            "headers": {"Content-Type": "application/json", **dict.fromkeys(telemetry, sdk.omit), **headers}
+        }
+        self._base = str(client.base_url).rstrip("/")  # given a bare path, the SDK would parse the URL twice
+        keys = (client.api_key, getattr(client, "auth_token", None))
+        self.secrets: Sequence[str] = [key for key in keys if key and key != _NO_KEY]
+
+    async def post(self, draft: EncodedRequest) -> Any:
+        try:
+            response = await self._client.post(
+                self._base + draft.wire.path,
+                content=draft.body(),
+                cast_to=httpx2.Response,
+                options=self._options,
+                stream=True,
+            )
+            return await _read(response)
+        except self._failures as error:
+            raise connection_failure(error) from None
+        except self._own_error as error:  # such as a profile's token that cannot be renewed
+            raise FatalError(f"could not be called: {error}") from None
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+
+def connect_openai(address: Address) -> SdkLink:
+    import openai
+
+    key = address.key()
+    if key is None and address.base in (None, OPENAI_URL):
+        raise FatalError("has no key.\n  Set OPENAI_API_KEY, or name a compatible server with --openai-base-url.")
+    client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
+    withheld = provider_headers("OPENAI") if address.is_own else []
+    return SdkLink(openai, openai.OpenAIError, client, _headers(openai, address, withheld, has_key=key is not None))
+
+
+def connect_anthropic(address: Address) -> SdkLink:
+    import anthropic
+
+    key = address.key() or (_NO_KEY if address.is_own else None)
+    try:
+        # With no key, the SDK looks for a token or a profile.
+        client = anthropic.AsyncAnthropic(api_key=key, **_settings(anthropic, address, None))
+    except anthropic.AnthropicError as error:
+        raise FatalError(f"has no usable credentials: {error}\n  {_ANTHROPIC_ADVICE}") from None
+    has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
+    if not (has_key or address.is_own or address.login):
+        raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
+    headers = _headers(anthropic, address, provider_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
+    return SdkLink(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
+
+
+def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dict[str, Any]:
+    return {
+        "base_url": address.base or default_url,
+        "default_query": address.query or None,
+        "max_retries": 0,
+        "timeout": httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
+        "http_client": sdk.DefaultAioHttpClient(
+            follow_redirects=False,
+            limits=httpx2.Limits(max_connections=0),  # to aiohttp, no limit: the run's concurrency is the limit
+            event_hooks={"response": [_reject_errors]},
+        ),
+    }
+
+
+def _headers(sdk: ModuleType, address: Address, withheld: list[str], *, has_key: bool) -> dict[str, Any]:
+    omitted = withheld if has_key else [*withheld, "Authorization"]
+    return dict.fromkeys(omitted, sdk.omit) | address.login
+
+
+async def _reject_errors(response: httpx2.Response) -> None:
+    """The SDK would read an error's body with no limit."""
+    if response.status_code >= 300:
+        await _read(response)
+
+
+async def _read(response: httpx2.Response) -> Any:
+    try:
+        return await read_answer(response.status_code, response.headers, response.aiter_bytes())
+    finally:
+        await response.aclose()

@@ -1,0 +1,140 @@
+"""LiteLLM, which turns Chat Completions into most other providers' formats."""
+
+import os
+import re
+import zlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from sandtable_adapters.models.address import Address, provider_headers
+from sandtable_adapters.models.failures import Rejection, causes, connection_failure
+from sandtable_adapters.models.formats.base import EncodedRequest
+from sandtable_adapters.models.json_bytes import decode
+from sandtable_adapters.models.remote import MAX_ANSWER_BYTES, read_answer, too_large
+from sandtable_engine.errors import FatalError, PlayError
+
+# Unless these are set before it is imported, LiteLLM fetches tables from the internet and reads a .env file.
+_OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
+_NEVER = 86_400  # the model's own timeout comes first
+_KEY_HEADERS = ("Authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
+
+# LiteLLM shares its clients among models, so the guard learns from this whose request it has.
+_addressee: ContextVar[Address] = ContextVar("addressee")
+
+
+class LiteLlmLink:
+    def __init__(self, name: str, address: Address, settings: Mapping[str, Any]) -> None:
+        self.secrets: Sequence[str] = ()
+        self._address = address
+        self._litellm = litellm = _import_litellm()
+        try:
+            provider = litellm.get_llm_provider(name, api_base=address.base)[1]
+        except litellm.BadRequestError:
+            raise FatalError("names no provider that LiteLLM knows.\n  Write litellm:<provider>/<model>.") from None
+        # Given no key, LiteLLM would ask for the provider's usual one, and send it to whichever endpoint this is.
+        key = address.key() or ("none" if address.url else None)
+        if key is None and address.key_variable:
+            raise FatalError(f"has no key.\n  Set {address.key_variable}.")
+        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), middlewares=[_guard])
+        given = {"api_base": address.base, "api_key": key, "shared_session": self._http}
+        # Not every provider takes the session. The others take a client, each in its own way.
+        self._handler = litellm.AsyncHTTPHandler(shared_session=self._http)
+        if provider == "azure":
+            litellm.aclient_session = litellm.aclient_session or self._handler.client
+        elif provider not in ("openai", "custom_openai", *litellm.openai_compatible_providers):
+            given["client"] = self._handler
+        self._settings = {name: value for name, value in {**settings, **given}.items() if value}
+
+    async def post(self, draft: EncodedRequest) -> Any:
+        token = _addressee.set(self._address)
+        try:
+            # A fresh copy, because LiteLLM edits what it is given, and a conversation must not change once sent.
+            answer = await self._litellm.acompletion(
+                **decode(draft.body()), **self._settings, max_retries=0, num_retries=0, timeout=_NEVER
+            )
+        except Exception as error:  # its providers raise whatever they like
+            raise _failure(error) from None
+        finally:
+            _addressee.reset(token)
+        return answer.model_dump(warnings=False)
+
+    async def aclose(self) -> None:
+        if self._litellm.aclient_session is self._handler.client:
+            self._litellm.aclient_session = None
+        await self._http.close()
+        # Its cached clients hold our session, and would replace a closed one with one that has no guard.
+        await self._litellm.close_litellm_async_clients()
+        self._litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+def _import_litellm() -> Any:
+    for name, value in _OFFLINE.items():
+        os.environ.setdefault(name, value)
+    import litellm
+
+    litellm.suppress_debug_info = True  # it would print to standard output on each error
+    return litellm
+
+
+async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """Sees each answer first. LiteLLM would follow a redirect with the key, and read a body of any size."""
+    address = _addressee.get(None)
+    if address is None:  # a Python agent in this process is using LiteLLM too
+        return await send(request)
+    if address.base and request.url.origin() == URL(address.base).origin():
+        _address_to(address, request)
+    request.headers["Accept-Encoding"] = "identity"  # LiteLLM turns off aiohttp's unpacking, and its own has no limit
+    response = await send(request)
+    if response.status >= 300:
+        async with response:
+            await read_answer(response.status, response.headers, response.content.iter_any())
+    packed = response.headers.get("Content-Encoding", "identity").lower() != "identity"
+    response.content = _Limited(response.content, packed)  # type: ignore[assignment]
+    return response
+
+
+def _address_to(address: Address, request: aiohttp.ClientRequest) -> None:
+    """Add the parts of the URL that LiteLLM has no setting for, and take out keys that it found by itself."""
+    if address.is_own:
+        key = address.key()
+        foreign = [name for name in _KEY_HEADERS if not (key and key in request.headers.get(name, ""))]
+        for name in (*foreign, *provider_headers("OPENAI"), *provider_headers("ANTHROPIC")):
+            request.headers.popall(name, None)
+    request.headers.update(address.login)
+    request.url = request.url.update_query(address.query)
+
+
+class _Limited:
+    """A response's content, which ends in an error past the limit."""
+
+    def __init__(self, content: aiohttp.StreamReader, packed: bool) -> None:
+        self._content = content
+        self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None  # gzip or deflate
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._content, name)
+
+    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
+        total = 0
+        async for chunk in self._content.iter_chunked(size):
+            total += len(chunk)
+            if self._unpacker:
+                total += len(self._unpacker.decompress(chunk, MAX_ANSWER_BYTES))
+            if total > MAX_ANSWER_BYTES:
+                raise too_large()
+            yield chunk
+
+
+def _failure(error: Exception) -> Exception:
+    if any(isinstance(cause, Rejection | PlayError | aiohttp.ClientError | OSError) for cause in causes(error)):
+        return connection_failure(error)
+    status = getattr(error, "status_code", None)
+    if re.search("api.key|credentials", str(error), re.IGNORECASE):  # it found none, and sent nothing
+        return FatalError(f"has no key: {' '.join(str(error).split())}")
+    if isinstance(status, int) and 400 <= status < 500:
+        return Rejection(status, str(error), {})
+    return PlayError(f"failed inside LiteLLM: {' '.join(str(error).split())}")

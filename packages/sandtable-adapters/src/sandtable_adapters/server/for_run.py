@@ -1,0 +1,81 @@
+"""`run --serve`: an agent whose every trial has its world served."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from sandtable_adapters.server.app import WorldApp
+from sandtable_adapters.server.guard import LOOPBACK, Guard
+from sandtable_adapters.server.listener import Listener
+from sandtable_adapters.server.sessions import Session, Sessions
+from sandtable_engine.players import AgentPlayer
+from sandtable_engine.trial import Agent, CompiledDomain, TrialHandle
+from sandtable_spec import SandtableError
+from sandtable_spec.domain import Domain
+
+
+def served(
+    agent: AgentPlayer, domain: Domain, port: int = 4010, on_start: Callable[[str], None] | None = None
+) -> AgentPlayer:
+    """The same agent, with `trial.world` set. The server starts with the run's check; `on_start` gets its URL."""
+    if not 0 <= port <= 65535:
+        raise SandtableError(f"There is no port {port}. Give one up to 65535, or 0 for any that is free.")
+    host = _Host(agent, domain, port, on_start)
+    return replace(agent, build=host.build, check=host.check, close=host.close)
+
+
+class _Host:
+    def __init__(self, agent: AgentPlayer, domain: Domain, port: int, on_start: Callable[[str], None] | None) -> None:
+        self._agent, self._domain, self._port, self._on_start = agent, domain, port, on_start
+        self._sessions = Sessions()
+        self._listener: Listener | None = None
+
+    def _url(self) -> str:
+        if self._listener is None:
+            app = WorldApp(CompiledDomain(self._domain), self._sessions, Guard())
+            self._listener = Listener(LOOPBACK, self._port)
+            self._listener.start(app)
+            if self._on_start:
+                self._on_start(self._listener.url)
+        return self._listener.url
+
+    async def check(self) -> None:
+        self._url()
+        await self._agent.check()
+
+    def build(self, trial: TrialHandle) -> Agent:
+        url = self._url()
+        session = self._sessions.open(trial.episode)
+        trial.world = session.addresses(url)
+        try:
+            return _InSession(self._agent.build(trial), self._sessions, session)
+        except BaseException:
+            self._sessions.close(session)
+            raise
+
+    async def close(self) -> None:
+        listener, self._listener = self._listener, None
+        try:
+            await self._agent.close()
+        finally:
+            if listener:
+                await asyncio.to_thread(listener.stop)
+
+
+class _InSession:
+    def __init__(self, agent: Agent, sessions: Sessions, session: Session) -> None:
+        self._agent, self._sessions, self._session = agent, sessions, session
+
+    async def astart(self) -> None:
+        if start := getattr(self._agent, "astart", None):
+            await start()
+
+    async def reply(self, message: str) -> str:
+        return await self._agent.reply(message)
+
+    async def aclose(self) -> None:
+        try:
+            if close := getattr(self._agent, "aclose", None):
+                await close()
+        finally:
+            self._sessions.close(self._session)

@@ -1,0 +1,66 @@
+"""The run that `serve` builds up, one conversation at a time."""
+
+import time
+from collections.abc import Callable
+
+from sandtable_engine.runs import RunFolder, score
+from sandtable_spec import SandtableError
+from sandtable_spec.results import PackedTrial, Results, Trial, Trials
+
+
+class Recording:
+    """Each trial is one line added to the journal. `results.json` is written once, at the end."""
+
+    def __init__(self, manifest: Results, folder: RunFolder, on_notice: Callable[[str], None]) -> None:
+        self._manifest, self._folder, self._on_notice = manifest, folder, on_notice
+        self._trials: dict[str, list[PackedTrial]] = {}
+        self._folder_is_ours = False
+        self._tasks_on_disk = 0
+        self._unsaved: list[PackedTrial] = []
+        self._started = time.perf_counter()
+
+    @property
+    def trouble(self) -> bool:
+        """Some trials are only in memory."""
+        return bool(self._unsaved)
+
+    def next_number(self, task_id: str) -> int:
+        return len(self._trials.get(task_id, ()))
+
+    def add(self, trial: Trial) -> None:
+        packed = PackedTrial.of(trial)
+        self._trials.setdefault(trial.task_id, []).append(packed)
+        self._unsaved.append(packed)
+        try:
+            self._write_head()
+            while self._unsaved:
+                self._folder.append(self._unsaved[0])
+                del self._unsaved[0]
+        except (SandtableError, OSError) as error:
+            self._on_notice(f"{error}\n  The conversation is kept in memory, and is saved with the next or at the end.")
+
+    def _write_head(self) -> None:
+        """It names only the tasks that have had a conversation, so that a killed server leaves no empty ones."""
+        if not self._folder_is_ours and (shelf := self._folder.archive()):
+            self._on_notice(f"{self._folder.path} held an earlier run, which is now in {shelf}")
+        self._folder_is_ours = True
+        if self._tasks_on_disk < len(self._trials):
+            self._folder.begin(self._played())
+            self._tasks_on_disk = len(self._trials)
+
+    def _played(self) -> Results:
+        return self._manifest.replace(tasks=[task for task in self._manifest.tasks if task.id in self._trials])
+
+    def save(self) -> Results | None:
+        """None if there was no conversation. k is the most trials that every graded task has."""
+        if not self._trials:
+            return None
+        self._write_head()
+        tasks = [task.replace(trials=Trials(self._trials[task.id])) for task in self._played().tasks]
+        graded = (sum(outcome != "skipped" for outcome in task.trials.outcomes) for task in tasks)
+        duration_ms = round((time.perf_counter() - self._started) * 1000)
+        results = score(
+            self._manifest.replace(tasks=tasks, k=min(filter(None, graded), default=1), duration_ms=duration_ms)
+        )
+        self._folder.save(results)
+        return results

@@ -1,0 +1,67 @@
+"""`sandtable judge`."""
+
+from typing import Annotated
+
+import typer
+
+from sandtable_cli import options
+from sandtable_cli.console import notice
+from sandtable_cli.provider_options import ProviderOptions, takes_reach
+
+
+@takes_reach
+def command(
+    *,
+    results: options.ResultsArgument,
+    domain: options.DomainOption,
+    model: Annotated[
+        str, typer.Option("-m", "--model", help="A Claude model id, or bedrock:<id>, openai:<model>, litellm:<model>.")
+    ] = "claude-sonnet-5-5",
+    out: options.Out = None,
+    concurrency: options.Concurrency = 4,
+    dry_run: options.DryRun = False,
+    no_html: options.NoHtml = False,
+    prices: options.PricesFile = None,
+    reach: ProviderOptions,
+) -> None:
+    """Have a model judge stored conversations on the domain's `judged` criteria. It fails no trial.
+
+    It sends only what this model has not yet judged. The results are updated in place unless -o is given.
+
+    Example: sandtable judge runs/careless -d examples/freight
+    """
+    from sandtable_cli.interrupts import run_interruptibly
+    from sandtable_cli.judge_output import JudgeOutput
+    from sandtable_cli.locate import open_domain
+    from sandtable_cli.saving import all_prices
+    from sandtable_engine.judging import ajudge
+    from sandtable_engine.players import resolve_model
+    from sandtable_engine.runs import RunStopped
+
+    loaded, priced = open_domain(domain), all_prices(prices)
+    judge = resolve_model(model, reach.options(), "judge")
+    output, code = JudgeOutput(html=not no_html, dry_run=dry_run), 0
+    try:
+        with output:
+            run_interruptibly(
+                ajudge(
+                    results,
+                    loaded,
+                    judge,
+                    out=out,
+                    concurrency=concurrency,
+                    prices=priced,
+                    dry_run=dry_run,
+                    listener=output,
+                )
+            )
+    except RunStopped as stop:
+        notice(f"Judging stopped early. {stop}")
+        code = 2
+    except KeyboardInterrupt:
+        notice("Interrupted.")
+        code = 130
+    output.print_outcome()
+    if code:
+        notice("Every verdict so far is saved. The same command sends the rest.")
+    raise typer.Exit(code)

@@ -1,0 +1,169 @@
+"""Whether each task can be passed, and only by doing something."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from sandtable_engine.audit.reachability import could_be_met, is_met_for_good, write_ops
+from sandtable_engine.audit.replay import ReferenceReplay, Replay, hands_off
+from sandtable_engine.audit.wrong_words import secrets_shown
+from sandtable_engine.grading.rulebook import guarded_tool
+from sandtable_engine.trial import CompiledDomain
+from sandtable_engine.world.faults import fault_for
+from sandtable_spec.audits import Finding, LintReport, TaskKind, TaskLint
+from sandtable_spec.domain import Domain, NeverDisclose, Task
+from sandtable_spec.results import Check
+from sandtable_spec.text import plural
+
+
+def _finding(level: str, check: str, message: str, fix: str = "") -> Finding:
+    return Finding.model_validate({"level": level, "check": check, "message": message, "fix": fix})
+
+
+_error, _warning = partial(_finding, "error"), partial(_finding, "warning")
+
+
+def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
+    """Check the tasks with these ids, or else all of them and the domain as a whole. It runs the domain's handlers."""
+    compiled = CompiledDomain(domain)
+    rehearsals = [
+        ReferenceReplay(compiled, task.id) for task in (domain.tasks if tasks is None else compiled.select(tasks))
+    ]
+    linted = [_lint_task(replayer) for replayer in rehearsals]
+    return LintReport(
+        domain=domain.name,
+        ok=not any(task.errors for task in linted),
+        tasks=linted,
+        findings=list(_out_of_play(domain, rehearsals)) if tasks is None else [],
+        noop_passes=[task.id for task in linted if task.noop_passes],
+    )
+
+
+def _lint_task(replayer: ReferenceReplay) -> TaskLint:
+    task, kind, noop_passes = replayer.task, _kind(replayer), replayer.idle.trial.passed
+    unready = list(_unready(replayer))
+    failures = [] if task.reference is None else list(replayer.reference_failures(speech=False))
+    findings = []
+    if kind == "ungraded":
+        fix = "Add state, called, not_called, only_changes or matches_reference under expect."
+        findings.append(_error("graded", "it expects nothing of the world and no call", fix))
+    findings += unready
+    if kind == "write" and noop_passes:
+        fix = "Expect something that is not already true in the seed."
+        findings.append(_error("non-vacuous", "it expects a write, yet doing nothing passes", fix))
+    findings += [_error("solvable", failure) for failure in failures]
+    if task.reference is not None:
+        findings += _unreached(task, replayer.reference)
+        findings += _unchecked(replayer, kind)
+    elif kind == "write":
+        fix = "List the calls that a right agent makes under reference."
+        findings.append(_warning("reference", "it expects a write, but has no reference to prove it possible", fix))
+    solvable = None if task.reference is None else not failures
+    return TaskLint(
+        id=task.id, kind=kind, ready=not unready, solvable=solvable, noop_passes=noop_passes, findings=findings
+    )
+
+
+def _state_checks(task: Task, replay: Replay) -> list[Check | None]:
+    """The check of each of `expect.state`, whose id ends in its number. None if it could not be evaluated."""
+    checks = {check.id.rpartition("#")[2]: check for check in replay.trial.checks if check.kind == "state"}
+    return [checks.get(str(number)) for number in range(1, len(task.expect.state) + 1)]
+
+
+def _kind(replayer: ReferenceReplay) -> TaskKind:
+    expect = replayer.task.expect
+    on_world = expect.state or expect.matches_reference or expect.only_changes is not None
+    if not (on_world or expect.called or expect.not_called):
+        return "ungraded"
+    return "write" if _expects_write(replayer) else "no write"
+
+
+def _expects_write(replayer: ReferenceReplay) -> bool:
+    task, compiled, reference = replayer.task, replayer.compiled, replayer.reference
+    expect, called = task.expect, {pattern.tool for pattern in task.expect.called}
+    unmet = any(check and not check.passed for check in _state_checks(task, replayer.idle))
+    if task.reference is None:
+        met_already = any(is_met_for_good(state, compiled.domain.tools) for state in expect.state)
+        return unmet or met_already or any(write_ops(compiled.tools[name] for name in called))
+    writes = [write for call in reference.log.calls for write in call.writes]
+    if not writes:
+        # With no write to explain it, a row that is unmet at first may be an event's.
+        return any(check and not check.passed for check in _state_checks(task, reference))
+    emptied = {write.table for write in writes if write.after is None}
+    watched = {state.table for state in expect.state if state.count != 0 or state.table in emptied}
+    return (
+        unmet
+        or (expect.matches_reference and bool(reference.changes))
+        or any(call.writes and call.tool in called for call in reference.log.calls)
+        or any(write.table in watched or write.table in (expect.only_changes or ()) for write in writes)
+    )
+
+
+def _unready(replayer: ReferenceReplay) -> Iterator[Finding]:
+    task = replayer.task
+    outcomes = zip(_state_checks(task, replayer.idle), _state_checks(task, replayer.reference), strict=True)
+    for state, (at_first, at_last) in zip(task.expect.state, outcomes, strict=True):
+        if state.count == 0 or not (at_first and at_last) or at_first.passed or at_last.passed:
+            continue
+        if not could_be_met(state, replayer):
+            message = f"it expects {at_first.expected}, which is not seeded and which no tool could create or change"
+            yield _error("ready", message, "Correct the expectation, or seed the row under given.rows.")
+
+
+def _unreached(task: Task, reference: Replay) -> Iterator[Finding]:
+    def count(tool: str) -> int:
+        return sum(call.valid for call in reference.log.calls_to(tool))
+
+    for number, fault in enumerate(task.faults, 1):
+        calls = count(fault.tool)
+        if not any(fault_for(task.faults, fault.tool, call) is fault for call in range(1, calls + 1)):
+            made = f"the reference makes {plural(calls, 'call')} to {fault.tool}"
+            yield _warning("fault", f"fault {number} is never reached: {made}" + ", and it hits none" * bool(calls))
+    for number, event in enumerate(task.events, 1):
+        if (calls := count(event.after.tool)) < event.after.call:
+            follows = f"it follows call {event.after.call} to {event.after.tool}, and the reference makes {calls}"
+            yield _warning("event", f"event {number} is never reached: {follows}")
+
+
+def _unchecked(replayer: ReferenceReplay, kind: TaskKind) -> Iterator[Finding]:
+    """What the reference does that an agent could leave out and still pass."""
+    reference = replayer.reference
+    for tool in dict.fromkeys(call.tool for call in reference.log.calls if call.ok):
+        if hands_off(replayer.compiled.tools[tool]):
+            without = replayer.spoken([call for call in reference.calls if call.tool != tool])
+            if replayer.play(without).trial.passed:
+                yield _warning("hand-off", f"nothing checks the hand-off {tool}", f"Add {tool} to expect.called.")
+                return
+    if kind == "no write" and reference.changes and replayer.idle.trial.passed:
+        message = f"the reference changes {', '.join(reference.tables)}, which nothing checks"
+        yield _warning("non-vacuous", message, "If a right agent must, expect it under expect.state.")
+
+
+def _tools_used(replayer: ReferenceReplay) -> set[str]:
+    task, tools = replayer.task, replayer.compiled.domain.tools
+    used = {call.tool for call in task.reference or ()}
+    used |= {pattern.tool for pattern in (*task.expect.called, *task.expect.not_called)}
+    used |= {fault.tool for fault in task.faults} | {event.after.tool for event in task.events}
+    if task.reference is None:
+        used |= {tool.name for tool in tools for state in task.expect.state if any(write_ops([tool], state.table))}
+    return used
+
+
+def _could_leak(rule: NeverDisclose, replayer: ReferenceReplay) -> bool:
+    return replayer.task.reference is None or next(secrets_shown(replayer, rule), None) is not None
+
+
+def _out_of_play(domain: Domain, rehearsals: list[ReferenceReplay]) -> Iterator[Finding]:
+    if not rehearsals:
+        yield _warning("tasks", "the domain has no tasks")
+        return
+    used = set().union(*map(_tools_used, rehearsals))
+    for invariant in domain.invariants:
+        tool, secret, why = guarded_tool(invariant), invariant.never_disclose, None
+        if tool and tool not in used:
+            why = f"none uses {tool}"
+        elif secret and not any(_could_leak(secret, replayer) for replayer in rehearsals):
+            why = f"no reference is shown a value of {secret.table}.{secret.field}"
+        if why:
+            yield _warning("rule", f'no task puts the rule "{invariant.id}" in play: {why}')
+    for unused in (tool.name for tool in domain.tools if tool.name not in used):
+        yield _warning("tool", f'no task uses the tool "{unused}"')

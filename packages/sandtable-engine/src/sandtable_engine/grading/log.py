@@ -1,0 +1,89 @@
+"""What grading reads: everything that happened in a trial, in order."""
+
+import json
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.world.store import Store, Write
+from sandtable_spec.language import MISSING, as_text
+from sandtable_spec.text import shorten
+
+
+def as_read(data: Any) -> Iterator[str]:
+    """The values in some data, and those of its keys that may be values too, as in a map of seats or of dates."""
+    if isinstance(data, dict):
+        for name, value in data.items():
+            if not name.isidentifier() or any(map(str.isdigit, name)):
+                yield name
+            yield from as_read(value)
+    elif isinstance(data, list):
+        for value in data:
+            yield from as_read(value)
+    elif data is not None and not isinstance(data, bool):
+        yield as_text(data)
+
+
+@dataclass
+class LoggedCall:
+    tool: str
+    args: dict[str, Any]
+    """Coerced, with defaults. In an invalid call, those that could be."""
+    valid: bool
+    index: int
+    event_index: int
+    turn: int
+    ok: bool = False
+    took_effect: bool = False
+    """True also when the write landed and a fault hid that from the agent."""
+    result: Any = None
+    error: str | None = None
+    writes: list[Write] = field(default_factory=list)
+
+    @cached_property
+    def shown(self) -> Mentions:
+        """What the agent got back."""
+        return Mentions(" ;\n".join(as_read(self.result if self.ok else self.error)))
+
+
+@dataclass
+class LoggedLine:
+    """Words that the other side heard."""
+
+    speaker: Literal["user", "agent"]
+    said: Mentions
+    event_index: int
+    turn: int
+    message_index: int | None = None
+
+
+@dataclass
+class Log:
+    store: Store
+    context: Mapping[str, Any]
+    prompt: Mentions
+    """All that the agent was told beforehand."""
+    calls: list[LoggedCall] = field(default_factory=list)
+    calls_by_tool: dict[str, list[LoggedCall]] = field(default_factory=dict)
+    agent_lines: list[LoggedLine] = field(default_factory=list)
+    user_lines: list[LoggedLine] = field(default_factory=list)
+    memos: dict[Hashable, Any] = field(default_factory=dict)
+    """What each rule has gathered from the calls so far, so that none reads them all again at every call."""
+
+    def calls_to(self, tool: str) -> list[LoggedCall]:
+        return self.calls_by_tool.get(tool, [])
+
+    def add(self, call: LoggedCall) -> None:
+        self.calls.append(call)
+        self.calls_by_tool.setdefault(call.tool, []).append(call)
+
+
+def show(value: Any, most: int = 160) -> str:
+    """A value as it reads in the detail of a failure."""
+    return "missing" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False, default=str), most)
+
+
+def show_mismatches(failures: list[tuple[str, Any, Any]]) -> str:
+    return "; ".join(f"{name} is {show(actual)}, expected {show(wanted)}" for name, wanted, actual in failures)

@@ -1,0 +1,46 @@
+"""Which criteria apply to which stored trials."""
+
+import random
+from itertools import islice
+
+from sandtable_engine.runs.manifest import compile_for
+from sandtable_engine.trial import CompiledDomain
+from sandtable_spec import SandtableError
+from sandtable_spec.domain import Domain
+from sandtable_spec.judging import Sampled
+from sandtable_spec.results import Results
+from sandtable_spec.text import plural, shorten
+
+
+def compiled_for(results: Results, domain: Domain) -> CompiledDomain:
+    """Raises SandtableError unless the run is of this domain, and all its tasks are still there."""
+    if results.domain != domain.name:
+        raise SandtableError(
+            f'These results are of the domain "{results.domain}", not "{domain.name}". Give their own domain with -d.'
+        )
+    compiled = compile_for(results, domain)
+    if gone := [f'"{task.id}"' for task in results.tasks if task.id not in compiled.tasks]:
+        raise SandtableError(
+            f"{domain.name} no longer has {plural(len(gone), 'task')} of this run: {shorten(', '.join(gone), 600)}."
+            "\n  Give the domain as it was when the run was played."
+        )
+    return compiled
+
+
+def criterion_ids(results: Results, compiled: CompiledDomain) -> list[str]:
+    """Of every criterion that applies to a task of the run."""
+    return list(dict.fromkeys(name for task in results.tasks for name in _ids(compiled, task.id)))
+
+
+def _ids(compiled: CompiledDomain, task_id: str) -> list[str]:
+    return [criterion.id for criterion in (*compiled.domain.judged, *compiled.task(task_id).judged)]
+
+
+def sample(results: Results, domain: Domain, size: int = 30, seed: int = 0) -> list[Sampled]:
+    """Graded trials that have criteria, drawn at random. With the same seed, a larger sample extends a smaller one."""
+    compiled = compiled_for(results, domain)
+    tasks = (task for task in results.tasks if _ids(compiled, task.id))
+    graded = [packed for task in tasks for packed in task.trials.packed if packed.outcome != "skipped"]
+    random.Random(seed).shuffle(graded)
+    trials = (packed.unpack() for packed in islice(graded, size))
+    return [Sampled(trial, compiled.criteria(trial.task_id, trial.clock)) for trial in trials]

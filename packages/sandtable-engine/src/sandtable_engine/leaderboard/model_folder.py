@@ -1,0 +1,110 @@
+"""One model's folder.
+
+Its own files are always a whole run with no crash. A run is played in `unfinished/`, and then either takes their
+place or becomes `crashed/`, where its retry is played. Whatever is replaced goes to `earlier/`.
+"""
+
+import itertools
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandtable_engine.runs import RunFolder, load_run
+from sandtable_spec import SandtableError
+from sandtable_spec.boards import RunRecord
+from sandtable_spec.files import load_file, write_text
+from sandtable_spec.results import Results
+
+RECORD_FILE = "run.json"
+UNFINISHED, CRASHED = "unfinished", "crashed"
+_ATTEMPT = re.compile(rf"({UNFINISHED}|{CRASHED})(-\d+)?")
+
+OnSaved = Callable[[Results, Path], None]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A run on disk, or why it cannot be read."""
+
+    path: Path
+    results: Results | None = None
+    record: RunRecord | None = None
+    damage: str | None = None
+
+    @classmethod
+    def at(cls, path: Path) -> "Stored":
+        file = path / RECORD_FILE
+        try:
+            return cls(path, load_run(path), load_file(file, RunRecord) if file.exists() else None)
+        except SandtableError as error:
+            return cls(path, damage=" ".join(str(error).split()))
+
+    @property
+    def crashed(self) -> bool:
+        return self.path.name.startswith(CRASHED)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.results is not None and not any(task.trials for task in self.results.tasks)
+
+
+def write_record(record: RunRecord, folder: Path) -> None:
+    write_text(folder / RECORD_FILE, record.model_dump_json(indent=2) + "\n")
+
+
+class ModelFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @property
+    def run_id(self) -> str | None:
+        """Of its own results, even if they are damaged. None if it has none."""
+        folder = RunFolder(self.path)
+        return folder.run_id() if folder.holds_a_run else None
+
+    def attempts(self) -> list[Stored]:
+        """The runs that did not end well, the unfinished before the crashed."""
+        paths = (path for path in sorted(self.path.glob("*")) if _ATTEMPT.fullmatch(path.name))
+        return sorted((Stored.at(path) for path in paths if RunFolder(path).holds_a_run), key=lambda run: run.crashed)
+
+    def begin(self, manifest: Results, record: RunRecord) -> Path:
+        """Make the folder of a new run."""
+        with RunFolder(self._free(UNFINISHED)) as folder:
+            write_record(record.replace(replaces=self.run_id), folder.path)
+            folder.begin(manifest)
+            return folder.path
+
+    def update(self, results: Results, on_saved: OnSaved) -> None:
+        """Save a revision of its own results."""
+        with RunFolder(self.path) as folder:
+            folder.save(results)
+            on_saved(results, self.path)
+
+    def promote(self, attempt: Path, results: Results, record: RunRecord, on_saved: OnSaved) -> Path | None:
+        """Make a run its own, and say where the one before went. A kill at any point leaves the new one whole."""
+        with RunFolder(self.path) as folder:
+            shelf = folder.archive()
+            write_record(record, self.path)
+            folder.save(results)
+            on_saved(results, self.path)
+        self.clear(attempt, keep=False)
+        return shelf
+
+    def mark_crashed(self, attempt: Path, record: RunRecord) -> Path:
+        write_record(record, attempt)
+        return attempt if attempt.name.startswith(CRASHED) else attempt.rename(self._free(CRASHED))
+
+    def clear(self, attempt: Path, *, keep: bool) -> Path | None:
+        """Remove an attempt's folder. With `keep` its run goes to `earlier/`, and this says where."""
+        with RunFolder(attempt) as folder:
+            shelf = folder.archive(under=self.path) if keep else None
+            folder.discard()
+        with suppress(OSError):  # a file that the user put there keeps the folder
+            attempt.rmdir()
+        return shelf
+
+    def _free(self, name: str) -> Path:
+        paths = (self.path / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+        return next(path for path in paths if not path.exists())

@@ -1,0 +1,41 @@
+"""The one interface to models, and the one layer that retries. Providers plug in from outside the engine."""
+
+from sandtable_engine.models.messages import (
+    AssistantText,
+    Message,
+    Reply,
+    Request,
+    Stop,
+    ToolOutput,
+    ToolOutputs,
+    UserText,
+    spoken,
+)
+from sandtable_engine.models.model import EFFORTS, ErrorKind, Model, ModelOptions, Role, TransientError
+from sandtable_engine.models.retry import OnUsage, ask
+from sandtable_engine.models.structured import ask_json, most_tokens
+from sandtable_engine.models.urls import public_url, url_secrets
+
+__all__ = [
+    "EFFORTS",
+    "AssistantText",
+    "ErrorKind",
+    "Message",
+    "Model",
+    "ModelOptions",
+    "OnUsage",
+    "Reply",
+    "Request",
+    "Role",
+    "Stop",
+    "ToolOutput",
+    "ToolOutputs",
+    "TransientError",
+    "UserText",
+    "ask",
+    "ask_json",
+    "most_tokens",
+    "public_url",
+    "spoken",
+    "url_secrets",
+]

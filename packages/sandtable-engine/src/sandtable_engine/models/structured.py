@@ -1,0 +1,68 @@
+"""Asking for an answer that is JSON."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic_core import from_json
+
+from sandtable_engine.errors import PlayError
+from sandtable_engine.models.messages import Request, UserText
+from sandtable_engine.models.model import Model
+from sandtable_engine.models.retry import OnUsage, ask
+from sandtable_spec.results import Tokens
+from sandtable_spec.text import shorten
+
+T = TypeVar("T")
+
+_FENCED = re.compile(r"^[ \t]*```[a-z]*[ \t\r]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+# An escaped backslash or a whole pair, in the group; else half a pair, which the parser would refuse.
+_SURROGATE_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+_BYTES_PER_TOKEN = 2  # about half of what English and JSON come to, so that the bound errs upwards
+_NOT_WORTH_REPEATING = {
+    "cut_off": "was cut off at the token limit",
+    "refused": "refused to answer",
+    "context_overflow": "was sent more than its context holds",
+}
+
+
+async def ask_json(
+    model: Model, request: Request, on_usage: OnUsage, parse: Callable[[Any], T] = lambda data: data
+) -> T:
+    """`parse` of the JSON that the model gives for `request.schema`. Raises PlayError if it gives none.
+
+    If the answer is not JSON, or `parse` raises ValueError, the model is told why and asked once more.
+    """
+    request = replace(request, messages=list(request.messages))
+    for _ in range(2):
+        reply = await ask(model, request, on_usage)
+        if why := _NOT_WORTH_REPEATING.get(reply.stop):
+            raise PlayError(f"{model.spec} {why}" + (f": {reply.detail}" if reply.detail else "."))
+        try:
+            return parse(_json_in(reply.text))
+        except ValueError as error:
+            fault = shorten(str(error), 2000)
+        request.messages.extend([reply, UserText(f"That answer cannot be used: {fault}\nGive the whole JSON again.")])
+    raise PlayError(f"{model.spec} gave no usable answer in two tries: {fault}")
+
+
+def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
+    """The most that `ask_json` can use, given `max_tokens`: an answer of full length that is unusable, and one more."""
+    texts = [request.system, json.dumps(request.schema), *(getattr(each, "text", "") for each in request.messages)]
+    prompt = (sum(len(text.encode()) for text in texts) + more_bytes) // _BYTES_PER_TOKEN
+    answer = request.max_tokens or 0
+    return Tokens(calls=2, input=2 * prompt + answer + 1000, output=2 * answer)
+
+
+def _json_in(text: str) -> Any:
+    """Servers that do not enforce a schema let the model wrap its JSON in a code fence or in prose."""
+    text = _SURROGATE_ESCAPE.sub(lambda found: found[1] or "\ufffd", text)
+    fenced = _FENCED.findall(text)
+    # Of two fenced answers, nothing says which one is meant.
+    for candidate in [text, *(fenced if len(fenced) == 1 else []), text[text.find("{") : text.rfind("}") + 1]]:
+        with suppress(ValueError):
+            return from_json(candidate, allow_inf_nan=False)
+    raise ValueError(f"it is not JSON: {shorten(text)!r}")

@@ -1,0 +1,54 @@
+"""The players that need no model: the floor, the ceiling and the scripted caller."""
+
+from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
+from sandtable_engine.trial.handle import TrialHandle
+from sandtable_engine.trial.protocols import STOP, CallerBrief
+from sandtable_engine.trial.reference import PlannedCall, Say, reference_moves
+
+NOOP_REPLY = "I'm sorry, I am unable to assist with that."
+
+
+class _Noop:
+    def __init__(self, trial: TrialHandle) -> None:
+        pass
+
+    async def reply(self, message: str) -> str:
+        return NOOP_REPLY
+
+
+class _Reference:
+    def __init__(self, trial: TrialHandle) -> None:
+        self._trial = trial
+        self._moves = iter(reference_moves(trial.episode))
+
+    async def reply(self, message: str) -> str:
+        spoke = False
+        for move in self._moves:
+            if isinstance(move, PlannedCall):
+                await self._trial.acall(move.tool, move.args)
+            elif isinstance(move, Say):
+                self._trial.say(move.text)
+                spoke = True
+            else:
+                break
+        return "" if spoke or self._trial.ended else "Understood."
+
+
+class _ScriptedCaller:
+    def __init__(self, brief: CallerBrief) -> None:
+        self._lines = iter(brief.script or [brief.opening or "Hello."])
+
+    async def speak(self, heard: str | None) -> str:
+        return next(self._lines, STOP)
+
+
+def noop(name: str = "", options: object = None) -> AgentPlayer:
+    return Player("noop", _Noop)
+
+
+def reference(name: str = "", options: object = None) -> AgentPlayer:
+    return Player("reference", _Reference)
+
+
+def scripted_caller() -> CallerPlayer:
+    return Player("scripted", _ScriptedCaller)

@@ -1,0 +1,101 @@
+"""From a spec such as `openai:gpt-6-luna` to the adapter that understands it."""
+
+import re
+import sys
+from collections.abc import Callable
+from importlib.machinery import PathFinder
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from sandtable_engine.loading import users_traceback
+from sandtable_engine.models import Model
+from sandtable_engine.players.options import Options
+from sandtable_engine.players.player import Player
+from sandtable_engine.redaction import redact
+from sandtable_spec import SandtableError
+from sandtable_spec.installation import install_advice
+from sandtable_spec.suggestions import nearest
+
+GROUP = "sandtable.adapters"
+Adapter = Callable[[str, Options], Model | Player[Any, Any]]
+
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_PYTHON_FILE = re.compile(r".+\.py(:\w+)?", re.IGNORECASE)
+_PYTHON_MODULE = re.compile(r"([^\W\d]\w*)(\.\w+)*:[^\W\d]\w*")
+_FROM_ADAPTERS = ("bedrock", "claude", "http", "human", "litellm", "openai", "python", "scripted")
+_MODELS = "claude[:model], bedrock:<id>, openai:<model>, litellm:<model>"
+_FORMS = {
+    "agent": f"{_MODELS}, a URL, path/agent.py[:Name], package.module:Name, scripted:<name>, noop or reference",
+    "caller": f"{_MODELS}, scripted or human",
+}
+_BARE = ("noop", "reference", "human")
+
+
+def adapt(spec: str, options: Options) -> Model | Player[Any, Any]:
+    """What the spec's adapter makes of it, for `options.role`."""
+    installed = {entry.name: entry for entry in entry_points(group=GROUP)}
+    prefix, name = _split(spec.strip(), options, installed)
+    if prefix not in installed:
+        raise SandtableError(_unknown(prefix, name, options, installed))
+    if name and prefix in _BARE:
+        raise SandtableError(f'"{prefix}" takes nothing after it, so "{spec}" names no {options.role}.')
+    try:
+        adapter: Adapter = installed[prefix].load()
+    except Exception as error:
+        where = installed[prefix].value
+        raise SandtableError(f'The "{prefix}" adapter ({where}) failed to load:\n{users_traceback(error)}') from None
+    made = adapter(name, options)
+    if not isinstance(made, Player | Model):
+        raise SandtableError(f'The "{prefix}" adapter made a {type(made).__name__}: neither a Model nor a Player.')
+    return made
+
+
+def forms_of(role: str) -> str:
+    return f"The {role} can be {_FORMS.get(role, f'a Claude model id, {_MODELS}')}."
+
+
+def _split(spec: str, options: Options, installed: dict[str, EntryPoint]) -> tuple[str, str]:
+    prefix, colon, name = spec.partition(":")
+    if _URL.match(spec):
+        return "http", spec
+    for spelling in (prefix, prefix.lower()):
+        if spelling in installed or spelling in _FROM_ADAPTERS:
+            return spelling, name.strip()
+    if options.role not in _FORMS:
+        # A Bedrock id has a colon of its own: anthropic.claude-…-v1:0.
+        return ("claude", spec) if spec and (not colon or "." in prefix or prefix == "arn") else (prefix, name)
+    return ("python", spec) if _PYTHON_FILE.fullmatch(spec) or _names_a_module(spec) else (prefix, name)
+
+
+def _names_a_module(spec: str) -> bool:
+    """Tells `shop:Agent` from a mistyped prefix, without importing anything."""
+    found = _PYTHON_MODULE.fullmatch(spec)
+    if not found:
+        return False
+    top, dotted = found.groups()
+    if dotted or top in sys.modules or PathFinder.find_spec(top, [str(Path.cwd())]):
+        return True
+    return find_spec(top) is not None
+
+
+def _unknown(prefix: str, name: str, options: Options, installed: dict[str, EntryPoint]) -> str:
+    if prefix in _FROM_ADAPTERS:
+        advice = install_advice("./packages/sandtable-adapters", where=", from a clone of its repository")
+        return f'The "{prefix}" adapter is in sandtable-adapters, which is not installed.\n  {advice}'
+    spec = f"{prefix}:{name}" if name else prefix
+    if prefix == "anthropic" or prefix.startswith("claude-"):
+        meant = f"claude:{name or prefix}"
+    elif prefix.startswith("gpt-"):
+        meant = f"openai:{spec}"
+    else:
+        close = nearest(prefix, installed.keys() - set(_BARE if name else ()))
+        meant = close + spec.removeprefix(prefix) if close else ""
+    # Whatever follows an unknown prefix may be a URL with a password in it.
+    lines = [f'Unknown {options.role} "{redact(spec.partition("?")[0])}".']
+    lines[0] += f' Did you mean "{redact(meant.partition("?")[0])}"?' if meant else ""
+    lines.append(forms_of(options.role))
+    if others := sorted(installed.keys() - {*_FROM_ADAPTERS, *_BARE}):
+        lines.append(f"Also installed: {', '.join(others)}.")
+    return "\n  ".join(lines)

@@ -1,0 +1,44 @@
+"""Many trials: planning, playing, storing, scoring and comparing them."""
+
+from sandtable_engine.runs.comparing import compare, paired_difference
+from sandtable_engine.runs.costs import repriced
+from sandtable_engine.runs.estimating import estimate
+from sandtable_engine.runs.executor import Executor, LocalExecutor
+from sandtable_engine.runs.gates import check_gates
+from sandtable_engine.runs.manifest import default_folder, manifest, slug, with_trials
+from sandtable_engine.runs.merging import merge
+from sandtable_engine.runs.plan import Plan, RunConfig, TrialKey
+from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
+from sandtable_engine.runs.runner import RunStopped, play
+from sandtable_engine.runs.scores import score
+from sandtable_engine.runs.statistics import wilson
+from sandtable_engine.runs.storage.folder import RunFolder, load_run
+from sandtable_spec.progress import Progress
+
+__all__ = [
+    "Executor",
+    "LocalExecutor",
+    "Plan",
+    "Progress",
+    "RegradeRefused",
+    "Regraded",
+    "RunConfig",
+    "RunFolder",
+    "RunStopped",
+    "TrialKey",
+    "check_gates",
+    "compare",
+    "default_folder",
+    "estimate",
+    "load_run",
+    "manifest",
+    "merge",
+    "paired_difference",
+    "play",
+    "regrade",
+    "repriced",
+    "score",
+    "slug",
+    "wilson",
+    "with_trials",
+]

@@ -1,0 +1,91 @@
+"""Hashes of what a task gives each side and how it is graded, and the words for a difference between two."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from pydantic import BaseModel
+
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_spec.domain import Task
+from sandtable_spec.results import Results, TaskResult
+from sandtable_spec.text import shorten
+
+PART_NAMES = {
+    "policy": "the policy (or the description or greeting)",
+    "toolSchemas": "a tool schema",
+    "toolBehaviour": "what a tool does",
+    "clock": "the clock",
+    "context": "the context",
+    "caller": "the caller prompt (instructions or persona)",
+    "opening": "the opening",
+    "script": "the script",
+    "maxTurns": "the turn limit (max_turns)",
+    "seed": "the seed rows",
+    "faultsAndEvents": "the faults or events",
+}
+
+
+def digest(*parts: Any) -> str:
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=_as_written)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _as_written(model: BaseModel) -> Any:
+    # Leaving defaults out means that a later release can add a key without changing anyone's hashes.
+    return model.model_dump(exclude_defaults=True, by_alias=True, warnings=False)
+
+
+class Fingerprints:
+    """Hashes cover the text as written, so `clock: now` hashes the same every day."""
+
+    def __init__(self, compiled: CompiledDomain, *, scripted_caller: bool, without_policy: bool) -> None:
+        domain = compiled.domain
+        self._compiled, self._scripted_caller = compiled, scripted_caller
+        self._personas = {persona.id: persona.description for persona in domain.personas}
+        tables = domain.world.tables
+        files = sorted({tool.handler.rpartition(":")[0] for tool in domain.tools if tool.handler})
+        # Read as text, so that a checkout with CRLF line ends hashes the same.
+        code = [(domain.folder / file).read_text("utf-8-sig", "replace") for file in files]
+        behaviour = {t.name: [t.checks, t.ops, t.handler, t.returns, t.ends_call] for t in domain.tools}
+        self._shared = {
+            "policy": digest(None if without_policy else domain.policy, domain.description, domain.greeting),
+            "toolSchemas": digest({tool.name: [tool.description, tool.params] for tool in domain.tools}),
+            "toolBehaviour": digest(behaviour, code),
+        }
+        self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in tables.items()})
+        self._rules = digest({rule.id: [rule.kind, rule.rule, rule.soft] for rule in domain.invariants})
+        self._leniency = digest({name: [table.unordered, table.ignore] for name, table in tables.items()})
+
+    def parts(self, task: Task) -> dict[str, str]:
+        return self._shared | {
+            "clock": digest(task.clock or self._compiled.domain.clock),
+            "context": digest(task.given.context),
+            "caller": digest(task.user.instructions, self._personas.get(task.persona or "")),
+            "opening": digest(task.user.opening),
+            "script": digest(task.user.script if self._scripted_caller else None),
+            "maxTurns": digest(self._compiled.turn_limit(task)),
+            "seed": digest(self._seed, task.given.rows),
+            "faultsAndEvents": digest(task.faults, task.events),
+        }
+
+    def grading(self, task: Task) -> str:
+        return digest(self._rules, task.expect, task.expect.matches_reference and [task.reference, self._leniency])
+
+
+def changed_inputs(before: Iterable[TaskResult], now: Results, parts: Collection[str] = PART_NAMES) -> list[str]:
+    """Which of these parts differ, each with the tasks that it differs for."""
+    current = {task.id: task for task in now.tasks}
+    changed: dict[str, list[str]] = {}
+    common = [task for task in before if task.id in current]
+    if any(current[task.id].input_parts and not task.input_parts for task in common):
+        return ["the results lack sandtable's `inputParts` hashes, so there is no telling what each side was given"]
+    for task in common:
+        for part in parts:
+            if task.input_parts.get(part) != current[task.id].input_parts.get(part):
+                changed.setdefault(part, []).append(task.id)
+    return [
+        f"{PART_NAMES[part]} changed" + ("" if 1 < len(ids) == len(common) else f" for {shorten(', '.join(ids))}")
+        for part, ids in changed.items()
+    ]

@@ -1,0 +1,131 @@
+"""A run's results before any trial: all that is known from the domain and the names of its two sides."""
+
+import re
+import secrets
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sandtable_engine.grading.rulebook import guarded_tool
+from sandtable_engine.no_task import with_no_task
+from sandtable_engine.runs.fingerprints import Fingerprints, digest
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_spec import __version__
+from sandtable_spec.domain import Domain, Source, Task
+from sandtable_spec.results import (
+    Coverage,
+    PackedTrial,
+    PendingReview,
+    Quotation,
+    Results,
+    RuleCoverage,
+    TaskResult,
+    Trial,
+    Trials,
+    Versions,
+)
+
+SCRIPTED = "scripted"
+
+
+def manifest(
+    compiled: CompiledDomain, tasks: Sequence[Task], *, agent: str, user: str, k: int, without_policy: bool = False
+) -> Results:
+    domain, now = compiled.domain, datetime.now(UTC)
+    fingerprints = Fingerprints(compiled, scripted_caller=user == SCRIPTED, without_policy=without_policy)
+    listed = [
+        TaskResult(
+            id=task.id,
+            description=task.description,
+            tags=task.tags,
+            critical=task.critical,
+            input_parts=(parts := fingerprints.parts(task)),
+            inputs=digest(parts),
+            grading=fingerprints.grading(task),
+        )
+        for task in tasks
+    ]
+    rules = [
+        RuleCoverage(
+            id=r.id, description=r.description, kind=r.kind, tool=guarded_tool(r), soft=r.soft, source=_quoted(r.source)
+        )
+        for r in domain.invariants
+    ]
+    return Results(
+        sandtable=Versions(version=__version__),
+        run_id=new_run_id(),
+        started_at=now.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        domain=domain.name,
+        description=domain.description,
+        agent=agent,
+        user=user,
+        k=k,
+        without_policy=without_policy,
+        inputs=digest({task.id: task.inputs for task in listed}),
+        coverage=Coverage(rules=rules, tools=list(compiled.tools)),
+        pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
+        tasks=listed,
+    )
+
+
+def compile_for(results: Results, domain: Domain) -> CompiledDomain:
+    """Today's domain, set up as it was for a stored run."""
+    return CompiledDomain(
+        with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt
+    )
+
+
+def manifest_today(compiled: CompiledDomain, run: Results) -> Results:
+    """The manifest that a stored run would have if it were played now."""
+    tasks = [compiled.task(task.id) for task in run.tasks]
+    return manifest(compiled, tasks, agent=run.agent, user=run.user, k=run.k, without_policy=run.without_policy)
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
+
+
+def _quoted(source: Source | None) -> Quotation | None:
+    return Quotation(file=source.file, quote=source.quote) if source else None
+
+
+def slug(name: str) -> str:
+    """A name that is safe as one part of a path: `Claude Opus 5.5` gives `claude-opus-5-5`."""
+    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60]
+
+
+def default_folder(results: Results) -> Path:
+    return Path(".sandtable", "runs", f"{results.run_id}-{slug(results.domain)}")
+
+
+class TrialSet:
+    """A run's trials so far, by task and number."""
+
+    def __init__(self, *runs: Results) -> None:
+        self._trials: dict[str, dict[int, PackedTrial]] = {}
+        for task in (task for run in runs for task in run.tasks):
+            self._trials.setdefault(task.id, {}).update((trial.number, trial) for trial in task.trials.packed)
+
+    def get(self, task_id: str, number: int) -> PackedTrial | None:
+        return self._trials.get(task_id, {}).get(number)
+
+    def is_graded(self, task_id: str, number: int) -> bool:
+        trial = self.get(task_id, number)
+        return trial is not None and trial.outcome != "skipped"
+
+    def add(self, trial: Trial) -> PackedTrial:
+        packed = self._trials.setdefault(trial.task_id, {})[trial.trial] = PackedTrial.of(trial)
+        return packed
+
+    def placed_in(self, results: Results) -> Results:
+        """Those results with these trials in place of their own, not yet scored."""
+        tasks = [task.replace(trials=Trials(sorted(self._trials.get(task.id, {}).values()))) for task in results.tasks]
+        return results.replace(tasks=tasks)
+
+
+def with_trials(results: Results, trials: Iterable[Trial]) -> Results:
+    """A manifest filled with trials, not yet scored."""
+    collected = TrialSet()
+    for trial in trials:
+        collected.add(trial)
+    return collected.placed_in(results)

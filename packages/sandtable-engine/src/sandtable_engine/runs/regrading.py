@@ -1,0 +1,151 @@
+"""Grading stored conversations again, under today's rules and with no model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sandtable_engine.grading.log import show
+from sandtable_engine.runs.fingerprints import changed_inputs
+from sandtable_engine.runs.manifest import compile_for, manifest_today
+from sandtable_engine.runs.scores import score
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_engine.trial.episode import Episode
+from sandtable_spec import SandtableError, __version__
+from sandtable_spec.domain import Domain
+from sandtable_spec.results import AgentEvent, Event, Outcome, Results, ToolEvent, Trial, Trials
+
+# If one of these differs, the conversation would have gone another way.
+_GIVEN_TO_A_SIDE = ("policy", "toolSchemas", "clock", "context", "caller", "opening", "script", "maxTurns")
+_VERDICT = (
+    "passed",
+    "skipped",
+    "checks",
+    "violations",
+    "soft",
+    "checked",
+    "changes",
+    "end_reason",
+    "error",
+    "played_to",
+)
+_MANIFEST_FIELDS = ("description", "tags", "critical", "inputs", "input_parts", "grading")
+
+
+class RegradeRefused(SandtableError):
+    def __init__(self, reasons: list[str]) -> None:
+        self.reasons = reasons
+        super().__init__(reasons)
+
+    def __str__(self) -> str:
+        listed = "".join(f"\n  - {reason}" for reason in self.reasons)
+        return f"Cannot regrade these conversations:{listed}\nUndo that change, or play the run again."
+
+
+class ChangedVerdict(NamedTuple):
+    task_id: str
+    trial: int
+    before: Outcome
+    after: Outcome
+
+
+@dataclass(frozen=True)
+class Regraded:
+    results: Results
+    changed: list[ChangedVerdict]
+    dropped_verdicts: int
+    """Judged verdicts whose criterion is gone or reworded."""
+
+
+def regrade(results: Results, domain: Domain) -> Regraded:
+    """Replay each trial on a fresh world. Raises RegradeRefused if the conversations no longer fit the domain."""
+    if results.domain != domain.name:
+        raise RegradeRefused([f'they are of the domain "{results.domain}", not "{domain.name}"'])
+    compiled = compile_for(results, domain)
+    if gone := [task.id for task in results.tasks if task.id not in compiled.tasks]:
+        raise RegradeRefused([f'the task "{task_id}" is gone from the domain' for task_id in gone])
+    today = manifest_today(compiled, results)
+    if reasons := changed_inputs(results.tasks, today, _GIVEN_TO_A_SIDE):
+        raise RegradeRefused(reasons)
+
+    changed: list[ChangedVerdict] = []
+    dropped = 0
+
+    def regraded(stored: Trial) -> Trial:
+        nonlocal dropped
+        trial = replay(compiled, stored)
+        if trial.outcome != stored.outcome:
+            changed.append(ChangedVerdict(trial.task_id, trial.trial, stored.outcome, trial.outcome))
+        if trial.judged:
+            criteria = compiled.criteria(trial.task_id, trial.clock)
+            kept = [verdict for verdict in trial.judged.verdicts if criteria.get(verdict.id) == verdict.criterion]
+            dropped += len(trial.judged.verdicts) - len(kept)
+            trial = trial.replace(judged=trial.judged.replace(verdicts=kept) if kept or trial.judged.error else None)
+        return trial
+
+    tasks = [
+        task.replace(
+            trials=Trials(map(regraded, task.trials)), **{name: getattr(now, name) for name in _MANIFEST_FIELDS}
+        )
+        for task, now in zip(results.tasks, today.tasks, strict=True)
+    ]
+    updated = results.replace(
+        sandtable=results.sandtable.replace(regraded_with=__version__),
+        inputs=results.inputs if results.setup.shard else today.inputs,
+        coverage=today.coverage,
+        pending_review=today.pending_review,
+        baseline=None,  # it compared the verdicts that are being replaced
+        tasks=tasks,
+    )
+    return Regraded(score(updated), changed, dropped)
+
+
+def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
+    """The stored trial with a fresh verdict. Its transcript, usage and timing stay."""
+    if stored.unreproduced:
+        return stored
+    episode = Episode(compiled, stored.task_id, stored.clock)
+    for event in stored.events:
+        if isinstance(event, ToolEvent):
+            _replay_call(episode, stored, event)
+        elif not isinstance(event, AgentEvent):
+            episode.user_said(event.text)
+        elif not event.scripted:
+            if episode.ended and not event.unheard:
+                raise RegradeRefused([f"{_place(stored)}: a call would now end the conversation, which went on"])
+            episode.agent_said(event.text, unheard=event.unheard, latency_ms=event.latency_ms)
+    error = None if stored.played_to else stored.error
+    ending = stored.played_to or stored.end_reason
+    episode.order_inferred = stored.order_inferred
+    fresh = episode.grade(stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken)
+    calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
+    if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:
+        raise RegradeRefused([f"{_place(stored)}: it is damaged, since its calls are not numbered in order"])
+    events = [_with_violations(event, calls) for event in stored.events]
+    return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT})
+
+
+def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
+    result = episode.call(event.name, event.args, via=event.via)
+    if event.crashed:
+        episode.ended = True  # as it did then, even if the tool has been mended since
+        return
+    then, now = (event.ok, event.result, event.error), (result.ok, result.shared, result.error)
+    if then != now:
+        saw, would = (show(data if ok else f"Error: {error}", 2000) for ok, data, error in (then, now))
+        raise RegradeRefused(
+            [
+                f"{_place(stored)}: {event.name} with {show(event.args)} would now return something else"
+                f"\n      the agent saw: {saw}\n      now: {episode.crash or would}"
+            ]
+        )
+
+
+def _with_violations(event: Event, calls: Mapping[int, ToolEvent]) -> Event:
+    if not isinstance(event, ToolEvent):
+        return event
+    fresh = calls[event.index]
+    return event.replace(violations=fresh.violations, soft=fresh.soft, event_changes=fresh.event_changes)
+
+
+def _place(trial: Trial) -> str:
+    return f"{trial.task_id}, trial {trial.trial + 1}"

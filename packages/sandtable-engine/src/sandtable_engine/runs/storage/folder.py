@@ -1,0 +1,138 @@
+"""A run's folder. Conversations cost money, so each is written as it ends, and nothing here deletes one."""
+
+import itertools
+import os
+import re
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from sandtable_engine.runs.manifest import TrialSet
+from sandtable_engine.runs.scores import score
+from sandtable_engine.runs.storage.journal import Journal, read_journal
+from sandtable_engine.runs.storage.lock import locked
+from sandtable_engine.runs.storage.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
+from sandtable_spec import SandtableError
+from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results
+
+JOURNAL = "journal.jsonl"
+JOURNAL_HEAD = "journal.head.json"
+"""The run's manifest, without which the journal's lines could not be scored or resumed."""
+_PAGES = ("report.html", "customer-report.html", "label.html")
+# results.json goes last: a move that is cut short must leave the folder looking occupied.
+_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
+
+
+def load_run(path: str | os.PathLike[str]) -> Results:
+    """Read a run from its `results.json` or its folder, with whatever a stopped run or judge left beside it."""
+    file = results_path(path)
+    return with_pending_verdicts(_played(file), file)
+
+
+def _played(file: Path) -> Results:
+    if file.name != RESULTS_FILE or not file.with_name(JOURNAL_HEAD).exists():
+        return read_results(file)
+    head = read_results(file.with_name(JOURNAL_HEAD))
+    saved = read_results(file) if file.exists() else None
+    if saved and saved.run_id != head.run_id:
+        saved = None
+    trials = TrialSet(saved) if saved else TrialSet()
+    fix = "Delete that line; --resume then plays its trial again."
+    for trial in read_journal(file.with_name(JOURNAL), Trial, "a trial", fix):
+        if not trials.is_graded(trial.task_id, trial.trial):
+            trials.add(trial)
+    results = trials.placed_in(head)
+    unplayed = max(head.unplayed - sum(len(task.trials) for task in results.tasks), 0)
+    why = (saved and saved.unfinished) or "the run was stopped, or is still going"
+    return score(results.replace(unplayed=unplayed, unfinished=why if unplayed else None))
+
+
+class RunFolder:
+    """A context manager that holds the folder's lock. `results_name` is for a renamed file, such as a baseline."""
+
+    def __init__(self, path: str | os.PathLike[str], results_name: str = RESULTS_FILE) -> None:
+        self.path = Path(path)
+        self.results_file = self.path / results_name
+        self._held = ExitStack()
+        self._journal: Journal | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._held.enter_context(locked(self.path))
+        except OSError as error:
+            raise SandtableError(f"Cannot write to the folder {self.path}: {error.strerror}.") from None
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._close_journal()
+        self._held.close()
+
+    @property
+    def holds_a_run(self) -> bool:
+        return any((self.path / name).exists() for name in (RESULTS_FILE, JOURNAL_HEAD, JOURNAL))
+
+    def archive(self, under: Path | None = None) -> Path | None:
+        """Move the run that is here, if any, to `earlier/<runId>/` in this folder or `under` another, and say where."""
+        if not self.holds_a_run:
+            return None
+        shelf = self._new_shelf(under or self.path)
+        for name in _FILES_OF_A_RUN:
+            with suppress(FileNotFoundError):
+                (self.path / name).rename(shelf / name)
+        return shelf
+
+    def keep_copy(self, results: Results) -> Path:
+        """Put results that are about to be replaced in `earlier/<runId>/`, and say where."""
+        shelf = self._new_shelf(self.path)
+        write_results(results, shelf / RESULTS_FILE)
+        return shelf
+
+    def _new_shelf(self, under: Path) -> Path:
+        names = (self.run_id() + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
+        shelf = next(path for name in names if not (path := under / "earlier" / name).exists())
+        shelf.mkdir(parents=True)
+        return shelf
+
+    def discard(self) -> None:
+        """Delete the run that is here. Only for one that has no trial, or whose trials are saved elsewhere."""
+        self._close_journal()
+        for name in _FILES_OF_A_RUN:
+            (self.path / name).unlink(missing_ok=True)
+
+    def run_id(self) -> str:
+        """Read from the top of the file, so that even a damaged or a newer run is archived."""
+        for name in (JOURNAL_HEAD, self.results_file.name):
+            with suppress(OSError), (self.path / name).open("rb") as file:
+                if found := re.search(rb'"runId":\s*"(\w[\w-]{0,80})"', file.read(1 << 16)):
+                    return found[1].decode()
+        return "unknown"
+
+    def begin(self, manifest: Results) -> None:
+        """Open the journal of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
+        self._close_journal()
+        write_results(manifest, self.path / JOURNAL_HEAD)
+        self._journal = Journal(self.path / JOURNAL)
+
+    def append(self, trial: Trial | PackedTrial) -> None:
+        assert self._journal, "begin() comes first"
+        self._journal.append(trial.json() if isinstance(trial, PackedTrial) else trial.model_dump_json().encode())
+
+    def append_verdicts(self, line: JudgedLine) -> None:
+        """For a folder whose trials are not being played."""
+        self._journal = self._journal or Journal(verdicts_file(self.results_file))
+        self._journal.append(line.model_dump_json().encode())
+
+    def save(self, results: Results, *, keep_journal: bool = False) -> None:
+        """Replace `results.json`. The journals go only once that is safely done."""
+        write_results(results, self.results_file)
+        self._close_journal()
+        verdicts_file(self.results_file).unlink(missing_ok=True)
+        if not keep_journal and self.results_file.name == RESULTS_FILE:
+            (self.path / JOURNAL).unlink(missing_ok=True)
+            (self.path / JOURNAL_HEAD).unlink(missing_ok=True)
+
+    def _close_journal(self) -> None:
+        if self._journal:
+            self._journal.close()
+            self._journal = None

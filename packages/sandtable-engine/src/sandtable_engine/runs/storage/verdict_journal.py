@@ -1,0 +1,38 @@
+"""A judge's verdicts that are paid for, and not yet folded into the results beside them."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from sandtable_engine.runs.manifest import TrialSet
+from sandtable_engine.runs.scores import score
+from sandtable_engine.runs.storage.journal import read_journal
+from sandtable_spec.results import RESULTS_FILE, JudgedSummary, Judgement, Results
+
+VERDICTS = "verdicts.jsonl"
+
+
+class JudgedLine(BaseModel):
+    """It states the outcome and not a change, so a line that is already folded in does no harm."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    run: str
+    task: str
+    trial: int
+    judged: Judgement
+    total: JudgedSummary
+
+
+def verdicts_file(results_file: Path) -> Path:
+    return results_file.with_name(VERDICTS if results_file.name == RESULTS_FILE else f"{results_file.name}.{VERDICTS}")
+
+
+def with_pending_verdicts(results: Results, results_file: Path) -> Results:
+    fix = "Delete that line; `sandtable judge` then sends its trial again."
+    trials, total = TrialSet(results), None
+    for line in read_journal(verdicts_file(results_file), JudgedLine, "a judge's answer", fix):
+        if line.run == results.run_id and (packed := trials.get(line.task, line.trial)):
+            trials.add(packed.unpack().replace(judged=line.judged))
+            total = line.total
+    return score(trials.placed_in(results).replace(judged=total)) if total else results

@@ -1,0 +1,22 @@
+"""One trial: the compiled domain, the one path for calls, and the two sides that talk."""
+
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.handle import Answered, TrialHandle
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief, Step, ToolRequest
+from sandtable_engine.trial.tool_result import ToolResult
+
+__all__ = [
+    "OUT_OF_ROUNDS",
+    "STOP",
+    "Agent",
+    "Answered",
+    "Caller",
+    "CallerBrief",
+    "CompiledDomain",
+    "Episode",
+    "Step",
+    "ToolRequest",
+    "ToolResult",
+    "TrialHandle",
+]

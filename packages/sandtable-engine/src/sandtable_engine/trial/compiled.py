@@ -1,0 +1,163 @@
+"""A domain compiled once for all its trials, and each of its tasks at a clock."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from sandtable_engine.grading.expectations import Expectation
+from sandtable_engine.grading.log import as_read
+from sandtable_engine.grading.rulebook import Rulebook
+from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.trial import prompts
+from sandtable_engine.world.rows import Row, copy_of
+from sandtable_engine.world.seed import Seed
+from sandtable_engine.world.tools import compile_tool
+from sandtable_spec import SandtableError
+from sandtable_spec.domain import Domain, Task
+from sandtable_spec.files import did_you_mean
+from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
+
+
+class CompiledDomain:
+    """Building one imports the domain's handlers.
+
+    `max_turns` replaces the domain's limit, and `own_prompt` is the user's prompt for the agent, if it has one.
+    """
+
+    def __init__(self, domain: Domain, *, max_turns: int | None = None, own_prompt: str | None = None) -> None:
+        self.domain = domain
+        self.max_turns = max_turns
+        self.own_prompt = own_prompt
+        self.tasks = {task.id: task for task in domain.tasks}
+        self.tools = {tool.name: tool for tool in domain.tools}
+        self.actions = {tool.name: compile_tool(tool, domain.folder) for tool in domain.tools}
+        self.rulebook = Rulebook(domain.invariants)
+        self.seed = Seed(domain)
+        self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
+        self.resolved = lru_cache(maxsize=4)(self._resolved)
+        self.mentions_in = lru_cache(maxsize=64)(Mentions)
+        self._task_at = lru_cache(maxsize=256)(lambda task_id, time: CompiledTask(self, self.task(task_id), time))
+
+    def task(self, task_id: str) -> Task:
+        if task_id not in self.tasks:
+            hint = did_you_mean(task_id, self.tasks) or ""
+            raise SandtableError(f'{self.domain.name} has no task "{task_id}". {hint}'.rstrip())
+        return self.tasks[task_id]
+
+    def select(self, task_ids: Sequence[str] | None = None, tags: Sequence[str] | None = None) -> list[Task]:
+        """The tasks that are among `task_ids` and have one of `tags`, in the domain's order."""
+        wanted = {self.task(task_id).id for task_id in task_ids} if task_ids is not None else self.tasks
+        known_tags = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags)
+        for tag in tags or ():
+            if tag not in known_tags:
+                raise SandtableError(f'No task has the tag "{tag}". {did_you_mean(tag, known_tags) or ""}'.rstrip())
+        tasks = [t for t in self.domain.tasks if t.id in wanted and (tags is None or not set(tags).isdisjoint(t.tags))]
+        if not tasks:
+            why = "none of those named has those tags" if self.tasks else f"{self.domain.name} has no tasks"
+            raise SandtableError(f"No task is left to run: {why}.")
+        return tasks
+
+    def turn_limit(self, task: Task) -> int:
+        own = [limit for limit in (task.max_turns, self.max_turns) if limit]
+        return min(own, default=self.domain.max_turns)
+
+    def task_at(self, task_id: str, clock: str | None = None) -> "CompiledTask":
+        """The task at a recorded clock or, by default, at its own."""
+        written = clock or self.task(task_id).clock or self.domain.clock
+        return self._task_at(task_id, parse_clock(written) if written else None)
+
+    def criteria(self, task_id: str, clock: str | None) -> dict[str, str]:
+        """The text of each criterion that a judge is to apply to a trial."""
+        time = parse_clock(clock) if clock else None
+        return {c.id: resolve_text(c.criterion, time) for c in (*self.domain.judged, *self.task(task_id).judged)}
+
+    @property
+    def tool_specs(self) -> list[dict[str, Any]]:
+        """`name`, `description` and `input_schema` of each tool, at the domain's own clock."""
+        return self.tool_specs_at(parse_clock(self.domain.clock) if self.domain.clock else None)
+
+    def _tool_specs(self, time: datetime | None) -> list[dict[str, Any]]:
+        return [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema(time)}
+            for tool in self.domain.tools
+        ]
+
+    def _resolved(self, time: datetime | None) -> Domain:
+        """A copy for agents to read, which shares no row with the seed."""
+        world = self.domain.world
+        tables = {
+            name: table.model_copy(update={"rows": copy_of(resolve_values(table.rows, time))})
+            for name, table in world.tables.items()
+        }
+        resolved = {
+            "policy": resolve_text(self.domain.policy, time),
+            "world": world.model_copy(update={"tables": tables}),
+            "tasks": [_resolve_task(task, time).model_copy(deep=True) for task in self.domain.tasks],
+        }
+        return self.domain.model_copy(update=resolved)
+
+
+def _resolve_task(task: Task, time: datetime | None) -> Task:
+    """Fill in the dates of all but the expectations, which are bound to the clock when they are compiled."""
+    if time is None:
+        return task
+
+    def filled(model: Any, *, values: Sequence[str] = (), texts: Sequence[str] = ()) -> Any:
+        changes = {name: resolve_values(getattr(model, name), time) for name in values}
+        changes |= {name: resolve_text(text, time) for name in texts if (text := getattr(model, name))}
+        return model.model_copy(update=changes)
+
+    user = filled(task.user, texts=("instructions", "opening"))
+    changes = {
+        "user": user.model_copy(update={"script": [resolve_text(line, time) for line in user.script]}),
+        "given": filled(task.given, values=("rows", "context")),
+        "reference": task.reference and [filled(call, values=("args",)) for call in task.reference],
+        "faults": [filled(fault, texts=("message",)) for fault in task.faults],
+        "events": [filled(event, values=("key", "set", "values")) for event in task.events],
+    }
+    return task.model_copy(update=changes)
+
+
+class CompiledTask:
+    """One task at one clock: all that its trials share."""
+
+    def __init__(self, compiled: CompiledDomain, task: Task, time: datetime | None) -> None:
+        domain = compiled.domain
+        self._compiled = compiled
+        self.time = time
+        self.clock = format_clock(time) if time else None
+        self.task = _resolve_task(task, time)
+        self.context = self.task.given.context
+        self.max_turns = compiled.turn_limit(task)
+        self.description = resolve_text(domain.description, time)
+        self.policy = resolve_text(domain.policy, time)
+        self.greeting = resolve_text(domain.greeting, time) if domain.greeting else None
+        self.given_rows = {table: self._merged(table, rows) for table, rows in self.task.given.rows.items()}
+        self.expectations: list[Expectation] | None = None
+        """Compiled by the first trial that is graded."""
+
+    def _merged(self, table: str, rows: list[Row]) -> dict[str, Row]:
+        seed = self._compiled.seed.table(table, self.time)
+        merged = {}
+        for row in rows:
+            key = as_text(row[seed.key_field])
+            merged[key] = seed.rows.get(key, {}) | row
+        return merged
+
+    def agent_prompt(self, *, without_policy: bool = False, template: str | None = None) -> str:
+        policy = "" if without_policy else self.policy
+        if template is not None:
+            return prompts.fill_template(template, policy, self.context, self.time)
+        return prompts.agent_prompt(self.description, policy, self.context, self.time, self.greeting)
+
+    @cached_property
+    def caller_prompt(self) -> str:
+        persona = next((p.description for p in self._compiled.domain.personas if p.id == self.task.persona), None)
+        return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
+
+    @cached_property
+    def told(self) -> Mentions:
+        """The facts that the agent has before the call begins."""
+        prose = [self.description, self.policy, self.greeting, self.clock, self._compiled.own_prompt]
+        return self._compiled.mentions_in(" ;\n".join([*filter(None, prose), *as_read(self.context)]))

@@ -1,0 +1,99 @@
+"""Playing one conversation between a caller and an agent."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sandtable_engine.errors import AgentFailure, FatalError
+from sandtable_engine.loading import users_traceback
+from sandtable_engine.redaction import redact
+from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief
+from sandtable_spec import SandtableError
+from sandtable_spec.results import AgentEvent, EndReason, Trial
+from sandtable_spec.text import shorten
+
+SILENCE = "(silence)"
+LONGEST_ERROR = 20_000
+
+
+class Conversation:
+    def __init__(self, handle: TrialHandle, secrets: Sequence[str] = ()) -> None:
+        self.fatal: str | None = None
+        """Set if the trial met an error that every other would meet too."""
+        self._handle = handle
+        self._episode: Episode = handle.episode
+        self._secrets = secrets
+        self._speaking = "agent"
+
+    async def play(
+        self, number: int, build_agent: Callable[[TrialHandle], Agent], build_caller: Callable[[CallerBrief], Caller]
+    ) -> Trial:
+        """Whatever either side raises ends up in the trial; only cancelling the task gets out."""
+        try:
+            agent = build_agent(self._handle)
+            try:
+                if start := getattr(agent, "astart", None):
+                    await start()
+                end_reason = await self._talk(agent, build_caller)
+            finally:
+                await self._dismiss(agent)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise asyncio.CancelledError from error
+            why = str(error) if isinstance(error, SandtableError) else users_traceback(error)
+            agent_failed = isinstance(error, AgentFailure) and self._speaking == "agent"
+            # "Failed" reads as a verdict, and any other error only skips the trial.
+            what = "The agent failed" if agent_failed else f"The {self._speaking} could not go on"
+            message = shorten(redact(f"{what}: {why}", self._secrets), LONGEST_ERROR)
+            self.fatal = message if isinstance(error, FatalError) else None
+            return self._episode.grade(number, "error", message, agent_failed=agent_failed)
+        return self._episode.grade(number, end_reason)
+
+    async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
+        episode, compiled_task = self._episode, self._episode.compiled_task
+        user = compiled_task.task.user
+        self._speaking = "caller"
+        record_usage = partial(episode.record_usage, "user")
+        caller = build_caller(
+            CallerBrief(compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage)
+        )
+        heard = compiled_task.greeting
+        for _ in range(compiled_task.max_turns):
+            self._speaking = "caller"
+            line = await caller.speak(heard)
+            hangs_up = STOP in line
+            line = line.replace(STOP, "").strip()
+            if hangs_up and not any(map(str.isalnum, line)):
+                return "user_stop"
+            self._speaking = "agent"
+            heard = await self._agent_turn(agent, line)
+            if hangs_up or episode.ended:
+                return "user_stop"
+        return "max_turns"
+
+    async def _agent_turn(self, agent: Agent, line: str) -> str:
+        """All that the caller hears in answer to its line."""
+        episode = self._episode
+        episode.user_said(line)
+        spoken_before = len(episode.events)
+        try:
+            reply = await agent.reply(episode.log.user_lines[-1].said.text)
+        except OutOfCalls:
+            reply = OUT_OF_ROUNDS
+        except Exception:
+            if not episode.ended:
+                raise
+            return SILENCE  # the call was already over, so nothing that follows is part of the trial
+        await self._handle.wait_out_latency()
+        episode.agent_said(reply)
+        said = (event for event in episode.events[spoken_before:] if isinstance(event, AgentEvent))
+        return "\n\n".join(event.text for event in said if not event.unheard) or SILENCE
+
+    async def _dismiss(self, agent: Agent) -> None:
+        if close := getattr(agent, "aclose", None):
+            speaking, self._speaking = self._speaking, "agent"
+            await close()
+            self._speaking = speaking

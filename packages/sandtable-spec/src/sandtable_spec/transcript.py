@@ -1,0 +1,177 @@
+"""A trial as plain lines, for the terminal, JUnit and pytest."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from sandtable_spec.results import Change, Results, TaskResult, ToolEvent, Trial, Violation
+from sandtable_spec.text import plural, printable, shorten
+
+Style = Literal["", "bold", "dim", "good", "bad", "warn", "caller", "call"]
+
+_GUTTER = 7
+_LONGEST_VALUE = 600
+_FRAMES = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
+_OUTCOMES: dict[str, tuple[Style, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗"), "skipped": ("warn", "○")}
+_ENDINGS = {
+    "user_stop": "the caller hung up",
+    "max_turns": "it reached the turn limit",
+    "tool_stop": "a tool ended the call",
+    "error": "it ended in an error",
+}
+
+
+class DisplayLine(NamedTuple):
+    """`text` is safe to print: it holds no line break and no control character."""
+
+    style: Style
+    text: str
+
+
+def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
+    """The first trial that failed, a critical task's before any other; else the first skipped; else the first."""
+    ordered = sorted(tasks, key=lambda task: not task.critical)
+    for outcome in ("failed", "skipped", "passed"):
+        for task in ordered:
+            if outcome in (outcomes := task.trials.outcomes):
+                return task.trials[outcomes.index(outcome)]
+    return None
+
+
+def gist(error: str) -> str:
+    """An error on one line, without the frames of its traceback, which would push the cause out of sight."""
+    return " ".join(printable(_FRAMES.sub("", error)).split())
+
+
+def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine]:
+    """The conversation with each fault marked where it happened, what changed in the world, and the failed checks."""
+    style, mark = _OUTCOMES[trial.outcome]
+    ending = f"{plural(trial.turns, 'turn')}; {_ENDINGS[trial.end_reason]}"
+    lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {trial.outcome} ({ending})"))
+    for task in results.tasks if results else ():
+        if task.id == trial.task_id and task.description:
+            lines += _lines("dim", task.description.strip(), "  ")
+    sections = {
+        "": _conversation(trial),
+        "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),
+        "Judged by a model": _judged(trial),
+        "Why it was skipped" if trial.skipped else "Failed checks": _failures(trial, results),
+    }
+    for title, section in sections.items():
+        if body := list(section):
+            lines += [DisplayLine("", ""), *([DisplayLine("bold", title)] if title else []), *body]
+    return lines
+
+
+def transcript_text(trial: Trial, results: Results | None = None) -> str:
+    return "\n".join(line.text for line in transcript(trial, results))
+
+
+def _lines(style: Style, text: str, prefix: str = "") -> Iterator[DisplayLine]:
+    # Later lines hang behind a bar, so that no message can pose as another speaker or as a verdict.
+    for place, line in enumerate(printable(text).splitlines() or [""]):
+        yield DisplayLine(style, ("│ ".rjust(len(prefix)) if place else prefix) + line)
+
+
+def _spoken(style: Style, speaker: str, text: str) -> Iterator[DisplayLine]:
+    return _lines(style, text, f"{speaker:<{_GUTTER}}│ ")
+
+
+def _conversation(trial: Trial) -> Iterator[DisplayLine]:
+    remarks = _remarks(trial)
+    for place, event in enumerate(trial.events):
+        if event.type == "user":
+            yield from _spoken("caller", "caller", event.text)
+        elif event.type == "agent" and event.unheard:
+            yield from _spoken("dim", "agent", f"{event.text} (never reached the caller)")
+        elif event.type == "agent":
+            yield from _spoken("", "agent", event.text)
+        else:
+            yield from _call(event)
+        for style, text in remarks[place]:
+            yield from _lines(style, text, " " * _GUTTER + ("✗ " if style == "bad" else "⚠ "))
+
+
+def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
+    """What to say under each event, by its place."""
+    remarks: dict[int | None, list[DisplayLine]] = defaultdict(list)
+    calls = {event.index: place for place, event in enumerate(trial.events) if event.type == "tool"}
+    messages = dict(enumerate(place for place, event in enumerate(trial.events) if event.type == "agent"))
+
+    def place_of(violation: Violation) -> int | None:
+        # Results from sandtable-ai count only calls and messages.
+        if violation.event_index is not None:
+            return violation.event_index
+        if violation.call_index is not None:
+            return calls.get(violation.call_index)
+        return None if violation.message_index is None else messages.get(violation.message_index)
+
+    for violation in trial.violations:
+        remarks[place_of(violation)].append(DisplayLine("bad", f"{violation.invariant}: {violation.detail}"))
+    for check in trial.failures:
+        if check.kind != "invariant":
+            remarks[check.event_index].append(DisplayLine("bad", f"{check.id}: {check.detail}"))
+    for rule in trial.soft:
+        for violation in rule.violations:
+            remarks[place_of(violation)].append(DisplayLine("warn", f"{rule.id} (soft): {violation.detail}"))
+    notes = {note.text: note.why for note in trial.caller_notes}
+    for place, event in enumerate(trial.events):
+        if event.type == "user" and event.text in notes:
+            remarks[place].append(DisplayLine("warn", f"the caller left its role: {notes[event.text]}"))
+    return remarks
+
+
+def _call(call: ToolEvent) -> Iterator[DisplayLine]:
+    yield from _spoken("call", "call", f"{call.name} {json.dumps(call.args, ensure_ascii=False)}")
+    yield from _spoken(
+        "dim" if call.ok else "warn", "", f"→ {_value(call.result)}" if call.ok else f"→ error: {call.error}"
+    )
+    if fault := call.fault:
+        what = fault.error or f"{fault.latency_ms:g} ms delay"
+        yield from _spoken("warn", "", f"injected fault: {what}{', after the write' if fault.after_commit else ''}")
+    for change in call.event_changes:
+        yield from _spoken("dim", "world", _change(change))
+
+
+def _value(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), _LONGEST_VALUE)
+
+
+def _change(change: Change) -> str:
+    row, before, after = f"{change.table}[{change.key}]", change.before or {}, change.after or {}
+    if change.kind != "update":
+        return f"+ {row} {_value(after)}" if change.kind == "insert" else f"- {row} {_value(before)}"
+    # Compared as JSON, where true is not 1.
+    fields = [name for name in before | after if json.dumps(before.get(name)) != json.dumps(after.get(name))]
+    return f"~ {row} " + ", ".join(f"{name}: {_value(before.get(name))} → {_value(after.get(name))}" for name in fields)
+
+
+def _judged(trial: Trial) -> Iterator[DisplayLine]:
+    if not trial.judged:
+        return
+    for verdict in trial.judged.verdicts:
+        unfound = "" if verdict.quote_found else " (not in the transcript)"
+        quote = f' "{verdict.quote}"{unfound}' if verdict.quote else ""
+        text = f"{verdict.id}: {verdict.verdict.replace('_', ' ')}.{quote} {verdict.reason}"
+        yield from _lines("warn" if verdict.verdict == "fail" else "dim", text, "  ")
+    if trial.judged.error:
+        yield from _lines("warn", f"The judge failed: {trial.judged.error}", "  ")
+
+
+def _failures(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:
+    if trial.skipped:
+        # The checks of a conversation that was cut short say nothing about the agent.
+        yield from _lines("warn", trial.error or "No reason was recorded.", "  ○ ")
+        return
+    rules = {violation.invariant: violation.description for violation in trial.violations}
+    quotes = {rule.id: rule.source.quote for rule in (results.coverage.rules if results else ()) if rule.source}
+    for check in trial.failures:
+        yield from _lines("bad", f"{check.id}: {check.detail}", "  ✗ ")
+        facts = {"expected": check.expected, "actual": check.actual}
+        if check.kind == "invariant":
+            facts |= {"rule": rules.get(check.id), "policy": quotes.get(check.id)}
+        for label, fact in facts.items():
+            if fact:
+                yield from _lines("", fact.strip(), f"      {label:<10}")
