@@ -4,7 +4,7 @@ from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import Answered, TrialHandle
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief, Step, ToolRequest
-from sandtable_engine.trial.tool_result import ToolResult
+from sandtable_engine.world.source import ToolResult
 
 __all__ = [
     "OUT_OF_ROUNDS",

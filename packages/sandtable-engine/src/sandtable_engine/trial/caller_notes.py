@@ -23,5 +23,8 @@ _WHY = {
 
 
 def caller_note(turn: int, text: str) -> CallerNote | None:
+    """A note on a line in which the caller left its role, or None."""
     slip = _SLIPS.search(text.lower())
-    return CallerNote(turn=turn, text=text, why=_WHY[slip.lastgroup or ""]) if slip else None
+    if slip is None:
+        return None
+    return CallerNote(turn=turn, text=text, why=_WHY[slip.lastgroup or ""])

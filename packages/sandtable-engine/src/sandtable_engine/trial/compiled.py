@@ -12,7 +12,7 @@ from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.trial import prompts
 from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
-from sandtable_engine.world.tools import compile_tool
+from sandtable_engine.world.tools import DomainTools
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, Task
 from sandtable_spec.files import did_you_mean
@@ -20,7 +20,7 @@ from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_
 
 
 class CompiledDomain:
-    """Building one imports the domain's handlers.
+    """A domain's tools, rules and seed, ready for any number of trials. Building one imports its handlers.
 
     `max_turns` replaces the domain's limit, and `own_prompt` is the user's prompt for the agent, if it has one.
     """
@@ -31,7 +31,7 @@ class CompiledDomain:
         self.own_prompt = own_prompt
         self.tasks = {task.id: task for task in domain.tasks}
         self.tools = {tool.name: tool for tool in domain.tools}
-        self.actions = {tool.name: compile_tool(tool, domain.folder) for tool in domain.tools}
+        self.own_tools = DomainTools(domain)
         self.rulebook = Rulebook(domain.invariants)
         self.seed = Seed(domain)
         self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
@@ -40,6 +40,7 @@ class CompiledDomain:
         self._task_at = lru_cache(maxsize=256)(lambda task_id, time: CompiledTask(self, self.task(task_id), time))
 
     def task(self, task_id: str) -> Task:
+        """The task as it is written."""
         if task_id not in self.tasks:
             hint = did_you_mean(task_id, self.tasks) or ""
             raise SandtableError(f'{self.domain.name} has no task "{task_id}". {hint}'.rstrip())
@@ -47,35 +48,45 @@ class CompiledDomain:
 
     def select(self, task_ids: Sequence[str] | None = None, tags: Sequence[str] | None = None) -> list[Task]:
         """The tasks that are among `task_ids` and have one of `tags`, in the domain's order."""
-        wanted = {self.task(task_id).id for task_id in task_ids} if task_ids is not None else self.tasks
-        known_tags = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags)
-        for tag in tags or ():
-            if tag not in known_tags:
-                raise SandtableError(f'No task has the tag "{tag}". {did_you_mean(tag, known_tags) or ""}'.rstrip())
-        tasks = [t for t in self.domain.tasks if t.id in wanted and (tags is None or not set(tags).isdisjoint(t.tags))]
+        tasks = list(self.domain.tasks)
+        if task_ids is not None:
+            wanted = {self.task(task_id).id for task_id in task_ids}
+            tasks = [task for task in tasks if task.id in wanted]
+        if tags is not None:
+            self._require_known(tags)
+            tasks = [task for task in tasks if set(tags).intersection(task.tags)]
+        if not self.tasks:
+            raise SandtableError(f"No task is left to run: {self.domain.name} has no tasks.")
         if not tasks:
-            why = "none of those named has those tags" if self.tasks else f"{self.domain.name} has no tasks"
-            raise SandtableError(f"No task is left to run: {why}.")
+            raise SandtableError("No task is left to run: none of those named has those tags.")
         return tasks
 
+    def _require_known(self, tags: Sequence[str]) -> None:
+        known = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags)
+        for tag in tags:
+            if tag not in known:
+                raise SandtableError(f'No task has the tag "{tag}". {did_you_mean(tag, known) or ""}'.rstrip())
+
     def turn_limit(self, task: Task) -> int:
+        """The lower of the task's limit and the run's or, with neither, the domain's."""
         own = [limit for limit in (task.max_turns, self.max_turns) if limit]
         return min(own, default=self.domain.max_turns)
 
     def task_at(self, task_id: str, clock: str | None = None) -> "CompiledTask":
         """The task at a recorded clock or, by default, at its own."""
         written = clock or self.task(task_id).clock or self.domain.clock
-        return self._task_at(task_id, parse_clock(written) if written else None)
+        return self._task_at(task_id, _parsed(written))
 
     def criteria(self, task_id: str, clock: str | None) -> dict[str, str]:
         """The text of each criterion that a judge is to apply to a trial."""
-        time = parse_clock(clock) if clock else None
-        return {c.id: resolve_text(c.criterion, time) for c in (*self.domain.judged, *self.task(task_id).judged)}
+        time = _parsed(clock)
+        criteria = (*self.domain.judged, *self.task(task_id).judged)
+        return {each.id: resolve_text(each.criterion, time) for each in criteria}
 
     @property
     def tool_specs(self) -> list[dict[str, Any]]:
         """`name`, `description` and `input_schema` of each tool, at the domain's own clock."""
-        return self.tool_specs_at(parse_clock(self.domain.clock) if self.domain.clock else None)
+        return self.tool_specs_at(_parsed(self.domain.clock))
 
     def _tool_specs(self, time: datetime | None) -> list[dict[str, Any]]:
         return [
@@ -96,6 +107,10 @@ class CompiledDomain:
             "tasks": [_resolve_task(task, time).model_copy(deep=True) for task in self.domain.tasks],
         }
         return self.domain.model_copy(update=resolved)
+
+
+def _parsed(clock: str | None) -> datetime | None:
+    return parse_clock(clock) if clock else None
 
 
 def _resolve_task(task: Task, time: datetime | None) -> Task:
@@ -153,7 +168,8 @@ class CompiledTask:
 
     @cached_property
     def caller_prompt(self) -> str:
-        persona = next((p.description for p in self._compiled.domain.personas if p.id == self.task.persona), None)
+        personas = {persona.id: persona.description for persona in self._compiled.domain.personas}
+        persona = personas.get(self.task.persona or "")
         return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
 
     @cached_property

@@ -19,6 +19,8 @@ LONGEST_ERROR = 20_000
 
 
 class Conversation:
+    """One trial's turns, passed between its caller and its agent until one of them ends it."""
+
     def __init__(self, handle: TrialHandle, secrets: Sequence[str] = ()) -> None:
         self.fatal: str | None = None
         """Set if the trial met an error that every other would meet too."""
@@ -30,7 +32,7 @@ class Conversation:
     async def play(
         self, number: int, build_agent: Callable[[TrialHandle], Agent], build_caller: Callable[[CallerBrief], Caller]
     ) -> Trial:
-        """Whatever either side raises ends up in the trial; only cancelling the task gets out."""
+        """Play the trial and grade it. What either side raises ends up in the trial; only cancelling gets out."""
         try:
             agent = build_agent(self._handle)
             try:
@@ -43,17 +45,22 @@ class Conversation:
             task = asyncio.current_task()
             if task and task.cancelling():
                 raise asyncio.CancelledError from error
-            why = str(error) if isinstance(error, SandtableError) else users_traceback(error)
-            agent_failed = isinstance(error, AgentFailure) and self._speaking == "agent"
-            # "Failed" reads as a verdict, and any other error only skips the trial.
-            what = "The agent failed" if agent_failed else f"The {self._speaking} could not go on"
-            message = shorten(redact(f"{what}: {why}", self._secrets), LONGEST_ERROR)
-            self.fatal = message if isinstance(error, FatalError) else None
-            return self._episode.grade(number, "error", message, agent_failed=agent_failed)
+            return self._grade_after(error, number)
         return self._episode.grade(number, end_reason)
 
+    def _grade_after(self, error: BaseException, number: int) -> Trial:
+        why = str(error) if isinstance(error, SandtableError) else users_traceback(error)
+        agent_failed = isinstance(error, AgentFailure) and self._speaking == "agent"
+        # "Failed" reads as a verdict, and any other error only skips the trial.
+        what = "The agent failed" if agent_failed else f"The {self._speaking} could not go on"
+        message = shorten(redact(f"{what}: {why}", self._secrets), LONGEST_ERROR)
+        if isinstance(error, FatalError):
+            self.fatal = message
+        return self._episode.grade(number, "error", message, agent_failed=agent_failed)
+
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
-        episode, compiled_task = self._episode, self._episode.compiled_task
+        episode = self._episode
+        compiled_task = episode.compiled_task
         user = compiled_task.task.user
         self._speaking = "caller"
         record_usage = partial(episode.record_usage, "user")
@@ -94,6 +101,7 @@ class Conversation:
 
     async def _dismiss(self, agent: Agent) -> None:
         if close := getattr(agent, "aclose", None):
-            speaking, self._speaking = self._speaking, "agent"
+            speaking = self._speaking
+            self._speaking = "agent"
             await close()
             self._speaking = speaking

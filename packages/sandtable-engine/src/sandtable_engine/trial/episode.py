@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from sandtable_engine.errors import DomainBug, ToolError
+from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.expectations import Expectation, compile_expectations
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine
 from sandtable_engine.grading.rulebook import Findings
@@ -15,25 +16,52 @@ from sandtable_engine.grading.verdict import decide
 from sandtable_engine.trial.caller_notes import caller_note
 from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
-from sandtable_engine.trial.tool_result import ToolResult
 from sandtable_engine.world.arguments import check_arguments, received
-from sandtable_engine.world.faults import apply_events, fault_for, fault_message, injected
+from sandtable_engine.world.faults import apply_events, as_seen_through, fault_for, injected, stops_the_call
 from sandtable_engine.world.rows import clean
-from sandtable_engine.world.store import NoSuchRow, Store, net_changes
-from sandtable_engine.world.tools import MissingRowCheck
+from sandtable_engine.world.source import ToolResult, ToolSource
+from sandtable_engine.world.store import Store
 from sandtable_engine.world.world import World
-from sandtable_spec.results import AgentEvent, EndReason, Event, Side, Tokens, ToolEvent, Trial, Usage, UserEvent
+from sandtable_spec.results import (
+    AgentEvent,
+    Change,
+    EndReason,
+    Event,
+    InjectedFault,
+    Side,
+    Tokens,
+    ToolEvent,
+    Trial,
+    Usage,
+    UserEvent,
+)
 from sandtable_spec.text import shorten
 
 CALL_ENDED = "The call has ended."
 
 
-class Episode:
-    """A verdict is a pure function of the domain, the task, the clock and what is fed in here."""
+@dataclass
+class _Attempt:
+    """How a call went, apart from what the rules made of it."""
 
-    def __init__(self, compiled: CompiledDomain, task_id: str, clock: str | None = None) -> None:
+    result: ToolResult
+    fault: InjectedFault | None = None
+    event_changes: list[Change] = field(default_factory=list)
+    crashed: bool = False
+
+
+class Episode:
+    """One trial's world and log. Its verdict is a pure function of the domain, the task, the clock and what is fed in.
+
+    `source` answers the calls. By default the domain's own tools do.
+    """
+
+    def __init__(
+        self, compiled: CompiledDomain, task_id: str, clock: str | None = None, source: ToolSource | None = None
+    ) -> None:
+        task = compiled.task_at(task_id, clock)
         self.compiled = compiled
-        self.compiled_task = compiled_task = compiled.task_at(task_id, clock)
+        self.compiled_task = task
         self.events: list[Event] = []
         self.ended = False
         """A tool ended the call, or crashed. Nothing is run or heard after that."""
@@ -41,20 +69,18 @@ class Episode:
         self.order_inferred = False
         """Whoever feeds it guessed which turns the calls fell in."""
         self.calls_this_turn = 0
-        self.log = Log(
-            Store(compiled.seed, compiled_task.time, compiled_task.given_rows),
-            compiled_task.context,
-            compiled_task.told,
-        )
+        self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told)
+        self._source = source or compiled.own_tools
         self._findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
         self._messages = 0
         self._usage: dict[Side, dict[str, list[Tokens]]] = {"agent": {}, "user": {}}
-        self._started = self._turn_started = time.perf_counter()
+        self._started = time.perf_counter()
+        self._turn_started = self._started
         # A sync agent's framework may call tools from several threads.
         self._lock = threading.Lock()
-        if compiled_task.greeting:
-            self.events.append(AgentEvent(text=compiled_task.greeting, scripted=True))
+        if task.greeting:
+            self.events.append(AgentEvent(text=task.greeting, scripted=True))
             self._messages += 1
 
     @property
@@ -66,21 +92,26 @@ class Episode:
         return len(self.log.user_lines)
 
     def _mentions(self, text: str) -> Mentions:
-        return Mentions(text, self.compiled_task.time.year if self.compiled_task.time else None)
+        now = self.compiled_task.time
+        return Mentions(text, now.year if now else None)
 
     def user_said(self, text: str) -> None:
+        """Log a line of the caller's, which starts a turn."""
         text = clean(text)
         with self._lock:
             self.log.user_lines.append(LoggedLine("user", self._mentions(text), len(self.events), self._turn + 1))
             self.events.append(UserEvent(text=text))
-            self.calls_this_turn, self._turn_started = 0, time.perf_counter()
+            self.calls_this_turn = 0
+            self._turn_started = time.perf_counter()
 
     def agent_said(self, text: str, *, unheard: bool = False, latency_ms: float | None = None) -> None:
+        """Log a line of the agent's. One that the caller never heard is stored, and not graded."""
         if not text.strip():
             return
-        text, unheard = clean(text), unheard or self.ended
+        text = clean(text)
+        unheard = unheard or self.ended
         if latency_ms is None:
-            latency_ms = max(round((time.perf_counter() - self._turn_started) * 1000, 1), 0.1)
+            latency_ms = max(_milliseconds_since(self._turn_started), 0.1)  # 0 stands for "unknown"
         with self._lock:
             if not unheard and text != OUT_OF_ROUNDS:  # the notice is ours, so it is heard and not graded
                 line = LoggedLine("agent", self._mentions(text), len(self.events), self._turn, self._messages)
@@ -89,6 +120,7 @@ class Episode:
             self._messages += 1
 
     def record_usage(self, side: Side, model: str, tokens: Tokens) -> None:
+        """Count one model call."""
         self._usage[side].setdefault(clean(model), []).append(tokens)
 
     def call(self, name: str, arguments: Any = None, *, via: str | None = None) -> ToolResult:
@@ -97,66 +129,78 @@ class Episode:
             self.calls_this_turn += 1
             if self.ended:
                 return ToolResult(ok=False, error=CALL_ENDED, status=409)
-            name, sent = clean(str(name)), received(arguments)
-            tool = self.compiled.tools.get(name)
-            args, problems = check_arguments(tool.params, sent, self.compiled_task.time) if tool else ({}, [])
-            valid = tool is not None and not problems
-            call = LoggedCall(name, args, valid, len(self.log.calls), len(self.events), self._turn)
-            hard, soft = len(self._findings.hard), len(self._findings.soft)
-            self._findings.check_call(call, self.log)
-            details: dict[str, Any] = {}
-            if tool is None:
-                unknown = f'Unknown tool "{shorten(name, 80)}". The tools are: {", ".join(self.compiled.tools)}'
-                result = ToolResult(ok=False, error=unknown, status=404)
-            elif problems:
-                error = clean(f"Invalid arguments for {name}: {'; '.join(problems[:10])}")
-                result = ToolResult(ok=False, error=error, status=400)
-            else:
-                sent = {key: value for key, value in args.items() if key in sent}
-                result = self._run(call, details)
-            call.ok, call.error = result.ok, result.error
-            self.log.add(call)
-            details |= {"violations": self._findings.hard[hard:], "soft": self._findings.soft[soft:], "via": via}
-            self.events.append(
-                ToolEvent(
-                    index=call.index, name=name, args=sent, ok=call.ok, result=call.result, error=call.error, **details
-                )
-            )
-            return result
+            name = clean(str(name))
+            sent = received(arguments)
+            args, refusal = self._check_arguments(name, sent)
+            call = LoggedCall(name, args, refusal is None, len(self.log.calls), len(self.events), self._turn)
 
-    def _run(self, call: LoggedCall, details: dict[str, Any]) -> ToolResult:
-        """Run a valid call under the task's faults and events, noting in `details` what they did."""
-        task, store = self.compiled_task.task, self.log.store
+            hard_before = len(self._findings.hard)
+            soft_before = len(self._findings.soft)
+            self._findings.check_call(call, self.log)
+
+            if refusal:
+                attempt = _Attempt(refusal)
+            else:
+                sent = {key: value for key, value in args.items() if key in sent}  # coerced, but with no defaults
+                attempt = self._run(call)
+            call.ok = attempt.result.ok
+            call.result = attempt.result.shared
+            call.error = attempt.result.error
+            self.log.add(call)
+            event = ToolEvent(
+                index=call.index,
+                name=name,
+                args=sent,
+                ok=call.ok,
+                result=call.result,
+                error=call.error,
+                violations=self._findings.hard[hard_before:],
+                soft=self._findings.soft[soft_before:],
+                fault=attempt.fault,
+                event_changes=attempt.event_changes,
+                via=via,
+                crashed=attempt.crashed,
+            )
+            self.events.append(event)
+            return attempt.result
+
+    def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
+        """The arguments that could be read, and the error to answer with if the call cannot be run."""
+        tool = self.compiled.tools.get(name)
+        if tool is None:
+            error = f'Unknown tool "{shorten(name, 80)}". The tools are: {", ".join(self.compiled.tools)}'
+            return {}, ToolResult(ok=False, error=error, status=404)
+        args, problems = check_arguments(tool.params, sent, self.compiled_task.time)
+        if problems:
+            error = clean(f"Invalid arguments for {name}: {'; '.join(problems[:10])}")
+            return args, ToolResult(ok=False, error=error, status=400)
+        return args, None
+
+    def _run(self, call: LoggedCall) -> _Attempt:
+        """Run a valid call under the task's faults and events."""
+        task = self.compiled_task.task
+        store = self.log.store
         self._valid_calls[call.tool] += 1
-        number, writes_before = self._valid_calls[call.tool], len(store.writes)
+        number = self._valid_calls[call.tool]
         fault = fault_for(task.faults, call.tool, number)
+
+        writes_before = len(store.writes)
         try:
-            runs = not (fault and fault.error) or fault.after_commit
-            result = self._execute(call) if runs else ToolResult(ok=False)
+            result = ToolResult(ok=False) if stops_the_call(fault) else self._source.run(call.tool, call.args, store)
         except DomainBug as bug:
-            self.crash, self.ended, details["crashed"] = clean(str(bug)), True, True
-            return ToolResult(ok=False, error=CALL_ENDED, status=500)
-        call.took_effect, call.writes = result.ok, store.writes[writes_before:]
-        if fault:
-            details["fault"] = hit = injected(fault)
-            if hit.status:
-                call.result = None
-                result = ToolResult(False, error=fault_message(fault), status=hit.status, retry_after=hit.retry_after)
-            result.latency_ms = fault.latency_ms
+            self.crash = clean(str(bug))
+            self.ended = True
+            return _Attempt(ToolResult(ok=False, error=CALL_ENDED, status=500), crashed=True)
+        call.took_effect = result.ok
+        call.writes = store.writes[writes_before:]
+
+        attempt = _Attempt(as_seen_through(fault, result), injected(fault)) if fault else _Attempt(result)
         if task.events:
             writes_before = len(store.writes)
             apply_events(task.events, call.tool, number, store)
-            details["event_changes"] = [write.as_change() for write in net_changes(store.writes[writes_before:])]
-        self.ended = result.ok and self.compiled.tools[call.tool].ends_call
-        return result
-
-    def _execute(self, call: LoggedCall) -> ToolResult:
-        try:
-            call.result = self.compiled.actions[call.tool](self.log.store, call.args)
-        except ToolError as error:
-            status = 404 if isinstance(error, NoSuchRow | MissingRowCheck) else 409
-            return ToolResult(ok=False, error=clean(str(error)), status=status)
-        return ToolResult(True, call.result)
+            attempt.event_changes = store.changes(since=writes_before)
+        self.ended = attempt.result.ok and self.compiled.tools[call.tool].ends_call
+        return attempt
 
     def grade(
         self,
@@ -173,7 +217,8 @@ class Episode:
         doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too.
         """
         with self._lock:
-            end_reason = "tool_stop" if self.ended else end_reason
+            if self.ended:
+                end_reason = "tool_stop"
             self.ended = True
         if self.order_inferred:
             self._findings.set_kept_read_backs_aside()
@@ -187,20 +232,22 @@ class Episode:
             speech=speech,
         )
         notes = (caller_note(line.turn, line.said.text) for line in self.log.user_lines)
-        used = {side: {m: Tokens.total(parts) for m, parts in models.items()} for side, models in self._usage.items()}
         return Trial(
             task_id=self.compiled_task.task.id,
             trial=number,
             events=self.events if speech else [self._without_withdrawn(event) for event in self.events],
-            changes=[write.as_change() for write in net_changes(self.log.store.writes)],
+            changes=self.log.store.changes(),
             caller_notes=list(filter(None, notes)),
             turns=self._turn,
-            duration_ms=round((time.perf_counter() - self._started) * 1000, 1),
+            duration_ms=_milliseconds_since(self._started),
             clock=self.compiled_task.clock,
             order_inferred=self.order_inferred,
-            usage=Usage(agent=used["agent"], user=used["user"]),
+            usage=Usage(agent=self._tokens_of("agent"), user=self._tokens_of("user")),
             **verdict,
         )
+
+    def _tokens_of(self, side: Side) -> dict[str, Tokens]:
+        return {model: Tokens.total(calls) for model, calls in self._usage[side].items()}
 
     def _without_withdrawn(self, event: Event) -> Event:
         if not isinstance(event, ToolEvent):
@@ -209,14 +256,16 @@ class Episode:
         return event.replace(violations=list(filter(stands, event.violations)), soft=list(filter(stands, event.soft)))
 
 
-def _expectations(compiled: CompiledDomain, compiled_task: CompiledTask) -> list[Expectation]:
+def _milliseconds_since(start: float) -> float:
+    return round((time.perf_counter() - start) * 1000, 1)
+
+
+def _expectations(compiled: CompiledDomain, task: CompiledTask) -> list[Expectation]:
     """Compiled once for all of a task's trials, as is the replay of its reference."""
-    if compiled_task.expectations is None:
-        reference = cache(lambda: _reference_log(compiled, compiled_task.task.id, compiled_task.clock))
-        compiled_task.expectations = compile_expectations(
-            compiled_task.task.expect, compiled.domain, compiled_task.time, reference
-        )
-    return compiled_task.expectations
+    if task.expectations is None:
+        reference = cache(lambda: _reference_log(compiled, task.task.id, task.clock))
+        task.expectations = compile_expectations(task.task.expect, compiled.domain, task.time, reference)
+    return task.expectations
 
 
 def _reference_log(compiled: CompiledDomain, task_id: str, clock: str | None) -> Log:

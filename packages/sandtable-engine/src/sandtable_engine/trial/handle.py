@@ -8,8 +8,8 @@ from typing import Any
 
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, Step, ToolRequest
-from sandtable_engine.trial.tool_result import ToolResult
 from sandtable_engine.world.rows import copy_of
+from sandtable_engine.world.source import ToolResult
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import Tokens
 
@@ -92,7 +92,11 @@ class TrialHandle:
     def _call(self, name: str, arguments: Any, named: dict[str, Any]) -> ToolResult:
         if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
             raise OutOfCalls
-        return self.episode.call(name, named if arguments is None else {**arguments, **named} if named else arguments)
+        if arguments is None:
+            arguments = named
+        elif named:
+            arguments = {**arguments, **named}
+        return self.episode.call(name, arguments)
 
     def say(self, text: str) -> None:
         """Speak in the middle of a turn. The caller hears it with the reply."""
@@ -117,5 +121,6 @@ class TrialHandle:
     async def wait_out_latency(self) -> None:
         """Wait for as long as `call` could not. The engine does this at the end of each turn."""
         if self._unwaited_ms:
-            delay, self._unwaited_ms = self._unwaited_ms, 0.0
+            delay = self._unwaited_ms
+            self._unwaited_ms = 0.0
             await asyncio.sleep(delay / 1000)

@@ -25,8 +25,9 @@ _CALLER_RULES = f"""\
 - When your business is settled, or plainly cannot be, say goodbye and end your message with {STOP}"""
 
 
-def _sections(*sections: tuple[str | None, str | None]) -> str:
-    return "\n\n".join(f"# {title}\n{text.strip()}" if title else text for title, text in sections if text)
+def _sections(opening: str, *sections: tuple[str, str | None]) -> str:
+    """The sections that have any text, each under its title."""
+    return "\n\n".join([opening, *(f"# {title}\n{text.strip()}" for title, text in sections if text)])
 
 
 def _spoken_time(time: datetime | None) -> str | None:
@@ -40,8 +41,9 @@ def _as_json(context: Mapping[str, Any]) -> str:
 def agent_prompt(
     description: str, policy: str | None, context: Mapping[str, Any], time: datetime | None, greeting: str | None
 ) -> str:
+    """The default system prompt of a model agent."""
     return _sections(
-        (None, _AGENT_ROLE),
+        _AGENT_ROLE,
         ("Whom you work for", description),
         ("The policy that you must follow", policy),
         ("What you know about this call", _as_json(context) if context else None),
@@ -64,8 +66,9 @@ def fill_template(template: str, policy: str, context: Mapping[str, Any], time: 
 
 
 def caller_prompt(description: str, persona: str | None, instructions: str, time: datetime | None) -> str:
+    """The system prompt of a model caller."""
     return _sections(
-        (None, "You are playing a person who has called a business, so that its agent can be rehearsed."),
+        "You are playing a person who has called a business, so that its agent can be rehearsed.",
         ("The business", description),
         ("Who you are", persona),
         ("What you want, and what you know", instructions),

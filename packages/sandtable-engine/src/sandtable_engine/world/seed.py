@@ -13,6 +13,8 @@ Index = TypeVar("Index")
 
 
 class SeedTable:
+    """One table's starting rows, by key."""
+
     def __init__(self, key_field: str, rows: dict[str, Row]) -> None:
         self.key_field = key_field
         self.rows = rows
@@ -36,13 +38,17 @@ class SeedTable:
         def by_values(rows: dict[str, Row]) -> dict[Hashable, list[str]]:
             keys: dict[Hashable, list[str]] = {}
             for key, row in rows.items():
-                keys.setdefault(tuple([equality_key(read_field(row, field)) for field in fields]), []).append(key)
+                values = tuple([equality_key(read_field(row, field)) for field in fields])
+                keys.setdefault(values, []).append(key)
             return keys
 
-        return self.index(fields, by_values).get(tuple(equality_key(value) for _, value in equalities), ())
+        wanted = tuple(equality_key(value) for _, value in equalities)
+        return self.index(fields, by_values).get(wanted, ())
 
 
 class Seed:
+    """A domain's tables, at any clock."""
+
     def __init__(self, domain: Domain) -> None:
         self._written = {name: SeedTable(table.key, table.keyed_rows()) for name, table in domain.world.tables.items()}
         self._dated_keys = lru_cache(maxsize=None)(self._find_dated_keys)
@@ -54,9 +60,9 @@ class Seed:
     def _at(self, name: str, time: datetime | None) -> SeedTable:
         """The table with its dates filled in. One that has none is the same object at every clock."""
         table = self._written[name]
-        if time is None or not (dated := self._dated_keys(name)):
+        if time is None or not self._dated_keys(name):
             return table
-        rows = table.rows | {key: resolve_values(table.rows[key], time) for key in dated}
+        rows = table.rows | {key: resolve_values(table.rows[key], time) for key in self._dated_keys(name)}
         # A table of days may be keyed by `$today+1d`.
         return SeedTable(table.key_field, {resolve_values(key, time): row for key, row in rows.items()})
 

@@ -7,7 +7,7 @@ rollback or a diff needs.
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sandtable_engine.errors import ToolError
 from sandtable_engine.world.rows import Row
@@ -17,20 +17,31 @@ from sandtable_spec.results import Change
 
 
 class NoSuchRow(ToolError):
+    """A call named a row that is not there."""
+
     def __init__(self, table: str, key: object) -> None:
         super().__init__(f"{table} {as_text(key)} not found")
 
 
 class Write(NamedTuple):
+    """One row before and after a change. None stands for a row that is not there."""
+
     table: str
     key: str
     before: Row | None
     after: Row | None
     key_was_generated: bool = False
 
+    @property
+    def kind(self) -> Literal["insert", "update", "delete"]:
+        if self.before is None:
+            return "insert"
+        if self.after is None:
+            return "delete"
+        return "update"
+
     def as_change(self) -> Change:
-        kind = "insert" if self.before is None else "delete" if self.after is None else "update"
-        return Change(table=self.table, key=self.key, kind=kind, before=self.before, after=self.after)
+        return Change(table=self.table, key=self.key, kind=self.kind, before=self.before, after=self.after)
 
 
 class _Layer:
@@ -43,7 +54,18 @@ class _Layer:
         self.next_number = len(seed.rows) + sum(key not in seed.rows for key in given) + 1
 
     def get(self, key: str) -> Row | None:
-        return self.rows[key] if key in self.rows else self.seed.rows.get(key)
+        if key in self.rows:
+            return self.rows[key]
+        return self.seed.rows.get(key)
+
+    def unused_key(self, table: str) -> str:
+        """A key for a row that came without one. That of a deleted seed row is not used again."""
+        number = self.next_number
+        while True:
+            key = f"{table}-{number}"
+            if self.get(key) is None and key not in self.seed.rows:
+                return key
+            number += 1
 
     def keys(self, among_seed: Iterable[str]) -> Iterator[str]:
         """These seed keys and all of the layer's own: in seed order, then in order of creation."""
@@ -57,6 +79,8 @@ class _Layer:
 
 
 class Store:
+    """One trial's tables, and the list of all its writes. The rows that it hands out must not be edited."""
+
     def __init__(self, seed: Seed, time: datetime | None, given: Mapping[str, Mapping[str, Row]]) -> None:
         self.time = time
         self.writes: list[Write] = []
@@ -87,8 +111,10 @@ class Store:
 
     def find(self, table: str, where: Matcher | None = None) -> Iterator[tuple[str, Row]]:
         layer = self._layer(table)
-        equalities = where.equalities if where else ()
-        for key in layer.keys(layer.seed.keys_where(equalities) if equalities else layer.seed.rows):
+        candidates: Iterable[str] = layer.seed.rows
+        if where and where.equalities:
+            candidates = layer.seed.keys_where(where.equalities)
+        for key in layer.keys(candidates):
             row = layer.get(key)
             if row is not None and (where is None or where.matches(row)):
                 yield key, row
@@ -97,12 +123,13 @@ class Store:
         """Add a row under `key`, else under its key field, else under a key made up for it."""
         layer = self._layer(table)
         field = layer.seed.key_field
-        key = values.get(field) if key is None else key
-        if generated := key is None:
-            number = layer.next_number
-            while layer.get(key := f"{table}-{number}") is not None or key in layer.seed.rows:
-                number += 1
-            values = {field: key, **values} | {field: key}
+        if key is None:
+            key = values.get(field)
+        generated = key is None
+        if generated:
+            key = layer.unused_key(table)
+            values = {field: key, **values}  # the key comes first in the row
+            values[field] = key
         elif layer.get(as_text(key)) is not None:
             raise ToolError(f"{table} {as_text(key)} already exists")
         self._write(table, as_text(key), values, generated)
@@ -110,9 +137,9 @@ class Store:
 
     def replace(self, table: str, key: object, row: Row) -> Row:
         field = self._layer(table).seed.key_field
-        if field in row and not equal(row[field], self.require(table, key).get(field, as_text(key))):
+        old = self.require(table, key)
+        if field in row and not equal(row[field], old.get(field, as_text(key))):
             raise ToolError(f"the {field} of {table} {as_text(key)} cannot be changed")
-        self.require(table, key)
         self._write(table, as_text(key), row)
         return row
 
@@ -128,13 +155,19 @@ class Store:
         layer = self._layer(table)
         self.writes.append(Write(table, key, layer.get(key), row, key_was_generated))
         layer.rows[key] = row
-        layer.next_number += key_was_generated
+        if key_was_generated:
+            layer.next_number += 1
+
+    def changes(self, since: int = 0) -> list[Change]:
+        """How each row now differs from what it was after the first `since` writes."""
+        return [write.as_change() for write in net_changes(self.writes[since:])]
 
     def roll_back(self, writes_to_keep: int) -> None:
         while len(self.writes) > writes_to_keep:
             write = self.writes.pop()
             layer = self._layers[write.table]
-            layer.next_number -= write.key_was_generated
+            if write.key_was_generated:
+                layer.next_number -= 1
             if write.before is None and write.key not in layer.seed.rows:
                 del layer.rows[write.key]
             else:

@@ -1,4 +1,4 @@
-"""A tool, compiled into one function from the store and the checked arguments to a result."""
+"""The domain's own tools, each compiled into one function from the store and the arguments to a result."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -8,7 +8,8 @@ from typing import Any, assert_never
 
 from sandtable_engine.errors import DomainBug, ToolError
 from sandtable_engine.loading import import_file, users_traceback
-from sandtable_engine.world.rows import copy_of, plain
+from sandtable_engine.world.rows import clean, copy_of, plain
+from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import NoSuchRow, Store
 from sandtable_engine.world.world import World
 from sandtable_spec import SandtableError
@@ -17,6 +18,7 @@ from sandtable_spec.domain import (
     Check,
     CreateOp,
     DeleteOp,
+    Domain,
     GetOp,
     ListOp,
     Param,
@@ -29,11 +31,26 @@ from sandtable_spec.language import MISSING, EvaluationError, as_number, as_text
 Action = Callable[[Store, Mapping[str, Any]], Any]
 
 
-class MissingRowCheck(ToolError):
+class _MissingRow(ToolError):
     """A check's own words for a row that is not there."""
 
 
-def compile_tool(tool: Tool, folder: Path) -> Action:
+class DomainTools:
+    """The tool source that runs a domain's ops and handlers. Building one imports the handlers."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._actions = {tool.name: _compile_tool(tool, domain.folder) for tool in domain.tools}
+
+    def run(self, tool: str, args: Mapping[str, Any], store: Store) -> ToolResult:
+        try:
+            return ToolResult(True, self._actions[tool](store, args))
+        except (NoSuchRow, _MissingRow) as error:
+            return ToolResult(ok=False, error=clean(str(error)), status=404)
+        except ToolError as error:
+            return ToolResult(ok=False, error=clean(str(error)), status=409)
+
+
+def _compile_tool(tool: Tool, folder: Path) -> Action:
     """The action is all or nothing. It raises ToolError for the agent to see, or DomainBug."""
     checks = [_compile_check(check, tool.params) for check in tool.checks]
     steps = [_compile_op(op, tool.params) for op in tool.ops]
@@ -45,7 +62,8 @@ def compile_tool(tool: Tool, folder: Path) -> Action:
         try:
             for check in checks:
                 check(store, args)
-            return [step(store, args) for step in steps][tool.returns]
+            results = [step(store, args) for step in steps]
+            return results[tool.returns]
         except (Exception, SystemExit) as error:
             store.roll_back(writes_before)
             if isinstance(error, ToolError):
@@ -70,8 +88,10 @@ def _compile_check(check: Check, params: Mapping[str, Param]) -> Action:
         if row is not None and where.matches(row):
             return
         error = as_text(error_of(args, store.time))
+        if row is None and error:
+            raise _MissingRow(error)
         if row is None:
-            raise MissingRowCheck(error) if error else NoSuchRow(check.table, key)
+            raise NoSuchRow(check.table, key)
         # Field names only: a value here could be one that the agent must not learn.
         fields = ", ".join(dict.fromkeys(field for field, _, _ in where.failures(row)))
         raise ToolError(error or f"{check.table} {as_text(key)} does not meet the condition on {fields}")
@@ -81,8 +101,7 @@ def _compile_check(check: Check, params: Mapping[str, Param]) -> Action:
 
 def _compile_op(op: GetOp | ListOp | CreateOp | UpdateOp | DeleteOp | RespondOp, params: Mapping[str, Param]) -> Action:
     if isinstance(op, RespondOp):
-        respond = compile_template(op.respond, params)
-        return lambda store, args: None if (value := respond(args, store.time)) is MISSING else value
+        return _compile_respond(op, params)
     if isinstance(op, ListOp):
         return _compile_list(op, params)
     table = op.table
@@ -100,6 +119,16 @@ def _compile_op(op: GetOp | ListOp | CreateOp | UpdateOp | DeleteOp | RespondOp,
     assert_never(op)
 
 
+def _compile_respond(op: RespondOp, params: Mapping[str, Param]) -> Action:
+    template = compile_template(op.respond, params)
+
+    def run(store: Store, args: Mapping[str, Any]) -> Any:
+        value = template(args, store.time)
+        return None if value is MISSING else value
+
+    return run
+
+
 def _compile_list(op: ListOp, params: Mapping[str, Param]) -> Action:
     clause = compile_clause(op.where, params)
     limit_of = compile_template(op.limit, params)
@@ -107,7 +136,10 @@ def _compile_list(op: ListOp, params: Mapping[str, Param]) -> Action:
     def run(store: Store, args: Mapping[str, Any]) -> list[Any]:
         limit = as_number(limit_of(args, store.time))
         found = store.find(op.table, clause.bind(args, store.time))
-        return [row for _, row in islice(found, None if limit is None else min(max(int(limit), 0), 2**31))]
+        if limit is not None:
+            # The agent may send any number, and islice takes only those that fit an index.
+            found = islice(found, min(max(int(limit), 0), 2**31))
+        return [row for _, row in found]
 
     return run
 
@@ -120,7 +152,8 @@ def _compile_handler(handler: str, params: Mapping[str, Param], folder: Path) ->
     after_world = list(inspect.signature(function).parameters.values())[1:]
     named = [each for each in after_world if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     required = [each.name for each in named if each.default is each.empty]
-    if named and named[0].name in ALL_ARGUMENTS and named[0].name not in params:
+    takes_one_dict = named and named[0].name in ALL_ARGUMENTS and named[0].name not in params
+    if takes_one_dict:
         return lambda store, args: plain(function(World(store), copy_of(dict(args))))
     # Or the first agent to leave an optional argument out would crash the handler.
     left_out = dict.fromkeys(name for name in required if name in params)

@@ -23,9 +23,11 @@ class World:
         return format_clock(self._store.time) if self._store.time else None
 
     def get(self, table: str, key: object) -> Row | None:
+        """The row with this key, or None."""
         return copy_of(self._store.get(table, key))
 
     def keys(self, table: str) -> list[str]:
+        """The keys of all the table's rows, in order."""
         return [key for key, _ in self._store.find(table)]
 
     def list(self, table: str, where: Mapping[str, Any] | None = None) -> list[Row]:
@@ -41,7 +43,9 @@ class World:
         return copy_of(self._store.update(table, key, plain(changes)))
 
     def replace(self, table: str, key: object, row: Row) -> Row:
+        """Put a whole row in place of the one with this key."""
         return copy_of(self._store.replace(table, key, plain(row)))
 
     def delete(self, table: str, key: object) -> Row:
+        """Remove a row, and return it."""
         return copy_of(self._store.delete(table, key))
