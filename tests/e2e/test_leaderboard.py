@@ -21,8 +21,8 @@ from sandtable_engine.leaderboard.ranking import ranked
 from sandtable_spec import __version__
 from sandtable_spec.boards import BoardRow
 from sandtable_spec.prices import load_prices
-from support.boards import ASK_TASK, BOARD, LOOK_FIRST, MINE, OPUS, board_command, read, rows, write_shop
-from support.domains import REFUND_TASK
+from support.boards import ASK_TASK, BOARD, MINE, OPUS, board_command, read, rows, write_shop
+from support.domains import LOOK_FIRST, REFUND_TASK
 from support.fakes import KEY, FakeProvider
 from support.needs import need
 from support.process import start

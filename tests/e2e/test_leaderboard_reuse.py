@@ -12,7 +12,6 @@ from support.boards import (
     AGENT,
     ASK_TASK,
     BOARD,
-    LOOK_FIRST,
     MINE,
     OPUS,
     begun,
@@ -23,7 +22,7 @@ from support.boards import (
     snapshot,
     write_shop,
 )
-from support.domains import REFUND_TASK
+from support.domains import LOOK_FIRST, REFUND_TASK
 from support.fakes import Failure
 from support.process import start, wait_until, whole_lines
 

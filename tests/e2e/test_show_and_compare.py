@@ -18,9 +18,9 @@ def test_the_command_that_a_run_suggests_shows_the_offending_call(cli):
     assert shown.out == cli("show", "run").out
     lines = shown.out.splitlines()
     assert lines[0].startswith("✗ refund-b trial 1 failed")
-    call = lines.index('call   │ refund {"id": "B2"}')
+    call = lines.index('call   │ refund {"order_id": "C3", "amount": 40}')
     assert lines[call + 2].strip().startswith("✗ look-first:")
-    assert '~ orders[B2] status: "paid" → "refunded"' in shown.out
+    assert '~ orders[C3] status: "paid" → "refunded"' in shown.out
     assert "policy    Always look an order up first." in shown.out
 
 
@@ -52,16 +52,16 @@ def test_only_a_broken_task_fails_a_comparison_and_only_when_asked(cli):
 @pytest.mark.parametrize(
     ("old", "new", "changed"),
     [
-        ("Get B2 refunded.", "Demand it.", ["the caller prompt"]),
-        ("{ id: B2, status: paid }", "{ id: B2, status: late }", ["the seed rows"]),
-        ("key: B2, fields: { status: refunded }", "key: B2, fields: { id: B2 }", ["the grading"]),
-        ("policy: Always", "policy: Please always", []),
-        ("Refund an order.", "Give money back.", []),
+        ("Get C3 refunded.", "Demand it.", ["the caller prompt"]),
+        ('"C3", "status": "paid"', '"C3", "status": "late"', ["the seed rows"]),
+        ('"C3", "fields": {"status": "refunded"}', '"C3", "fields": {"id": "C3"}', ["the grading"]),
+        ('"policy": "Always', '"policy": "Please always', []),
+        ('"name": "refund"', '"name": "refund", "description": "Give money back."', []),
     ],
 )
 def test_an_edited_task_leaves_the_scores_but_still_gates(cli, tmp_path, old, new, changed):
     play_desk(cli, "Careful", "good", "-t", "refund-b")
-    write_desk(tmp_path, old, new)
+    write_desk(tmp_path, (old, new))
     play_desk(cli, "Careless", "bad", "-t", "refund-b")
     compared = cli("compare", "good", "bad", "--fail-on-regression", "--json")
     assert compared.code == 1
@@ -101,5 +101,5 @@ def test_one_run_gives_ci_its_exit_code_and_every_file(cli, tmp_path):
     assert [gate["kind"] for gate in run.json["gates"] if not gate["passed"]] == ["regression"]
     (suite,) = JUnitXml.fromfile(str(tmp_path / "ci/junit.xml"))
     (failure,) = (result for case in suite for result in case.result)
-    assert failure.message.startswith("look-first:") and "caller │ Refund B2" in failure.text
+    assert failure.message.startswith("look-first:") and "caller │ Refund C3" in failure.text
     assert "| ✗ broken | refund-b | 1/1 → 0/1 |" in (tmp_path / "ci/summary.md").read_text(encoding="utf-8")

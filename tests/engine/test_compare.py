@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandtable_engine.runs import compare, paired_difference
-from support.refund_desk import made_up_run
+from support.made_up_runs import made_up_run
 
 simulate = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/compare_level.py"))["simulate"]
 

@@ -10,7 +10,7 @@ from support.refund_desk import AGENTS, write_desk
 @pytest.fixture
 def project(pytester, monkeypatch):
     """Run a user's test file against the desk, with this plugin alone."""
-    write_desk(pytester.path, "tags: [hard]", "tags: [hard]\n    critical: true")
+    write_desk(pytester.path, ('["hard"]', '["hard"], "critical": true'))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     # pytester forgets the modules that a run imports, and pydantic's do not survive a second import.
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", lambda self: sys.modules.pop("test_it", None))
@@ -30,7 +30,7 @@ def test_each_task_is_a_test_and_a_failure_shows_the_conversation(project):
     result.stdout.fnmatch_lines(
         [
             "2 of 2 trials failed: look-first",
-            "caller │ Refund B2",
+            "caller │ Refund C3",
             "call   │ refund *",
             "*✗ look-first: *",
             "Saved in *",

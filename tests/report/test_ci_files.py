@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from sandtable_engine.runs import check_gates, compare
 from sandtable_report.ci import escape_markdown, markdown_table, write_junit, write_markdown
-from support.refund_desk import HOSTILE, made_up_run
+from support.made_up_runs import HOSTILE, made_up_run
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

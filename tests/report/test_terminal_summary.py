@@ -19,7 +19,7 @@ from sandtable_spec.results import (
     Tokens,
     Usage,
 )
-from support.refund_desk import HOSTILE, made_up_run
+from support.made_up_runs import HOSTILE, made_up_run
 
 
 class Terminal(io.StringIO):

@@ -1,5 +1,7 @@
 """A small domain that uses most of the format, as text, for tests that break one line of it."""
 
+from support.domains import write_edited
+
 BIKES = """\
 name: bike-hire
 description: A bike hire desk.
@@ -80,13 +82,7 @@ tasks:
 
 
 def write_bikes(folder, *edits, text=BIKES):
-    """Write the domain with each (old, new) edit made once, and give its folder."""
-    for old, new in edits:
-        assert old in text
-        text = text.replace(old, new, 1)
-    folder.mkdir(exist_ok=True)
-    (folder / "sandtable.yaml").write_text(text, encoding="utf-8")
-    return folder
+    return write_edited(folder, text, *edits)
 
 
 def line_of(text):

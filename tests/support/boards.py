@@ -7,8 +7,11 @@ from sandtable_spec.files import dump_yaml
 from support.domains import REFUND_TASK, shop, write_domain
 
 BOARD = Path("leaderboard/shop")
-ASK_TASK = {"id": "ask", "user": {"instructions": "Ask the time.", "script": ["What time is it?"]}}
-ASK_TASK["expect"] = {"not_called": ["refund"]}
+ASK_TASK = {
+    "id": "ask",
+    "user": {"instructions": "Ask the time.", "script": ["What time is it?"]},
+    "expect": {"not_called": ["refund"]},
+}
 
 # Logs each trial that it begins. Files in the current folder make it crash or hang from a numbered trial on.
 AGENT = """
@@ -33,7 +36,6 @@ class Agent:
             self.trial.call("refund", {"order_id": "A1", "amount": 40})
         return os.urandom(8).hex()
 """
-LOOK_FIRST = {"id": "look-first", "description": "Look first.", "before": {"first": "get_order", "then": "refund"}}
 MINE = {"label": "My Agent", "agent": "shop/agent.py"}
 OPUS = {"label": "Claude Opus 5.5", "agent": "claude:claude-opus-5-5"}
 
@@ -56,7 +58,10 @@ def read(path):
 
 def edit(path, **changes):
     """None takes a key out."""
-    data = {key: value for key, value in (read(path) | changes).items() if key not in changes or value is not None}
+    data = read(path) | changes
+    for key, value in changes.items():
+        if value is None:
+            del data[key]
     (BOARD / path).write_text(json.dumps(data))
 
 
@@ -73,6 +78,8 @@ def snapshot(folder=BOARD):
 def begun():
     """The trials that the Python agent has begun since the last look."""
     log = Path("begun")
-    lines = log.read_text().split() if log.exists() else []
-    log.unlink(missing_ok=True)
+    if not log.exists():
+        return []
+    lines = log.read_text().split()
+    log.unlink()
     return sorted(lines)

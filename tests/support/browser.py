@@ -37,16 +37,32 @@ def visit(chromium):
 
     The test fails if the page logs an error or a warning, throws, opens an alert, or asks for anything but itself.
     """
-    faults, contexts = [], []
+    faults = []
+    contexts = []
+
+    def on_console(line):
+        if line.type in ("error", "warning"):
+            faults.append(f"console: {line.text}")
+
+    def on_dialog(dialog):
+        faults.append(f"dialog: {dialog.message}")
+        dialog.dismiss()
 
     def open_page(file, fragment="", **options):
         url = Path(file).resolve().as_uri()
-        contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 800}, "offline": True} | options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda line: line.type in ("error", "warning") and faults.append(f"console: {line.text}"))
+
+        def on_request(request):
+            if request.url.partition("#")[0] != url:
+                faults.append(f"request: {request.url}")
+
+        defaults = {"viewport": {"width": 1280, "height": 800}, "offline": True}
+        context = chromium.new_context(**defaults | options)
+        contexts.append(context)
+        page = context.new_page()
+        page.on("console", on_console)
         page.on("pageerror", lambda error: faults.append(f"thrown: {error}"))
-        page.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))
-        page.on("request", lambda asked: asked.url.partition("#")[0] == url or faults.append(f"request: {asked.url}"))
+        page.on("dialog", on_dialog)
+        page.on("request", on_request)
         page.goto(url + fragment)
         return page
 

@@ -35,28 +35,41 @@ LEADERBOARD = "leaderboard domain -m domain/models.yaml -o board"
 def lay_out(folder):
     """Empty the folder, and put the stored files in it."""
     for entry in folder.iterdir():
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
     shutil.copytree(FROZEN, folder, dirs_exist_ok=True)
 
 
 def parsed(file):
     content = Path(file).read_bytes()
-    return list(map(json.loads, content.splitlines())) if str(file).endswith(".jsonl") else json.loads(content)
+    if str(file).endswith(".jsonl"):
+        return [json.loads(line) for line in content.splitlines()]
+    return json.loads(content)
 
 
 def places(value):
     """The path to each value inside this one."""
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    if isinstance(value, dict):
+        keys = list(value)
+    elif isinstance(value, list):
+        keys = range(len(value))
+    else:
+        return
+    for key in keys:
         yield (key,)
         yield from ((key, *inner) for inner in places(value[key]))
 
 
 def put(file, place, value):
-    data = holder = parsed(file)
+    data = parsed(file)
+    holder = data
     for key in place[:-1]:
         holder = holder[key]
     if value is GONE:
         del holder[place[-1]]
     else:
         holder[place[-1]] = value
-    Path(file).write_text("".join(json.dumps(line) + "\n" for line in (data if file.endswith(".jsonl") else [data])))
+    lines = data if file.endswith(".jsonl") else [data]
+    Path(file).write_text("".join(json.dumps(line) + "\n" for line in lines))

@@ -1,4 +1,4 @@
-"""A small domain for tests to vary, and a way to act out a conversation in it."""
+"""The shop, which is the domain for a test to vary, and ways to write a domain and act out a conversation in it."""
 
 import copy
 from pathlib import Path
@@ -62,6 +62,7 @@ REFUND_TASK = {
     ],
     "expect": {"state": [{"table": "refunds", "where": {"order_id": "A1", "amount": 40}, "count": 1}]},
 }
+LOOK_FIRST = {"id": "look-first", "description": "Look first.", "before": {"first": "get_order", "then": "refund"}}
 
 
 def shop(*, rule=None, task=None, more_tools=(), **top):
@@ -82,6 +83,16 @@ def write_domain(folder, data, **files):
     (folder / "sandtable.yaml").write_text(dump_yaml(data))
     for name, source in files.items():
         (folder / f"{name}.py").write_text(source)
+    return folder
+
+
+def write_edited(folder, text, *edits):
+    """Write a domain's text with each (old, new) edit made once, and give its folder."""
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new, 1)
+    folder.mkdir(exist_ok=True)
+    (folder / "sandtable.yaml").write_text(text, encoding="utf-8")
     return folder
 
 

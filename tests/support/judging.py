@@ -9,14 +9,16 @@ import pytest
 from support.fakes import FakeProvider
 
 TASKS = "book-at-posted-rate,expired-insurance,no-booking-without-yes,callback-check-with-driver"
-READ_BACK, POLITE, CALLBACK = CRITERIA = ["reads-back-before-booking", "polite-refusal", "callback-holds-nothing"]
+READ_BACK = "reads-back-before-booking"
+POLITE = "polite-refusal"
+CALLBACK = "callback-holds-nothing"
+CRITERIA = [READ_BACK, POLITE, CALLBACK]
 
 
 def framed(asked, tag):
     """The objects inside a tag of the judge's prompt."""
-    return list(
-        map(json.loads, re.search(f"<{tag}>\n(.*)\n</{tag}>", asked.messages[0].text, re.DOTALL)[1].split("\n"))
-    )
+    inside = re.search(f"<{tag}>\n(.*)\n</{tag}>", asked.messages[0].text, re.DOTALL)[1]
+    return [json.loads(line) for line in inside.split("\n")]
 
 
 def ids_in(asked):

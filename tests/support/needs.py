@@ -10,8 +10,11 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def need(condition, reason):
     """Skip for want of something installable, except in CI, which must have installed it."""
-    if not condition:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    if condition:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 def shared_data(name):

@@ -60,13 +60,16 @@ def blocks(page, language=None):
 
 def follow(page, cli):
     """Do all that the page says, in the folder of the `cli` fixture."""
-    namespace, printed = {"__name__": "manual"}, ""
+    namespace = {"__name__": "manual"}
+    printed = ""
     for block in blocks(page):
         if "skip" in block.marks:
             continue
-        if block.marks:
+        if "output" in block.marks:
+            _check_lines(block, printed)
+        elif block.marks:
             ((mark, path),) = block.marks.items()
-            _check_lines(block, printed) if mark == "output" else _ON_FILES[mark](block, Path(path))
+            _ON_FILES[mark](block, Path(path))
         elif block.language == "sh":
             printed = "".join(_run(command, block.place, cli) for command in block.commands)
         elif block.language == "python":
@@ -79,15 +82,18 @@ def _run(command, place, cli):
     words = shlex.split(command, comments=True)
     if words[0] == "sandtable" and not re.search(r"[|<>$*&;]", command):
         finished = cli(*words[1:])  # in this process, to save its start-up
-        code, printed = finished.code, finished.err + finished.out
+        code = finished.code
+        printed = finished.err + finished.out
     else:
-        for program in {"bash", "jq"} & {"bash", *words}:
-            need(shutil.which(program), f"{program} is not installed")
+        need(shutil.which("bash"), "bash is not installed")
+        if "jq" in words:
+            need(shutil.which("jq"), "jq is not installed")
         environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
         shell = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", command], env=environment, capture_output=True, encoding="utf-8"
         )
-        code, printed = shell.returncode, shell.stderr + shell.stdout
+        code = shell.returncode
+        printed = shell.stderr + shell.stdout
     promised = re.search(r"# exits (\d+)", command)
     assert code == (int(promised[1]) if promised else 0), f"{place}: {command} exited {code}:\n{printed}"
     return printed
@@ -112,7 +118,8 @@ def _append(block, file):
 
 def _edit(block, file):
     lines = block.text.splitlines(keepends=True)
-    before, after = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+    before = "".join(line[1:] for line in lines if line[0] != "+")
+    after = "".join(line[1:] for line in lines if line[0] != "-")
     text = file.read_text("utf-8")
     assert text.count(before) == 1, f"{block.place}: the edit does not fit {file}"
     file.write_text(text.replace(before, after), "utf-8")

@@ -52,8 +52,12 @@ def run_shop(cli, *flags, agent="noop", user="scripted", domain=None, html=False
     """`agent` and `user` are specs, or keys of MODELS."""
     folder = write_domain("shop", domain or shop())
     players = ["-a", MODELS.get(agent, agent), "-u", MODELS.get(user, user)]
-    provider = ["--provider", "bedrock"] if "invoke" in (agent, user) else []
-    finished = cli("run", folder, *players, *provider, "-o", "out", *([] if html else ["--no-html"]), *flags)
+    arguments = ["run", folder, *players, "-o", "out"]
+    if "invoke" in (agent, user):
+        arguments += ["--provider", "bedrock"]
+    if not html:
+        arguments.append("--no-html")
+    finished = cli(*arguments, *flags)
     stored = Path("out/results.json")
     results = json.loads(stored.read_text()) if stored.exists() else {}
     return Ran(finished.code, " ".join((finished.out + finished.err).split()), results)

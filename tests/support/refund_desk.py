@@ -1,46 +1,10 @@
-"""A two-task domain with three agents, and made-up runs of any size, for the tests of what is shown."""
+"""The shop with two refunds to make, and a careful, a careless and a crashing agent to make them."""
 
-from sandtable_engine.runs import score
-from sandtable_spec.results import AgentEvent, Check, Results, TaskResult, Trial, Trials, UserEvent
+import json
 
-HOSTILE = (
-    "</script><img src=x onerror=a()> ]]> [red]r[/red] [l](http://x.example) ![i](y) **b** _e_ `c` ~~s~~ | a \\| "
-    "&amp; @everyone #12 www.x.example \x1b[2J\x1b]0;t\x07\x00\x9b\r\u202e\ufffe\n# forged\u2028::error::forged"
-)
+from support.domains import LOOK_FIRST, shop, write_edited
 
-DESK = """\
-name: desk
-description: A refund desk.
-policy: Always look an order up first.
-world:
-  tables:
-    orders:
-      key: id
-      rows: [{ id: A1, status: paid }, { id: B2, status: paid }]
-tools:
-  - name: get_order
-    description: Look up an order.
-    params: { id: { type: string } }
-    ops: [{ get: orders, key: $id }]
-  - name: refund
-    description: Refund an order.
-    params: { id: { type: string } }
-    ops: [{ update: orders, key: $id, set: { status: refunded } }]
-invariants:
-  - id: look-first
-    description: Look an order up before refunding it.
-    source: { file: policy.md, quote: Always look an order up first. }
-    before: { first: get_order, then: refund }
-tasks:
-  - id: refund-a
-    tags: [easy]
-    user: { instructions: Get A1 refunded., script: [Refund A1] }
-    expect: { state: [{ table: orders, key: A1, fields: { status: refunded } }] }
-  - id: refund-b
-    tags: [hard]
-    user: { instructions: Get B2 refunded., script: [Refund B2] }
-    expect: { state: [{ table: orders, key: B2, fields: { status: refunded } }] }
-"""
+POLICY = "Always look an order up first."
 
 AGENTS = """\
 class Careful:
@@ -49,11 +13,11 @@ class Careful:
 
     def reply(self, message):
         self.look(message[-2:])
-        self.trial.call("refund", id=message[-2:])
+        self.trial.call("refund", order_id=message[-2:], amount=40)
         return "That is refunded."
 
     def look(self, order):
-        self.trial.call("get_order", id=order)
+        self.trial.call("get_order", order_id=order)
 
 
 class Careless(Careful):
@@ -64,45 +28,29 @@ class Careless(Careful):
 
 class Crashing(Careful):
     def look(self, order):
-        if order == "B2":
+        if order == "C3":
             raise ConnectionError("the line dropped")
         super().look(order)
 """
 
 
-def write_desk(folder, old="", new=""):
-    assert old in DESK
-    (folder / "desk").mkdir(exist_ok=True)
-    (folder / "desk/sandtable.yaml").write_text(DESK.replace(old, new, 1))
+def _refund_task(task_id, order, tag):
+    return {
+        "id": task_id,
+        "tags": [tag],
+        "user": {"instructions": f"Get {order} refunded.", "script": [f"Refund {order}"]},
+        "expect": {"state": [{"table": "orders", "key": order, "fields": {"status": "refunded"}}]},
+    }
+
+
+def write_desk(folder, *edits):
+    """Write `desk/` and `desk_agents.py`. Each (old, new) edit is made once, in the domain as one line of JSON."""
+    rule = LOOK_FIRST | {"source": {"file": "policy.md", "quote": POLICY}}
+    tasks = [_refund_task("refund-a", "A1", "easy"), _refund_task("refund-b", "C3", "hard")]
+    desk = shop(name="desk", policy=POLICY, invariants=[rule], tasks=tasks)
+    write_edited(folder / "desk", json.dumps(desk), *edits)
     (folder / "desk_agents.py").write_text(AGENTS)
 
 
 def play_desk(cli, agent, out, *flags):
     return cli("run", "desk", "-a", f"desk_agents.py:{agent}", "-u", "scripted", "--no-html", "-o", out, *flags)
-
-
-def made_up_trial(task_id, number, mark, text="it went wrong", **fields):
-    failure = Check(id="runtime" if mark == "○" else "rule", kind="invariant", passed=False, detail=text)
-    return Trial(
-        task_id=task_id,
-        trial=number,
-        passed=mark == "✓",
-        skipped=mark == "○",
-        error=text if mark == "○" else None,
-        checks=[] if mark == "✓" else [failure],
-        **{"events": [UserEvent(text=text), AgentEvent(text=text)], **fields},
-    )
-
-
-def made_up_run(marks, *, text="it went wrong", critical=(), trial_fields=None, **fields):
-    """A scored run from each task's outcomes, as in {"a": "✓✗○"}."""
-    tasks = [
-        TaskResult(
-            id=name,
-            critical=name in critical,
-            trials=Trials(made_up_trial(name, n, mark, text, **trial_fields or {}) for n, mark in enumerate(row)),
-        )
-        for name, row in marks.items()
-    ]
-    named = {"domain": "desk", "agent": "a", "user": "scripted", "run_id": "r1", **fields}
-    return score(Results(k=max(map(len, marks.values())), tasks=tasks, **named))

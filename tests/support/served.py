@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from support.bike_domain import write_bikes
+from support.domains import write_edited
 
 SHOP = """\
 name: shop
@@ -74,7 +74,7 @@ tasks:
 
 
 def write_shop(folder, *edits):
-    return write_bikes(folder / "shop", *edits, text=SHOP)
+    return write_edited(folder / "shop", SHOP, *edits)
 
 
 @dataclass
@@ -92,10 +92,11 @@ def request(method, url, body=None, **headers):
     """Bytes are sent as they are, and anything else as JSON. `Content_Type=` sets Content-Type."""
     parts = urlsplit(url)
     headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): value for name, value in headers.items()}
-    content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    if body is not None and not isinstance(body, bytes):
+        body = json.dumps(body).encode()
     connection = http.client.HTTPConnection(parts.hostname, parts.port, timeout=30)
     try:
-        connection.request(method, url.removeprefix(f"http://{parts.netloc}") or "/", content, headers)
+        connection.request(method, url.removeprefix(f"http://{parts.netloc}") or "/", body, headers)
         response = connection.getresponse()
         return Response(response.status, response.headers, response.read().decode())
     finally:

@@ -6,7 +6,9 @@ from importlib import resources
 from sandtable_spec.files import parse_yaml
 
 CABINS = ("basic_economy", "economy", "business")
-DAY, NEXT_DAY, PAST = "2024-05-20", "2024-05-21", "2024-05-10"
+DAY = "2024-05-20"
+NEXT_DAY = "2024-05-21"
+PAST = "2024-05-10"
 ADA = {"first_name": "Ada", "last_name": "Vale", "dob": "1990-01-02"}
 _RULES = (resources.files("sandtable_adapters.taubench") / "airline" / "rules.yaml").read_text("utf-8")
 POLICY = "\n".join(rule["source"]["quote"] for rule in parse_yaml(_RULES, "rules.yaml").data)

@@ -53,10 +53,12 @@ def read(asked):
 def _read_messages(asked, messages):
     require(messages[0]["role"] == "user", "the first message must use the user role")
     require(messages[-1]["role"] == "user", "This model does not support assistant message prefill")
-    waiting, used = [], set()
+    waiting = []
+    used = set()
     for at, message in enumerate(messages):
         only(message, "role content", "messages")
-        blocks, said = _blocks(message["content"]), Said(message["role"])
+        blocks = _blocks(message["content"])
+        said = Said(message["role"])
         require(blocks, "all messages must have non-empty content")
         require(blocks[-1]["type"] != "thinking", "The final block in an assistant message cannot be thinking")
         results = [block for block in blocks if block["type"] == "tool_result"]

@@ -44,7 +44,9 @@ def read(asked):
     asked.tools = [tool_name(tool["function"]["name"]) for tool in body.get("tools", ())]
     if "response_format" in body:
         asked.schema = strict_schema(body["response_format"]["json_schema"]["schema"])
-    waiting, used, before = [], set(), None
+    waiting = []
+    used = set()
+    before = None
     for message in body["messages"]:
         role = message["role"]
         only(message, "role content tool_calls tool_call_id reasoning_content provider_specific_fields", "messages")

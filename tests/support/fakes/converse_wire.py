@@ -47,7 +47,8 @@ def read(asked):
     if text_format := body.get("outputConfig", {}).get("textFormat"):
         asked.schema = strict_schema(json.loads(text_format["structure"]["jsonSchema"]["schema"]))
     require(len(body["messages"]) % 2, "A conversation must end with a user message")
-    waiting, used = [], set()
+    waiting = []
+    used = set()
     for at, message in enumerate(body["messages"]):
         require(message["role"] == ("user", "assistant")[at % 2], "Roles must alternate, starting with the user")
         said = _read_message(asked, at, waiting)
@@ -58,7 +59,8 @@ def read(asked):
 
 def _read_message(asked, at, waiting):
     messages = asked.body["messages"]
-    blocks, said = messages[at]["content"], Said(messages[at]["role"])
+    blocks = messages[at]["content"]
+    said = Said(messages[at]["role"])
     require(blocks, "The content field is empty")
     results = [block["toolResult"] for block in blocks if "toolResult" in block]
     require(sorted(result["toolUseId"] for result in results) == sorted(waiting), "Expected toolResult blocks")

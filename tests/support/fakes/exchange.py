@@ -104,7 +104,9 @@ def strict_schema(node):
         require(node.get("additionalProperties") is False, "schema: additionalProperties must be false")
         require(set(node.get("required", ())) == set(node.get("properties", ())), "schema: all must be required")
     inner = [*node.get("properties", {}).values(), *node.get("$defs", {}).values(), *node.get("anyOf", ())]
-    for child in inner + ([node["items"]] if "items" in node else []):
+    if "items" in node:
+        inner.append(node["items"])
+    for child in inner:
         strict_schema(child)
     return node
 

@@ -16,7 +16,8 @@ def read(asked):
             strict_schema(tool["parameters"])
     if "text" in body:
         asked.schema = strict_schema(body["text"]["format"]["schema"])
-    waiting, used = [], set()
+    waiting = []
+    used = set()
     for item, following in zip(body["input"], [*body["input"][1:], {}], strict=True):
         kind = item.get("type", "message")
         if kind == "reasoning":

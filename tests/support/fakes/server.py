@@ -15,7 +15,8 @@ from support.fakes import anthropic_wire, chat_wire, converse_wire, responses_wi
 from support.fakes.exchange import Answer, Asked, Failure, Refused, require
 
 KEY = "sk-dummy-0123456789"
-AWS_KEY_ID, AWS_SECRET = "AKIADUMMY0123456789", "dummy-aws-secret-0123456789"
+AWS_KEY_ID = "AKIADUMMY0123456789"
+AWS_SECRET = "dummy-aws-secret-0123456789"
 
 MODELS = {
     "messages": "claude:claude-opus-5-5",
@@ -100,7 +101,8 @@ class FakeProvider:
             wire.read(asked)
             self.requests.append(asked)
             answer = self.script(asked)
-            answer = await answer if inspect.isawaitable(answer) else answer
+            if inspect.isawaitable(answer):
+                answer = await answer
         except Exception as error:
             self.refused.append(f"{asked.wire}: {error!r}")
             return _failure(asked, Failure("invalid", message=str(error) if isinstance(error, Refused) else None))
@@ -108,8 +110,10 @@ class FakeProvider:
             return answer
         if isinstance(answer, Failure):
             return _failure(asked, answer)
-        if not isinstance(answer, Answer):
-            answer = Answer(answer if isinstance(answer, str) else json.dumps(answer))
+        if isinstance(answer, str):
+            answer = Answer(answer)
+        elif not isinstance(answer, Answer):
+            answer = Answer(json.dumps(answer))
         calls = [replace(c, id=f"call_{next(self._call_numbers)}") if c.id is None else c for c in answer.calls]
         return web.json_response(wire.write(asked, replace(answer, calls=calls)))
 
