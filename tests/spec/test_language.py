@@ -2,7 +2,7 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandtable_spec.domain import Param
@@ -126,14 +126,76 @@ def test_a_template_gives_a_fresh_value_each_time():
     assert fill({}, None) == {"tags": []}
 
 
-@given(glued("$", "${", "}", ".", "rate", "items", "0", "today", "now", "+", "-", "2", "d", " ", "é", "\n"))
-def test_any_text_is_a_template_or_a_clear_error(text):
+class Refused(Exception):
+    """The manual says that this text is an error."""
+
+
+def expected_moment(base, offset):
+    minutes_in = {"d": 24 * 60}
+    if base == "now":
+        minutes_in |= {"h": 60, "m": 1}
+    shift = timedelta()
+    if offset:
+        count = offset[:-1]
+        unit = offset[-1]
+        if not re.fullmatch(r"[+-][0-9]+", count) or unit not in minutes_in:
+            raise Refused
+        shift = timedelta(minutes=int(count) * minutes_in[unit])
+    return (CLOCK + shift).strftime("%Y-%m-%d" if base == "today" else "%Y-%m-%dT%H:%M")
+
+
+def expected_value(name):
+    """What a name after `$` stands for when `rate` is 1 and `items` is [2], or None if it is plain text."""
+    known = {"rate": 1, "items": [2], "items.0": 2}
+    if name in known:
+        return known[name]
+    if moment := re.fullmatch(r"(today|now)(\s*[+-].*|)", name, re.DOTALL):
+        return expected_moment(*moment.groups())
+    if name.startswith("rate.") or not re.fullmatch(r"[a-z]\w*(\.[\w-]+)*", name):
+        return None
+    if position := re.fullmatch(r"items\.([0-9]+)(\..*)?", name):
+        return 2 if int(position[1]) == 0 and not position[2] else MISSING
+    raise Refused
+
+
+def expected_filling(text):
+    """The manual's "References" and "The clock", written again for these two arguments alone."""
+    if text.startswith("$") and (whole := expected_value(text[1:])) is not None:
+        return whole
+
+    def fill(placeholder):
+        value = expected_value(placeholder[1])
+        if value is None:
+            return placeholder[0]
+        return "" if value is MISSING else str(value)
+
+    filled = re.sub(r"\$\{([^{}]*)\}", fill, text)
+    if not filled and text.count("${") == 1:
+        return MISSING
+    return filled
+
+
+NAME_PIECES = (".", "rate", "items", "0", "today", "now", "+", "-", "2", "d", " ", "é", "\n")
+# Pieces at random seldom spell a reference, so most names start as one does.
+REFERENCE_NAMES = st.builds(
+    str.__add__,
+    st.sampled_from(["rate", "items", "today", "now", "typo", ""]),
+    st.sampled_from(["", ".0", ".1", ".0.a", ".a", "+2d", "-90m", "+3h", " + 2d"]) | glued(*NAME_PIECES),
+)
+TEXT_PIECES = REFERENCE_NAMES.map(lambda name: "${" + name + "}") | glued("$", "${", "}", *NAME_PIECES)
+
+
+@settings(max_examples=500)
+@given(REFERENCE_NAMES.map(lambda name: "$" + name) | st.lists(TEXT_PIECES, max_size=3).map("".join))
+def test_any_text_is_filled_or_refused_as_the_manual_says(text):
     try:
-        filled = compile_template(text, PARAMS)({"rate": 1, "items": [2]}, CLOCK)
-    except NotationError as error:
-        assert "$" in error.message and error.fix
+        expected = expected_filling(text)
+    except Refused:
+        with pytest.raises(NotationError) as refusal:
+            compile_template(text, PARAMS)
+        assert "$" in refusal.value.message and refusal.value.fix
     else:
-        assert filled == text or text.startswith("$") or "${" in text
+        assert compile_template(text, PARAMS)({"rate": 1, "items": [2]}, CLOCK) == expected
 
 
 @pytest.mark.parametrize(
