@@ -2,7 +2,7 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sandtable_spec.domain import Param
@@ -186,6 +186,7 @@ TEXT_PIECES = REFERENCE_NAMES.map(lambda name: "${" + name + "}") | glued("$", "
 
 
 @settings(max_examples=500)
+@example("${items.1}")
 @given(REFERENCE_NAMES.map(lambda name: "$" + name) | st.lists(TEXT_PIECES, max_size=3).map("".join))
 def test_any_text_is_filled_or_refused_as_the_manual_says(text):
     try:
