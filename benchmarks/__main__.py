@@ -14,4 +14,5 @@ for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}", flush=True)
     if subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")]).returncode:
         failed.append(name)
-sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+if failed:
+    sys.exit(f"Failed: {', '.join(failed)}")

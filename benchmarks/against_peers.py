@@ -67,23 +67,13 @@ def mock_model(folder, delay):
     }
 
     def play(who, sdk, trials, at_once):
-        command = {
-            "sandtable": [
-                SANDTABLE,
-                "run",
-                "domain",
-                "-a",
-                MODELS[sdk],
-                "-u",
-                MODELS[sdk],
-                "-k",
-                trials,
-                "-c",
-                at_once,
-            ],
-            "sdk": [sys.executable, HERE / "peers" / "with_sdk.py", sdk, "scenario.json", trials, at_once],
-            "inspect": [INSPECT / "python", HERE / "peers" / "with_inspect.py", "scenario.json", trials, at_once],
-        }[who]
+        if who == "sandtable":
+            players = ["-a", MODELS[sdk], "-u", MODELS[sdk]]
+            command = [SANDTABLE, "run", "domain", *players, "-k", trials, "-c", at_once]
+        elif who == "sdk":
+            command = [sys.executable, HERE / "peers" / "with_sdk.py", sdk, "scenario.json", trials, at_once]
+        else:
+            command = [INSPECT / "python", HERE / "peers" / "with_inspect.py", "scenario.json", trials, at_once]
         cost = measure(*command, env=env, cwd=folder, codes=[0])
         assert json.load(urlopen(url)) == trials * CALLS_PER_TRIAL
         return cost
@@ -97,7 +87,8 @@ def mock_model(folder, delay):
 
 def cpu_per_call(play, who, sdk, trials):
     """Milliseconds. The difference between a long run and a short one leaves start-up out."""
-    short, long = (min(play(who, sdk, count, 16).cpu for _ in range(3)) for count in (16, 16 + trials))
+    short = min(play(who, sdk, 16, 16).cpu for _ in range(3))
+    long = min(play(who, sdk, 16 + trials, 16).cpu for _ in range(3))
     return (long - short) / (trials * CALLS_PER_TRIAL) * 1000
 
 
@@ -107,19 +98,17 @@ def main(folder):
     with mock_model(folder, 0) as play:
         table("CPU per model call, ms", "provider", "sandtable", "SDK alone", "difference", f"inspect-ai {version}")
         for sdk, trials in (("openai", 512), ("claude", 512), ("bedrock", 192), ("litellm", 256)):
-            ours, floor = (cpu_per_call(play, who, sdk, trials) for who in ("sandtable", "sdk"))
-            peer = cpu_per_call(play, "inspect", sdk, 64) if sdk == "openai" else None
-            row(
-                sdk,
-                f"{ours:.2f}",
-                f"{floor:.2f}",
-                f"{ours - floor:+.2f}",
-                f"{peer:.2f} ({peer / ours:.1f} ×)" if peer else "",
-            )
+            ours = cpu_per_call(play, "sandtable", sdk, trials)
+            floor = cpu_per_call(play, "sdk", sdk, trials)
+            peer_cell = ""
+            if sdk == "openai":
+                peer = cpu_per_call(play, "inspect", sdk, 64)
+                peer_cell = f"{peer:.2f} ({peer / ours:.1f} ×)"
+            row(sdk, f"{ours:.2f}", f"{floor:.2f}", f"{ours - floor:+.2f}", peer_cell)
     with mock_model(folder, 0.2) as play:
         table("512 trials, 256 at once, 200 ms a call; the whole process", "", "seconds", "× the ideal 6.4 s", "MB")
-        for who in ("sandtable", "sdk", "inspect"):
-            cost = median_low(play(who, "openai", 512, 256) for _ in range(1 if who == "inspect" else 5))
+        for who, rounds in (("sandtable", 5), ("sdk", 5), ("inspect", 1)):
+            cost = median_low(play(who, "openai", 512, 256) for _ in range(rounds))
             row(who, f"{cost.wall:.2f}", f"{cost.wall / 6.4:.2f}", f"{cost.megabytes:.0f}")
     table("Start-up, best of 10", "command", "seconds", "of inspect --help")
     peer = best_of(10, INSPECT / "inspect", "--help").wall

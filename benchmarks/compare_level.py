@@ -28,12 +28,15 @@ def simulate(tasks, trials, difficulty, before, after, comparisons, outright=Fal
     The second agent is worse on every task in proportion or, with `outright`, cannot do a few of them at all.
     """
     rng = random.Random(repr((tasks, trials, difficulty, before, after)))
-    called = covered = 0
+    called = 0
+    covered = 0
     for _ in range(comparisons):
         gains = []
         for _ in range(tasks):
             chance = DIFFICULTY[difficulty](rng, before)
-            kept = rng.random() < after / before if outright else after / before
+            kept = after / before
+            if outright:
+                kept = int(rng.random() < kept)
             gains.append(_pass_rate(rng, chance * kept, trials[1]) - _pass_rate(rng, chance, trials[0]))
         found = paired_difference(gains, min(trials))
         called += found.verdict != "unclear"
@@ -65,7 +68,9 @@ def main(comparisons):
     print("Interval holds the true gap, at the worst of the gaps, when a few tasks break outright")
     for k in (1, 4):
         gaps = (*GAPS, (0.98, 0.95))
-        shares = [min(simulate(n, (k, k), "uneven", *gap, comparisons, True)[1] for gap in gaps) for n in TASKS]
+        shares = [
+            min(simulate(n, (k, k), "uneven", *gap, comparisons, outright=True)[1] for gap in gaps) for n in TASKS
+        ]
         _row(f"  k={k}", (f"{share:.1%}" for share in shares))
     return int(worst > 0.05)
 

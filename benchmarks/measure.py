@@ -36,7 +36,12 @@ def measure(*command, env=None, cwd=None, codes=(0, 1)) -> Cost:
 
 def best_of(times, *command, **options) -> Cost:
     """The least of each figure: noise only ever adds."""
-    return Cost(*map(min, zip(*(measure(*command, **options) for _ in range(times)), strict=True)))
+    costs = [measure(*command, **options) for _ in range(times)]
+    return Cost(
+        wall=min(cost.wall for cost in costs),
+        cpu=min(cost.cpu for cost in costs),
+        megabytes=min(cost.megabytes for cost in costs),
+    )
 
 
 def row(*cells) -> None:

@@ -29,7 +29,8 @@ def main(conversations, data, rounds="7"):
     with TemporaryDirectory() as folder:
         domain = import_tau_bench(conversations, data, folder).domain
         results = grade(conversations, domain).results
-        trials, compiled = list(results.trials()), CompiledDomain(domain)
+        trials = list(results.trials())
+        compiled = CompiledDomain(domain)
         whole = statistics.median(cpu_ms(regrade, results, domain) for _ in range(int(rounds))) / len(trials)
         each = sorted(statistics.median(cpu_ms(replay, compiled, t) for _ in range(int(rounds))) for t in trials)
     print(f"{len(trials)} conversations, {results.skipped} skipped; medians of {rounds} rounds, in ms of CPU")

@@ -1,5 +1,6 @@
 """Whether cost follows the job: larger worlds, more trials, and inputs that are large in other ways."""
 
+import copy
 import json
 import shutil
 import tempfile
@@ -55,7 +56,7 @@ def write_shop(folder, *, rows=100, tasks=1, rules=1, turns=3, note=""):
             },
         ],
         "invariants": [SECRET, *limits],
-        "tasks": [{"id": f"t{n}", **json.loads(json.dumps(task))} for n in range(tasks)],
+        "tasks": [{"id": f"t{n}", **copy.deepcopy(task)} for n in range(tasks)],
     }
     folder.mkdir()
     (folder / "orders.json").write_text(json.dumps(orders))
@@ -134,8 +135,18 @@ def odd_shapes(scratch):
         folder = write_shop(scratch / f"shape-{number}", **sizes)
         out = folder / "run"
         playing = [folder, "-a", folder / "agent.py", "-u", "scripted", "-k", 4, "-o", out]
-        arguments = ([folder], [folder], [folder], playing, [out, "-d", folder], [out], [out, out], [out, "t0"])
-        row(shape, *(f"{measure(SANDTABLE, name, *a).wall:.2f}" for name, a in zip(names, arguments, strict=True)))
+        arguments = {
+            "validate": [folder],
+            "lint": [folder],
+            "mutate": [folder],
+            "run": playing,
+            "regrade": [out, "-d", folder],
+            "report": [out],
+            "compare": [out, out],
+            "show": [out, "t0"],
+        }
+        costs = [measure(SANDTABLE, name, *arguments[name]) for name in names]
+        row(shape, *(f"{cost.wall:.2f}" for cost in costs))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec import load_domain
 
 FREIGHT = Path(__file__).parents[1] / "examples" / "freight"
-CONNECTIONS, ROUNDS = 16, 5
+CONNECTIONS = 16
+ROUNDS = 5
 LOAD = {"load_id": "L-1001"}
 MCP_META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -71,8 +72,10 @@ def empty_tool():
 
 def serve(pipe):
     """Answers each message on the pipe with fresh sessions, and the CPU time used so far."""
-    compiled, sessions = CompiledDomain(load_domain(FREIGHT)), Sessions()
-    world, sdk = WorldApp(compiled, sessions, Guard()), empty_tool()
+    compiled = CompiledDomain(load_domain(FREIGHT))
+    sessions = Sessions()
+    world = WorldApp(compiled, sessions, Guard())
+    sdk = empty_tool()
 
     async def run_sdk():
         async with sdk.run():
@@ -122,7 +125,9 @@ async def measure(pipe, port, route, calls):
     await asyncio.gather(*(call_repeatedly(port, route, session, each) for session in sessions))
     seconds = time.perf_counter() - started
     pipe.send(True)
-    return each * CONNECTIONS / seconds, (pipe.recv()[1] - cpu_before) / (each * CONNECTIONS)
+    _, cpu_after = pipe.recv()
+    made = each * CONNECTIONS
+    return made / seconds, (cpu_after - cpu_before) / made
 
 
 def main(calls):
@@ -135,7 +140,10 @@ def main(calls):
     ]
     pipe.send(False)
     server.join()
-    medians = {name: [statistics.median(done[name][part] for done in rounds) for part in (0, 1)] for name in ROUTES}
+    medians = {}
+    for name in ROUTES:
+        rates, cpu_times = zip(*(done[name] for done in rounds), strict=True)
+        medians[name] = (statistics.median(rates), statistics.median(cpu_times))
     empty_rate, empty_cpu = medians["empty endpoint"]
     print(f"{'route':28}{'calls/s':>9}{'of empty':>10}{'CPU µs/call':>13}{'of empty, by CPU':>18}")
     for name, (rate, cpu) in medians.items():

@@ -29,20 +29,22 @@ def report(scratch):
 
 
 def mutation():
-    validate, mutate = (best_of(5, SANDTABLE, name, FREIGHT).wall for name in ("validate", "mutate"))
+    validate = best_of(5, SANDTABLE, "validate", FREIGHT).wall
+    mutate = best_of(5, SANDTABLE, "mutate", FREIGHT).wall
     row("mutate freight", f"{mutate:.2f}", f"{20 * validate:.2f} (20 × validate)")
 
 
 def drafting(scratch):
     document = DATA / "openapi" / "twilio.json"
     if not document.exists():
-        return row(f"skipped: there is no {document}", "", "")
+        row(f"skipped: there is no {document}", "", "")
+        return
     parse = best_of(5, sys.executable, "-c", f"import json; json.load(open({str(document)!r}))").wall
     parse -= best_of(5, sys.executable, "-c", "import json").wall
     start_up = best_of(5, SANDTABLE, "init", "--help").wall
     draft = best_of(5, SANDTABLE, "init", "--openapi", document, "-o", scratch / "draft", "--force").wall
     goal = f"{5 * (parse + start_up):.2f} (5 × the sum of {parse:.2f} to parse and {start_up:.2f} to start)"
-    return row("draft from Twilio's 1.9 MB description", f"{draft:.2f}", goal)
+    row("draft from Twilio's 1.9 MB description", f"{draft:.2f}", goal)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,12 @@ def prose(text: str) -> str:
 
 def row(param: Any, context: typer.Context) -> str:
     spelled = param.get_help_record(context)[0].replace("|", r"\|")
-    default = "required" if param.required else "" if param.default in (None, False) else f"`{param.default}`"
+    if param.required:
+        default = "required"
+    elif param.default in (None, False):
+        default = ""
+    else:
+        default = f"`{param.default}`"
     variable = f" Or set `{param.envvar}`." if param.envvar else ""
     return f"| `{spelled}` | {prose(param.help)}{variable} | {default} |"
 

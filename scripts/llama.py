@@ -34,7 +34,8 @@ def install():
     if not WEIGHTS.exists():
         # The converter's libraries are needed once, and the weights appear only when they are whole.
         with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
-            python, weights = Path(scratch, "bin", "python"), Path(scratch, WEIGHTS.name)
+            python = Path(scratch, "bin", "python")
+            weights = Path(scratch, WEIGHTS.name)
             run(sys.executable, "-m", "venv", scratch)
             run(python, "-m", "pip", "install", "--quiet", "gguf", "huggingface_hub", "ml_dtypes", "safetensors")
             run(python, FILES / "convert.py", "HuggingFaceTB/SmolLM2-135M-Instruct", weights)
@@ -59,7 +60,10 @@ def server_command(port):
         "--temp": 0,
         "--n-predict": 60,  # it rambles; a limit in the request wins over this one
     }
-    return [str(SERVER), "--jinja", "--offline", "--no-webui", *(str(x) for pair in settings.items() for x in pair)]
+    command = [str(SERVER), "--jinja", "--offline", "--no-webui"]
+    for flag, value in settings.items():
+        command += [flag, str(value)]
+    return command
 
 
 def main():

@@ -58,17 +58,16 @@ def file_text(entries, version):
         for name, entry in entries.items()
         if entry.get("mode") in ("chat", "responses") and entry.get(RATES["input"]) and entry.get(RATES["output"])
     }
-    added = {
-        name.removesuffix(known) + new: price
-        for new, known in PRICED_LIKE.items()
-        for name, price in prices.items()
-        if name.endswith(known) and name.removesuffix(known) + new not in prices
-    }
-    notes = {
-        "date": datetime.date.today().isoformat(),
-        "unit": "USD per million tokens",
-        "source": f"The price table of LiteLLM {version} (MIT licence)." + (f" {PRICED_LIKE_SOURCE}" if added else ""),
-    }
+    added = {}
+    for new, known in PRICED_LIKE.items():
+        for name, price in prices.items():
+            new_name = name.removesuffix(known) + new
+            if name.endswith(known) and new_name not in prices:
+                added[new_name] = price
+    source = f"The price table of LiteLLM {version} (MIT licence)."
+    if added:
+        source += f" {PRICED_LIKE_SOURCE}"
+    notes = {"date": datetime.date.today().isoformat(), "unit": "USD per million tokens", "source": source}
     head = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in notes.items())
     rows = ",\n".join(
         f"    {json.dumps(name)}: {json.dumps(price)}" for name, price in sorted((prices | added).items())

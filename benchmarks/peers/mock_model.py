@@ -19,13 +19,19 @@ def next_move(messages, is_agent):
     """The text to say, or None to call the tool."""
     said = sum(message["role"] == "assistant" for message in messages)
     if is_agent:
-        return "That load runs tomorrow morning and is still open. Would you like to take it?" if said % 2 else None
-    return "###STOP###" if said >= 5 else "Could you tell me about load L-1001, please? I have a truck nearby."
+        if said % 2 == 0:
+            return None
+        return "That load runs tomorrow morning and is still open. Would you like to take it?"
+    if said >= 5:
+        return "###STOP###"
+    return "Could you tell me about load L-1001, please? I have a truck nearby."
 
 
 def chat(text, call_id):
     call = {"id": call_id, "type": "function", "function": {"name": "get_load", "arguments": json.dumps(ARGUMENTS)}}
-    message = {"role": "assistant", "content": text} | ({} if text else {"tool_calls": [call]})
+    message = {"role": "assistant", "content": text}
+    if not text:
+        message["tool_calls"] = [call]
     choice = {"index": 0, "message": message, "finish_reason": "stop" if text else "tool_calls"}
     usage = {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920}
     return {
@@ -64,7 +70,8 @@ def converse(text, call_id):
 async def answer(request):
     global answered
     if request.method == "GET":
-        count, answered = answered, 0
+        count = answered
+        answered = 0
         return web.json_response(count)
     body = json.loads(await request.read())
     wire = {"completions": chat, "messages": messages, "converse": converse}[request.path.rpartition("/")[2]]

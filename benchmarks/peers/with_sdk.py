@@ -10,7 +10,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sdk, scenario = sys.argv[1], json.loads(Path(sys.argv[2]).read_text())
+sdk = sys.argv[1]
+scenario = json.loads(Path(sys.argv[2]).read_text())
 trials, at_once = map(int, sys.argv[3:])
 RESULT = scenario["result"]
 
@@ -77,9 +78,10 @@ class Claude(Chat):
 
     async def step(self, system, history, with_tools):
         body = {"model": "claude-opus-5-5", "max_tokens": 8000, "system": system, "messages": history}
-        (block,) = (await self.post("/v1/messages", body | ({"tools": scenario["tools"]} if with_tools else {})))[
-            "content"
-        ]
+        if with_tools:
+            body["tools"] = scenario["tools"]
+        response = await self.post("/v1/messages", body)
+        (block,) = response["content"]
         history.append({"role": "assistant", "content": [block]})
         if "id" in block:
             history.append(self.user([{"type": "tool_result", "tool_use_id": block["id"], "content": RESULT}]))
@@ -109,7 +111,8 @@ class Converse:
 
     async def step(self, system, history, with_tools):
         body = {"modelId": "amazon.nova-pro-v1:0", "system": [{"text": system}], "messages": history}
-        body |= {"toolConfig": {"tools": self.tools}} if with_tools else {}
+        if with_tools:
+            body["toolConfig"] = {"tools": self.tools}
         response = await asyncio.get_running_loop().run_in_executor(self.threads, lambda: self.client.converse(**body))
         history.append(response["output"]["message"])
         (block,) = history[-1]["content"]
@@ -125,11 +128,13 @@ async def main():
 
     async def play():
         for _ in left:
-            caller, agent = [model.user("(The call connects.)")], []
+            caller = [model.user("(The call connects.)")]
+            agent = []
             while "###STOP###" not in (line := await model.step(scenario["caller"], caller, False)):
                 agent.append(model.user(line))
-                while not (reply := await model.step(scenario["agent"], agent, True)):
-                    pass
+                reply = None
+                while not reply:
+                    reply = await model.step(scenario["agent"], agent, True)
                 caller.append(model.user(reply))
 
     await asyncio.gather(*(play() for _ in range(at_once)))
