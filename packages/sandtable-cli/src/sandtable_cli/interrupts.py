@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,10 +12,14 @@ _SECONDS_ASLEEP = 0.2
 
 
 def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
-    """Raises KeyboardInterrupt once the cancelled work has cleaned up. A second signal does not wait for that."""
+    """Run a coroutine that Ctrl-C or SIGTERM cancels.
+
+    Raises KeyboardInterrupt once the cancelled work has cleaned up. A second signal does not wait for that.
+    """
 
     async def guarded() -> T:
-        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
+        task = asyncio.current_task()
         assert task
 
         def cancel(*_: object) -> None:
@@ -28,12 +32,8 @@ def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
             loop.call_later(_SECONDS_ASLEEP, stay_awake)
 
         stay_awake()
-        before = [signal.signal(number, cancel) for number in _SIGNALS]
-        try:
+        with _handling_signals(cancel):
             return await work
-        finally:
-            for number, handler in zip(_SIGNALS, before, strict=True):
-                signal.signal(number, handler)
 
     try:
         return asyncio.run(guarded())
@@ -43,11 +43,17 @@ def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
 
 @contextmanager
 def stop_requests() -> Iterator[list[int]]:
-    """Signals are only noted, so that a second Ctrl-C cannot cut the saving short."""
+    """A list of the signals that arrive. They are only noted, so that a second Ctrl-C cannot cut the saving short."""
     requests: list[int] = []
-    earlier = {number: signal.signal(number, lambda number, _: requests.append(number)) for number in _SIGNALS}
-    try:
+    with _handling_signals(lambda number, _: requests.append(number)):
         yield requests
+
+
+@contextmanager
+def _handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    earlier = {number: signal.signal(number, handler) for number in _SIGNALS}
+    try:
+        yield
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        for number, earlier_handler in earlier.items():
+            signal.signal(number, earlier_handler)

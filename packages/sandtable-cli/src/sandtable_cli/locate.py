@@ -1,16 +1,20 @@
-"""Finding the domain that a command line names."""
+"""Finding and loading the files that a command line names."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sandtable_cli.console import notice
+from sandtable_cli.output.console import notice
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.installation import bundled
+
+if TYPE_CHECKING:
+    from sandtable_spec.prices import Prices
 
 BUNDLED_EXAMPLES = bundled(__file__, "examples")
 
 
 def locate(path: Path) -> Path:
-    """`examples/…` means the bundled copy wherever the current folder has none of its own."""
+    """The file that a typed path means: `examples/…` is the bundled copy if the current folder has none of its own."""
     if path.parts[:1] == ("examples",) and not path.exists():
         copy = BUNDLED_EXAMPLES.joinpath(*path.parts[1:]).resolve()
         if copy.exists():
@@ -20,4 +24,15 @@ def locate(path: Path) -> Path:
 
 
 def open_domain(path: Path) -> Domain:
+    """Load the domain at a typed path."""
     return load_domain(locate(path))
+
+
+def all_prices(file: Path | None = None) -> "Prices":
+    """The built-in prices, overridden by those in the file of `--prices`."""
+    from sandtable_adapters.prices import prices_with
+    from sandtable_spec.prices import load_prices
+
+    if file is None:
+        return prices_with({})
+    return prices_with(load_prices(locate(file)))

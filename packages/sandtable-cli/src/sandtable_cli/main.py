@@ -6,11 +6,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
 
-from sandtable_cli.console import notice
+from sandtable_cli.options import expand_groups
+from sandtable_cli.output.console import notice
 from sandtable_spec import SandtableError, __version__
 
 # In the order that `--help` lists them.
@@ -20,6 +22,7 @@ COMMANDS = (
     *("judge", "label", "calibrate"),
 )
 _OPEN_FILES = 10_240
+_CLOSED_PIPE = 141
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,6 +43,7 @@ def _root(
 
 
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    """The typer program, with the named commands."""
     # Plain help, because importing rich to draw boxes would double the start-up time.
     app = typer.Typer(
         add_completion=False,
@@ -49,8 +53,10 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        module = import_module(f"sandtable_cli.commands.{'import_' if name == 'import' else name}")
-        app.command(name, short_help=module.command.__doc__.partition("\n")[0])(module.command)
+        module = f"{name}_" if iskeyword(name) else name
+        command = import_module(f"sandtable_cli.commands.{module}").command
+        summary = command.__doc__.partition("\n")[0]
+        app.command(name, short_help=summary)(expand_groups(command))
     return app
 
 
@@ -60,32 +66,40 @@ def _with_port_flag(arguments: Sequence[str]) -> list[str]:
     for argument in arguments:
         if argument.startswith("--serve="):
             spelled += ["--serve", "--port", argument.removeprefix("--serve=")]
+        elif spelled[-1:] == ["--serve"] and argument.isdigit():
+            spelled += ["--port", argument]
         else:
-            spelled += ["--port", argument] if spelled[-1:] == ["--serve"] and argument.isdigit() else [argument]
+            spelled.append(argument)
     return spelled
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
-    named = [name for name in COMMANDS if [name] == list(arguments[:1])]
-    program = typer.main.get_command(build_app(named or COMMANDS))
+    names: Sequence[str] = COMMANDS
+    if arguments and arguments[0] in COMMANDS:
+        names = [arguments[0]]  # building the others would only slow the start
+    program = typer.main.get_command(build_app(names))
     try:
         program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))
     except SystemExit as ending:
-        # typer answers a closed pipe with 1, which here would mean that a gate failed.
-        return 141 if isinstance(ending.__context__, BrokenPipeError) else int(ending.code or 0)
+        if isinstance(ending.__context__, BrokenPipeError):
+            return _CLOSED_PIPE  # typer's own answer is 1, which here would mean that a gate failed
+        return int(ending.code or 0)
     except SandtableError as error:
         notice(str(error))
     except OSError as error:
-        notice(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        if error.filename:
+            notice(f"{error.filename}: {error.strerror}")
+        else:
+            notice(str(error))
     except Exception:
         # Our own bug. Python would exit 1, which CI would take for a failed gate.
         sys.excepthook(*sys.exc_info())
     return 2
 
 
-def _make_room() -> None:
-    """Settings that only a program, not a library, may change for its whole process."""
+def _tune_process() -> None:
+    """Change the settings that only a program, not a library, may change for its whole process."""
     # Trials and domains are many small objects with few cycles, and collecting after each 700 is wasted time.
     gc.set_threshold(200_000)
     if sys.platform != "win32":
@@ -93,22 +107,24 @@ def _make_room() -> None:
 
         # Each trial under way holds sockets, and macOS allows 256 open files until asked for more.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES
+        if hard > 0:  # it is negative where there is no limit
+            wanted = min(wanted, hard)
         with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES), hard)
-            )
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def main() -> None:
-    _make_room()
+    """Run the program on the process's own arguments, and exit."""
+    _tune_process()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     code = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
     except BrokenPipeError:
-        code = 141
-    if code == 141:
+        code = _CLOSED_PIPE
+    if code == _CLOSED_PIPE:
         # Python flushes once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     sys.exit(code)

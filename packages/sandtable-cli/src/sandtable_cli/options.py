@@ -1,11 +1,21 @@
-"""Arguments and flags that mean the same in every command, and reading what is typed into them."""
+"""The arguments and flags that commands share, singly or in groups, and reading what is typed into them.
 
+A group is a dataclass whose fields are flags. A command takes a whole group as one parameter.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from sandtable_spec import SandtableError
+
+if TYPE_CHECKING:
+    from sandtable_engine.players import Options
 
 _DOMAIN_HELP = "The domain's folder, or its sandtable.yaml."
 
@@ -19,26 +29,204 @@ PageOut = Annotated[
 Tasks = Annotated[
     list[str] | None, Option("-t", "--tasks", metavar="IDS", help="Only these task ids; comma-separated or repeated.")
 ]
+Trials = Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")]
 Concurrency = Annotated[int, Option("-c", "--concurrency", min=1, metavar="N", help="How many at once.")]
 NoHtml = Annotated[bool, Option("--no-html", help="Write no report.html.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and stop. Needs no credentials.")]
 PricesFile = Annotated[Path | None, Option("--prices", help="More prices, which win over the built-in ones.")]
 FailUnder = Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")]
-JunitFile = Annotated[Path | None, Option(help="Write JUnit XML to this file.")]
-MarkdownFile = Annotated[Path | None, Option(help="Write a Markdown summary to this file.")]
 FailOnRegression = Annotated[
     bool, Option("--fail-on-regression", help="Exit 1 if a task passed every trial in the baseline and now doesn't.")
 ]
-
-UserBaseUrl = Annotated[str | None, Option(help="The caller's own endpoint.")]
-UserApiKeyEnv = Annotated[str | None, Option(help="The variable that holds the caller's own key.")]
 Timeout = Annotated[
     float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
 ]
 
 
-def listed(flag: str, values: list[str] | None) -> list[str] | None:
+@dataclass
+class SelectionOptions:
+    """The flags that choose which trials are played."""
+
+    trials: Trials = 1
+    tasks: Tasks = None
+    tag: Annotated[
+        list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags; comma-separated or repeated.")
+    ] = None
+    shard: Annotated[str | None, Option(metavar="I/N", help="Play one part of the trials, for merge.")] = None
+
+
+@dataclass
+class ExecutionOptions:
+    """The flags that say how and where the trials are played."""
+
+    concurrency: Annotated[
+        int | None, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once: 4, or 1 with --serve.")
+    ] = None
+    resume: Annotated[bool, Option("--resume", help="With -o: play only the missing and the skipped trials.")] = False
+    dry_run: DryRun = False
+    serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False
+    port: Annotated[int, Option(min=0, max=65535, metavar="PORT", help="The port for --serve; 0 picks one.")] = 4010
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None
+
+    def __post_init__(self) -> None:
+        if self.serve and self.scheduler:
+            raise SandtableError("--serve works on this machine alone. Leave out --scheduler, or use --shard.")
+
+
+@dataclass
+class OutputOptions:
+    """The flags that say where results are saved, and how they are shown."""
+
+    out: Out = None
+    no_html: NoHtml = False
+    open_report: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False
+    as_json: AsJson = False
+
+
+@dataclass
+class CiFileOptions:
+    """The flags that ask for files for a CI system to read."""
+
+    junit: Annotated[Path | None, Option(help="Write JUnit XML to this file.")] = None
+    markdown: Annotated[Path | None, Option(help="Write a Markdown summary to this file.")] = None
+
+
+@dataclass
+class GateOptions:
+    """The flags that make a command exit 1 when the scores are too low."""
+
+    fail_under: FailUnder = None
+    floor: Annotated[list[str] | None, Option(metavar="TAG=PCT", help="Exit 1 if a tag's pass^k is below this.")] = None
+    baseline: Annotated[Path | None, Option(help="Results to compare with.")] = None
+    fail_on_regression: FailOnRegression = False
+
+    def __post_init__(self) -> None:
+        if self.fail_on_regression and not self.baseline:
+            raise SandtableError("--fail-on-regression needs --baseline, the results to compare with.")
+        # Read now, so that a mistyped percentage is refused before anything is played.
+        self.pass_mark = parse_pass_mark(self.fail_under)
+        self.floors = _parse_floors(self.floor)
+
+
+@dataclass
+class LimitOptions:
+    """The flags that bound what a run may spend, in money, turns and time."""
+
+    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Start no trial past this cost.")] = None
+    prices: PricesFile = None
+    max_turns: Annotated[
+        int | None, Option(min=1, metavar="N", help="Caller turns in a trial, in place of the domain's limit.")
+    ] = None
+    max_tool_rounds: Annotated[int, Option(min=1, metavar="N", help="Rounds of tool calls in one turn.")] = 16
+    timeout: Timeout = None
+
+
+def _keep_stray_words(context: Context, headers: list[str] | None) -> list[str] | None:
+    """Unquoted, a header's value is a stray word, which typer would repeat in its error. The command refuses it."""
+    context.allow_extra_args = bool(headers)
+    return headers
+
+
+@dataclass
+class AgentOptions:
+    """The flags that set up the agent under test."""
+
+    system_prompt: Annotated[
+        Path | None, Option(help="Your prompt for a model agent; may use {{ policy }}, {{ context }} and {{ now }}.")
+    ] = None
+    without_policy: Annotated[bool, Option("--without-policy", help="Give a model agent no policy.")] = False
+    effort: Annotated[
+        Literal["low", "medium", "high", "xhigh", "max"] | None,
+        Option(case_sensitive=False, help="A Claude agent's effort; medium by default."),
+    ] = None
+    header: Annotated[
+        list[str] | None,
+        Option(metavar="HEADER", callback=_keep_stray_words, help="'Name: value', sent to an HTTP agent. Repeatable."),
+    ] = None
+    agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None
+
+    def check_headers(self, stray_words: list[str]) -> None:
+        """Refuse what looks like an unquoted header, without repeating it."""
+        lacks_value = any(header.partition(":")[1:] == (":", "") for header in self.header or ())
+        if stray_words or lacks_value:
+            cause = "--header has no value, or there are stray words, which may hold a key and so are not shown."
+            raise SandtableError(f"{cause}\n  Put each header in quotes: --header 'Name: value'")
+
+
+@dataclass
+class CallerOptions:
+    """The flags that give the simulated caller an endpoint and a key of its own."""
+
+    user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None
+    user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None
+
+
+@dataclass
+class ProviderOptions:
+    """The flags that say where models are reached. Every command that calls a model takes them."""
+
+    provider: Annotated[
+        Literal["anthropic", "bedrock"],
+        Option(envvar="SANDTABLE_PROVIDER", case_sensitive=False, help="Where Claude is reached."),
+    ] = "anthropic"
+    region: Annotated[str | None, Option(help="AWS region; else AWS_REGION, AWS_DEFAULT_REGION, the profile's.")] = None
+    aws_profile: Annotated[str | None, Option(help="AWS profile for Bedrock.")] = None
+    openai_base_url: Annotated[str | None, Option(help="An OpenAI-compatible endpoint for openai:.")] = None
+
+    def player_options(self, **more: Any) -> "Options":
+        """The engine's `Options`, with these flags filled in."""
+        from sandtable_engine.players import Options
+
+        return Options(**asdict(self), **more)
+
+    def as_flags(self) -> list[str]:
+        """The flags as words of a command that will be printed, so without a URL's password."""
+        from sandtable_engine.models import public_url
+
+        values = asdict(self)
+        if self.openai_base_url:
+            values["openai_base_url"] = public_url(self.openai_base_url)
+        words = []
+        for name, value in values.items():
+            if value:
+                words += [f"--{name.replace('_', '-')}", value]
+        return words
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer needs it, with one parameter for each flag. typer itself has no groups of flags."""
+
+    @wraps(command)
+    def with_flags(**values: Any) -> None:
+        _call_with_groups(command, values)
+
+    parameters = list(_flags_of(command))
+    # typer reads a command's flags from these two.
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags
+
+
+def _flags_of(function: Any) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(parameter.annotation):
+            yield from _flags_of(parameter.annotation)
+        else:
+            yield parameter.replace(kind=parameter.KEYWORD_ONLY)
+
+
+def _call_with_groups(function: Any, values: dict[str, Any]) -> Any:
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if is_dataclass(parameter.annotation):
+            arguments[name] = _call_with_groups(parameter.annotation, values)
+        else:
+            arguments[name] = values[name]
+    return function(**arguments)
+
+
+def parse_names(flag: str, values: list[str] | None) -> list[str] | None:
     """The names in a comma-separated or repeated flag; None if the flag was not given."""
     if not values:
         return None
@@ -50,33 +238,41 @@ def listed(flag: str, values: list[str] | None) -> list[str] | None:
     return names
 
 
-def _fraction(flag: str, text: str) -> float:
-    """`80` or `80%` as 0.8."""
+def parse_pass_mark(text: str | None) -> float | None:
+    """The value of `--fail-under`, as a fraction; None if the flag was not given."""
+    if text is None:
+        return None
+    return _parse_percentage("--fail-under", text)
+
+
+def parse_shard(text: str | None) -> tuple[int, int] | None:
+    """The value of `--shard`, as the shard's number and how many there are; None if the flag was not given."""
+    if text is None:
+        return None
     try:
-        if 0 <= (value := float(text.strip().removesuffix("%"))) <= 100:
-            return value / 100
+        number, count = map(int, text.split("/"))
     except ValueError:
-        pass
-    raise SandtableError(f'{flag} takes a percentage from 0 to 100, not "{text}".')
+        raise SandtableError(f'--shard takes I/N, as in 2/4, not "{text}".') from None
+    return number, count
 
 
-def pass_mark(text: str | None) -> float | None:
-    return None if text is None else _fraction("--fail-under", text)
-
-
-def floors(values: list[str] | None) -> dict[str, float]:
-    least = {}
-    for floor in listed("--floor", values) or ():
+def _parse_floors(values: list[str] | None) -> dict[str, float]:
+    floors = {}
+    for floor in parse_names("--floor", values) or ():
         tag, _, percentage = floor.rpartition("=")
         if not tag.strip():
             raise SandtableError(f'--floor takes TAG=PCT, as in refunds=90, not "{floor}".')
-        least[tag.strip()] = _fraction("--floor", percentage)
-    return least
+        floors[tag.strip()] = _parse_percentage("--floor", percentage)
+    return floors
 
 
-def shard(text: str) -> tuple[int, int]:
+def _parse_percentage(flag: str, text: str) -> float:
+    """`80` or `80%` as 0.8."""
+    refusal = SandtableError(f'{flag} takes a percentage from 0 to 100, not "{text}".')
     try:
-        number, of = map(int, text.split("/"))
+        value = float(text.strip().removesuffix("%"))
     except ValueError:
-        raise SandtableError(f'--shard takes I/N, as in 2/4, not "{text}".') from None
-    return number, of
+        raise refusal from None
+    if not 0 <= value <= 100:
+        raise refusal
+    return value / 100

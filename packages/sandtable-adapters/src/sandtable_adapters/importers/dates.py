@@ -16,19 +16,24 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _PLAIN = rf"\d{{4}}[-/]\d\d?[-/]\d\d?|{_MONTH} {_DAY},? \d{{4}}|{_DAY}[ -](?:of )?{_MONTH},?[ -]\d{{4}}"
 _DATE = re.compile(rf"(?<![\w-])(?:{_PLAIN})(?![\d-])", re.IGNORECASE)
 _DATE_OR_NUMBERS = re.compile(rf"(?<!\d)(?:{_PLAIN}|\d\d?[/.-]\d\d?[/.-]\d{{4}})(?!\d)", re.IGNORECASE)
-_MINUTE = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00)?Z?")
+_MINUTE = re.compile(r"(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):[0-5]\d)(?::00)?Z?")
 
 
-def readings(text: str) -> list[date]:
+def possible_dates(text: str) -> list[date]:
     """The days that a written date can mean: two for 03/04/2027, and none if it is no date."""
     if not _DATE_OR_NUMBERS.fullmatch(text.strip()):
         return []
     numbers = [int(number) for number in re.findall(r"\d+", text)]
+    # Each order is a year, a month and a day.
     if name := re.search(_MONTH, text, re.IGNORECASE):
-        orders = [(numbers[1], _MONTHS.index(name[0][:3].lower()) + 1, numbers[0])]
+        month = _MONTHS.index(name[0][:3].lower()) + 1
+        orders = [(numbers[1], month, numbers[0])]
     else:
         first, second, third = numbers
-        orders = [(first, second, third)] if first > 99 else [(third, first, second), (third, second, first)]
+        if first > 99:
+            orders = [(first, second, third)]
+        else:
+            orders = [(third, first, second), (third, second, first)]
     days = []
     for order in orders:
         try:
@@ -41,10 +46,12 @@ def readings(text: str) -> list[date]:
 def date_in_header(transcript: str) -> str | None:
     """The first date in the transcript's first lines, as it is written."""
     header = "\n".join([line for line in transcript.split("\n") if line.strip()][:HEADER_LINES])
-    return next((found[0] for found in _DATE_OR_NUMBERS.finditer(header) if readings(found[0])), None)
+    return next((found[0] for found in _DATE_OR_NUMBERS.finditer(header) if possible_dates(found[0])), None)
 
 
 class RelativeDates:
+    """Rewrites the dates in a draft as offsets from the day of the call, so that its task holds on any day."""
+
     def __init__(self, day: date, clock: time) -> None:
         """`clock` is the time of day at which the task will start."""
         self._start = datetime.combine(day, clock)
@@ -53,24 +60,40 @@ class RelativeDates:
         """`2027-03-10` inside a text as `${today+2d}`."""
 
         def placeholder(found: re.Match[str]) -> str:
-            moment = self._day(found[0])
-            return f"${{{moment}}}" if moment else found[0]
+            if moment := self._day(found[0]):
+                return "${" + moment + "}"
+            return found[0]
 
         return map_texts(data, lambda text: _DATE.sub(placeholder, text))
 
     def in_values(self, data: Any) -> Any:
         """A whole value that is a day or a minute as `$today+2d` or `$now+90m`."""
-        return map_texts(data, lambda text: f"${moment}" if (moment := self._day(text) or self._minute(text)) else text)
+
+        def reference(text: str) -> str:
+            if moment := self._day(text) or self._minute(text):
+                return f"${moment}"
+            return text
+
+        return map_texts(data, reference)
 
     def _day(self, text: str) -> str | None:
-        days = readings(text)
-        if len(days) != 1 or abs(offset := (days[0] - self._start.date()).days) > FARTHEST_DAYS:
+        days = possible_dates(text)
+        if len(days) != 1:
             return None
-        return f"today{offset:+}d" if offset else "today"
+        offset = (days[0] - self._start.date()).days
+        if abs(offset) > FARTHEST_DAYS:
+            return None
+        if offset == 0:
+            return "today"
+        return f"today{offset:+}d"
 
     def _minute(self, text: str) -> str | None:
         found = _MINUTE.fullmatch(text)
-        if not found or not self._day(found[1]) or found[2] > "23:59" or found[2][3] > "5":
+        if not found or not self._day(found[1]):
             return None
         minutes = int((datetime.fromisoformat(f"{found[1]}T{found[2]}") - self._start).total_seconds()) // 60
-        return "now" if not minutes else f"now{minutes:+}m" if minutes % 60 else f"now{minutes // 60:+}h"
+        if minutes == 0:
+            return "now"
+        if minutes % 60 == 0:
+            return f"now{minutes // 60:+}h"
+        return f"now{minutes:+}m"

@@ -14,7 +14,7 @@ from sandtable_adapters.importers.asking import (
     reasons,
     request_for,
 )
-from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, readings
+from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, possible_dates
 from sandtable_adapters.importers.documents import Prose, is_quoted_from
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.names import slug, unique
@@ -30,6 +30,7 @@ from sandtable_spec.language import mentions_clock, parse_clock
 _START = time(9)
 
 
+# These three have no docstrings, since pydantic would put them in the schema that the model is sent.
 class Persona(DraftedPart):
     id: str
     description: str
@@ -57,6 +58,8 @@ class Scenario(DraftedPart):
 
 @dataclass
 class TaskDraft:
+    """The task that was drafted from one transcript."""
+
     task: Noted
     personas: list[dict[str, str]]
     """The task's persona, if it is new."""
@@ -69,34 +72,46 @@ def is_drafted(transcript: Prose, domain: Domain) -> bool:
 
 
 class TranscriptDrafter:
+    """The request that asks a model for a transcript's task, and the reading of its answer."""
+
     def __init__(self, transcript: Prose, files: DomainFiles, call_date: date | None) -> None:
-        self._transcript, self._files, self._domain = transcript, files, files.domain()
+        self._transcript = transcript
+        self._files = files
+        self._domain = files.domain()
         self._written_date = date_in_header(transcript.text)
-        days = readings(self._written_date or "")
+        days = possible_dates(self._written_date or "")
         self._day = days[0] if len(days) == 1 else call_date
         self._scrubber = Scrubber()
         self._sent = self._scrubber.hide(transcript.text)
         known = {"domain": describe(self._domain), "policy": self._domain.policy}
         self._known = "\n".join(known.values())
         parts = {tag: self._scrubber.hide(text, may_return=True) for tag, text in known.items()}
-        parts |= {"call_date": f"{self._day:%A} {self._day}" if self._day else "unknown", "transcript": self._sent}
+        parts["call_date"] = f"{self._day:%A} {self._day}" if self._day else "unknown"
+        parts["transcript"] = self._sent
         self.request: Request = request_for("transcript", Scenario, parts)
 
     def read(self, answer: Any) -> TaskDraft:
-        """Raises ValueError, in words that the model may be sent, if the scenario does not fit the domain."""
+        """The task in the model's answer.
+
+        Raises ValueError, in words that the model may be sent, if the scenario does not fit the domain.
+        """
         sent = Scenario.model_validate(answer)
         scenario = Scenario.model_validate(self._scrubber.fill_in(sent.model_dump()))
         persona = {"id": slug(scenario.persona.id) or "caller", "description": scenario.persona.description}
-        personas = [] if any(each.id == persona["id"] for each in self._domain.personas) else [persona]
+        personas = []
+        if all(each.id != persona["id"] for each in self._domain.personas):
+            personas.append(persona)
+        source = {"file": self._transcript.path.name}
+        is_quoted = is_quoted_from(sent.quote, self._sent)
+        if is_quoted:  # stored, a misquote would make the transcript look undrafted, and it would be paid for again
+            source["quote"] = sent.quote
         task = self._task(scenario, persona["id"])
-        # Stored, a misquote would make the transcript look undrafted, and it would be paid for again.
-        quote = {"quote": sent.quote} if is_quoted_from(sent.quote, self._sent) else {}
-        task |= {"source": {"file": self._transcript.path.name, **quote}, "review": "pending"}
+        task |= {"source": source, "review": "pending"}
         try:
             with_it = self._files.domain(personas=personas, tasks=[task])
         except InputError as error:
             raise ValueError(self._scrubber.hide(reasons(error))) from None
-        notes = self._notes(scenario, bool(quote), json.dumps([task, personas], ensure_ascii=False))
+        notes = self._notes(scenario, is_quoted, json.dumps([task, personas], ensure_ascii=False))
         notes += new_warnings(self._domain, with_it) + _lint_notes(with_it, task["id"])
         return TaskDraft(Noted(task, notes), personas)
 
@@ -105,32 +120,44 @@ class TranscriptDrafter:
         if not script:
             raise ValueError("the script has no lines")
         user = {"instructions": scenario.instructions, "opening": script[0], "script": script}
-        rows, expect = json_object(scenario.rows_json, "rows_json"), json_object(scenario.expect_json, "expect_json")
-        reference = [
-            {"tool": step.tool, "args": json_object(step.args_json, "args_json")}
-            | ({"expect_error": True} if step.expect_error else {})
-            for step in scenario.reference
-        ]
-        is_fixed = self._domain.clock not in (None, "now")
+        rows = json_object(scenario.rows_json, "rows_json")
+        expect = json_object(scenario.expect_json, "expect_json")
+        reference = [_reference_step(step) for step in scenario.reference]
         if self._day:
-            dates = RelativeDates(self._day, parse_clock(self._domain.clock or "").time() if is_fixed else _START)
-            user, rows, reference = dates.in_prose(user), dates.in_values(rows), dates.in_values(reference)
-            expect = {
-                key: (dates.in_prose if key == "reply_includes" else dates.in_values)(part)
-                for key, part in expect.items()
-            }
-        needs_clock = not is_fixed and mentions_clock([user, rows, reference, expect])
+            dates = RelativeDates(self._day, self._fixed_time() or _START)
+            user = dates.in_prose(user)
+            rows = dates.in_values(rows)
+            reference = dates.in_values(reference)
+            for key, part in expect.items():
+                if key == "reply_includes":
+                    expect[key] = dates.in_prose(part)
+                else:
+                    expect[key] = dates.in_values(part)
         task = {
             "id": unique(slug(scenario.id) or "call", {each.id for each in self._domain.tasks}, "-"),
             "description": scenario.description,
             "persona": persona,
-            "clock": needs_clock and (f"{self._day}T{_START:%H:%M}" if self._day else "now"),
+            "clock": self._clock_for([user, rows, reference, expect]),
             "user": Noted(user),
             "given": rows and Noted({"rows": rows}),
             "reference": reference,
             "expect": Noted(expect),
         }
         return {key: value for key, value in task.items() if value}
+
+    def _fixed_time(self) -> time | None:
+        """The time of day at which the domain's trials start, if it fixes one."""
+        if self._domain.clock is None or self._domain.clock == "now":
+            return None
+        return parse_clock(self._domain.clock).time()
+
+    def _clock_for(self, parts: list[Any]) -> str | None:
+        """The clock that a task needs of its own: one that mentions the time does, unless the domain fixes it."""
+        if self._fixed_time() is not None or not mentions_clock(parts):
+            return None
+        if self._day:
+            return f"{self._day}T{_START:%H:%M}"
+        return "now"
 
     def _notes(self, scenario: Scenario, is_quoted: bool, drafted: str) -> list[str]:
         notes = []
@@ -141,10 +168,19 @@ class TranscriptDrafter:
         if scenario.departure.strip():
             notes.append(f"The task follows the policy where the real call did not: {scenario.departure}")
         if not self._day:
-            why = f"{self._written_date} can be read two ways" if self._written_date else ""
-            why = why or f"there is none in the first {HEADER_LINES} lines"
+            if self._written_date:
+                why = f"{self._written_date} can be read two ways"
+            else:
+                why = f"there is none in the first {HEADER_LINES} lines"
             notes.append(f"The call's date is unknown ({why}), so dates were not made relative. Give --call-date.")
         return notes
+
+
+def _reference_step(step: Step) -> dict[str, Any]:
+    written: dict[str, Any] = {"tool": step.tool, "args": json_object(step.args_json, "args_json")}
+    if step.expect_error:
+        written["expect_error"] = True
+    return written
 
 
 def _lint_notes(domain: Domain, task: str) -> list[str]:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from sandtable_cli.console import say_json
 from sandtable_cli.options import AsJson, ResultsArgument
+from sandtable_cli.output.console import say_json
 
 
 def command(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sandtable_cli import options
-from sandtable_cli.console import notice, say, say_json
+from sandtable_cli.output.console import notice, say, say_json
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
     earlier = load_run(baseline)
     paths: list[Path] = []
     if out:
-        from sandtable_cli.saving import revising
+        from sandtable_cli.output.files import revising
 
         with revising(results, out, html=True) as (current, save):
             comparison = compare(earlier, current)
@@ -49,6 +49,11 @@ def command(
     if all(task.status in ("not_graded", "added", "removed") for task in comparison.tasks):
         notice("✗ No task is graded in both runs, so a regression would not show. Finish them with `run --resume`.")
         raise typer.Exit(2)
+    if broken:
+        verdict = f"✗ regression: {plural(len(broken), 'task')} broken since the baseline"
+    else:
+        verdict = "✓ no regression"
     if not as_json:
-        say(f"✗ regression: {plural(len(broken), 'task')} broken since the baseline" if broken else "✓ no regression")
-    raise typer.Exit(int(bool(broken)))
+        say(verdict)
+    if broken:
+        raise typer.Exit(1)

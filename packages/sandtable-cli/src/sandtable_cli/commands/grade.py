@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sandtable_cli import options
-from sandtable_cli.console import say, say_some
+from sandtable_cli.output.console import say, say_some
 
 _MOST_LISTED = 20
 _FILE_HELP = "JSON Lines of {task, trial?, messages} in OpenAI's chat format, or τ-bench's results; .gz too."
@@ -26,15 +26,16 @@ def command(
     """
     from sandtable_adapters.recorded import grade
     from sandtable_cli.locate import open_domain
-    from sandtable_cli.rehearsal import RunCommand
-    from sandtable_cli.saving import save_as_new_run
+    from sandtable_cli.output.files import save_as_new_run
+    from sandtable_cli.output.run import TerminalRun
     from sandtable_engine.runs import default_folder
     from sandtable_spec.text import plural
 
-    rehearsal = RunCommand(fail_under=options.pass_mark(fail_under))
+    run = TerminalRun(gates=options.GateOptions(fail_under=fail_under))
     graded = grade(conversations, open_domain(domain), agent=agent)
-    results, rewards = graded.results, graded.rewards
-    code = rehearsal.show(results, save_as_new_run(results, out or default_folder(results), html=not no_html))
+    paths = save_as_new_run(graded.results, out or default_folder(graded.results), html=not no_html)
+    code = run.show(graded.results, paths)
+    rewards = graded.rewards
     if rewards:
         differing = [
             f"task {each.task_id}, trial {each.trial + 1}: reward {each.reward:g}, but {each.outcome} here"

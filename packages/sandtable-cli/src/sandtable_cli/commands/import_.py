@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from sandtable_cli.console import notice, say
+from sandtable_cli.output.console import notice, say
 
 
 def command(

@@ -1,24 +1,32 @@
 """`sandtable init`."""
 
+import shlex
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
-from sandtable_cli.options import DryRun, PricesFile, listed
-from sandtable_cli.provider_options import ProviderOptions, takes_reach
+from sandtable_cli.options import DryRun, PricesFile, ProviderOptions, parse_names
+from sandtable_cli.output.console import notice, say
+from sandtable_spec import SandtableError
+
+if TYPE_CHECKING:
+    from sandtable_adapters.importers import DraftingJob, NewDomain
 
 
-@takes_reach
-def command(
-    *,
+@dataclass(kw_only=True)
+class InitOptions:
+    """All the flags of `init`."""
+
     openapi: Annotated[
         Path | None, Option("--openapi", help="An OpenAPI 3 or Swagger 2.0 file. Creates the domain, with no model.")
-    ] = None,
+    ] = None
     sop: Annotated[
         Path | None, Option("--sop", help="The policy, as text or Markdown. Adds rules, in one model call.")
-    ] = None,
+    ] = None
     transcripts: Annotated[
         list[Path] | None,
         Option(
@@ -26,48 +34,152 @@ def command(
             metavar="PATH",
             help="A file, or a folder of .txt and .md; repeatable. Adds a task a model call.",
         ),
-    ] = None,
+    ] = None
     example: Annotated[
         Literal["freight", "clinic", "minimal"] | None,
         Option("--example", case_sensitive=False, help="Copy this starter."),
-    ] = None,
-    out: Annotated[Path, Option("-o", "--out", help="The domain's folder.")] = Path("sandtable"),
+    ] = None
+    out: Annotated[Path, Option("-o", "--out", help="The domain's folder.")] = Path("sandtable")
     include: Annotated[
         list[str] | None,
         Option("--include", metavar="GLOB", help="Only the API's paths that match this glob; repeatable."),
-    ] = None,
-    model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5",
+    ] = None
+    model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5"
     call_date: Annotated[
         str | None, Option("--call-date", help="The date of calls with none in their first five lines: 2027-03-08.")
-    ] = None,
+    ] = None
     force: Annotated[
         bool, Option("--force", help="Replace an existing domain, or draft from a transcript a second time.")
-    ] = False,
-    dry_run: DryRun = False,
-    prices: PricesFile = None,
-    reach: ProviderOptions,
-) -> None:
+    ] = False
+    dry_run: DryRun = False
+    prices: PricesFile = None
+    provider_options: ProviderOptions
+
+    def __post_init__(self) -> None:
+        self.globs = parse_names("--include", self.include) or []
+        if not (self.openapi or self.example or self.sop or self.transcripts):
+            raise SandtableError("Give at least one source: --openapi, --sop, --transcripts or --example.")
+        if self.openapi and self.example:
+            raise SandtableError("--openapi and --example each create the domain. Give one of them.")
+        if self.include and not self.openapi:
+            raise SandtableError("--include picks paths of an API, so it goes with --openapi.")
+
+
+def command(flags: InitOptions) -> None:
     """Draft a domain from an API description, a policy document and call transcripts.
 
     All that is inferred is marked as pending, for `sandtable review`.
 
     Example: sandtable init --openapi api.yaml --sop sop.md --transcripts calls/
     """
-    from sandtable_cli.initialising import Job, initialise
+    from sandtable_adapters.importers import domain_file
+    from sandtable_cli.output.init import print_new_domain
 
-    job = Job(
-        out=out,
-        openapi=openapi,
-        include=listed("--include", include) or (),
-        example=example,
-        sop=sop,
-        transcripts=transcripts or (),
-        call_date=call_date,
-        model=model,
-        reach=reach,
-        prices=prices,
-        force=force,
-        dry_run=dry_run,
-    )
-    if not initialise(job):
+    file = domain_file(flags.out)
+    call_date = _parse_call_date(flags.call_date)
+    new_domain = _new_domain(flags, file)
+    job = _drafting_job(flags, file, new_domain, call_date)
+    if job:
+        _draft_with_model(flags, job)
+    if flags.dry_run:
+        if new_domain:
+            print_new_domain("Would draft", new_domain)
+        say("Dry run: nothing was sent or written.")
+        return
+    if new_domain and not job:
+        new_domain.write()
+        print_new_domain("✓", new_domain)
+
+    place = shlex.quote(str(flags.out))
+    next_command = "lint" if flags.example and not job else "review"
+    say(f"Next: sandtable {next_command} {place}")
+    say(f"      sandtable run {place} --agent reference --user scripted")
+
+
+def _parse_call_date(text: str | None) -> date | None:
+    if text is None:
+        return None
+    from sandtable_adapters.importers import possible_dates
+
+    days = possible_dates(text)
+    if len(days) != 1:
+        raise SandtableError(f'--call-date takes a date such as 2027-03-08, not "{text}".')
+    return days[0]
+
+
+def _new_domain(flags: InitOptions, file: Path) -> "NewDomain | None":
+    """The domain that the flags create, not yet written. None if they only add to one."""
+    from sandtable_adapters import importers
+    from sandtable_cli.locate import BUNDLED_EXAMPLES, locate
+
+    if flags.openapi:
+        document = locate(flags.openapi)
+        _refuse_overwriting(flags, [file])
+        return importers.domain_from_openapi(document, file, flags.globs)
+    if flags.example:
+        copy = importers.domain_from_example(BUNDLED_EXAMPLES / flags.example, file)
+        _refuse_overwriting(flags, list(reversed(copy.contents)))
+        return copy
+    return None
+
+
+def _refuse_overwriting(flags: InitOptions, paths: list[Path]) -> None:
+    existing = [path for path in paths if path.exists()]
+    if existing and not flags.force:
+        fix = "Choose another folder with -o, or replace it with --force."
+        raise SandtableError(f"{existing[0]} already exists.\n  {fix}")
+
+
+def _drafting_job(
+    flags: InitOptions, file: Path, new_domain: "NewDomain | None", call_date: date | None
+) -> "DraftingJob | None":
+    """What the flags give a model to draft. None if there is nothing."""
+    if not flags.sop and not flags.transcripts:
+        return None
+    from sandtable_adapters.importers import DraftingJob, read_prose, read_transcripts
+    from sandtable_cli.locate import locate
+
+    sop = read_prose(locate(flags.sop)) if flags.sop else None
+    transcripts = read_transcripts([locate(path) for path in flags.transcripts or ()])
+    if new_domain is None and not file.exists():
+        fix = "Create one in the same command with --openapi or --example minimal, or name yours with -o."
+        raise SandtableError(f"There is no domain at {file} to add to.\n  {fix}")
+    job = DraftingJob(file, new_domain, sop, transcripts, call_date)
+    if not flags.force:
+        for transcript in job.drop_drafted_transcripts():
+            notice(f"{transcript.path} already has a task, so it is passed over. --force drafts another.")
+    if job.is_done:
+        return None
+    if job.lacks_policy:
+        notice("⚠ The policy is still a placeholder, so tasks can only follow the calls. --sop gives it one.")
+    return job
+
+
+def _draft_with_model(flags: InitOptions, job: "DraftingJob") -> None:
+    """Print the plan and, unless this is a dry run, carry it out."""
+    from sandtable_cli.interrupts import run_interruptibly
+    from sandtable_cli.locate import all_prices
+    from sandtable_cli.output.init import DraftingOutput
+    from sandtable_engine.players import resolve_model
+
+    model = resolve_model(flags.model, flags.provider_options.player_options(), role="drafter")
+    output = DraftingOutput(job, model, all_prices(flags.prices), _retry_flags(flags))
+    output.print_plan(job.plan())
+    if flags.dry_run:
+        return
+    run_interruptibly(job.run(model, output))
+    if not job.is_done:
         raise typer.Exit(2)
+
+
+def _retry_flags(flags: InitOptions) -> list[str]:
+    """The flags, apart from the sources, of a command that drafts what this one could not."""
+    values = {"-o": flags.out, "-m": flags.model, "--call-date": flags.call_date, "--prices": flags.prices}
+    words = []
+    for flag, value in values.items():
+        if value:
+            words += [flag, str(value)]
+    words += flags.provider_options.as_flags()
+    if flags.force and not flags.openapi and not flags.example:
+        words.append("--force")
+    return words

@@ -5,11 +5,9 @@ from typing import Annotated
 import typer
 
 from sandtable_cli import options
-from sandtable_cli.console import notice
-from sandtable_cli.provider_options import ProviderOptions, takes_reach
+from sandtable_cli.output.console import notice
 
 
-@takes_reach
 def command(
     *,
     results: options.ResultsArgument,
@@ -22,7 +20,7 @@ def command(
     dry_run: options.DryRun = False,
     no_html: options.NoHtml = False,
     prices: options.PricesFile = None,
-    reach: ProviderOptions,
+    provider: options.ProviderOptions,
 ) -> None:
     """Have a model judge stored conversations on the domain's `judged` criteria. It fails no trial.
 
@@ -31,16 +29,17 @@ def command(
     Example: sandtable judge runs/careless -d examples/freight
     """
     from sandtable_cli.interrupts import run_interruptibly
-    from sandtable_cli.judge_output import JudgeOutput
-    from sandtable_cli.locate import open_domain
-    from sandtable_cli.saving import all_prices
+    from sandtable_cli.locate import all_prices, open_domain
+    from sandtable_cli.output.judge import JudgeOutput
     from sandtable_engine.judging import ajudge
     from sandtable_engine.players import resolve_model
     from sandtable_engine.runs import RunStopped
 
-    loaded, priced = open_domain(domain), all_prices(prices)
-    judge = resolve_model(model, reach.options(), "judge")
-    output, code = JudgeOutput(html=not no_html, dry_run=dry_run), 0
+    loaded = open_domain(domain)
+    known_prices = all_prices(prices)
+    judge = resolve_model(model, provider.player_options(), "judge")
+    output = JudgeOutput(html=not no_html, dry_run=dry_run)
+    code = 0
     try:
         with output:
             run_interruptibly(
@@ -50,7 +49,7 @@ def command(
                     judge,
                     out=out,
                     concurrency=concurrency,
-                    prices=priced,
+                    prices=known_prices,
                     dry_run=dry_run,
                     listener=output,
                 )

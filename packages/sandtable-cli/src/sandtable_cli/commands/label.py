@@ -1,11 +1,12 @@
 """`sandtable label`."""
 
+import shlex
 from typing import Annotated
 
 from typer import Option
 
 from sandtable_cli import options
-from sandtable_cli.console import say
+from sandtable_cli.output.console import say
 
 
 def command(
@@ -21,11 +22,9 @@ def command(
 
     Example: sandtable label runs/careless -d examples/freight -n 30
     """
-    import shlex
-
-    from sandtable_cli.judge_output import NO_CRITERIA
     from sandtable_cli.locate import open_domain
-    from sandtable_cli.saving import place_page
+    from sandtable_cli.output.files import place_page
+    from sandtable_cli.output.judge import NO_CRITERIA
     from sandtable_engine.judging import sample
     from sandtable_engine.runs import load_run
     from sandtable_report.html import LABEL_FILE, write_label_page
@@ -33,11 +32,13 @@ def command(
     from sandtable_spec.text import plural
 
     run = load_run(results)
-    if not (drawn := sample(run, open_domain(domain), size, seed)):
-        raise SandtableError(f"There is nothing to label. {NO_CRITERIA if run.graded else 'No trial was graded.'}")
+    drawn = sample(run, open_domain(domain), size, seed)
+    if not drawn:
+        cause = NO_CRITERIA if run.graded else "No trial was graded."
+        raise SandtableError(f"There is nothing to label. {cause}")
     file = place_page(LABEL_FILE, run, results, out)
     write_label_page(run, drawn, file)
-    pairs = plural(sum(len(each.criteria) for each in drawn), "question")
-    say(f"Drew {len(drawn)} of {plural(run.graded, 'graded trial')} with seed {seed}: {pairs} to answer.")
+    questions = plural(sum(len(each.criteria) for each in drawn), "question")
+    say(f"Drew {len(drawn)} of {plural(run.graded, 'graded trial')} with seed {seed}: {questions} to answer.")
     say(f"Wrote {file}")
     say(f"Open it, label, save, and run: sandtable calibrate {shlex.quote(str(results))} --labels labels.yaml")

@@ -7,11 +7,9 @@ import typer
 from typer import Option
 
 from sandtable_cli import options
-from sandtable_cli.console import notice
-from sandtable_cli.provider_options import ProviderOptions, takes_reach
+from sandtable_cli.output.console import notice
 
 
-@takes_reach
 def command(
     *,
     domain: options.DomainArgument,
@@ -27,9 +25,8 @@ def command(
     out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
     prices: options.PricesFile = None,
-    reach: ProviderOptions,
-    user_base_url: options.UserBaseUrl = None,
-    user_api_key_env: options.UserApiKeyEnv = None,
+    provider: options.ProviderOptions,
+    caller_options: options.CallerOptions,
     timeout: options.Timeout = None,
 ) -> None:
     """Rank several agents on one domain, reusing the results that still hold.
@@ -37,8 +34,7 @@ def command(
     Example: sandtable leaderboard examples/freight -m examples/leaderboard/offline.yaml
     """
     from sandtable_cli.interrupts import run_interruptibly
-    from sandtable_cli.locate import locate, open_domain
-    from sandtable_cli.saving import all_prices
+    from sandtable_cli.locate import all_prices, locate, open_domain
     from sandtable_engine.leaderboard import (
         LeaderboardRun,
         Observer,
@@ -53,18 +49,26 @@ def command(
     from sandtable_report.leaderboard import print_board, write_board
     from sandtable_report.terminal import LiveProgress
 
-    loaded, file = open_domain(domain), read_models(locate(models))
-    prices, folder = prices and locate(prices), out or board_folder(loaded)
-    settings = RunConfig(
+    loaded = open_domain(domain)
+    file = read_models(locate(models))
+    if prices:
+        prices = locate(prices)
+    if user is None:
+        user = file.user or "claude"
+    folder = out or board_folder(loaded)
+    config = RunConfig(
         k=trials or file.k or 4,
-        tasks=options.listed("--tasks", tasks),
+        tasks=options.parse_names("--tasks", tasks),
         concurrency=concurrency,
         prices=all_prices(prices),
     )
-    for_all = reach.options(
-        domain_folder=loaded.folder, base_url=user_base_url, api_key_env=user_api_key_env, timeout=timeout
+    for_all = provider.player_options(
+        domain_folder=loaded.folder,
+        base_url=caller_options.user_base_url,
+        api_key_env=caller_options.user_api_key_env,
+        timeout=timeout,
     )
-    entries = enter(loaded, file.models, (file.user or "claude") if user is None else user, settings, for_all)
+    entries = enter(loaded, file.models, user, config, for_all)
     progress = LiveProgress()
     observer = Observer(
         on_notice=notice,
@@ -72,17 +76,22 @@ def command(
         on_saved=lambda results, place: write_report(results, place / REPORT_FILE),
         on_ranked=lambda board: write_board(board, folder),
     )
-    board_run, build = LeaderboardRun(entries, folder, observer, resume=not no_resume), this_build()
-    for entry in (entry for entry in file.models if entry.is_noop):
-        notice(f"{entry.label}: passed over, since every board has a noop row of its own")
+    board_run = LeaderboardRun(entries, folder, observer, resume=not no_resume)
+    build = this_build()
+    for model in file.models:
+        if model.is_noop:
+            notice(f"{model.label}: passed over, since every board has a noop row of its own")
     if build.dirty:
         notice("⚠ Warning: this clone of sandtable has uncommitted changes, so what it writes is marked dirty.")
     try:
         with progress:
             board = run_interruptibly(board_run.run(build, prices_used(prices) if prices else None))
     except KeyboardInterrupt:
-        again = "the same command without --no-resume" if no_resume else "the same command"
+        again = "the same command"
+        if no_resume:
+            again += " without --no-resume"
         notice(f"Interrupted. Every finished trial is saved. To play the rest, run {again}.")
         raise typer.Exit(130) from None
     print_board(board, folder)
-    raise typer.Exit(1 if board.every_model_failed else 0)
+    if board.every_model_failed:
+        raise typer.Exit(1)

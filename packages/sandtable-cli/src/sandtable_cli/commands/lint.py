@@ -2,8 +2,8 @@
 
 import typer
 
-from sandtable_cli.console import say_json, stdout_reserved
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, listed
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_names
+from sandtable_cli.output.console import say_json, stdout_reserved
 
 
 def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False) -> None:
@@ -18,9 +18,10 @@ def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False
     from sandtable_report.terminal import print_lint
 
     with stdout_reserved(as_json):
-        report = lint(open_domain(domain), listed("--tasks", tasks))
+        report = lint(open_domain(domain), parse_names("--tasks", tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:
         print_lint(report)
-    raise typer.Exit(0 if report.ok else 1)
+    if not report.ok:
+        raise typer.Exit(1)

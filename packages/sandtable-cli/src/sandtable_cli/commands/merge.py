@@ -10,11 +10,11 @@ from sandtable_cli import options
 
 
 def command(
+    *,
     results: Annotated[list[Path], Argument(metavar="RESULTS...", help="Each shard's results.json, or its folder.")],
     out: Annotated[Path, Option("-o", "--out", help="The folder to write to.")],
     fail_under: options.FailUnder = None,
-    junit: options.JunitFile = None,
-    markdown: options.MarkdownFile = None,
+    ci_files: options.CiFileOptions,
     no_html: options.NoHtml = False,
 ) -> None:
     """Join the shards of one run.
@@ -23,12 +23,11 @@ def command(
 
     Example: sandtable merge runs/shard-1 runs/shard-2 -o runs/all --fail-under 90
     """
-    from sandtable_cli.rehearsal import RunCommand
-    from sandtable_cli.saving import save_as_new_run
+    from sandtable_cli.output.files import save_as_new_run
+    from sandtable_cli.output.run import TerminalRun
     from sandtable_engine.runs import load_run, merge
 
-    least = options.pass_mark(fail_under)
+    gates = None if fail_under is None else options.GateOptions(fail_under=fail_under)
     merged = merge([(str(path), load_run(path)) for path in results])
     paths = save_as_new_run(merged, out, html=not no_html)
-    rehearsal = RunCommand(gated=least is not None, fail_under=least, junit=junit, markdown=markdown)
-    raise typer.Exit(rehearsal.show(merged, paths))
+    raise typer.Exit(TerminalRun(gates=gates, ci_files=ci_files).show(merged, paths))

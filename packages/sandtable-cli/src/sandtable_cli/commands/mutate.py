@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.console import say_json, stdout_reserved
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, listed, pass_mark
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_names, parse_pass_mark
+from sandtable_cli.output.console import say_json, stdout_reserved
 
 
 def command(
@@ -26,13 +26,14 @@ def command(
     from sandtable_engine.audit import mutate
     from sandtable_report.terminal import print_mutation
 
-    least = pass_mark(fail_under)
+    pass_mark = parse_pass_mark(fail_under)
     with stdout_reserved(as_json):
-        report = mutate(open_domain(domain), listed("--tasks", tasks))
+        report = mutate(open_domain(domain), parse_names("--tasks", tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:
-        print_mutation(report, least)
+        print_mutation(report, pass_mark)
     if report.failing_references:
         raise typer.Exit(2)
-    raise typer.Exit(0 if least is None or report.reaches(least) else 1)
+    if pass_mark is not None and not report.reaches(pass_mark):
+        raise typer.Exit(1)

@@ -3,7 +3,7 @@
 import typer
 
 from sandtable_cli import options
-from sandtable_cli.console import say, say_some
+from sandtable_cli.output.console import say, say_some
 
 _MOST_LISTED = 50
 
@@ -21,7 +21,7 @@ def command(
     Example: sandtable regrade runs/careless -d examples/freight
     """
     from sandtable_cli.locate import open_domain
-    from sandtable_cli.saving import revising
+    from sandtable_cli.output.files import revising
     from sandtable_engine.runs import regrade
     from sandtable_report.terminal import print_summary
     from sandtable_spec.text import percent, plural

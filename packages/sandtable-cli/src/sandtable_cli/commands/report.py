@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from sandtable_cli.console import say
 from sandtable_cli.options import PageOut, ResultsArgument
+from sandtable_cli.output.console import say
 
 
 def command(
@@ -24,18 +24,19 @@ def command(
 
     Example: sandtable report runs/careful --audience customer --probe runs/naive
     """
-    from sandtable_cli.saving import place_page
+    from sandtable_cli.output.files import place_page
     from sandtable_engine.runs import load_run
     from sandtable_report import html
     from sandtable_spec import SandtableError
 
     if probe and audience != "customer":
         raise SandtableError("--probe is for the customer's report. Add --audience customer.")
-    run, careless = load_run(results), load_run(probe) if probe else None
-    name = html.CUSTOMER_REPORT_FILE if audience == "customer" else html.REPORT_FILE
-    file = place_page(name, run, results, out)
+    run = load_run(results)
     if audience == "customer":
+        careless = load_run(probe) if probe else None
+        file = place_page(html.CUSTOMER_REPORT_FILE, run, results, out)
         html.write_customer_report(run, file, careless)
     else:
+        file = place_page(html.REPORT_FILE, run, results, out)
         html.write_report(run, file)
     say(str(file))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.console import say
-from sandtable_cli.options import AsJson, DomainArgument, listed
+from sandtable_cli.options import AsJson, DomainArgument, parse_names
+from sandtable_cli.output.console import say
 
 
 def command(
@@ -21,25 +21,31 @@ def command(
 
     Example: sandtable review sandtable --accept get_order
     """
-    from sandtable_adapters.importers import reviewing
-    from sandtable_adapters.importers.layout import domain_file
+    from sandtable_adapters.importers import accept_items, domain_file, open_review
     from sandtable_cli.locate import locate
-    from sandtable_cli.review_output import print_review, print_review_json
+    from sandtable_cli.output.review import print_review, print_review_json
     from sandtable_spec.domain import load_domain
     from sandtable_spec.text import plural
 
-    names = listed("--accept", accept)
-    # The bundled examples are never edited.
-    place = domain if names else locate(domain)
+    names = parse_names("--accept", accept)
+    if names:
+        place = domain  # the bundled examples are never edited
+    else:
+        place = locate(domain)
     policy = load_domain(place).policy
     file = place if place.is_file() else domain_file(place)
-    accepted = reviewing.accept(file, names) if names else []
-    pending, notes = reviewing.open_review(file, policy)
+    accepted = []
+    if names:
+        accepted = accept_items(file, names)
+    pending, notes = open_review(file, policy)
     if as_json:
         print_review_json(pending, notes)
         return
     for name, was_pending in accepted:
-        say(f"✓ {name} {'accepted' if was_pending else 'was not pending'}")
+        if was_pending:
+            say(f"✓ {name} accepted")
+        else:
+            say(f"✓ {name} was not pending")
     if not names:
         print_review(pending, notes)
     if pending:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.console import say_json
 from sandtable_cli.options import AsJson
+from sandtable_cli.output.console import say_json
 
 
 def command(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from sandtable_cli.console import notice
 from sandtable_cli.options import DomainArgument, NoHtml, Out
+from sandtable_cli.output.console import notice
 
 if TYPE_CHECKING:
     from sandtable_spec.results import Trial
@@ -40,7 +40,7 @@ def command(
     from sandtable_adapters.server import Service
     from sandtable_cli.interrupts import stop_requests
     from sandtable_cli.locate import open_domain
-    from sandtable_cli.saving import add_report
+    from sandtable_cli.output.files import add_report
     from sandtable_report.terminal import print_summary
 
     loaded = open_domain(domain)
@@ -57,9 +57,10 @@ def command(
         on_notice=notice,
     )
     with stop_requests() as requests, service:
-        made_up = f"\n  Token: {service.token}" if service.token != token else ""
+        notice(f"Serving {loaded.name} on {service.url}")
+        if service.token != token:
+            notice(f"  Token: {service.token}")
         notice(
-            f"Serving {loaded.name} on {service.url}{made_up}\n"
             "  POST /sessions opens a conversation, and POST /sessions/<id>/end grades it.\n"
             f"  Each is saved in {service.folder.path} as it ends. Ctrl-C stops and prints the summary."
         )
@@ -68,11 +69,14 @@ def command(
     if service.results is None:
         notice("No conversation took place, so nothing was saved.")
         return
-    print_summary(service.results, None, add_report(service.results, service.folder.path, html=not no_html))
+    paths = add_report(service.results, service.folder.path, html=not no_html)
+    print_summary(service.results, None, paths)
 
 
 def _announce(trial: "Trial") -> None:
     mark = {"passed": "✓", "failed": "✗", "skipped": "○"}[trial.outcome]
-    why = f": {trial.error or trial.failures[0].detail}" if trial.failures else ""
+    line = f"{mark} {trial.task_id}, trial {trial.trial + 1}, {trial.outcome}"
+    if trial.failures:
+        line += f": {trial.error or trial.failures[0].detail}"
     with suppress(OSError):  # a closed pipe is no reason to fail the client's request
-        notice(f"{mark} {trial.task_id}, trial {trial.trial + 1}, {trial.outcome}{why}")
+        notice(line)

@@ -1,12 +1,18 @@
 """`sandtable validate`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sandtable_cli.console import notice, say, say_json
 from sandtable_cli.options import AsJson, DomainArgument
+from sandtable_cli.output.console import notice, say, say_json
+from sandtable_spec import InputError
+from sandtable_spec.text import plural
+
+if TYPE_CHECKING:
+    from sandtable_spec.domain import Domain
 
 
 def command(
@@ -21,8 +27,6 @@ def command(
     Example: sandtable validate examples/freight --strict
     """
     from sandtable_cli.locate import open_domain
-    from sandtable_spec import InputError
-    from sandtable_spec.text import plural
 
     try:
         loaded = open_domain(domain)
@@ -33,33 +37,49 @@ def command(
             notice(f"{error}\n✗ {domain} is invalid: {plural(len(error.problems), 'error')}")
         raise typer.Exit(1) from None
 
-    sections = {
-        "table": loaded.world.tables,
-        "tool": loaded.tools,
-        "invariant": loaded.invariants,
-        "task": loaded.tasks,
-    }
-    pending = loaded.pending()
-    fails = strict and bool(pending)
+    fails = strict and bool(loaded.pending())
     if as_json:
-        say_json(
-            {
-                "valid": True,
-                "ok": not fails,
-                "errors": [],
-                "name": loaded.name,
-                **{f"{noun}s": len(items) for noun, items in sections.items()},
-                "warnings": [asdict(problem) for problem in loaded.warnings],
-                "pending": [{"kind": item.kind, "id": item.id} for item in pending],
-            }
-        )
+        _print_json(loaded, fails=fails)
     else:
-        counts = ", ".join(plural(len(items), noun) for noun, items in sections.items())
-        say(f"{'✗' if fails else '✓'} {loaded.name}: {counts}")
-        for problem in loaded.warnings:
-            say(f"⚠ {problem}")
-        if pending:
-            say(f"{'✗' if fails else '⚠'} {plural(len(pending), 'item')} pending review: sandtable review {domain}")
-            for item in pending if strict else ():
-                say(f"  {item.kind} {item.id}")
-    raise typer.Exit(int(fails))
+        _print_text(loaded, domain, fails=fails)
+    if fails:
+        raise typer.Exit(1)
+
+
+def _counts(domain: "Domain") -> dict[str, int]:
+    return {
+        "table": len(domain.world.tables),
+        "tool": len(domain.tools),
+        "invariant": len(domain.invariants),
+        "task": len(domain.tasks),
+    }
+
+
+def _print_json(domain: "Domain", *, fails: bool) -> None:
+    say_json(
+        {
+            "valid": True,
+            "ok": not fails,
+            "errors": [],
+            "name": domain.name,
+            **{f"{noun}s": count for noun, count in _counts(domain).items()},
+            "warnings": [asdict(problem) for problem in domain.warnings],
+            "pending": [{"kind": item.kind, "id": item.id} for item in domain.pending()],
+        }
+    )
+
+
+def _print_text(domain: "Domain", path: Path, *, fails: bool) -> None:
+    mark = "✗" if fails else "✓"
+    counts = ", ".join(plural(count, noun) for noun, count in _counts(domain).items())
+    say(f"{mark} {domain.name}: {counts}")
+    for problem in domain.warnings:
+        say(f"⚠ {problem}")
+    pending = domain.pending()
+    advice = f"{plural(len(pending), 'item')} pending review: sandtable review {path}"
+    if fails:
+        say(f"✗ {advice}")
+        for item in pending:
+            say(f"  {item.kind} {item.id}")
+    elif pending:
+        say(f"⚠ {advice}")

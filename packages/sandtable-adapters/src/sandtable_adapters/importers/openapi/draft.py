@@ -1,12 +1,18 @@
 """Putting the tables, tools and rows together as a domain file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sandtable_adapters.importers.layout import FIRST_CLOCK, POLICY_PLACEHOLDER, SCHEMA_LINE
 from sandtable_adapters.importers.names import slug, snake, unique
+from sandtable_adapters.importers.new_domain import (
+    FIRST_CLOCK,
+    POLICY_PLACEHOLDER,
+    SCHEMA_LINE,
+    NewDomain,
+    drafted_domain,
+)
 from sandtable_adapters.importers.openapi.document import Api, BadReference, mapping, prose
 from sandtable_adapters.importers.openapi.operations import NOT_INCLUDED, read_operations
 from sandtable_adapters.importers.openapi.routes import Route, classify, name_from_path
@@ -14,7 +20,8 @@ from sandtable_adapters.importers.openapi.rows import Seed, made_up
 from sandtable_adapters.importers.openapi.tables import Table, Tables
 from sandtable_adapters.importers.openapi.tools import ToolDraft
 from sandtable_adapters.importers.yaml_text import Noted, comment, map_lines, note_lines
-from sandtable_spec import InputError
+from sandtable_spec import InputError, Problem, SandtableError
+from sandtable_spec.domain import parse_domain
 from sandtable_spec.text import plural
 
 MOST_TOOLS_PER_REQUEST = 128
@@ -23,6 +30,8 @@ MOST_TOOLS_PER_REQUEST = 128
 
 @dataclass
 class ApiDraft:
+    """A domain drafted from an API description, as data and as the text of its file."""
+
     data: dict[str, Any]
     text: str
     left_out: list[str]
@@ -31,7 +40,21 @@ class ApiDraft:
     """How many more operations `include` left out."""
 
 
+def domain_from_openapi(document: Path, file: Path, include: Sequence[str] = ()) -> NewDomain:
+    """A domain for `file`, drafted from an API description. With `include`, only from paths that match those globs."""
+    draft = draft_from_openapi(document, include)
+    try:
+        domain = parse_domain(draft.data, file.parent)
+    except InputError as error:
+        faults = "".join(f"\n  {problem.message}" for problem in error.problems)
+        fix = "Leave those paths out with --include."
+        raise SandtableError(f"{document} gives no valid draft:{faults}\n{fix}") from None
+    new_domain = drafted_domain(document, domain, draft.text, file)
+    return replace(new_domain, left_out=draft.left_out, not_included=draft.not_included)
+
+
 def draft_from_openapi(path: Path, include: Sequence[str] = ()) -> ApiDraft:
+    """The draft of an API description, not yet checked as a domain."""
     api = Api(path)
     try:
         return _draft(api, path, include)
@@ -65,11 +88,16 @@ def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
         "tools": [tool.entry() for tool in tools],
         "tasks": [_smoke_task(tools, seed, path.name)],
     }
-    left_out = [f"{what}: {why}" for what, why in skipped.items() if why != NOT_INCLUDED] + _dropped_inputs(tools)
-    for what, problems in (("a schema", api.place(api.bad_references)), ("the earlier value", api.repeated_keys)):
-        left_out += [f"{what} at {Path(each.file).name}:{each.line}: {each.message}" for each in problems]
+    left_out = [f"{what}: {why}" for what, why in skipped.items() if why != NOT_INCLUDED]
+    left_out += _dropped_inputs(tools)
+    left_out += [_faulty_part("a schema", problem) for problem in api.place(api.bad_references)]
+    left_out += [_faulty_part("the earlier value", problem) for problem in api.repeated_keys]
     not_included = [f"{what}: {why}" for what, why in skipped.items() if why == NOT_INCLUDED]
     return ApiDraft(data, _text(data, path.name, left_out + not_included), left_out, len(not_included))
+
+
+def _faulty_part(what: str, problem: Problem) -> str:
+    return f"{what} at {Path(problem.file).name}:{problem.line}: {problem.message}"
 
 
 def _named(routes: list[Route]) -> dict[str, Route]:
@@ -92,27 +120,34 @@ def _world(seed: Seed, tools: list[ToolDraft]) -> dict[str, Noted]:
     """A table that tools only add to gets no made-up rows, so that every row in it is the agent's doing."""
     read = {tool.table for tool in tools if "create" not in tool.op}
     read |= {table for tool in tools for table in tool.looks_in}
-    return {
-        table.name: Noted({"key": table.key, "rows": rows}, table.notes)
-        if table in read or table.examples
-        else Noted({"key": table.key})
-        for table, rows in seed.rows.items()
-    }
+    world = {}
+    for table, rows in seed.rows.items():
+        if table in read or table.examples:
+            world[table.name] = Noted({"key": table.key, "rows": rows}, table.notes)
+        else:
+            world[table.name] = Noted({"key": table.key})
+    return world
+
+
+def _smoke_rank(tool: ToolDraft) -> tuple[int, int]:
+    """Lower is better for the smoke task: reading before writing, and one required argument before none or many."""
+    by_kind = {"get": 0, "list": 1, "create": 2}.get(tool.route.kind, 3)
+    required = sum(argument.param.get("required", True) for argument in tool.arguments.all.values())
+    return by_kind, required or 2
 
 
 def _smoke_task(tools: list[ToolDraft], seed: Seed, file: str) -> Noted:
     """One call that works, so that the draft can be run before anyone has written a scenario."""
-
-    def fitness(tool: ToolDraft) -> tuple[int, int]:
-        needed = sum(argument.param.get("required", True) for argument in tool.arguments.all.values())
-        return {"get": 0, "list": 1, "create": 2}.get(tool.route.kind, 3), needed or 2
-
-    tool = min(tools, key=fitness)
+    tool = min(tools, key=_smoke_rank)
     args = {}
     for name, argument in tool.arguments.all.items():
-        if argument.param.get("required", True):
-            table, field = tool.holds.get(name, (None, ""))
-            args[name] = seed.rows[table][0][field] if table else made_up(name, argument.input.schema, 0)
+        if not argument.param.get("required", True):
+            continue
+        if name in tool.holds:
+            table, field = tool.holds[name]
+            args[name] = seed.rows[table][0][field]
+        else:
+            args[name] = made_up(name, argument.input.schema, 0)
     request = tool.name.replace("_", " ") + "".join(f", {name} {value}" for name, value in args.items())
     request = request.replace("${", "{")
     task = {
@@ -150,8 +185,11 @@ def _text(data: dict[str, Any], file: str, left_out: list[str]) -> str:
         ]
     lines = [SCHEMA_LINE, *comment(f"Drafted from {file}. `sandtable review` lists what is still to be checked.")]
     for key, value in data.items():
-        lines += [""] * (key in ("name", "world", "tools", "tasks"))
+        if key in ("name", "world", "tools", "tasks"):
+            lines.append("")
         lines += [*note_lines(notes.get(key, ())), *map_lines({key: value})]
     if left_out:
-        lines += ["", "# Left out of this draft:", *(line for each in left_out for line in comment(f"- {each}"))]
+        lines += ["", "# Left out of this draft:"]
+        for part in left_out:
+            lines += comment(f"- {part}")
     return "\n".join(lines) + "\n"

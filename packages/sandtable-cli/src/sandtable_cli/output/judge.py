@@ -4,8 +4,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from sandtable_cli.console import notice, say
-from sandtable_cli.saving import report_beside
+from sandtable_cli.output.console import notice, say
+from sandtable_cli.output.files import report_beside
 from sandtable_engine.judging import JudgePlan, Listener, Tally
 from sandtable_report.terminal import MARKS, LiveProgress, Text, print_judged
 from sandtable_spec.progress import Progress
@@ -17,9 +17,12 @@ _MOST_WARNINGS = 10
 
 
 class JudgeOutput(Listener, ExitStack):
+    """The listener that prints how judging goes. Leaving it as a context ends the live progress line."""
+
     def __init__(self, *, html: bool, dry_run: bool) -> None:
         super().__init__()
-        self._html, self._dry_run = html, dry_run
+        self._html = html
+        self._dry_run = dry_run
         self._progress = LiveProgress("judging")
         self._tally = Tally(0)
         self._warnings = 0
@@ -61,33 +64,37 @@ class JudgeOutput(Listener, ExitStack):
         if not self._saved:
             return
         tally = self._tally
-        done = f"Judged {plural(tally.answered, 'trial')}. Cost: {dollars(tally.cost_usd)}."
-        notes: list[Text] = [done if tally.planned else "Nothing was left to judge."]
+        notes: list[Text] = []
+        if tally.planned:
+            notes.append(f"Judged {plural(tally.answered, 'trial')}. Cost: {dollars(tally.cost_usd)}.")
+        else:
+            notes.append("Nothing was left to judge.")
         again = "The same command sends them again."
         if tally.failed:
             notes.append([MARKS["warning"], f" {plural(tally.failed, 'call')} failed. {again}"])
         if tally.incomplete:
             notes.append([MARKS["warning"], f" {plural(tally.incomplete, 'answer')} left criteria unjudged. {again}"])
         say()
-        print_judged(self._saved[0], notes, self._saved[1])
+        results, paths = self._saved
+        print_judged(results, notes, paths)
 
 
 def _plan_lines(plan: JudgePlan) -> list[str]:
-    run, identity = plan.results, plan.model.identity
+    run = plan.results
     verdicts = sum(len(call.criteria) for call in plan.calls)
     work = [f"{plural(len(plan.calls), 'call')} for {plural(verdicts, 'verdict')}"]
     work.append(f"{plural(plan.already_judged, 'trial')} already judged")
-    work += [f"{run.skipped} skipped, which no judge is sent"] * bool(run.skipped)
-    provider = identity.get("provider") or plan.model.spec.partition(":")[0]
-    where = "".join(
-        f" {word} {identity[key]}" for word, key in (("in", "region"), ("at", "endpoint")) if key in identity
-    )
-    unpriced = f"n/a, as there is no price for {plan.model.name}. Give one with --prices."
+    if run.skipped:
+        work.append(f"{run.skipped} skipped, which no judge is sent")
+    if plan.most_usd is None:
+        cost = f"n/a, as there is no price for {plan.model.name}. Give one with --prices."
+    else:
+        cost = f"at most {dollars(plan.most_usd)}"
     lines = [
         f"{run.domain} · agent {run.agent}",
         f"  plan:  {'; '.join(work)}",
-        f"  model: {plan.judge}, provider {provider}{where}",
-        f"  cost:  {unpriced if plan.most_usd is None else f'at most {dollars(plan.most_usd)}'}",
+        f"  model: {plan.judge}, provider {_provider(plan)}",
+        f"  cost:  {cost}",
     ]
     if plan.outdated:
         lines.append(f"  It drops {plural(plan.outdated, 'verdict')} whose criterion is reworded or gone.")
@@ -95,3 +102,13 @@ def _plan_lines(plan: JudgePlan) -> list[str]:
         others = ", ".join(sorted(plan.other_judges))
         lines.append(f"  It replaces the verdicts of {others}, keeping a copy in earlier/. To have both, give -o.")
     return lines
+
+
+def _provider(plan: JudgePlan) -> str:
+    identity = plan.model.identity
+    provider = str(identity.get("provider") or plan.model.spec.partition(":")[0])
+    if "region" in identity:
+        provider += f" in {identity['region']}"
+    if "endpoint" in identity:
+        provider += f" at {identity['endpoint']}"
+    return provider

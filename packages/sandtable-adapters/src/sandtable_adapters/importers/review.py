@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from sandtable_adapters.importers.domain_files import DomainFiles
-from sandtable_adapters.importers.layout import is_placeholder
+from sandtable_adapters.importers.new_domain import is_placeholder
 from sandtable_adapters.importers.source_text import SourceText, entry
 from sandtable_adapters.importers.yaml_text import NOTE_MARK
 from sandtable_spec import SandtableError
@@ -22,14 +22,16 @@ _CONTINUATION = re.compile(r"\s*#\s{2,}(\S.*)")
 
 
 @dataclass
-class Note:
+class ReviewNote:
+    """A review note that belongs to no pending item, and where it is written."""
+
     file: str
     line: int
     text: str
 
 
 @dataclass
-class Item:
+class ReviewItem:
     """A tool, invariant, criterion or task, where it is written."""
 
     kind: str
@@ -40,7 +42,9 @@ class Item:
 
     @property
     def id(self) -> str:
-        return as_text(self.data["name" if self.kind == "tool" else "id"])
+        if self.kind == "tool":
+            return as_text(self.data["name"])
+        return as_text(self.data["id"])
 
     @property
     def line(self) -> int:
@@ -48,64 +52,85 @@ class Item:
 
     @property
     def last_line(self) -> int:
-        # A map without braces ends where the next thing starts.
-        return int(self.node.end_mark.line) + bool(getattr(self.node, "flow_style", False))
+        end = int(self.node.end_mark.line)
+        if getattr(self.node, "flow_style", False):
+            return end + 1
+        return end  # a map without braces ends where the next thing starts
 
     @property
     def is_pending(self) -> bool:
         return self.data.get("review") == "pending"
 
 
-def open_review(file: Path, policy: str) -> tuple[list[Item], list[Note]]:
+@dataclass
+class _Comment:
+    """A review note as it stands in a file. Lines count from 1."""
+
+    line: int
+    column: int
+    line_below: int
+    """The line that it stands on top of; 0 if that is blank."""
+    text: str
+
+
+def open_review(file: Path, policy: str) -> tuple[list[ReviewItem], list[ReviewNote]]:
     """The pending items with their notes, and the notes that belong to none. An accepted item's notes are done with."""
     files = DomainFiles(file)
-    items, loose = list(_items(files)), []
+    items = list(_items(files))
+    loose = []
     if is_placeholder(policy) and (node := entry(files.main.root, "policy")):
         advice = "The policy is a placeholder. Write it, or add it with `sandtable init --sop`."
-        loose.append(Note(str(file), node.start_mark.line + 1, advice))
+        loose.append(ReviewNote(str(file), node.start_mark.line + 1, advice))
     for source in files.sources:
-        # Later items win, so a criterion inside a task keeps its own lines.
-        owners = {
-            line: item for item in items if item.source is source for line in range(item.line, item.last_line + 1)
-        }
-        for line, column, next_line, text in _notes(source.lines):
-            owner = owners.get(line)
-            if owner is None or column < owner.node.start_mark.column:
-                owner = owners.get(next_line)
+        owners = _owners_of_lines([item for item in items if item.source is source])
+        for comment in _comments(source.lines):
+            owner = owners.get(comment.line)
+            if owner is None or comment.column < owner.node.start_mark.column:
+                owner = owners.get(comment.line_below)
             if owner and owner.data.get("review"):
-                owner.notes.append(text)
+                owner.notes.append(comment.text)
             else:
-                loose.append(Note(str(source.path), line, text))
+                loose.append(ReviewNote(str(source.path), comment.line, comment.text))
     return [item for item in items if item.is_pending], loose
 
 
-def _items(files: DomainFiles) -> Iterator[Item]:
+def _owners_of_lines(items: list[ReviewItem]) -> dict[int, ReviewItem]:
+    # Later items win, so a criterion inside a task keeps its own lines.
+    return {line: item for item in items for line in range(item.line, item.last_line + 1)}
+
+
+def _items(files: DomainFiles) -> Iterator[ReviewItem]:
     for key, kind in _KINDS.items():
         source, nodes = files.section(key)
         for data, node in zip(files.data.get(key) or [], nodes, strict=False):
-            yield Item(kind, data, source, node)
+            yield ReviewItem(kind, data, source, node)
             if kind == "task" and isinstance(criteria := entry(node, "judged"), yaml.SequenceNode):
-                for inner in zip(data["judged"], criteria.value, strict=True):
-                    yield Item("criterion", inner[0], source, inner[1])
+                for criterion, criterion_node in zip(data["judged"], criteria.value, strict=True):
+                    yield ReviewItem("criterion", criterion, source, criterion_node)
 
 
-def _notes(lines: list[str]) -> Iterator[tuple[int, int, int, str]]:
-    """Each note's line and column, the line that its comment stands on top of (0 if blank), and its text."""
+def _comments(lines: list[str]) -> Iterator[_Comment]:
     for index, line in enumerate(lines):
-        if found := _NOTE.search(line):
-            parts, after = [found[1].strip()], index + 1
-            while after < len(lines) and not _NOTE.search(lines[after]):
-                if not (more := _CONTINUATION.fullmatch(lines[after])):
-                    break
-                parts.append(more[1].strip())
-                after += 1
-            while after < len(lines) and lines[after].lstrip().startswith("#"):
-                after += 1
-            is_attached = after < len(lines) and lines[after].strip()
-            yield index + 1, found.start(), after + 1 if is_attached else 0, " ".join(parts)
+        found = _NOTE.search(line)
+        if not found:
+            continue
+        parts = [found[1].strip()]
+        after = index + 1
+        while after < len(lines) and not _NOTE.search(lines[after]):
+            continuation = _CONTINUATION.fullmatch(lines[after])
+            if not continuation:
+                break
+            parts.append(continuation[1].strip())
+            after += 1
+        while after < len(lines) and lines[after].lstrip().startswith("#"):
+            after += 1
+        line_below = 0
+        if after < len(lines) and lines[after].strip():
+            line_below = after + 1
+        yield _Comment(index + 1, found.start(), line_below, " ".join(parts))
 
 
-def accept(file: Path, names: Sequence[str]) -> list[tuple[str, bool]]:
+def accept_items(file: Path, names: Sequence[str]) -> list[tuple[str, bool]]:
     """Accept all the named items, or none. Gives each one's kind and id, and whether it had been pending."""
     files = DomainFiles(file)
     items = list(_items(files))
@@ -120,12 +145,14 @@ def accept(file: Path, names: Sequence[str]) -> list[tuple[str, bool]]:
     return list(report.items())
 
 
-def _named(name: str, items: list[Item]) -> list[Item]:
+def _named(name: str, items: list[ReviewItem]) -> list[ReviewItem]:
     found = [item for item in items if name in (item.id, f"{item.kind}:{item.id}")]
     if not found:
         hint = did_you_mean(name, [item.id for item in items if item.is_pending])
         raise SandtableError(f'Nothing in this domain is called "{name}". {hint or "Nothing is pending."}')
     found = [item for item in found if item.is_pending] or found[:1]
-    if len(kinds := dict.fromkeys(item.kind for item in found)) > 1:
-        raise SandtableError(f'"{name}" names several things. Say which: {", ".join(f"{k}:{name}" for k in kinds)}.')
+    kinds = dict.fromkeys(item.kind for item in found)
+    if len(kinds) > 1:
+        choices = ", ".join(f"{kind}:{name}" for kind in kinds)
+        raise SandtableError(f'"{name}" names several things. Say which: {choices}.')
     return found

@@ -9,11 +9,12 @@ from sandtable_spec.text import printable
 
 
 def say(text: str = "") -> None:
+    """Print a line of the command's result."""
     print(printable(text))
 
 
 def say_some(lines: Sequence[str], most: int) -> None:
-    """The first lines of a list, indented, and how many more there are."""
+    """Print the first lines of a list, indented, and how many more there are."""
     for line in lines[:most]:
         say(f"  {line}")
     if len(lines) > most:
@@ -21,13 +22,17 @@ def say_some(lines: Sequence[str], most: int) -> None:
 
 
 def notice(text: str) -> None:
+    """Print a line of progress, advice or warning, which is no part of the result."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def stdout_reserved(for_json: bool) -> AbstractContextManager[object]:
-    """While the user's agent or handlers run: what they print would spoil the JSON, so it goes to stderr."""
-    return redirect_stdout(sys.stderr) if for_json else nullcontext()
+    """A context in which what the user's agent or handlers print goes to stderr, so that it cannot spoil the JSON."""
+    if for_json:
+        return redirect_stdout(sys.stderr)
+    return nullcontext()
 
 
 def say_json(data: object) -> None:
+    """Print the command's result as JSON."""
     print(json.dumps(data, indent=2))

@@ -1,0 +1,1 @@
+"""What the commands show at the terminal and write to disk. All but `console` are slow to import."""
