@@ -14,6 +14,7 @@ import typer
 from sandtable_cli.options import expand_groups
 from sandtable_cli.output.console import notice
 from sandtable_spec import SandtableError, __version__
+from sandtable_spec.settings import settings_as_flags
 
 # In the order that `--help` lists them.
 COMMANDS = (
@@ -21,6 +22,8 @@ COMMANDS = (
     *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "merge"),
     *("judge", "label", "calibrate"),
 )
+# The settings that messages name whose flag is not simply their name with dashes.
+_IRREGULAR_FLAGS = {"out": "-o", "k": "-k", "domain": "-d", "headers": "--header"}
 _OPEN_FILES = 10_240
 _CLOSED_PIPE = 141
 
@@ -80,7 +83,8 @@ def execute(arguments: Sequence[str]) -> int:
         names = [arguments[0]]  # building the others would only slow the start
     program = typer.main.get_command(build_app(names))
     try:
-        program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))
+        with settings_as_flags(_IRREGULAR_FLAGS):
+            program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))
     except SystemExit as ending:
         if isinstance(ending.__context__, BrokenPipeError):
             return _CLOSED_PIPE  # typer's own answer is 1, which here would mean that a gate failed
