@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sandtable_adapters.server.placing import calls_of, replayed, say
 from sandtable_adapters.server.recording import Recording
 from sandtable_adapters.server.sessions import Session, Sessions
-from sandtable_adapters.server.transcript import TranscriptLine, read_transcript
+from sandtable_adapters.server.transcript import read_transcript
 from sandtable_adapters.server.wire import HttpResponse, Refusal, Request
 from sandtable_engine.no_task import NO_TASK
-from sandtable_engine.trial import CompiledDomain, Episode
+from sandtable_engine.trial import CompiledDomain, Episode, TranscriptLine, replay_with_transcript, say_line
 from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
@@ -80,11 +79,11 @@ class SessionManager:
         return verdict
 
     def _finish(self, session: Session, lines: list[TranscriptLine], error: str | None = None) -> Trial:
-        episode = replayed(session, lines) if lines else session.episode
+        episode = replay_with_transcript(session.episode, session.call_times, lines) if lines else session.episode
         if _returned(episode) != _returned(session.episode):
             episode, error = session.episode, _NOT_REPEATABLE
             for line in lines:
-                say(episode, line)
+                say_line(episode, line)
         number = self._recording.next_number(episode.compiled_task.task.id)
         # Words whose place is lost are kept, but cannot be graded.
         trial = episode.grade(number, "error" if error else "user_stop", error, speech=bool(lines) and not error)
@@ -118,4 +117,4 @@ def _only_field(request: Request, name: str) -> Any:
 
 
 def _returned(episode: Episode) -> list[tuple[Any, ...]]:
-    return [(call.result, call.error) for call in calls_of(episode)]
+    return [(call.result, call.error) for call in episode.log.calls]

@@ -2,22 +2,17 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from sandtable_adapters.server.sessions import Session
 from sandtable_adapters.server.wire import Refusal
+from sandtable_engine.trial import TranscriptLine
 
 MOST_LINES = 2000
 _SPEAKERS = {"user": "user", "caller": "user", "agent": "agent", "assistant": "agent"}
 # Wide enough for a call that began before its session did, and too narrow for a wrong time zone.
 _CLOCK_SLACK_SECONDS = 20 * 60
 _YEAR_2001 = 1e9
-
-
-class TranscriptLine(NamedTuple):
-    role: str
-    text: str
-    at: float | None
 
 
 def read_transcript(sent: Any, session: Session) -> list[TranscriptLine]:
@@ -27,9 +22,7 @@ def read_transcript(sent: Any, session: Session) -> list[TranscriptLine]:
     for number, line in enumerate(sent, 1):
         role = _SPEAKERS.get(str(line.get("role")).lower()) if isinstance(line, dict) else None
         if role is None or not isinstance(line.get("text"), str):
-            raise Refusal(
-                400, f'TranscriptLine {number} of the transcript needs a "role" of user or agent, and a "text".'
-            )
+            raise Refusal(400, f'Line {number} of the transcript needs a "role" of user or agent, and a "text".')
         try:
             lines.append(TranscriptLine(role, line["text"], _moment(line.get("time"), session)))
         except (ValueError, OverflowError):
