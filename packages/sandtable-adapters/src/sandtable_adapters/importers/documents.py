@@ -15,11 +15,14 @@ _TRANSCRIPT_SUFFIXES = (".txt", ".md")
 
 @dataclass(frozen=True)
 class Prose:
+    """A document in plain words: an SOP, or the transcript of a call."""
+
     path: Path
     text: str
 
 
 def read_prose(path: Path) -> Prose:
+    """Read one document. Raises InputError unless it is plain text with something in it."""
     if path.suffix.lower() in (".pdf", ".doc", ".docx", ".rtf", ".odt"):
         raise _refusal(path, "this is not plain text.", "Export it as text or Markdown.")
     text = read_text(path, limit=MAX_DOCUMENT_BYTES)
@@ -31,8 +34,9 @@ def read_prose(path: Path) -> Prose:
 
 
 def read_transcripts(paths: Sequence[Path]) -> list[Prose]:
-    """Raises InputError with every file that cannot be used."""
-    transcripts, problems = [], list[Problem]()
+    """Read each file, and each in a folder, once. Raises InputError with every file that cannot be used."""
+    transcripts = []
+    problems: list[Problem] = []
     for file in dict.fromkeys(file for path in paths for file in _files_in(path)):
         try:
             transcripts.append(read_prose(file))

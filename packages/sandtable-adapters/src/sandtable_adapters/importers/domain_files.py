@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from sandtable_adapters.importers.source_text import SourceText, entry
+from sandtable_adapters.importers.source_text import SourceText, value_of
 from sandtable_adapters.importers.yaml_text import flow
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.domain import Domain, parse_domain
@@ -17,6 +17,8 @@ LISTS = ("tools", "invariants", "judged", "personas", "tasks")
 
 
 class DomainFiles:
+    """A domain's main file and the files that hold its lists, with the edits that are not saved yet."""
+
     def __init__(self, file: Path, text: str | None = None) -> None:
         """The domain must be valid. `text` stands in for a file that is not written yet."""
         self.folder = file.parent
@@ -39,15 +41,24 @@ class DomainFiles:
     def section(self, key: str) -> tuple[SourceText, list[yaml.Node]]:
         """The file that holds one of the lists, and the list's items."""
         source = self._included.get(key, self.main)
-        node = entry(source.root, key) if source is self.main else source.root
-        return source, node.value if isinstance(node, yaml.SequenceNode) else []
+        node = source.root
+        if source is self.main:
+            node = value_of(node, key)
+        if not isinstance(node, yaml.SequenceNode):
+            return source, []
+        return source, node.value
 
     def domain(self, **more: Sequence[Any]) -> Domain:
         """The domain as edited, with more items in its lists. Raises InputError if that is invalid."""
-        lists = {key: [*(self.data.get(key) or []), *items] for key, items in more.items()}
-        return parse_domain(self.data | lists | ({"policy": self._policy} if self._policy else {}), self.folder)
+        data = dict(self.data)
+        for key, items in more.items():
+            data[key] = [*(data.get(key) or []), *items]
+        if self._policy:
+            data["policy"] = self._policy
+        return parse_domain(data, self.folder)
 
     def append(self, key: str, items: Sequence[Any], notes: Sequence[str] = ()) -> None:
+        """Add items to one of the lists, and then notes as comments."""
         if not items and not notes:
             return
         source = self._included.get(key, self.main)
@@ -59,16 +70,20 @@ class DomainFiles:
 
     def set_policy(self, text: str) -> Path:
         """Give the policy a file of its own, under a name that no other text has."""
-        names = (f"policy{f'-{number}' if number > 1 else ''}.md" for number in range(1, 10_000))
-        name = next(name for name in names if _is_free_for(self.folder / name, text.encode()))
-        self._new_files[name] = self._policy = text
+        name = "policy.md"
+        number = 1
+        while not _is_free_for(self.folder / name, text.encode()):
+            number += 1
+            name = f"policy-{number}.md"
+        self._new_files[name] = text
+        self._policy = text
         self.data["policy"] = f"./{name}"
         assert self.main.root
         self.main.set_value(self.main.root, "policy", flow(self.data["policy"]))
         return self.folder / name
 
     def check(self) -> None:
-        """The edited text must mean exactly the edited data. Aliases and unusual layouts can make it differ."""
+        """Raise InputError unless the edited text means exactly the edited data. Aliases can make them differ."""
         for source in self.sources:
             if source.text == source.saved:
                 continue
@@ -85,6 +100,7 @@ class DomainFiles:
                 raise self._not_editable(source)
 
     def save(self) -> None:
+        """Write every file that changed, or else none."""
         self.check()
         changed = {source.path: source.text for source in self.sources if source.text != source.saved}
         contents = {self.folder / name: text.encode() for name, text in self._new_files.items()}
@@ -106,10 +122,15 @@ def _is_free_for(path: Path, content: bytes) -> bool:
 
 
 def _in_style_of(path: Path, text: str) -> bytes:
-    """With the line endings and the byte order mark that the file has now."""
-    old = path.read_bytes() if path.exists() else b""
-    mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
-    return mark + (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+    """The text as bytes, with the line endings and the byte order mark that the file has now."""
+    if not path.exists():
+        return text.encode()
+    old = path.read_bytes()
+    if b"\r\n" in old:
+        text = text.replace("\n", "\r\n")
+    if old.startswith(codecs.BOM_UTF8):
+        return codecs.BOM_UTF8 + text.encode()
+    return text.encode()
 
 
 def write_together(contents: dict[Path, bytes]) -> None:

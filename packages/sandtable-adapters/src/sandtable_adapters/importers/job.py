@@ -8,10 +8,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from sandtable_adapters.importers.asking import MAX_REPLY_TOKENS
 from sandtable_adapters.importers.documents import Prose
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.new_domain import NewDomain, is_placeholder
+from sandtable_adapters.importers.prompting import MAX_REPLY_TOKENS
 from sandtable_adapters.importers.sop import SopDraft, SopDrafter
 from sandtable_adapters.importers.transcripts import TaskDraft, TranscriptDrafter, is_drafted
 from sandtable_engine.errors import FatalError, PlayError

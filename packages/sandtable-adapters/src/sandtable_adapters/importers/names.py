@@ -21,6 +21,7 @@ def snake(name: str) -> str:
 
 
 def slug(name: str) -> str:
+    """A name in lower case, with hyphens between its words."""
     return snake(name.lower()).replace("_", "-")
 
 
@@ -30,19 +31,23 @@ def bare(name: str) -> str:
 
 
 def singular(name: str) -> str:
+    """A snake-case name with its last word in the singular."""
     head, joint, word = name.rpartition("_")
     if word in _SINGULARS:
         word = _SINGULARS[word]
     elif word not in _UNCOUNTED and len(word) > 2:
-        word = re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<![sui])s$", "", re.sub(r"(?<=..)ies$", "y", word))
+        word = re.sub(r"(?<=..)ies$", "y", word)
+        word = re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<![sui])s$", "", word)
     return head + joint + word
 
 
 def is_plural(name: str) -> bool:
+    """Whether the last word of a snake-case name is a plural."""
     return singular(name) != name
 
 
 def plural_of(name: str) -> str:
+    """A snake-case name with its last word in the plural."""
     head, joint, word = name.rpartition("_")
     if is_plural(name) or word in _UNCOUNTED:
         return name
@@ -50,13 +55,17 @@ def plural_of(name: str) -> str:
         return head + joint + _PLURALS[word]
     if re.search(r"[^aeiou]y$", name):
         return name[:-1] + "ies"
-    return name + ("es" if name.endswith(("s", "x", "sh", "ch")) else "s")
+    if name.endswith(("s", "x", "sh", "ch")):
+        return name + "es"
+    return name + "s"
 
 
 def unique(name: str, taken: Container[str], joint: str = "_", longest: int = 64) -> str:
     """The name, cut to length, with a number after it if that is what sets it apart."""
-    candidate, number = name[:longest], 1
+    candidate = name[:longest]
+    number = 1
     while candidate in taken:
         number += 1
-        candidate = f"{name[: longest - len(str(number)) - 1].rstrip(joint)}{joint}{number}"
+        suffix = f"{joint}{number}"
+        candidate = name[: longest - len(suffix)].rstrip(joint) + suffix
     return candidate

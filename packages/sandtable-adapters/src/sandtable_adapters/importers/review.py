@@ -10,7 +10,7 @@ import yaml
 
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.new_domain import is_placeholder
-from sandtable_adapters.importers.source_text import SourceText, entry
+from sandtable_adapters.importers.source_text import SourceText, value_of
 from sandtable_adapters.importers.yaml_text import NOTE_MARK
 from sandtable_spec import SandtableError
 from sandtable_spec.files import did_you_mean
@@ -78,7 +78,7 @@ def open_review(file: Path, policy: str) -> tuple[list[ReviewItem], list[ReviewN
     files = DomainFiles(file)
     items = list(_items(files))
     loose = []
-    if is_placeholder(policy) and (node := entry(files.main.root, "policy")):
+    if is_placeholder(policy) and (node := value_of(files.main.root, "policy")):
         advice = "The policy is a placeholder. Write it, or add it with `sandtable init --sop`."
         loose.append(ReviewNote(str(file), node.start_mark.line + 1, advice))
     for source in files.sources:
@@ -104,7 +104,7 @@ def _items(files: DomainFiles) -> Iterator[ReviewItem]:
         source, nodes = files.section(key)
         for data, node in zip(files.data.get(key) or [], nodes, strict=False):
             yield ReviewItem(kind, data, source, node)
-            if kind == "task" and isinstance(criteria := entry(node, "judged"), yaml.SequenceNode):
+            if kind == "task" and isinstance(criteria := value_of(node, "judged"), yaml.SequenceNode):
                 for criterion, criterion_node in zip(data["judged"], criteria.value, strict=True):
                     yield ReviewItem("criterion", criterion, source, criterion_node)
 

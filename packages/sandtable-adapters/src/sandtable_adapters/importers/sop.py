@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sandtable_adapters.importers.asking import (
+from sandtable_adapters.importers.documents import Prose, is_quoted_from
+from sandtable_adapters.importers.domain_files import DomainFiles
+from sandtable_adapters.importers.names import slug, unique
+from sandtable_adapters.importers.prompting import (
     DraftedPart,
     JsonText,
     describe,
@@ -12,9 +15,6 @@ from sandtable_adapters.importers.asking import (
     reasons,
     request_for,
 )
-from sandtable_adapters.importers.documents import Prose, is_quoted_from
-from sandtable_adapters.importers.domain_files import DomainFiles
-from sandtable_adapters.importers.names import slug, unique
 from sandtable_adapters.importers.scrubbing import Scrubber
 from sandtable_adapters.importers.yaml_text import Noted, flow
 from sandtable_engine.models import Request
@@ -24,6 +24,7 @@ from sandtable_spec import InputError
 _OURS_TO_SET = ("id", "description", "soft", "review", "source")
 
 
+# These two have no docstrings, since pydantic would put them in the schema that the model is sent.
 class Rule(DraftedPart):
     id: str
     description: str
@@ -41,6 +42,8 @@ class Rules(DraftedPart):
 
 @dataclass
 class SopDraft:
+    """The rules that were drafted from an SOP."""
+
     invariants: list[Noted] = field(default_factory=list)
     judged: list[Noted] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -48,8 +51,12 @@ class SopDraft:
 
 
 class SopDrafter:
+    """The request that asks a model for an SOP's rules, and the reading of its answer."""
+
     def __init__(self, sop: Prose, files: DomainFiles) -> None:
-        self._sop, self._files, self._domain = sop, files, files.domain()
+        self._sop = sop
+        self._files = files
+        self._domain = files.domain()
         self._scrubber = Scrubber()
         parts = {"domain": describe(self._domain), "sop": sop.text}
         hidden = {tag: self._scrubber.hide(text, may_return=True) for tag, text in parts.items()}
@@ -57,12 +64,14 @@ class SopDrafter:
         self.request: Request = request_for("sop", Rules, hidden)
 
     def read(self, answer: Any) -> SopDraft:
-        """Raises ValueError only if the answer as a whole is unusable. A bad proposal costs just itself."""
+        """The rules in the model's answer. A bad proposal costs just itself; an unusable answer raises ValueError."""
         draft = SopDraft()
         for sent in Rules.model_validate(answer).rules:
             rule = Rule.model_validate(self._scrubber.fill_in(sent.model_dump()))
             is_quoted = is_quoted_from(sent.quote, self._sent) or is_quoted_from(rule.quote, self._sop.text)
-            notes = [] if is_quoted else [f"The quote is not in {self._sop.path.name}. Check that this is a rule."]
+            notes = []
+            if not is_quoted:
+                notes.append(f"The quote is not in {self._sop.path.name}. Check that this is a rule.")
             try:
                 self._add(rule, notes, draft)
             except InputError as error:
@@ -86,8 +95,10 @@ class SopDrafter:
 
     def _add_invariant(self, rule: Rule, notes: list[str], draft: SopDraft) -> None:
         proposed = json_object(rule.invariant_json, "it")
-        kind = {key: value for key, value in proposed.items() if key not in _OURS_TO_SET}
-        fields = {"description": rule.description, **({"soft": True} if rule.soft else {}), **kind}
+        fields: dict[str, Any] = {"description": rule.description}
+        if rule.soft:
+            fields["soft"] = True
+        fields |= {key: value for key, value in proposed.items() if key not in _OURS_TO_SET}
         taken = {each.id for each in self._domain.invariants} | {each["id"] for each in draft.invariants}
         invariant = self._entry(rule, fields, taken, notes)
         with_it = self._files.domain(invariants=[invariant])

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from datetime import date, time
 from typing import Any
 
-from sandtable_adapters.importers.asking import (
+from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, possible_dates
+from sandtable_adapters.importers.documents import Prose, is_quoted_from
+from sandtable_adapters.importers.domain_files import DomainFiles
+from sandtable_adapters.importers.names import slug, unique
+from sandtable_adapters.importers.prompting import (
     DraftedPart,
     JsonText,
     describe,
@@ -14,18 +18,14 @@ from sandtable_adapters.importers.asking import (
     reasons,
     request_for,
 )
-from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, possible_dates
-from sandtable_adapters.importers.documents import Prose, is_quoted_from
-from sandtable_adapters.importers.domain_files import DomainFiles
-from sandtable_adapters.importers.names import slug, unique
-from sandtable_adapters.importers.personal import copied_details
-from sandtable_adapters.importers.scrubbing import Scrubber
+from sandtable_adapters.importers.scrubbing import Scrubber, copied_details
 from sandtable_adapters.importers.yaml_text import Noted
 from sandtable_engine.audit import lint
 from sandtable_engine.models import Request
 from sandtable_spec import InputError
 from sandtable_spec.domain import Domain
 from sandtable_spec.language import mentions_clock, parse_clock
+from sandtable_spec.settings import setting
 
 _START = time(9)
 
@@ -172,7 +172,8 @@ class TranscriptDrafter:
                 why = f"{self._written_date} can be read two ways"
             else:
                 why = f"there is none in the first {HEADER_LINES} lines"
-            notes.append(f"The call's date is unknown ({why}), so dates were not made relative. Give --call-date.")
+            fix = f"Give {setting('call_date')}."
+            notes.append(f"The call's date is unknown ({why}), so dates were not made relative. {fix}")
         return notes
 
 

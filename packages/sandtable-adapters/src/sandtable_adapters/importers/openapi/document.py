@@ -18,15 +18,17 @@ _MARKUP = re.compile(r"</?(?:p|br|b|i|a|ul|ol|li|em|strong|code|div|span)\b[^<>]
 
 
 # Real documents break their own specification in every way, so a part of the wrong kind reads as an empty one.
-def mapping(value: Any) -> dict[str, Any]:
+def as_map(value: Any) -> dict[str, Any]:
+    """The value if it is a map, and else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
-def listing(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
+    """The value if it is a list, and else an empty one."""
     return value if isinstance(value, list) else []
 
 
-def prose(value: Any, longest: int) -> str:
+def plain_text(value: Any, longest: int) -> str:
     """The first paragraph as plain words, cut at the end of a sentence where it is too long."""
     if not isinstance(value, str):
         return ""
@@ -35,11 +37,15 @@ def prose(value: Any, longest: int) -> str:
     if len(text) <= longest:
         return text
     end = text.rfind(". ", 0, longest)
-    return text[: end + 1] if end > 0 else text[:longest].rpartition(" ")[0] + "…"
+    if end > 0:
+        return text[: end + 1]
+    return text[:longest].rpartition(" ")[0] + "…"
 
 
 @dataclass
 class BadReference(Exception):
+    """A `$ref` that cannot be followed."""
+
     reference: str
     cause: str
     fix: str
@@ -53,7 +59,7 @@ class Api:
         self.bad_references: list[BadReference] = []
         """Those that only cost a part of a schema. Published documents have them, so they do not stop a draft."""
         self.document = read_document(path, self.repeated_keys)
-        self.data = mapping(self.document.data)
+        self.data = as_map(self.document.data)
         self._refuse_other_files()
         self._documents = [self.document]
         self._uri = path.resolve().as_uri()
@@ -70,6 +76,7 @@ class Api:
             raise self.refusal(f"this is version {version} of OpenAPI.", "Convert it to OpenAPI 3 or Swagger 2.0.")
 
     def refusal(self, message: str, fix: str) -> InputError:
+        """An error about the document as a whole."""
         return InputError([Problem(self.document.file, None, message, fix)])
 
     def follow(self, node: Any) -> dict[str, Any]:
@@ -80,7 +87,7 @@ class Api:
                 raise BadReference(node["$ref"], "leads only back to itself.", "Point it at a definition.")
             seen.add(node["$ref"])
             node = self.target(node)
-        return mapping(node)
+        return as_map(node)
 
     def target(self, node: dict[str, Any]) -> Any:
         """What one reference points at."""
@@ -116,19 +123,27 @@ class Api:
             self._files[uri] = Resource.opaque(document.data)
         return self._files[uri]
 
-    def place(self, faults: Iterable[BadReference]) -> list[Problem]:
+    def problems_for(self, faults: Iterable[BadReference]) -> list[Problem]:
         """Each fault at the first line that has its reference."""
         wanted = {fault.reference: fault for fault in faults}
-        return [
-            document.problem((*path, "$ref"), f'the reference "{fault.reference}" {fault.cause}', fault.fix)
-            for document in (self._documents if wanted else ())
-            for path, node in _maps(document.data)
-            if isinstance(node.get("$ref"), str) and (fault := wanted.pop(node["$ref"], None))
-        ]
+        if not wanted:
+            return []
+        problems = []
+        for document in self._documents:
+            for path, node in _maps(document.data):
+                if isinstance(node.get("$ref"), str) and node["$ref"] in wanted:
+                    fault = wanted.pop(node["$ref"])
+                    message = f'the reference "{fault.reference}" {fault.cause}'
+                    problems.append(document.problem((*path, "$ref"), message, fault.fix))
+        return problems
 
 
 def _maps(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], dict[str, Any]]]:
+    """Every map in a value, at any depth, with the path to it."""
     if isinstance(value, dict):
         yield path, value
-    for step, item in value.items() if isinstance(value, dict) else enumerate(listing(value)):
-        yield from _maps(item, (*path, step))
+        for key, item in value.items():
+            yield from _maps(item, (*path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _maps(item, (*path, index))

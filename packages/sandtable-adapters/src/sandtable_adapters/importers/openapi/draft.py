@@ -13,8 +13,8 @@ from sandtable_adapters.importers.new_domain import (
     NewDomain,
     drafted_domain,
 )
-from sandtable_adapters.importers.openapi.document import Api, BadReference, mapping, prose
-from sandtable_adapters.importers.openapi.operations import NOT_INCLUDED, read_operations
+from sandtable_adapters.importers.openapi.document import Api, BadReference, as_map, plain_text
+from sandtable_adapters.importers.openapi.operations import read_operations
 from sandtable_adapters.importers.openapi.routes import Route, classify, name_from_path
 from sandtable_adapters.importers.openapi.rows import Seed, made_up
 from sandtable_adapters.importers.openapi.tables import Table, Tables
@@ -22,6 +22,7 @@ from sandtable_adapters.importers.openapi.tools import ToolDraft
 from sandtable_adapters.importers.yaml_text import Noted, comment, map_lines, note_lines
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.domain import parse_domain
+from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
 
 MOST_TOOLS_PER_REQUEST = 128
@@ -47,7 +48,7 @@ def domain_from_openapi(document: Path, file: Path, include: Sequence[str] = ())
         domain = parse_domain(draft.data, file.parent)
     except InputError as error:
         faults = "".join(f"\n  {problem.message}" for problem in error.problems)
-        fix = "Leave those paths out with --include."
+        fix = f"Leave those paths out with {setting('include')}."
         raise SandtableError(f"{document} gives no valid draft:{faults}\n{fix}") from None
     new_domain = drafted_domain(document, domain, draft.text, file)
     return replace(new_domain, left_out=draft.left_out, not_included=draft.not_included)
@@ -59,14 +60,15 @@ def draft_from_openapi(path: Path, include: Sequence[str] = ()) -> ApiDraft:
     try:
         return _draft(api, path, include)
     except BadReference as fault:
-        raise InputError(api.place([fault])) from None
+        raise InputError(api.problems_for([fault])) from None
 
 
 def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
-    operations, skipped = read_operations(api, include)
-    if not operations and include and skipped:
-        paths = ", ".join(list(mapping(api.data.get("paths")))[:5])
-        raise api.refusal("no operation's path matches --include.", f"Its paths include {paths}. End a glob with *.")
+    operations, skipped, not_included = read_operations(api, include)
+    if not operations and include and (skipped or not_included):
+        paths = ", ".join(list(as_map(api.data.get("paths")))[:5])
+        message = f"no operation's path matches {setting('include')}."
+        raise api.refusal(message, f"Its paths include {paths}. End a glob with *.")
     if not operations:
         raise api.refusal("this API description has no operation that could be a tool.", 'Add some under "paths".')
     routes = classify(operations)
@@ -77,8 +79,8 @@ def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
     world = _world(seed, tools)
     if any(tool.op.get("create") == log for tool in tools):
         world[log] = Noted({"key": "id"})
-    info = mapping(api.data.get("info"))
-    title = prose(info.get("title"), 100) or path.stem
+    info = as_map(api.data.get("info"))
+    title = plain_text(info.get("title"), 100) or path.stem
     data = {
         "name": slug(title)[:60].removesuffix("-api") or "draft",
         "description": f"You help callers on behalf of the business behind {title}.",
@@ -88,12 +90,12 @@ def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
         "tools": [tool.entry() for tool in tools],
         "tasks": [_smoke_task(tools, seed, path.name)],
     }
-    left_out = [f"{what}: {why}" for what, why in skipped.items() if why != NOT_INCLUDED]
+    left_out = [f"{what}: {why}" for what, why in skipped.items()]
     left_out += _dropped_inputs(tools)
-    left_out += [_faulty_part("a schema", problem) for problem in api.place(api.bad_references)]
+    left_out += [_faulty_part("a schema", problem) for problem in api.problems_for(api.bad_references)]
     left_out += [_faulty_part("the earlier value", problem) for problem in api.repeated_keys]
-    not_included = [f"{what}: {why}" for what, why in skipped.items() if why == NOT_INCLUDED]
-    return ApiDraft(data, _text(data, path.name, left_out + not_included), left_out, len(not_included))
+    unmatched = [f"{what}: no {setting('include')} matches it" for what in not_included]
+    return ApiDraft(data, _text(data, path.name, left_out + unmatched), left_out, len(not_included))
 
 
 def _faulty_part(what: str, problem: Problem) -> str:
@@ -143,8 +145,8 @@ def _smoke_task(tools: list[ToolDraft], seed: Seed, file: str) -> Noted:
     for name, argument in tool.arguments.all.items():
         if not argument.param.get("required", True):
             continue
-        if name in tool.holds:
-            table, field = tool.holds[name]
+        if name in tool.value_sources:
+            table, field = tool.value_sources[name]
             args[name] = seed.rows[table][0][field]
         else:
             args[name] = made_up(name, argument.input.schema, 0)
@@ -180,9 +182,8 @@ def _text(data: dict[str, Any], file: str, left_out: list[str]) -> str:
     notes["clock"] = ["The minute at which each trial starts. Set it to suit the dates in your rows."]
     if len(data["tools"]) > MOST_TOOLS_PER_REQUEST:
         count = plural(len(data["tools"]), "tool")
-        notes["tools"] = [
-            f"{count} are more than some models accept. Keep those that your agent has, or use --include."
-        ]
+        fix = f"Keep those that your agent has, or use {setting('include')}."
+        notes["tools"] = [f"{count} are more than some models accept. {fix}"]
     lines = [SCHEMA_LINE, *comment(f"Drafted from {file}. `sandtable review` lists what is still to be checked.")]
     for key, value in data.items():
         if key in ("name", "world", "tools", "tasks"):

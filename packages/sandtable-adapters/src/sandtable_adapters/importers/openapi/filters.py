@@ -5,6 +5,7 @@ from typing import Any
 
 from sandtable_adapters.importers.names import singular, snake
 from sandtable_adapters.importers.openapi.params import Argument
+from sandtable_adapters.importers.openapi.schemas import Schema
 from sandtable_adapters.importers.openapi.tables import Table
 
 # Each pattern's group is the field that the bound is on.
@@ -20,6 +21,7 @@ _MOST_ALTERNATIVES = 5
 
 
 def where_of(arguments: list[Argument], table: Table, notes: list[str]) -> dict[str, Any]:
+    """The `where` of a list's op. What a reviewer should know of it is added to `notes`."""
     conditions: dict[str, dict[str, Any]] = {}
     unused = []
     for argument in arguments:
@@ -32,22 +34,23 @@ def where_of(arguments: list[Argument], table: Table, notes: list[str]) -> dict[
             unused.append(argument.name)
     if unused:
         notes.append(f"These params filter nothing yet: {', '.join(unused)}. Add them to `where`, or remove them.")
-    return {field: tests["$eq"] if [*tests] == ["$eq"] else tests for field, tests in conditions.items()}
+    where = {}
+    for field, tests in conditions.items():
+        if list(tests) == ["$eq"]:
+            where[field] = tests["$eq"]
+        else:
+            where[field] = tests
+    return where
 
 
 def _condition(argument: Argument, table: Table) -> tuple[str, str, Any] | None:
-    name, kind = snake(argument.name).removeprefix("filter_"), argument.param["type"]
+    """The field, the operator and the operand that an argument filters by, if that can be told from its name."""
+    name = snake(argument.name).removeprefix("filter_")
+    kind = argument.param["type"]
     if kind == "object":
         return None
     if field := _field(table, name, singular(name), f"{name}s"):
-        schema = table.fields.get(field)
-        holds = (schema.items.type if schema.type == "array" else schema.type) if schema else None
-        is_list = schema is not None and schema.type == "array"
-        if holds == "object" or (is_list and kind == "array"):
-            return None
-        if kind == "array":
-            return field, "$in", [f"{argument.reference}.{index}" for index in range(_MOST_ALTERNATIVES)]
-        return field, "$contains" if is_list else "$eq", argument.reference
+        return _match(argument, field, table.fields.get(field))
     if kind in ("array", "boolean"):
         return None
     for operator, pattern in _BOUNDS.items():
@@ -61,6 +64,23 @@ def _condition(argument: Argument, table: Table) -> tuple[str, str, Any] | None:
     return None
 
 
+def _match(argument: Argument, field: str, schema: Schema | None) -> tuple[str, str, Any] | None:
+    """The condition for an argument that is named after a field."""
+    takes_list = argument.param["type"] == "array"
+    if schema and schema.type == "object":
+        return None
+    if schema and schema.type == "array":
+        if takes_list or schema.items.type == "object":
+            return None
+        return field, "$contains", argument.reference
+    if takes_list:
+        return field, "$in", [f"{argument.reference}.{index}" for index in range(_MOST_ALTERNATIVES)]
+    return field, "$eq", argument.reference
+
+
 def _field(table: Table, *names: str) -> str | None:
-    # A name that starts with $ would read as an operator.
-    return next((field for name in names if (field := table.field_for(name)) and not field.startswith("$")), None)
+    for name in names:
+        field = table.field_for(name)
+        if field and not field.startswith("$"):  # that would read as an operator
+            return field
+    return None

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sandtable_adapters.importers.openapi.document import Api, listing, mapping, prose
+from sandtable_adapters.importers.openapi.document import Api, as_list, as_map, plain_text
 from sandtable_adapters.importers.openapi.schemas import Schema, SchemaReader
 
 PLACEHOLDER = re.compile(r"\{([^{}/]*)\}|(?<=/):([\w-]+)")
-NOT_INCLUDED = "no --include matches it"
 _SERVED = ("get", "post", "put", "patch", "delete")
 _UNSERVED = ("head", "options", "trace", "query")
 # Every operation can fail in these ways, and no agent is at fault.
 _ROUTINE_ERRORS = ("401", "429")
+# Parts of the names of the media types whose fields can be read, best first.
+_READABLE_MEDIA = ("json", "form", "*/*")
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Input:
 
 @dataclass
 class Payload:
+    """The body of a request or of a response."""
+
     schema: Schema
     examples: list[Any] = field(default_factory=list)
     media: str = ""
@@ -39,6 +42,8 @@ class Payload:
 
 @dataclass
 class Operation:
+    """One method on one path."""
+
     method: str
     path: str
     node: dict[str, Any]
@@ -51,25 +56,33 @@ class Operation:
         return f"{self.method} {self.path}"
 
 
-def read_operations(api: Api, include: Sequence[str]) -> tuple[list[Operation], dict[str, str]]:
-    """The operations that can be tools, and the reason for each of the others."""
-    reader, operations, left_out = _Reader(api), [], dict[str, str]()
-    for path, node in mapping(api.data.get("paths")).items():
+def path_param_names(path: str) -> list[str]:
+    """The names of a path's parameters, whether they are written `{id}` or `:id`."""
+    return [braced or after_colon for braced, after_colon in PLACEHOLDER.findall(path)]
+
+
+def read_operations(api: Api, include: Sequence[str]) -> tuple[list[Operation], dict[str, str], list[str]]:
+    """The operations that can be tools, the reason for each that cannot, and those that `include` does not match."""
+    reader = _Reader(api)
+    operations = []
+    left_out = {}
+    not_included = []
+    for path, node in as_map(api.data.get("paths")).items():
         if path.startswith("x-"):
             continue
         if include and not any(fnmatchcase(path, "/" + glob.lstrip("/")) for glob in include):
-            methods = [method.upper() for method in mapping(node) if method in _SERVED + _UNSERVED] or ["*"]
-            left_out |= {f"{method} {path}": NOT_INCLUDED for method in methods}
+            methods = [method.upper() for method in as_map(node) if method in _SERVED + _UNSERVED] or ["*"]
+            not_included += [f"{method} {path}" for method in methods]
             continue
-        item = api.follow(node) | mapping(node)
+        item = api.follow(node) | as_map(node)
         for method in item:
             if method.lower() in _SERVED:
                 operations.append(reader.operation(method.upper(), path, item, api.follow(item[method])))
             elif method.lower() in _UNSERVED:
                 left_out[f"{method.upper()} {path}"] = f"the served world has no {method.upper()} routes"
-    for name in mapping(api.data.get("webhooks")) | mapping(api.data.get("x-webhooks")):
+    for name in as_map(api.data.get("webhooks")) | as_map(api.data.get("x-webhooks")):
         left_out[f"webhook {name}"] = "the API sends it, so no agent calls it"
-    return operations, left_out
+    return operations, left_out, not_included
 
 
 class _Reader:
@@ -78,55 +91,72 @@ class _Reader:
         self._schemas = SchemaReader(api)
 
     def operation(self, method: str, path: str, item: dict[str, Any], node: dict[str, Any]) -> Operation:
-        given = map(self._api.follow, listing(item.get("parameters")) + listing(node.get("parameters")))
+        given = map(self._api.follow, as_list(item.get("parameters")) + as_list(node.get("parameters")))
         parameters = {(str(each.get("in")), str(each.get("name"))): each for each in given if each.get("name")}
-        in_body = [each for (place, _), each in parameters.items() if place == "body"]
-        body = self._payload(in_body[0] if in_body else node.get("requestBody"))
-        responses = {code: self._api.follow(each) for code, each in mapping(node.get("responses")).items()}
-        successes = [self._payload(responses[code]) for code in sorted(responses) if code.startswith("2")]
-        response = next((each for each in successes if each.schema.type or each.examples or each.media), None)
-        if not successes:
-            response = self._payload(responses.get("default"))
+        in_body = (each for (place, _), each in parameters.items() if place == "body")  # as Swagger 2 gives it
+        body = self._payload(next(in_body, node.get("requestBody")))
+        responses = {code: self._api.follow(each) for code, each in as_map(node.get("responses")).items()}
+        response = self._response(responses)
         errors = [
-            f"{code} {prose(each.get('description'), 120).rstrip('.')}".strip()
+            f"{code} {plain_text(each.get('description'), 120).rstrip('.')}".strip()
             for code, each in responses.items()
             if code.startswith("4") and code not in _ROUTINE_ERRORS
         ]
         inputs = list(self._inputs(path, parameters, body.schema))
-        return Operation(method, path, node, inputs, body, response or Payload(self._schemas.anything), errors)
+        return Operation(method, path, node, inputs, body, response, errors)
+
+    def _response(self, responses: dict[str, Any]) -> Payload:
+        """The first successful response that says what it holds."""
+        successes = [self._payload(responses[code]) for code in sorted(responses) if code.startswith("2")]
+        if not successes:
+            return self._payload(responses.get("default"))
+        for payload in successes:
+            if payload.schema.type or payload.examples or payload.media:
+                return payload
+        return Payload(self._schemas.anything)
 
     def _inputs(self, path: str, parameters: dict[tuple[str, str], Any], body: Schema) -> Iterator[Input]:
         # The path says which of its parameters there are, whatever the list claims.
-        for name in dict.fromkeys(braced or after_colon for braced, after_colon in PLACEHOLDER.findall(path)):
+        for name in dict.fromkeys(path_param_names(path)):
             yield self._input(name, "path", {**parameters.get(("path", name), {}), "required": True})
         for (place, name), parameter in parameters.items():
-            if place not in ("path", "body"):
-                yield self._input(name, "body" if place == "formData" else place, parameter)
+            if place == "formData":
+                yield self._input(name, "body", parameter)
+            elif place not in ("path", "body"):
+                yield self._input(name, place, parameter)
         for name, schema in body.properties.items():
             if schema.keywords.get("readOnly") is not True:
                 yield Input(name, "body", schema, name in body.required, schema.keywords.get("description"))
 
     def _input(self, name: str, place: str, parameter: dict[str, Any]) -> Input:
-        has_schema = "schema" in parameter or "content" in parameter
-        schema = self._payload(parameter).schema if has_schema else self._schemas.read(parameter)
+        if "schema" in parameter or "content" in parameter:
+            schema = self._payload(parameter).schema
+        else:
+            schema = self._schemas.read(parameter)  # Swagger 2 puts the keywords on the parameter itself
         description = parameter.get("description") or schema.keywords.get("description")
         return Input(name, place, schema, parameter.get("required") is True, description)
 
     def _payload(self, node: Any) -> Payload:
         holder = self._api.follow(node)
-        if content := mapping(holder.get("content")):
+        if content := as_map(holder.get("content")):
             media = min(content, key=_preference)
-            holder = mapping(content[media])
-            named = [self._api.follow(each).get("value") for each in mapping(holder.get("examples")).values()]
+            holder = as_map(content[media])
+            named = [self._api.follow(each).get("value") for each in as_map(holder.get("examples")).values()]
         else:
-            media, named = "json", list(mapping(holder.get("examples")).values())
+            media = "json"
+            named = list(as_map(holder.get("examples")).values())
         # A draft can do without a field's schema, but not without that of a whole record.
         self._api.follow(self._api.follow(holder.get("schema")).get("items"))
         schema = self._schemas.read(holder.get("schema"))
-        if schema.is_file or (_preference(media) == 3 and not schema.properties):
+        is_readable = bool(schema.properties) or _preference(media) < len(_READABLE_MEDIA)
+        if schema.is_file or not is_readable:
             return Payload(self._schemas.anything, media="a file" if media == "json" else media)
-        return Payload(schema, [each for each in (holder.get("example"), *named, *schema.examples) if each is not None])
+        examples = [holder.get("example"), *named, *schema.examples]
+        return Payload(schema, [example for example in examples if example is not None])
 
 
 def _preference(media: str) -> int:
-    return next((rank for rank, mark in enumerate(("json", "form", "*/*")) if mark in media.lower()), 3)
+    for rank, mark in enumerate(_READABLE_MEDIA):
+        if mark in media.lower():
+            return rank
+    return len(_READABLE_MEDIA)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, snake, unique
-from sandtable_adapters.importers.openapi.document import prose
+from sandtable_adapters.importers.openapi.document import plain_text
 from sandtable_adapters.importers.openapi.operations import PLACEHOLDER, Input
 from sandtable_adapters.importers.openapi.routes import Route
 from sandtable_adapters.importers.openapi.schemas import Schema
@@ -29,6 +29,8 @@ _PAGING = re.compile(
 
 @dataclass
 class Argument:
+    """One param of a tool, with the input of the API that it stands for."""
+
     name: str
     input: Input
     param: dict[str, Any]
@@ -42,7 +44,8 @@ class Arguments:
     """The params of one tool, and how its route maps the API's names onto them."""
 
     def __init__(self, route: Route, tables: Tables) -> None:
-        self._route, self._tables = route, tables
+        self._route = route
+        self._tables = tables
         self._nested_fields = 0
         self.all: dict[str, Argument] = {}
         self.notes: list[str] = []
@@ -55,15 +58,16 @@ class Arguments:
             if each.place == "path":
                 self._add(each, unique(self._path_name(each.name, others), {*self.all, *others}))
         for name, each in others.items():
-            legal = name if _LEGAL.fullmatch(name) else unique(_legal(name), {*self.all, *others})
-            self._add(each, legal)
-            if legal != name:
+            legal = name
+            if not _LEGAL.fullmatch(name):
+                legal = unique(_legal(name), {*self.all, *others})
                 self.http.setdefault("names", {})[name] = legal
+            self._add(each, legal)
         self._add_whole_body()
         self.http = {"method": route.operation.method, "path": self._path(), **self.http}
 
-    def in_path(self, slot: str) -> Argument:
-        return next(each for each in self.all.values() if each.input.place == "path" and each.input.name == slot)
+    def in_path(self, path_param: str) -> Argument:
+        return next(each for each in self.all.values() if each.input.place == "path" and each.input.name == path_param)
 
     def outside_path(self) -> list[Argument]:
         return [each for each in self.all.values() if each.input.place != "path"]
@@ -73,19 +77,23 @@ class Arguments:
             self.dropped.append(("headers and cookies", each.name))
             return False
         is_paging = self._route.kind == "list" and each.place != "path" and _PAGING.fullmatch(bare(each.name))
-        if is_paging or each.schema.is_file:
-            self.dropped.append(("paging parameters" if is_paging else "file uploads", each.name))
-            self.http.setdefault("names", {})[each.name] = None
-            return False
-        return True
+        if is_paging:
+            self.dropped.append(("paging parameters", each.name))
+        elif each.schema.is_file:
+            self.dropped.append(("file uploads", each.name))
+        else:
+            return True
+        self.http.setdefault("names", {})[each.name] = None
+        return False
 
-    def _path_name(self, slot: str, others: dict[str, Input]) -> str:
+    def _path_name(self, path_param: str, others: dict[str, Input]) -> str:
         """A path's placeholders can be renamed freely, so they give way to a body field of the same name."""
-        if slot not in others:
-            return slot if _LEGAL.fullmatch(slot) else _legal(slot)
-        table = self._tables.behind(self._route, slot)
-        is_qualified = table is None or bare(table.noun) in bare(slot) or "_" in snake(slot)
-        return _legal(f"{'path' if is_qualified or table is None else table.noun}_{slot}")
+        if path_param not in others:
+            return path_param if _LEGAL.fullmatch(path_param) else _legal(path_param)
+        table = self._tables.keyed_by_param(self._route, path_param)
+        if table is None or bare(table.noun) in bare(path_param) or "_" in snake(path_param):
+            return _legal(f"path_{path_param}")
+        return _legal(f"{table.noun}_{path_param}")
 
     def _path(self) -> str:
         path = "/" + re.split(r"[?#]", self._route.operation.path)[0].lstrip("/")
@@ -102,7 +110,10 @@ class Arguments:
             self.http["body"] = name
 
     def _add(self, each: Input, name: str) -> None:
-        ancestors = (self._route.operation.body.schema.origin,) if each.name in self._body_fields else ()
+        body = self._route.operation.body.schema
+        ancestors: tuple[int, ...] = ()
+        if each.name in body.properties:
+            ancestors = (body.origin,)
         param = self._param(each.schema, each.required, each.description, name, ancestors, 0)
         if each.place == "path" and param["type"] in ("array", "object"):
             param = {"type": "string"}  # it has to pick a row
@@ -111,10 +122,6 @@ class Arguments:
         if not each.required and self._route.kind != "update" and _is_usable(default, each.schema, param):
             param["default"] = default
         self.all[name] = Argument(name, each, param)
-
-    @property
-    def _body_fields(self) -> dict[str, Schema]:
-        return self._route.operation.body.schema.properties
 
     def _param(
         self, schema: Schema, required: bool, description: Any, path: str, ancestors: tuple[int, ...], depth: int
@@ -125,8 +132,11 @@ class Arguments:
         if schema.is_nullable and self._route.kind != "list":
             param["nullable"] = True
         if schema.type not in ("object", "array") and schema.choices and all(map(schema.allows, schema.choices)):
-            param["enum"] = list(dict.fromkeys(str(v) if schema.type == "string" else v for v in schema.choices))
-        if text := prose(description, 200):
+            choices = schema.choices
+            if schema.type == "string":
+                choices = [str(choice) for choice in choices]
+            param["enum"] = list(dict.fromkeys(choices))
+        if text := plain_text(description, 200):
             param["description"] = text
         has_parts = schema.properties or (schema.type == "array" and schema.items.type)
         if has_parts and not self._is_cut(schema, path, ancestors, depth):
@@ -148,13 +158,14 @@ class Arguments:
             return {"items": self._param(schema.items, True, None, f"{path}[]", ancestors, depth)}
         fields = {name: each for name, each in schema.properties.items() if each.keywords.get("readOnly") is not True}
         self._nested_fields += len(fields)
-        properties = {
-            name: self._param(
-                each, name in schema.required, each.keywords.get("description"), f"{path}.{name}", ancestors, depth + 1
-            )
-            for name, each in fields.items()
-        }
-        return {"properties": properties} if properties else {}
+        if not fields:
+            return {}
+        properties = {}
+        for name, field in fields.items():
+            is_required = name in schema.required
+            description = field.keywords.get("description")
+            properties[name] = self._param(field, is_required, description, f"{path}.{name}", ancestors, depth + 1)
+        return {"properties": properties}
 
 
 def _legal(name: str) -> str:
@@ -162,7 +173,9 @@ def _legal(name: str) -> str:
     for sign, word in _COMPARISONS.items():
         name = name.replace(sign, word)
     legal = snake(name) or "value"
-    return legal if legal[0].isalpha() else f"_{legal}"
+    if not legal[0].isalpha():
+        return f"_{legal}"
+    return legal
 
 
 def _is_usable(default: Any, schema: Schema, param: dict[str, Any]) -> bool:

@@ -12,7 +12,8 @@ MADE_UP_ROWS = 3
 MOST_EXAMPLE_ROWS = 10
 _MOST_NESTED_FIELDS = 12
 _NUMBERED = re.compile(r"([\w-]*?)([0-9]{1,18})")
-_BLAND = re.compile(r"[a-z_ ]+[ -][0-9]")
+_MONEY_WORDS = frozenset({"price", "amount", "total", "cost", "rate", "fee", "balance"})
+_FILLER = re.compile(r"[a-z_ ]+[ -][0-9]")
 
 # The first pattern that the format or the field's name matches gives its values. All are fictional.
 _TEXTS = {
@@ -40,39 +41,53 @@ _PATTERNS = [(re.compile(f"(?:^|_)(?:{pattern})$"), values) for pattern, values 
 def made_up(name: str, schema: Schema, index: int, depth: int = 0) -> Any:
     """A plausible value for the row with this index. The first row takes the schema's own example."""
     examples = [each for each in schema.examples if schema.allows(each) and not mentions_clock(each)]
-    if choices := [each for each in schema.choices if not mentions_clock(each)]:
-        return examples[0] if examples and index == 0 else choices[index % len(choices)]
     if examples and index == 0:
         return examples[0]
+    if choices := [each for each in schema.choices if not mentions_clock(each)]:
+        return choices[index % len(choices)]
     if schema.type == "object":
-        fields = list(schema.properties.items())[:_MOST_NESTED_FIELDS] if depth < 2 else []
+        if depth >= 2:
+            return {}
+        fields = list(schema.properties.items())[:_MOST_NESTED_FIELDS]
         return {field: made_up(field, each, index, depth + 1) for field, each in fields}
     if schema.type == "array":
-        is_shallow = depth < 1 and schema.items.type is not None
-        return [made_up(singular(snake(name)), schema.items, index, depth + 1)] if is_shallow else []
+        if depth >= 1 or schema.items.type is None:
+            return []
+        return [made_up(singular(snake(name)), schema.items, index, depth + 1)]
     if schema.type == "boolean":
         return index == 1
     if schema.type in ("integer", "number"):
-        return examples[0] if examples and not snake(name).endswith("id") else _number(name, schema, index)
+        if examples and not snake(name).endswith("id"):
+            return examples[0]
+        return _number(name, schema, index)
     return _text(name, str(schema.keywords.get("format", "")), index, examples)
 
 
 def _number(name: str, schema: Schema, index: int) -> Any:
     words = snake(name).split("_")
-    is_money = not {"price", "amount", "total", "cost", "rate", "fee", "balance"}.isdisjoint(words)
-    number = 101 + index % MADE_UP_ROWS if words[-1] == "id" else (index % MADE_UP_ROWS + 1) * (25 if is_money else 1)
-    low, high = schema.keywords.get("minimum"), schema.keywords.get("maximum")
-    return min(max(number, low if is_number(low) else number), high if is_number(high) else float("inf"))
+    number: Any = index % MADE_UP_ROWS + 1
+    if words[-1] == "id":
+        number += 100
+    elif not _MONEY_WORDS.isdisjoint(words):
+        number *= 25
+    if is_number(schema.keywords.get("minimum")):
+        number = max(number, schema.keywords["minimum"])
+    if is_number(schema.keywords.get("maximum")):
+        number = min(number, schema.keywords["maximum"])
+    return number
 
 
 def _text(name: str, format_: str, index: int, examples: list[Any]) -> Any:
     words = snake(name)
     for clue in (snake(format_), words):
-        if values := next((values for pattern, values in _PATTERNS if pattern.search(clue)), None):
-            return values[index % len(values)]
+        for pattern, values in _PATTERNS:
+            if pattern.search(clue):
+                return values[index % len(values)]
     if words.endswith("id"):
         return f"{words.rpartition('_')[0] or 'id'}-{index + 1}"
-    return examples[0] if examples else f"{words.replace('_', ' ') or 'value'} {index + 1}"
+    if examples:
+        return examples[0]
+    return f"{words.replace('_', ' ') or 'value'} {index + 1}"
 
 
 class Seed:
@@ -81,7 +96,6 @@ class Seed:
     def __init__(self, tables: Tables, filtered: dict[Table, set[str]]) -> None:
         """`filtered` has the fields that tools test, which some row must have."""
         self._tables = tables
-        self._keyed: set[Table] = set()
         self.rows = {table: _example_rows(table) or _made_up_rows(table) for table in tables.by_name.values()}
         # Parents come first, so a row that takes its parent's key finds that settled.
         for table, rows in self.rows.items():
@@ -107,12 +121,24 @@ class Seed:
                 continue
             if other is None:
                 if not _is_key(row.get(field)):
-                    value = made_up(field, table.fields[field], 0) if field in table.fields else None
-                    row[field] = value if _is_key(value) else f"{snake(field)}-1"
+                    row[field] = _made_up_scope(table, field)
                 continue
             keys = [each[other.key] for each in self.rows[other]]
             if row.get(field) not in keys:
                 row[field] = keys[index % len(keys)]
+
+
+def _made_up_scope(table: Table, field: str) -> Any:
+    """A value for a field that a path parameter must match, and that is no table's key."""
+    if field in table.fields:
+        value = made_up(field, table.fields[field], 0)
+        if _is_key(value):
+            return value
+    return f"{snake(field)}-1"
+
+
+def _row_count(table: Table) -> int:
+    return 1 if table.has_one_row else MADE_UP_ROWS
 
 
 def _is_key(value: Any) -> bool:
@@ -122,12 +148,13 @@ def _is_key(value: Any) -> bool:
 def _example_rows(table: Table) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
     usable = [example for example in table.examples if not mentions_clock(example)]
-    for example in usable if not table.has_one_row else ():
-        key = next((value for name, value in example.items() if bare(name) == bare(table.key)), None)
-        if _is_key(key) and len(rows) < MOST_EXAMPLE_ROWS:
-            rows.setdefault(as_text(key), {table.key: key, **example})
+    if not table.has_one_row:
+        for example in usable:
+            key = next((value for name, value in example.items() if bare(name) == bare(table.key)), None)
+            if _is_key(key) and len(rows) < MOST_EXAMPLE_ROWS:
+                rows.setdefault(as_text(key), {table.key: key, **example})
     if not rows:
-        for index, example in enumerate(usable[: 1 if table.has_one_row else MADE_UP_ROWS]):
+        for index, example in enumerate(usable[: _row_count(table)]):
             rest = {name: value for name, value in example.items() if name != table.key}
             rows[str(index)] = {table.key: _made_up_key(table, index), **rest}
     if rows:
@@ -139,7 +166,7 @@ def _made_up_rows(table: Table) -> list[dict[str, Any]]:
     source = "from the schema" if table.fields else "with no schema to go by"
     table.notes.append(f"These rows are made up {source}. Replace them with what your scenarios need.")
     rows: dict[str, dict[str, Any]] = {}
-    for index in range(1 if table.has_one_row else MADE_UP_ROWS):
+    for index in range(_row_count(table)):
         key = _made_up_key(table, index)
         fields = {name: made_up(name, schema, index) for name, schema in table.fields.items() if name != table.key}
         rows.setdefault(as_text(key), {table.key: key, **fields})
@@ -149,12 +176,19 @@ def _made_up_rows(table: Table) -> list[dict[str, Any]]:
 def _made_up_key(table: Table, index: int) -> Any:
     if table.has_one_row:
         return ONLY_KEY
-    slots = [each for route in table.routes for each in route.operation.inputs if each.name == route.key_slot]
-    schema = table.fields.get(table.key) or next((each.schema for each in slots), None)
-    if schema and not schema.choices and (numbered := _NUMBERED.fullmatch(as_text([*schema.examples, ""][0]))):
+    in_paths = (each for route in table.routes for each in route.operation.inputs if each.name == route.key_param)
+    schema = table.fields.get(table.key) or next((each.schema for each in in_paths), None)
+    fallback = f"{table.name}-{index + 1}"
+    if schema is None:
+        return fallback
+    if schema.examples and not schema.choices and (numbered := _NUMBERED.fullmatch(as_text(schema.examples[0]))):
+        prefix, digits = numbered.groups()
         # The example's own key stays free, so that creating the example record works.
-        following = f"{numbered[1]}{int(numbered[2]) + index + 1:0{len(numbered[2])}}"
-        return int(following) if schema.type == "integer" and following.isdigit() else following
-    key = made_up(table.key, schema, index + MADE_UP_ROWS) if schema else None
-    is_telling = _is_key(key) and schema and key not in schema.examples and not _BLAND.fullmatch(as_text(key))
-    return key if is_telling else f"{table.name}-{index + 1}"
+        following = prefix + str(int(digits) + index + 1).zfill(len(digits))
+        if schema.type == "integer" and following.isdigit():
+            return int(following)
+        return following
+    key = made_up(table.key, schema, index + MADE_UP_ROWS)
+    if not _is_key(key) or key in schema.examples or _FILLER.fullmatch(as_text(key)):
+        return fallback
+    return key

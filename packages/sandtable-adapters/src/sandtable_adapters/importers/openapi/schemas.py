@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from sandtable_adapters.importers.openapi.document import Api, BadReference, listing, mapping
+from sandtable_adapters.importers.openapi.document import Api, BadReference, as_list, as_map
 from sandtable_spec.limits import MAX_DEPTH
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array")
@@ -24,7 +24,7 @@ class Schema:
     def type(self) -> str | None:
         """None if the schema allows anything."""
         declared = self.keywords.get("type")
-        for name in declared if isinstance(declared, list) else [declared]:
+        for name in as_list(declared) or [declared]:
             if name in _TYPES:
                 return str(name)
         if "properties" in self.keywords or isinstance(self.keywords.get("additionalProperties"), dict):
@@ -35,7 +35,9 @@ class Schema:
 
     @cached_property
     def properties(self) -> dict[str, "Schema"]:
-        nodes = mapping(self.keywords.get("properties")) if self.type == "object" else {}
+        if self.type != "object":
+            return {}
+        nodes = as_map(self.keywords.get("properties"))
         return {name: self._reader.read(node) for name, node in nodes.items() if name}
 
     @property
@@ -44,22 +46,24 @@ class Schema:
 
     @property
     def required(self) -> list[Any]:
-        return listing(self.keywords.get("required"))
+        return as_list(self.keywords.get("required"))
 
     @property
     def choices(self) -> list[Any]:
-        given = [self.keywords["const"]] if "const" in self.keywords else listing(self.keywords.get("enum"))
+        given = as_list(self.keywords.get("enum"))
+        if "const" in self.keywords:
+            given = [self.keywords["const"]]
         return [value for value in given if value is not None]
 
     @property
     def examples(self) -> list[Any]:
-        given = [self.keywords.get("example"), *listing(self.keywords.get("examples"))]
+        given = [self.keywords.get("example"), *as_list(self.keywords.get("examples"))]
         return [value for value in given if value is not None]
 
     @property
     def is_nullable(self) -> bool:
         flags = (self.keywords.get("nullable"), self.keywords.get("x-nullable"))
-        return True in flags or "null" in listing(self.keywords.get("type"))
+        return True in flags or "null" in as_list(self.keywords.get("type"))
 
     @property
     def is_file(self) -> bool:
@@ -72,6 +76,8 @@ class Schema:
 
 
 class SchemaReader:
+    """Reads the schemas of one document, each only once."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._read: dict[int, tuple[Any, Schema]] = {}  # the node is kept so that its id stays its own
@@ -86,20 +92,25 @@ class SchemaReader:
                 message = f"schemas build on one another deeper than the limit of {MAX_DEPTH} levels."
                 raise self._api.refusal(message, "Flatten them.")
             self._open.add(id(node))
-            is_plain = node.keys().isdisjoint(_COMBINING)
-            self._read[id(node)] = node, Schema(self, node, id(node)) if is_plain else self._combine(node)
+            if node.keys().isdisjoint(_COMBINING):
+                schema = Schema(self, node, id(node))
+            else:
+                schema = self._combine(node)
+            self._read[id(node)] = (node, schema)
             self._open.remove(id(node))
         return self._read[id(node)][1]
 
     def _combine(self, node: dict[str, Any]) -> Schema:
-        parts = [self.read(part) for part in listing(node.get("allOf"))]
+        parts = [self.read(part) for part in as_list(node.get("allOf"))]
         if isinstance(node.get("$ref"), str):
             try:
                 self._api.follow(node)  # refuses a loop of bare references
                 parts.append(self.read(self._api.target(node)))
             except BadReference as fault:
                 self._api.bad_references.append(fault)
-        parts += [self._either(options) for key in ("oneOf", "anyOf") if (options := listing(node.get(key)))]
+        for key in ("oneOf", "anyOf"):
+            if alternatives := as_list(node.get(key)):
+                parts.append(self._either(alternatives))
         own = {key: value for key, value in node.items() if key not in _COMBINING}
         if len(parts) == 1 and not own:
             return parts[0]
@@ -109,7 +120,9 @@ class SchemaReader:
             keywords["properties"] = _joined_properties(layers, "allOf")
         keywords["required"] = _all_required(layers)
         only_annotates = len(parts) == 1 and "properties" not in own
-        return Schema(self, keywords, parts[0].origin if only_annotates else id(node))
+        if only_annotates:
+            return Schema(self, keywords, parts[0].origin)
+        return Schema(self, keywords, id(node))
 
     def _either(self, nodes: list[Any]) -> Schema:
         """One shape that takes in the alternatives: all their fields, required only where all of them say so."""
@@ -117,8 +130,7 @@ class SchemaReader:
         typed = [option for option in options if option.type]
         if not typed:
             return self.anything
-        kinds = [option.type for option in typed]
-        kind = "string" if "string" in kinds else "number" if {*kinds} == {"integer", "number"} else kinds[0]
+        kind = _widest_type([option.type for option in typed])
         same = [option for option in typed if option.type == kind]
         layers = [option.keywords for option in same]
         keywords = {**layers[0], "type": kind}
@@ -127,21 +139,37 @@ class SchemaReader:
         if len(same) == 1:
             return Schema(self, keywords, same[0].origin)
         keywords.pop("const", None)
-        is_closed = all(option.choices for option in same)
-        keywords["enum"] = [value for option in same for value in option.choices] if is_closed else []
+        keywords["enum"] = []
+        if all(option.choices for option in same):
+            keywords["enum"] = [value for option in same for value in option.choices]
         keywords["properties"] = _joined_properties(layers, "anyOf")
         keywords["required"] = [name for name in same[0].required if all(name in each.required for each in same)]
         return Schema(self, keywords, id(nodes))
 
 
+def _widest_type(types: list[str | None]) -> str | None:
+    if "string" in types:
+        return "string"
+    if set(types) == {"integer", "number"}:
+        return "number"
+    return types[0]
+
+
 def _joined_properties(layers: list[dict[str, Any]], how: str) -> dict[str, Any]:
+    """The properties of all the layers. One that several define is their definitions under the keyword `how`."""
     found: dict[str, dict[int, Any]] = {}
     for layer in layers:
-        for name, node in mapping(layer.get("properties")).items():
+        for name, node in as_map(layer.get("properties")).items():
             found.setdefault(name, {})[id(node)] = node
-    joined = {name: list(nodes.values()) for name, nodes in found.items()}
-    return {name: nodes[0] if len(nodes) == 1 else {how: nodes} for name, nodes in joined.items()}
+    joined = {}
+    for name, by_identity in found.items():
+        nodes = list(by_identity.values())
+        if len(nodes) == 1:
+            joined[name] = nodes[0]
+        else:
+            joined[name] = {how: nodes}
+    return joined
 
 
 def _all_required(layers: list[dict[str, Any]]) -> list[str]:
-    return list(dict.fromkeys(str(name) for layer in layers for name in listing(layer.get("required"))))
+    return list(dict.fromkeys(str(name) for layer in layers for name in as_list(layer.get("required"))))

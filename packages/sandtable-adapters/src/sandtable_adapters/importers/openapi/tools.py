@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, snake
-from sandtable_adapters.importers.openapi.document import prose
+from sandtable_adapters.importers.openapi.document import plain_text
 from sandtable_adapters.importers.openapi.filters import where_of
 from sandtable_adapters.importers.openapi.params import Argument, Arguments
 from sandtable_adapters.importers.openapi.records import is_wrapper_name
@@ -21,12 +21,17 @@ _SIDE_EFFECT = re.compile(
 
 
 class ToolDraft:
+    """The tool that stands for one route."""
+
     def __init__(self, name: str, route: Route, tables: Tables, log: str) -> None:
         """`log` names the table that keeps the requests which fit no other."""
-        self.name, self.route, self._tables, self._log = name, route, tables, log
+        self.name = name
+        self.route = route
+        self._tables = tables
+        self._log = log
         self.arguments = Arguments(route, tables)
-        self.table = None if route.home is None else tables.by_shape[route.home]
-        self.holds: dict[str, tuple[Table, str]] = {}
+        self.table = None if route.resource is None else tables.by_shape[route.resource]
+        self.value_sources: dict[str, tuple[Table, str]] = {}
         """For each param whose value must be in the world: the table and field to find one in."""
         self.looks_in: set[Table] = set()
         self._notes = self.arguments.notes
@@ -34,6 +39,7 @@ class ToolDraft:
         self.op = self._op()
 
     def entry(self) -> Noted:
+        """The tool as it is written in the domain."""
         node = self.route.operation.node
         fields = {
             "name": self.name,
@@ -47,7 +53,8 @@ class ToolDraft:
         return Noted({key: value for key, value in fields.items() if value}, self._notes + self._documented_notes())
 
     def _op(self) -> dict[str, Any]:
-        kind, table = self.route.kind, self.table
+        kind = self.route.kind
+        table = self.table
         if kind == "action":
             return self._action()
         assert table is not None
@@ -70,7 +77,9 @@ class ToolDraft:
         self._check_parent()
         if self.route.noun != noun_of(table.shape) and not self.arguments.outside_path() and not where:
             self._notes.append(f"This gives all {table.name}. Add a `where` if the API gives fewer.")
-        return {"list": table.name, **({"where": where} if where else {})}
+        if not where:
+            return {"list": table.name}
+        return {"list": table.name, "where": where}
 
     def _create(self, table: Table) -> dict[str, Any]:
         values = self._values(table) | self._scope(table)
@@ -129,8 +138,8 @@ class ToolDraft:
         """What picks the record: a path parameter, or else an input named after the key."""
         if table.has_one_row:
             return ONLY_KEY
-        if self.route.key_slot:
-            return self._as_key(self.arguments.in_path(self.route.key_slot), table)
+        if self.route.key_param:
+            return self._as_key(self.arguments.in_path(self.route.key_param), table)
         for argument in filter(_is_scalar, self.arguments.outside_path()):
             if bare(argument.name) == bare(table.key) or self._tables.keyed_by(argument.name) is table:
                 argument.param.pop("required", None)
@@ -140,7 +149,7 @@ class ToolDraft:
         return None
 
     def _as_key(self, argument: Argument, table: Table, *, is_stored: bool = False) -> str:
-        self.holds.setdefault(argument.name, (table, table.key))
+        self.value_sources.setdefault(argument.name, (table, table.key))
         self.looks_in.add(table)
         owner = table.scopes.get(table.key) or table
         # A stored key comes back in answers, so it keeps the API's type wherever new rows can have such a key too.
@@ -152,29 +161,33 @@ class ToolDraft:
     def _scope(self, table: Table) -> dict[str, str]:
         """The fields that a nested record shares with its path."""
         scope = {}
-        for slot in self.route.slots:
-            field = self._tables.scope_field(table, self.route, slot)
-            if slot != self.route.key_slot and field != table.key and not field.startswith("$"):
-                argument, parent = self.arguments.in_path(slot), self._tables.behind(self.route, slot)
+        for path_param in self.route.path_params:
+            field = self._tables.scope_field(table, self.route, path_param)
+            if path_param != self.route.key_param and field != table.key and not field.startswith("$"):
+                argument = self.arguments.in_path(path_param)
+                parent = self._tables.keyed_by_param(self.route, path_param)
                 table.scopes.setdefault(field, parent)
-                if parent is None:
+                self.value_sources[argument.name] = (table, field)
+                if parent:
+                    scope[field] = self._as_key(argument, parent)
+                else:
                     table.fields.setdefault(field, argument.input.schema)
-                self.holds[argument.name] = table, field
-                scope[field] = self._as_key(argument, parent) if parent else argument.reference
+                    scope[field] = argument.reference
         return scope
 
     def _check_scope(self, table: Table, key: str) -> None:
         if scope := self._scope(table):
-            shown = "${" + key[1:] + "}" if key.startswith("$") else key
+            shown = key
+            if key.startswith("$"):
+                shown = "${" + key[1:] + "}"
             error = f"{table.name} {shown} not found"
             self._checks.insert(0, {"table": table.name, "key": key, "where": scope, "error": error})
 
     def _check_parent(self) -> None:
-        slots = [slot for slot in self.route.slots if slot != self.route.key_slot]
-        if slots and (parent := self._tables.behind(self.route, slots[-1])):
-            self._checks.insert(
-                0, {"table": parent.name, "key": self._as_key(self.arguments.in_path(slots[-1]), parent)}
-            )
+        path_params = [path_param for path_param in self.route.path_params if path_param != self.route.key_param]
+        if path_params and (parent := self._tables.keyed_by_param(self.route, path_params[-1])):
+            key = self._as_key(self.arguments.in_path(path_params[-1]), parent)
+            self._checks.insert(0, {"table": parent.name, "key": key})
 
     def _values(self, table: Table) -> dict[str, str]:
         """What the inputs store, by field. Another table's key among them is checked first."""
@@ -195,13 +208,14 @@ class ToolDraft:
         return values
 
     def _documented_notes(self) -> list[str]:
-        operation, notes = self.route.operation, []
+        operation = self.route.operation
+        notes = []
         if operation.errors:
             notes.append(f"Errors that may need `checks`: {'; '.join(operation.errors)}.")
-        if operation.method != "GET":
-            text = operation.node.get("description")
-            sentences = re.split(r"(?<=[.!?])\s+|\n\n", text) if isinstance(text, str) else []
-            effects = [prose(sentence, 200) for sentence in sentences if _SIDE_EFFECT.search(sentence)]
+        text = operation.node.get("description")
+        if operation.method != "GET" and isinstance(text, str):
+            sentences = re.split(r"(?<=[.!?])\s+|\n\n", text)
+            effects = [plain_text(sentence, 200) for sentence in sentences if _SIDE_EFFECT.search(sentence)]
             notes += [f'A side effect that is not modelled: "{effect}"' for effect in effects[:3]]
         if operation.node.get("callbacks"):
             notes.append("The API calls back afterwards, which is not modelled.")
@@ -217,11 +231,15 @@ def _is_scalar(argument: Argument) -> bool:
 def _field_like(name: str, table: Table) -> str:
     """A new field's name, in snake case where that is how the table's fields are written."""
     is_snake = any("_" in field for field in table.fields) and all(field.islower() for field in table.fields)
-    return snake(name) if is_snake else name
+    if is_snake:
+        return snake(name)
+    return name
 
 
 def _description(node: dict[str, Any]) -> str:
-    summary, detail = prose(node.get("summary"), 200), prose(node.get("description"), 400)
-    if not summary or not detail or len({*summary.lower().split()} - {*detail.lower().split()}) <= 1:
+    summary = plain_text(node.get("summary"), 200)
+    detail = plain_text(node.get("description"), 400)
+    only_in_summary = set(summary.lower().split()) - set(detail.lower().split())
+    if not detail or len(only_in_summary) <= 1:
         return detail or summary
     return f"{summary.rstrip('.')}. {detail}"

@@ -24,15 +24,22 @@ class DraftedPart(BaseModel):
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
+def _as_json_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value or {})
+
+
 # Structured output allows no free-form objects, so they travel as text. Some servers send them bare anyway.
 JsonText = Annotated[
     str,
-    BeforeValidator(lambda value: value if isinstance(value, str) else json.dumps(value or {})),
+    BeforeValidator(_as_json_text),
     WithJsonSchema({"type": "string"}),
 ]
 
 
 def json_object(text: str, what: str) -> dict[str, Any]:
+    """The object that a field of the answer holds as text. `what` names the field in the ValueError."""
     try:
         data = normalise(from_json(text.strip() or "{}", allow_inf_nan=False))
     except ValueError as error:
@@ -43,14 +50,20 @@ def json_object(text: str, what: str) -> dict[str, Any]:
 
 
 def request_for(prompt: str, answer: type[DraftedPart], parts: dict[str, str]) -> Request:
-    """`parts` must be scrubbed already. Each goes inside a tag of its name, which its own text cannot close."""
+    """The request made of a prompt file, the schema of its answer, and `parts`, which must be scrubbed already."""
     system = "\n".join(
         files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8") for name in (prompt, "format")
     )
-    tagged = [f"<{tag}>\n{text.strip().replace(f'</{tag}', f'< /{tag}')}\n</{tag}>" for tag, text in parts.items()]
+    tagged = [_in_tag(tag, text) for tag, text in parts.items()]
     return Request(
         system, [UserText("\n\n".join(tagged))], schema=answer.model_json_schema(), max_tokens=MAX_REPLY_TOKENS
     )
+
+
+def _in_tag(tag: str, text: str) -> str:
+    """The text inside a tag, which the text itself cannot close."""
+    escaped = text.strip().replace(f"</{tag}", f"< /{tag}")
+    return f"<{tag}>\n{escaped}\n</{tag}>"
 
 
 def describe(domain: Domain) -> str:
@@ -72,5 +85,6 @@ def reasons(error: InputError) -> str:
 
 
 def new_warnings(before: Domain, after: Domain) -> list[str]:
+    """The warnings that an addition to a domain has caused."""
     known = {warning.message for warning in before.warnings}
     return [f"{each.message} {each.fix or ''}".strip() for each in after.warnings if each.message not in known]
