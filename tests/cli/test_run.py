@@ -120,6 +120,18 @@ def test_help_imports_nothing_slow():
     assert not {"pydantic", "rich", "yaml", "asyncio"} & set(modules)
 
 
+def test_drafting_from_an_api_and_reviewing_do_not_load_the_engine(tmp_path):
+    program = (
+        "import sys, sandtable_cli.main as m\n"
+        "assert m.execute(['init', '--openapi', 'examples/freight/source/openapi.yaml']) == 0\n"
+        "assert m.execute(['review', 'sandtable']) == 0\n"
+        "print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path).split()
+    assert "sandtable_adapters.importers.review" in modules
+    assert not {"sandtable_engine", "asyncio"} & set(modules)
+
+
 def test_closed_pipe_exits_141_in_silence(run):
     process = start("run", "shop", "-a", "noop", "-u", "scripted", "-o", "run")
     process.stdout.close()

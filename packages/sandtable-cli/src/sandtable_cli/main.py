@@ -45,8 +45,8 @@ def _root(
     """
 
 
-def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
-    """The typer program, with the named commands."""
+def build_app(names: Sequence[str] = COMMANDS, *, only_to_list: bool = False) -> typer.Typer:
+    """The typer program, with the named commands. To list them it needs none of their flags, which saves time."""
     # Plain help, because importing rich to draw boxes would double the start-up time.
     app = typer.Typer(
         add_completion=False,
@@ -59,7 +59,11 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
         module = f"{name}_" if iskeyword(name) else name
         command = import_module(f"sandtable_cli.commands.{module}").command
         summary = command.__doc__.partition("\n")[0]
-        app.command(name, short_help=summary)(expand_groups(command))
+        register = app.command(name, short_help=summary)
+        if only_to_list:
+            register(lambda: None)
+        else:
+            register(expand_groups(command))
     return app
 
 
@@ -78,10 +82,11 @@ def _with_port_flag(arguments: Sequence[str]) -> list[str]:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
-    names: Sequence[str] = COMMANDS
     if arguments and arguments[0] in COMMANDS:
-        names = [arguments[0]]  # building the others would only slow the start
-    program = typer.main.get_command(build_app(names))
+        app = build_app([arguments[0]])  # building the others would only slow the start
+    else:
+        app = build_app(only_to_list=set(arguments) <= {"-h", "--help", "--version"})
+    program = typer.main.get_command(app)
     try:
         with settings_as_flags(_IRREGULAR_FLAGS):
             program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))

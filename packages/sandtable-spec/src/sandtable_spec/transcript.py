@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from sandtable_spec.results import Change, Results, TaskResult, ToolEvent, Trial, Violation
+from sandtable_spec.errors import SandtableError
+from sandtable_spec.results import Change, Results, TaskResult, ToolEvent, Trial, Trials, Violation
+from sandtable_spec.suggestions import did_you_mean
 from sandtable_spec.text import plural, printable, shorten
 
 Style = Literal["", "bold", "dim", "good", "bad", "warn", "caller", "call"]
@@ -38,6 +40,32 @@ def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
             if outcome in (outcomes := task.trials.outcomes):
                 return task.trials[outcomes.index(outcome)]
     return None
+
+
+def choose_trial(run: Results, task_id: str | None, number: int | None) -> Trial:
+    """The trial that a user names. `number` counts from 1, and what is not named is chosen so as to show a failure."""
+    tasks = [task for task in run.tasks if task_id in (None, task.id)]
+    if task_id is not None and not tasks:
+        hint = did_you_mean(task_id, (task.id for task in run.tasks)) or ""
+        raise SandtableError(f'This run has no task "{task_id}". {hint}')
+    played = sorted({trial.number + 1 for task in tasks for trial in task.trials.packed})
+    if number is not None:
+        # By number and not by place: a shard or an unfinished run has gaps.
+        for index, task in enumerate(tasks):
+            wanted = Trials(trial for trial in task.trials.packed if trial.number + 1 == number)
+            tasks[index] = task.replace(trials=wanted)
+    if chosen := first_to_look_at(tasks):
+        return chosen
+
+    owner = "This run" if task_id is None else f'The task "{task_id}"'
+    if not played:
+        raise SandtableError(f"{owner} has no finished trial.")
+    has_gaps = played[-1] != len(played)
+    if has_gaps or len(played) == 1:
+        choices = ", ".join(map(str, played))
+    else:
+        choices = f"1 to {played[-1]}"
+    raise SandtableError(f"{owner} has no trial {number}. It has {choices}.")
 
 
 def gist(error: str) -> str:
