@@ -1,7 +1,7 @@
 """Checks of tasks against the tools, the world and the personas."""
 
 from sandtable_spec.domain.catalog import Catalog
-from sandtable_spec.domain.check_notation import check_clause, check_prose, check_values
+from sandtable_spec.domain.checks.notation import check_clause, check_prose, check_values
 from sandtable_spec.domain.nodes import Node
 
 

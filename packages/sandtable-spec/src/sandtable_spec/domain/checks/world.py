@@ -1,7 +1,7 @@
 """Checks of rows, in the seed and in what tasks are given. These also fill in the catalog's tables."""
 
 from sandtable_spec.domain.catalog import Catalog, TableFacts
-from sandtable_spec.domain.check_notation import check_values
+from sandtable_spec.domain.checks.notation import check_values
 from sandtable_spec.domain.nodes import Node, where
 from sandtable_spec.files.shape_errors import show
 from sandtable_spec.language import as_text, is_number, mentions_clock

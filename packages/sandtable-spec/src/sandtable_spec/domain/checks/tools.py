@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from sandtable_spec.domain.catalog import Catalog, ToolFacts, shapes_of
-from sandtable_spec.domain.check_notation import check_clause, check_template, check_values
+from sandtable_spec.domain.checks.notation import check_clause, check_template, check_values
 from sandtable_spec.domain.nodes import Node, where
 from sandtable_spec.files.shape_errors import show
 from sandtable_spec.language import Json, as_number, equal, is_number, mentions_clock

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts
-from sandtable_spec.domain.check_notation import check_clause
+from sandtable_spec.domain.checks.notation import check_clause
 from sandtable_spec.domain.invariants import KIND_LABELS, KINDS
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.language import Json, as_text, compile_expression, compile_pattern, is_number

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from sandtable_spec.domain.catalog import Catalog
-from sandtable_spec.domain.check_invariants import check_invariants
-from sandtable_spec.domain.check_notation import check_prose, warn_of_missing_clock
-from sandtable_spec.domain.check_tasks import check_tasks
-from sandtable_spec.domain.check_tools import check_tools
-from sandtable_spec.domain.check_world import check_rows, check_table_options
+from sandtable_spec.domain.checks.invariants import check_invariants
+from sandtable_spec.domain.checks.notation import check_prose, warn_of_missing_clock
+from sandtable_spec.domain.checks.tasks import check_tasks
+from sandtable_spec.domain.checks.tools import check_tools
+from sandtable_spec.domain.checks.world import check_rows, check_table_options
 from sandtable_spec.domain.nodes import Findings, Node, refuse_repeats
 
 
