@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from sandtable_engine.grading.speech.numbers import WORD_RUN, WORD_VALUES, Span, spoken_digits
+from sandtable_engine.grading.speech.numbers import WORD_RUN, WORD_VALUES, spoken_digits
+from sandtable_engine.grading.speech.words import Span
 
 ANY_YEAR = "????"
 
@@ -46,54 +47,85 @@ _NAMED_TIME = re.compile(rf"\b(?:{'|'.join(_NAMED_TIMES)})\b")
 
 
 def find_dates(text: str, folded: str, this_year: int | None) -> Iterator[tuple[str, Span]]:
-    """A date said without a year stands for that day in the years around the clock; with no clock, `ANY_YEAR`."""
+    """Each date in a text, with its place.
+
+    One said without a year stands for that day in the years around the clock or, with no clock, in `ANY_YEAR`.
+    """
     folded = folded.translate(_AS_SPACES)
     for match in _YEAR_FIRST.finditer(folded):
         yield "-".join(match.groups()), match.span()
     for match in _YEAR_LAST.finditer(folded):
-        first, second = match[1], match[2] or match[4]
+        first = match[1]
+        second = match[2] or match[4]
         # Which comes first depends on where the speaker lives, so both readings count.
         for month, day in dict.fromkeys([(first, second), (second, first)]):
             for year in _years(match[3] or match[5], this_year):
                 yield f"{year}-{month:0>2}-{day:0>2}", match.span()
     if not _ANY_MONTH.search(folded):
         return
-    for match in (match for pattern in _SPOKEN for match in pattern.finditer(folded)):
-        if not _is_the_verb_may(text, match):
+    for pattern in _SPOKEN:
+        for match in pattern.finditer(folded):
+            if _is_the_verb_may(text, match):
+                continue
             for year in _years(match["year"], this_year):
                 yield f"{year}-{_MONTH_NUMBERS[match['month']]:02}-{_day_number(match['day']):02}", match.span()
 
 
 def _is_the_verb_may(text: str, match: re.Match[str]) -> bool:
-    """As in "you may first check" and "those 2 may differ"."""
-    could_be = not match["year"] and (match.start("day") == match.start() or match["day"][0].isalpha())
-    return could_be and text[slice(*match.span("month"))] == "may" and " of " not in match[0]
+    """Whether the month is really the verb, as in "you may first check" and "those 2 may differ"."""
+    if match["year"] or " of " in match[0] or text[slice(*match.span("month"))] != "may":
+        return False
+    return match.start("day") == match.start() or match["day"][0].isalpha()
 
 
 def _years(said: str | None, this_year: int | None) -> list[str]:
+    """The years that a date may be in."""
     if said and said[0].isalpha():
-        said = digits if len(digits := spoken_digits(said)) == 4 else None
-    if said:
-        return [said] if len(said) == 4 else [century + said[-2:] for century in ("19", "20")]
-    return [ANY_YEAR] if this_year is None else [str(this_year + offset) for offset in (-1, 0, 1)]
+        digits = spoken_digits(said)
+        if len(digits) == 4:
+            return [digits]
+    elif said and len(said) == 4:
+        return [said]
+    elif said:
+        return ["19" + said[-2:], "20" + said[-2:]]
+    if this_year is None:
+        return [ANY_YEAR]
+    return [str(this_year + offset) for offset in (-1, 0, 1)]
 
 
 def _day_number(day: str) -> int:
-    return int(day.rstrip("stndrh")) if day[0].isdigit() else sum(_DAY_VALUES[word] for word in re.split("[ -]", day))
+    if day[0].isdigit():
+        return int(day.rstrip("stndrh"))
+    return sum(_DAY_VALUES[word] for word in re.split("[ -]", day))
 
 
 def find_times(folded: str) -> Iterator[tuple[str, Span]]:
+    """Each time of day in a text, with its place."""
     for match in _NAMED_TIME.finditer(folded):
         yield _NAMED_TIMES[match[0]], match.span()
-    for match in (match for pattern in _TIMES for match in pattern.finditer(folded)):
-        hour, minute = (_value(match[name] or "0") for name in ("hour", "minute"))
-        if half := match["half"] or match["part"]:
-            yield f"{hour % 12 + 12 * (half not in ('a', 'morning')):02}:{minute:02}", match.span()
-        elif match["minute"] or match["sharp"]:
-            yield f"{hour:02}:{minute:02}", match.span()
-            if hour < 12 and match["hour"][0] != "0":
-                yield f"{hour + 12}:{minute:02}", match.span()  # "2:30" is how people say 14:30
+    for pattern in _TIMES:
+        for match in pattern.finditer(folded):
+            minute = _value(match["minute"] or "0")
+            for hour in _hours(match):
+                yield f"{hour:02}:{minute:02}", match.span()
+
+
+def _hours(match: re.Match[str]) -> list[int]:
+    """The hours of the day that a match may mean. A bare number means none."""
+    hour = _value(match["hour"])
+    half = match["half"] or match["part"]
+    if half in ("a", "morning"):
+        return [hour % 12]
+    if half:
+        return [hour % 12 + 12]
+    if not match["minute"] and not match["sharp"]:
+        return []
+    if hour < 12 and not match["hour"].startswith("0"):
+        return [hour, hour + 12]  # "2:30" is how people say 14:30
+    return [hour]
 
 
 def _value(number: str) -> int:
-    return int(number if number.isdigit() else spoken_digits(number))
+    if number.isdigit():
+        return int(number)
+    return int(spoken_digits(number))

@@ -7,44 +7,35 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from sandtable_engine.grading.speech.dates import ANY_YEAR, find_dates, find_times
-from sandtable_engine.grading.speech.numbers import SHORTEST_IN_GROUPS, Span, find_numbers, just_a_number
+from sandtable_engine.grading.speech.numbers import SHORTEST_IN_GROUPS, find_numbers, just_a_number
+from sandtable_engine.grading.speech.words import KEY_LENGTH, UNSPACED, Span, Words, fold, regular
 from sandtable_spec.language import Pattern, as_text
 
 Scalar = str | int | float
 
-# One character for one, so that a span in the folded text is a span in the original.
-_LOOK_ALIKES = str.maketrans("\u2010\u2011\u2018\u2019\u00a0\u202f\u0130", "--''  i")
-_UNSPACED = "\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af"
-_TOKEN = re.compile(rf"\d+|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _DATE = r"\d{4}-\d\d-\d\d"
 _MOMENT = re.compile(rf"(?:({_DATE})(?:[t ]|$))?(?:(\d?\d:\d\d)(?::[\d.]+)?(?:z|[+-]\d\d:\d\d)?)?")
-_KEY_LENGTH = 24
-_GLUED = re.compile(rf"[^\W_{_UNSPACED}]{{2}}")
+_GLUED = re.compile(rf"[^\W_{UNSPACED}]{{2}}")
 _HYPHENED_ON = re.compile(r"-(?:\d|[a-z]{1,2}\b)")
 _ARTICLE = re.compile(r"a \d")
 _TWO_NUMBERS = re.compile(r"\d(?:[,.!?]\s|\s*[;\n])\W*\d")
 _DECORATION = re.compile(r"[*`]|\b_+|_+\b|(?<=\d),(?=\d{3}\b)")
 
 
-def _regular(text: str) -> str:
-    return text if text.isascii() else text.translate(_LOOK_ALIKES)
-
-
-def fold(text: str) -> str:
-    return _regular(text).lower()
-
-
 def _bare(folded: str) -> str:
-    """Without Markdown's emphasis, thousands separators or runs of white space."""
+    """The text without Markdown's emphasis, thousands separators or runs of white space."""
     return re.sub(r"\s+", " ", _DECORATION.sub("", folded))
 
 
 @lru_cache(maxsize=1024)
 def _phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """The phrase anywhere, as long as a number at either end of it is not part of a longer one."""
-    before = r"(?<!\d)(?<!\d\.)" if phrase[:1].isdigit() else ""
-    after = r"(?!\d|\.\d*[1-9])" if phrase[-1:].isdigit() else ""
-    return re.compile(before + re.escape(phrase) + after)
+    """A pattern for the phrase anywhere, as long as a number at either end of it is not part of a longer one."""
+    pattern = re.escape(phrase)
+    if phrase[:1].isdigit():
+        pattern = r"(?<!\d)(?<!\d\.)" + pattern
+    if phrase[-1:].isdigit():
+        pattern += r"(?!\d|\.\d*[1-9])"
+    return re.compile(pattern)
 
 
 class Sought(NamedTuple):
@@ -57,58 +48,24 @@ class Sought(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Some text that states this value has this among its `Mentions.index_keys`."""
-        return self.number or self.date or self.time or self.words[:_KEY_LENGTH]
+        """What to index the value by. A text that states it has this among its `Mentions.index_keys`."""
+        return self.number or self.date or self.time or self.words[:KEY_LENGTH]
 
 
 @lru_cache(maxsize=4096, typed=True)
 def sought(value: Scalar) -> Sought:
+    """The forms to look for a value in."""
     if not isinstance(value, str):
         return Sought("", number=as_text(abs(value)))
     text = fold(value).strip()
+    words = Words(text).text
     moment = _MOMENT.fullmatch(text)
-    date, time = moment.groups() if moment else (None, None)
+    if not moment:
+        return Sought(words, number=just_a_number(text))
+    date, time = moment.groups()
     if date and time == "00:00":
         time = None  # how databases store a plain day, such as a birthday
-    return Sought(_Words(text).text, just_a_number(text), date, time and time.zfill(5))
-
-
-class _Words:
-    """A text's letters and digits alone, so that `(555) 0142` reads as `555-0142` and `L 1001` as `L-1001`."""
-
-    def __init__(self, folded: str) -> None:
-        parts: list[str] = []
-        # From offsets in `text` to offsets in the original.
-        self.starts: dict[int, int] = {}
-        self.ends: dict[int, int] = {}
-        length, after_letters = 0, False
-        for match in _TOKEN.finditer(folded):
-            token = match[0]
-            letters = not token.isdigit()
-            if letters and after_letters:
-                parts.append(" ")  # or "I'm able" would read as "Mable"
-                length += 1
-            self.starts[length] = match.start()
-            parts.append(token)
-            length += len(token)
-            self.ends[length] = match.end()
-            after_letters = letters
-        self.text = "".join(parts)
-
-    def find(self, words: str) -> Iterator[Span]:
-        at = self.text.find(words) if words else -1
-        while at >= 0:
-            if at in self.starts and at + len(words) in self.ends:
-                yield self.starts[at], self.ends[at + len(words)]
-            at = self.text.find(words, at + 1)
-
-    def keys(self) -> Iterator[str]:
-        ends = list(self.ends)
-        for first, start in enumerate(self.starts):
-            for end in ends[first : first + _KEY_LENGTH]:
-                yield self.text[start : min(end, start + _KEY_LENGTH)]
-                if end - start >= _KEY_LENGTH:
-                    break
+    return Sought(words, date=date, time=time and time.zfill(5))
 
 
 def _grouped(found: Iterable[tuple[str, Span]]) -> dict[str, list[Span]]:
@@ -136,15 +93,17 @@ class Mentions:
 
     @cached_property
     def _date_starts(self) -> list[int]:
-        return sorted({start for spans in self._dates.values() for start, _ in spans})
+        """Where each date starts, in order, between two places that lie outside the text."""
+        starts = {start for spans in self._dates.values() for start, _ in spans}
+        return [-1, *sorted(starts), len(self.text)]
 
     @cached_property
     def _times(self) -> dict[str, list[Span]]:
         return _grouped(find_times(self._folded))
 
     @cached_property
-    def _words(self) -> _Words:
-        return _Words(self._folded)
+    def _words(self) -> Words:
+        return Words(self._folded)
 
     @cached_property
     def _text_keys(self) -> list[str]:
@@ -164,24 +123,33 @@ class Mentions:
         if time and time not in self._times:
             return []
         if date:
-            days = self._dates.get(date) or (self._dates.get(ANY_YEAR + date[4:], []) if any_year else [])
-            times = sorted(start for start, _ in self._times[time]) if time else None
-            return [day for day in days if times is None or self._is_at(day, times)]
+            return self._find_day(date, time, any_year)
         if time:
             return self._times[time]
         text = as_text(value)
         spans = [span for span in self.find_words(text) if self._stands_alone(span, fold(text))]
-        return spans or (self.numbers.get(words, []) if len(words) >= SHORTEST_IN_GROUPS else [])
+        if not spans and len(words) >= SHORTEST_IN_GROUPS:
+            return self.numbers.get(words, [])
+        return spans
+
+    def _find_day(self, date: str, time: str | None, any_year: bool) -> list[Span]:
+        days = self._dates.get(date, [])
+        if not days and any_year:
+            days = self._dates.get(ANY_YEAR + date[4:], [])
+        if time is None:
+            return days
+        time_starts = sorted(start for start, _ in self._times[time])
+        return [day for day in days if self._is_at(day, time_starts)]
 
     def _is_at(self, day: Span, time_starts: list[int]) -> bool:
         """Whether one of the times is said with no other date between it and this one."""
         starts = self._date_starts
-        earlier, later = bisect_left(starts, day[0]), bisect_left(starts, day[1])
-        first, last = starts[earlier - 1] if earlier else -1, starts[later] if later < len(starts) else len(self.text)
-        return bisect_right(time_starts, first) < bisect_left(time_starts, last)
+        previous_date = starts[bisect_left(starts, day[0]) - 1]
+        next_date = starts[bisect_left(starts, day[1])]
+        return bisect_right(time_starts, previous_date) < bisect_left(time_starts, next_date)
 
     def _stands_alone(self, span: Span, value: str) -> bool:
-        """`AB12` is not stated by `AB12C` or `AB12-C`, nor `A1` by "a 1 hour wait"."""
+        """Whether the span is no part of something else, as `AB12` is of `AB12-C`, or `A1` of "a 1 hour wait"."""
         start, end = span
         if (start and _GLUED.match(self._folded, start - 1)) or _GLUED.match(self._folded, end - 1):
             return False
@@ -198,18 +166,27 @@ class Mentions:
 
     def matches(self, pattern: Pattern) -> Iterator[tuple[str, str]]:
         """Each match as it was written, and grown to whole words: `BK-12` of `BK-123` gives `BK-123`."""
-        if spans := pattern.spans(_regular(self.text)):
-            starts, ends = list(self._words.starts.values()), list(self._words.ends.values())
-            for start, end in spans:
-                first, last = bisect_right(ends, start), bisect_left(starts, end) - 1
-                whole = slice(min(start, starts[first]), max(end, ends[last])) if first <= last else slice(start, end)
-                yield self.text[start:end], self.text[whole]
+        for start, end in pattern.spans(regular(self.text)):
+            yield self.text[start:end], self.text[slice(*self._whole_words(start, end))]
+
+    @cached_property
+    def _word_edges(self) -> tuple[list[int], list[int]]:
+        return list(self._words.starts.values()), list(self._words.ends.values())
+
+    def _whole_words(self, start: int, end: int) -> Span:
+        starts, ends = self._word_edges
+        first = bisect_right(ends, start)
+        last = bisect_left(starts, end) - 1
+        if first > last:
+            return start, end
+        return min(start, starts[first]), max(end, ends[last])
 
     def includes(self, phrase: Scalar) -> bool:
-        """A phrase may be part of a word, but not of a number. A date in it also matches in words."""
+        """Whether the text holds a phrase, as part of a word but not of a number. A date in it may be in words."""
         if not isinstance(phrase, str) or sought(phrase).number is not None:
             return bool(self.find(phrase))
-        wanted, said = fold(phrase), self._folded
+        wanted = fold(phrase)
+        said = self._folded
         if _phrase_pattern(wanted).search(said):
             return True
         if (sought(phrase).date or sought(phrase).time) and self.find(phrase, any_year=True):

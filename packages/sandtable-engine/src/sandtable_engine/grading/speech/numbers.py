@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-Span = tuple[int, int]
+from sandtable_engine.grading.speech.words import Span
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -71,29 +71,41 @@ _SIGNS = "$€£-+ "
 
 
 def plain_digits(text: str) -> str:
-    """`1,875.00` as `1875`. Leading zeros stay, since `00123` is not 123."""
+    """A number with no separators or trailing zeros: `1,875.00` as `1875`. Leading zeros stay: `00123` is not 123."""
     digits = text.replace(",", "")
-    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    if "." not in digits:
+        return digits
+    return digits.rstrip("0").removesuffix(".")
 
 
 def just_a_number(text: str) -> str | None:
     """The digits of a text that is one number and nothing else, such as `$1,200.00`."""
     found = _DIGITS.fullmatch(text.strip(_SIGNS))
-    return _digits_of(found) if found and not found["k"] else None  # 401k is a name
+    if not found or found["k"]:  # 401k is a name
+        return None
+    return _digits_of(found)
 
 
 def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
+    """Each number that a folded text states, with its place. Words that can be read in two ways give both."""
     markers = _list_markers(folded)
-    found = [(_digits_of(match), match.span()) for match in _DIGITS.finditer(folded) if match.start() not in markers]
-    found += [
-        (spoken_digits(match[0]), match.span())
-        for match in _SPOKEN.finditer(folded)
-        if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start())
-    ]
+    found = []
+    for match in _DIGITS.finditer(folded):
+        if match.start() not in markers:
+            found.append((_digits_of(match), match.span()))
+    for match in _SPOKEN.finditer(folded):
+        if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start()):
+            found.append((spoken_digits(match[0]), match.span()))
     yield from dict.fromkeys([*found, *_other_readings(folded)])
-    starting_at = {start: (digits, end) for digits, (start, end) in found} if " cent" in folded else {}
+    if " cent" in folded:
+        yield from _dollars_and_cents(folded, found)
+
+
+def _dollars_and_cents(folded: str, found: list[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
+    starting_at = {start: (digits, end) for digits, (start, end) in found}
     for start, (whole, end) in starting_at.items():
-        if (gap := _DOLLARS_AND.match(folded, end)) and gap.end() in starting_at:
+        gap = _DOLLARS_AND.match(folded, end)
+        if gap and gap.end() in starting_at:
             cents, last = starting_at[gap.end()]
             if folded.startswith(" cent", last):
                 yield plain_digits(f"{whole}.{cents:0>2}"), (start, last)
@@ -110,47 +122,62 @@ def _other_readings(folded: str) -> Iterator[tuple[str, Span]]:
     for match in _FRACTION.finditer(folded):
         yield plain_digits("0" + match[0]), match.span()
     for match in _RANGE.finditer(folded):
-        low, high = float(match[2]), float(match[3])
+        low = float(match[2])
+        high = float(match[3])
         # Without a currency sign, only the closeness of its ends tells 1800-1875 from a phone number or an id.
         if low < high and (folded.endswith(tuple("$€£"), 0, match.start()) or high <= max(100, 1.5 * low)):
-            yield from ((plain_digits(match[end]), match.span(end)) for end in (2, 3))
+            yield plain_digits(match[2]), match.span(2)
+            yield plain_digits(match[3]), match.span(3)
     for match in _IN_GROUPS.finditer(folded):
         digits = re.sub(r"\D", "", match[0])
         if len(digits) >= SHORTEST_IN_GROUPS or _SPACED_THOUSANDS.fullmatch(match[0]):
             yield digits, match.span()
     for match in _DIGIT_BY_DIGIT.finditer(folded):
-        words = re.findall(r"\w+", match[0])
-        yield "".join(word if word.isdigit() else str(WORD_VALUES.get(word, 0)) for word in words), match.span()
+        words = re.findall(r"\w+", match[0].replace("oh", "0"))
+        yield "".join(str(WORD_VALUES.get(word, word)) for word in words), match.span()
 
 
 def _digits_of(match: re.Match[str]) -> str:
-    digits, scale = plain_digits(match["digits"]), "thousand" if match["k"] else match["scale"]
-    return plain_digits(f"{Decimal(digits) * _SCALES[scale]:f}") if scale else digits
+    digits = plain_digits(match["digits"])
+    scale = "thousand" if match["k"] else match["scale"]
+    if not scale:
+        return digits
+    return plain_digits(f"{Decimal(digits) * _SCALES[scale]:f}")
 
 
 def spoken_digits(words: str) -> str:
-    """`eighteen hundred seventy-five`, `eighteen seventy-five` and `one eight seven five` all give `1875`."""
+    """The digits of a number in words. `eighteen seventy-five` and `one eight seven five` both give `1875`."""
     whole, _, fraction = words.partition(" point ")
     if not fraction:
         return _run_together(whole)
-    fraction, _, scale = fraction.rpartition(" ") if fraction.endswith(tuple(_SCALES)) else (fraction, "", "")
+    scale = ""
+    if fraction.endswith(tuple(_SCALES)):
+        fraction, _, scale = fraction.rpartition(" ")
     exact = Decimal(f"{_run_together(whole)}.{_run_together(fraction)}") * _SCALES.get(scale, 1)
     return plain_digits(f"{exact:f}")
 
 
 def _run_together(words: str) -> str:
-    """A word that cannot extend the number so far starts another, and their digits are joined."""
-    done, total, group, room = "", 0, 0, 0
+    """The digits of a whole number. A word that cannot extend it starts another number, and their digits are joined."""
+    done = ""
+    total = 0  # the thousands and above
+    group = 0  # what has been said since
+    room = 0  # a word of less than this extends the group
     started = False
     for word in re.findall("[a-z]+", words):
-        if scale := _SCALES.get(word):
+        if word in _SCALES:
             # The modulus keeps an absurd run of scale words from building an absurd integer.
-            group = max(group % 10**6, 1) * scale
-            total, group, room = (total, group, 100) if scale == 100 else (total + group, 0, 100)
+            group = max(group % 10**6, 1) * _SCALES[word]
+            room = 100
+            if word != "hundred":
+                total += group
+                group = 0
         elif word not in ("and", "point"):
             value = 1 if word == "a" else WORD_VALUES.get(word, 0)
             if started and not 0 < value < room:
-                done, total, group = done + str(total + group), 0, 0
+                done += str(total + group)
+                total = 0
+                group = 0
             group += value
             room = 10 if value >= 20 else 0
         started = True
