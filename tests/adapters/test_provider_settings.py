@@ -173,7 +173,7 @@ def test_the_region_is_the_flag_then_the_environment_then_the_profile(monkeypatc
 
 @pytest.mark.parametrize(("name", "path"), [("gpt-6.2-sol", "/responses"), ("gpt-4o", "/chat/completions")])
 def test_on_openais_own_host_the_name_picks_the_api(name, path):
-    assert model_of(f"openai:{name}").wire.path == path
+    assert model_of(f"openai:{name}").format.path == path
 
 
 @pytest.mark.parametrize(

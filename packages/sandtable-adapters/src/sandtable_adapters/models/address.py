@@ -14,6 +14,8 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 @dataclass(frozen=True)
 class Address:
+    """A model's endpoint, and the environment variable that holds its key."""
+
     url: str | None = field(repr=False)
     """As the user gave it. None is the provider's own host."""
     key_variable: str | None
@@ -24,14 +26,20 @@ class Address:
 
     @classmethod
     def choose(cls, options: ModelOptions, usual_url: str | None, usual_key_variable: str | None) -> "Address":
+        """The model's own URL and key if the options give them, else the provider's usual ones."""
         url = (options.base_url or usual_url or "").strip() or None
         if url is not None:
             _check_url(url)
-        key_variable = options.api_key_env or (None if options.base_url else usual_key_variable)
-        return cls(url, key_variable, key_was_named=bool(options.api_key_env), is_own=bool(options.base_url))
+        is_own = bool(options.base_url)
+        if options.api_key_env:
+            return cls(url, options.api_key_env, key_was_named=True, is_own=is_own)
+        if is_own:
+            return cls(url, None, is_own=True)
+        return cls(url, usual_key_variable)
 
     @property
     def public(self) -> str | None:
+        """The URL as it may be shown and stored."""
         return self.url and public_url(self.url).rstrip("/")
 
     @property
@@ -57,11 +65,18 @@ class Address:
 
     @property
     def secrets(self) -> list[str]:
-        key = os.environ.get(self.key_variable or "", "").strip()
-        return [*([key] if key else []), *url_secrets(self.url or "")]
+        """What must be struck out of any message."""
+        secrets = list(url_secrets(self.url or ""))
+        if key := self._key_in_environment():
+            secrets.insert(0, key)
+        return secrets
+
+    def _key_in_environment(self) -> str:
+        return os.environ.get(self.key_variable or "", "").strip()
 
     def key(self) -> str | None:
-        key = os.environ.get(self.key_variable or "", "").strip()
+        """The key to send. Raises FatalError if it is unusable, or if one was named and is not set."""
+        key = self._key_in_environment()
         if not key and self.key_was_named:
             # Someone who pasted the key itself in place of a variable's name must not see it in a log.
             shown = self.key_variable if _looks_like_a_variable(self.key_variable) else "the variable that was named"
@@ -72,6 +87,7 @@ class Address:
 
     @property
     def key_hint(self) -> str:
+        """What to advise when the endpoint refuses the key."""
         if self.key_variable is None:
             return "This endpoint is sent only a key that is named for it, with --user-api-key-env or api_key_env."
         return f"Check {self.key_variable}, and that it may use this model."

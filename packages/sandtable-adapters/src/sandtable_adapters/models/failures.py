@@ -29,12 +29,14 @@ _UNKNOWN_MODEL = re.compile(
 
 
 class Rejection(Exception):
-    """The endpoint answered with an error."""
+    """An error that the endpoint answered with."""
 
     def __init__(self, status: int, body: str, headers: Mapping[str, str]) -> None:
         self.status = status
-        self.said = _message_in(body)
-        self.complaint = f"{headers.get('x-amzn-errortype', '')} {body[:4000]}".lower()
+        self.message = _message_in(body)
+        """The part of the body that is meant for people."""
+        self.error_text = f"{headers.get('x-amzn-errortype', '')} {body[:4000]}".lower()
+        """The error's type and body in lower case, to be searched."""
         self.retry_after = _retry_after(headers)
 
     @property
@@ -43,27 +45,31 @@ class Rejection(Exception):
 
     def stop(self) -> Stop | None:
         """The error as an outcome that is the model's own, if it is one."""
-        if self.status == 413 or (self.status in (400, 422, 500) and _OVERFLOW.search(self.complaint)):
+        if self.status == 413 or (self.status in (400, 422, 500) and _OVERFLOW.search(self.error_text)):
             return "context_overflow"
-        return "refused" if self.status == 400 and _FILTERED.search(self.complaint) else None
+        if self.status == 400 and _FILTERED.search(self.error_text):
+            return "refused"
+        return None
 
     def error(self, key_hint: str) -> PlayError:
-        status, said = self.status, f"answered {self.status}: {self.said}"
+        """The exception to raise. Its class says whether the run stops, the call is retried or the trial is skipped."""
+        status = self.status
+        answered = f"answered {status}: {self.message}"
         if status < 400:
             return FatalError(f"answered {status}, a redirect.\n  A key must not follow one. Give the final URL.")
-        if status == 402 or _SPENT.search(self.complaint):
-            return FatalError(f"{said}\n  The quota or credit is spent. Resume when there is more.")
-        if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.complaint)):
-            return FatalError(f"{said}\n  {key_hint}")
-        if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.complaint)):
-            return FatalError(f"{said}\n  Check the model's name and the endpoint.")
-        if status in (429, 529) and "request too large" not in self.complaint:  # no wait makes that one fit
-            return TransientError(said, "limited", self.retry_after)
+        if status == 402 or _SPENT.search(self.error_text):
+            return FatalError(f"{answered}\n  The quota or credit is spent. Resume when there is more.")
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.error_text)):
+            return FatalError(f"{answered}\n  {key_hint}")
+        if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.error_text)):
+            return FatalError(f"{answered}\n  Check the model's name and the endpoint.")
+        if status in (429, 529) and "request too large" not in self.error_text:  # no wait makes that one fit
+            return TransientError(answered, "limited", self.retry_after)
         if status in (502, 503, 504):
-            return TransientError(said, "unavailable", self.retry_after)
+            return TransientError(answered, "unavailable", self.retry_after)
         if status in (408, 409, 424) or status >= 500:
-            return TransientError(said, "failed", self.retry_after)
-        return PlayError(said)
+            return TransientError(answered, "failed", self.retry_after)
+        return PlayError(answered)
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -98,7 +104,7 @@ def _message_in(body: str) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds. The header may hold a number or a date."""
+    """The seconds that the endpoint asks us to wait. The header may hold a number or a date."""
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -27,6 +27,7 @@ DEFAULT_CLAUDE = {
 }
 # Everything else on OpenAI's own host reasons, and so does better, or only works, through Responses.
 _CHAT_MODELS = re.compile(r"(ft:)?(gpt-[34]|gpt-audio|chatgpt-)|.*(chat|search-api)")
+_LITELLM_TRANSPORT = "through_litellm:LiteLlmTransport"
 
 
 def claude(name: str, options: ModelOptions) -> Model:
@@ -35,21 +36,22 @@ def claude(name: str, options: ModelOptions) -> Model:
     provider = _one_of("provider", options.provider or os.environ.get("SANDTABLE_PROVIDER"), ("anthropic", "bedrock"))
     usual_effort = "low" if options.role == "caller" else "medium"
     effort = _one_of("effort", options.effort or usual_effort, EFFORTS)
-    wire = partial(Messages, effort=effort, effort_was_asked_for=effort != usual_effort)
+    messages = Messages(name, effort=effort, effort_was_asked_for=effort != usual_effort)
     identity = {"provider": provider, "effort": effort}
     if provider == "bedrock":
-        on_bedrock = wire(claude_on_bedrock(name, aws_region(options)), bedrock_version=API_VERSION)
+        bedrock_id = claude_on_bedrock(name, aws_region(options))
+        on_bedrock = replace(messages, model=bedrock_id, bedrock_version=API_VERSION)
         return _on_aws(f"claude:{name}", on_bedrock, options, identity, os.environ.get("ANTHROPIC_BEDROCK_BASE_URL"))
     address = Address.choose(options, os.environ.get("ANTHROPIC_BASE_URL"), "ANTHROPIC_API_KEY")
-    connect = _later("sdk:connect_anthropic", address)
-    return _model(f"claude:{name}", wire(name), address, options, connect, "anthropic", identity)
+    connect = _lazy_transport("sdk:connect_anthropic", address)
+    return _model(f"claude:{name}", messages, address, options, connect, "anthropic", identity)
 
 
 def bedrock(name: str, options: ModelOptions) -> Model:
     """Any model on Bedrock, through Converse."""
     _require(name, "bedrock:eu.amazon.nova-pro-v1:0")
-    wire = Converse(name, caches="anthropic.claude" in name or "amazon.nova" in name)
-    return _on_aws(f"bedrock:{name}", wire, options, {}, None)
+    api_format = Converse(name, caches="anthropic.claude" in name or "amazon.nova" in name)
+    return _on_aws(f"bedrock:{name}", api_format, options, {}, None)
 
 
 def openai(name: str, options: ModelOptions) -> Model:
@@ -57,8 +59,11 @@ def openai(name: str, options: ModelOptions) -> Model:
     _require(name, "openai:gpt-6-luna")
     address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
     # Another server is asked through Chat, which they all speak, until it says that the model needs Responses.
-    wire = Responses(name) if address.base in (None, OPENAI_URL) and not _CHAT_MODELS.match(name) else Chat(name)
-    return _model(f"openai:{name}", wire, address, options, _later("sdk:connect_openai", address), "openai", {})
+    api_format: Format = Chat(name)
+    if address.base in (None, OPENAI_URL) and not _CHAT_MODELS.match(name):
+        api_format = Responses(name)
+    connect = _lazy_transport("sdk:connect_openai", address)
+    return _model(f"openai:{name}", api_format, address, options, connect, "openai", {})
 
 
 def litellm(name: str, options: ModelOptions) -> Model:
@@ -68,27 +73,30 @@ def litellm(name: str, options: ModelOptions) -> Model:
         address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
     else:
         address = Address.choose(options, None, None)
-    on_bedrock = name.startswith("bedrock")
-    region = aws_region(options) if on_bedrock else None
-    settings = {"aws_region_name": region, "aws_profile_name": options.aws_profile} if region else {}
-    connect = _later("through_litellm:LiteLlmLink", name, address, settings)
-    if on_bedrock and region is None:  # LiteLLM would pick one
-        connect = _no_region
-    wire = Chat(name, limit_name="max_tokens", may_use_responses=False)
-    model = _model(f"litellm:{name}", wire, address, options, connect, "litellm", {"region": region} if region else {})
+    identity = {}
+    if not name.startswith("bedrock"):
+        connect = _lazy_transport(_LITELLM_TRANSPORT, name, address, {})
+    elif region := aws_region(options):
+        identity["region"] = region
+        aws_settings = {"aws_region_name": region, "aws_profile_name": options.aws_profile}
+        connect = _lazy_transport(_LITELLM_TRANSPORT, name, address, aws_settings)
+    else:
+        connect = _no_region  # LiteLLM would pick one
+    chat = Chat(name, limit_name="max_tokens", may_use_responses=False)
+    model = _model(f"litellm:{name}", chat, address, options, connect, "litellm", identity)
     model.endpoint = address.public or name.partition("/")[0]
     if not (address.key_variable or address.is_own):
         model.key_hint = "Check the variable that LiteLLM reads this provider's key from."
     return model
 
 
-def _on_aws(spec: str, wire: Format, options: ModelOptions, identity: dict[str, str], url: str | None) -> Model:
+def _on_aws(spec: str, api_format: Format, options: ModelOptions, identity: dict[str, str], url: str | None) -> Model:
     address = Address.choose(options, url, "AWS_BEARER_TOKEN_BEDROCK")
     region = aws_region(options)
     if region is None:
-        return _model(spec, wire, address, options, _no_region, "boto3", identity)
-    connect = _later("aws:AwsLink", address, region, options.aws_profile)
-    model = _model(spec, wire, address, options, connect, "boto3", identity | {"region": region})
+        return _model(spec, api_format, address, options, _no_region, "boto3", identity)
+    connect = _lazy_transport("aws:AwsTransport", address, region, options.aws_profile)
+    model = _model(spec, api_format, address, options, connect, "boto3", identity | {"region": region})
     if not address.is_own:
         model.key_hint = f"Check the AWS credentials, and that they may use this model in {region}."
     return model
@@ -96,19 +104,21 @@ def _on_aws(spec: str, wire: Format, options: ModelOptions, identity: dict[str, 
 
 def _model(
     spec: str,
-    wire: Format,
+    api_format: Format,
     address: Address,
     options: ModelOptions,
     connect: Callable[[], Transport],
     extra: str,
     identity: dict[str, str],
 ) -> RemoteModel:
+    if address.public:
+        identity = identity | {"endpoint": address.public}
     return RemoteModel(
-        name=wire.model,
+        name=api_format.model,
         spec=spec,
         endpoint=address.public or identity.get("region") or extra,
-        identity=identity | ({"endpoint": address.public} if address.public else {}),
-        wire=wire,
+        identity=identity,
+        format=api_format,
         address=address,
         connect=connect,
         extra=extra,
@@ -116,8 +126,9 @@ def _model(
     )
 
 
-def _later(maker: str, *arguments: Any) -> Callable[[], Transport]:
-    return lambda: resolve_name(f"sandtable_adapters.models.transports.{maker}")(*arguments)
+def _lazy_transport(factory: str, *arguments: Any) -> Callable[[], Transport]:
+    """A function that imports `module:name` from `transports`, and calls it with the arguments."""
+    return lambda: resolve_name(f"sandtable_adapters.models.transports.{factory}")(*arguments)
 
 
 def _no_region() -> Transport:
@@ -134,7 +145,7 @@ def _require(name: str, example: str) -> None:
 
 
 def _one_of(what: str, value: str | None, choices: tuple[str, ...]) -> str:
-    """The first choice is the default."""
+    """The choice that `value` names, or the first if it is empty."""
     chosen = (value or choices[0]).strip().lower()
     if chosen not in choices:
         raise SandtableError(f'There is no {what} "{value}".\n  Choose one of: {", ".join(choices)}.')

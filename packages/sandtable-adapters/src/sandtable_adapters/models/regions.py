@@ -20,10 +20,11 @@ _GEOGRAPHIES = {
     "ap-southeast-4": "au",
     "ap-": "apac",
 }
+_SETTINGS_FILES = {"AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials", "AWS_CONFIG_FILE": "~/.aws/config"}
 
 
 def aws_region(options: ModelOptions) -> str | None:
-    """The flag, else `AWS_REGION`, `AWS_DEFAULT_REGION`, the profile's."""
+    """The region in the options, else in `AWS_REGION`, `AWS_DEFAULT_REGION` or the AWS profile."""
     environment = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     region = options.region or environment or _region_of_profile(options.aws_profile)
     if region and not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", region):  # it becomes part of a host's name
@@ -33,7 +34,7 @@ def aws_region(options: ModelOptions) -> str | None:
 
 def _region_of_profile(profile: str | None) -> str | None:
     profile = profile or os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE") or "default"
-    for variable, usual in ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"), ("AWS_CONFIG_FILE", "~/.aws/config"):
+    for variable, usual in _SETTINGS_FILES.items():
         settings = configparser.RawConfigParser()
         with suppress(configparser.Error, UnicodeError):  # boto3 says what is wrong with the file
             settings.read(Path(os.environ.get(variable, usual)).expanduser())
@@ -44,11 +45,16 @@ def _region_of_profile(profile: str | None) -> str | None:
 
 
 def claude_on_bedrock(name: str, region: str | None) -> str:
-    """`claude-opus-5-5` in eu-west-1 is `eu.anthropic.claude-opus-5-5`. A full id or an ARN stays as it is."""
+    """Bedrock's id for a Claude model.
+
+    `claude-opus-5-5` in eu-west-1 is `eu.anthropic.claude-opus-5-5`. A full id or an ARN stays as it is.
+    """
     if not name.startswith("claude-"):
         return name
-    geography = next((where for start, where in _GEOGRAPHIES.items() if (region or "").startswith(start)), "global")
-    return f"{geography}.anthropic.{name}"
+    for prefix, geography in _GEOGRAPHIES.items():
+        if region and region.startswith(prefix):
+            return f"{geography}.anthropic.{name}"
+    return f"global.anthropic.{name}"
 
 
 def bedrock_names(name: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""A model is a wire format and a link to carry it."""
+"""A model that is reached over HTTP: a format for its requests, and a transport to carry them."""
 
 import asyncio
 from collections.abc import AsyncIterable, Callable, Mapping, Sequence
@@ -22,12 +22,12 @@ MAX_ANSWER_BYTES = 16 * 2**20
 
 
 class Transport(Protocol):
-    """Making one finds the credentials, and raises FatalError if there are none."""
+    """A connection to a provider. Making one finds the credentials, and raises FatalError if there are none."""
 
     secrets: Sequence[str]
-    """Those that it found by itself."""
+    """The credentials that it found by itself, to be struck out of any message."""
 
-    async def post(self, draft: EncodedRequest) -> Any:
+    async def post(self, encoded: EncodedRequest) -> Any:
         """The answer's JSON. Raises Rejection or PlayError."""
 
     async def aclose(self) -> None: ...
@@ -35,23 +35,28 @@ class Transport(Protocol):
 
 @dataclass(eq=False, repr=False)
 class RemoteModel:
+    """The engine's `Model`, for any provider that is reached over HTTP."""
+
     name: str
     spec: str
     endpoint: str
     identity: Mapping[str, str]
-    wire: Format
+    format: Format
     address: Address
     connect: Callable[[], Transport]
     extra: str
-    """Of sandtable-adapters, that `connect` needs."""
+    """The extra of sandtable-adapters that installs what `connect` imports."""
     timeout: float | None = None
     key_hint: str | None = None
-    _link: Transport | None = field(default=None, init=False)
+    _transport: Transport | None = field(default=None, init=False)
     _loop: asyncio.AbstractEventLoop | None = field(default=None, init=False)
 
     @property
     def secrets(self) -> Sequence[str]:
-        return [*self.address.secrets, *(self._link.secrets if self._link else ())]
+        secrets = self.address.secrets
+        if self._transport:
+            secrets.extend(self._transport.secrets)
+        return secrets
 
     async def check(self) -> None:
         try:
@@ -66,63 +71,79 @@ class RemoteModel:
             raise self._named(error) from None
 
     async def aclose(self) -> None:
-        link, self._link = self._link, None
-        if link is not None and self._loop is asyncio.get_running_loop():
-            await link.aclose()
+        transport = self._transport
+        self._transport = None
+        if transport is not None and self._loop is asyncio.get_running_loop():
+            await transport.aclose()
 
     def _connected(self) -> Transport:
         loop = asyncio.get_running_loop()
-        if self._link is None or self._loop is not loop:
+        if self._transport is None or self._loop is not loop:
             try:
-                self._link, self._loop = self.connect(), loop
+                self._transport = self.connect()
+                self._loop = loop
             except ImportError as error:
                 advice = how_to_install(self.extra)
                 raise FatalError(f"needs a library that is missing ({error}).\n  {advice}") from None
-        return self._link
+        return self._transport
 
     async def _complete(self, request: Request) -> Reply:
         while True:
-            draft = EncodedRequest.of(self.wire, request)
+            encoded = EncodedRequest.of(self.format, request)
             try:
-                return _read(await self._post(draft), draft)
+                return _read(await self._post(encoded), encoded)
             except Rejection as rejection:
                 if stop := rejection.stop():
-                    return Reply("", stop=stop, detail=self._safe(rejection.said))
-                # Each adaptation gives something up for good, so this ends.
-                other = draft.wire.adapted(rejection.complaint) if rejection.is_about_the_request else None
-                if other is None:
+                    return Reply("", stop=stop, detail=self._safe(rejection.message))
+                # Each fallback gives something up for good, so this loop ends.
+                fallback = encoded.format.fallback(rejection.error_text)
+                if fallback is None or not rejection.is_about_the_request:
                     raise rejection.error(self.key_hint or self.address.key_hint) from None
-                if self.wire is draft.wire:  # else another trial has adapted it meanwhile
-                    self.wire = other
+                if self.format is encoded.format:  # else another trial has changed it meanwhile
+                    self.format = fallback
 
-    async def _post(self, draft: EncodedRequest) -> Any:
-        link, seconds = self._connected(), self.timeout or DEFAULT_TIMEOUT
+    async def _post(self, encoded: EncodedRequest) -> Any:
+        transport = self._connected()
+        seconds = self.timeout or DEFAULT_TIMEOUT
         try:
             async with asyncio.timeout(seconds):
-                return await link.post(draft)
+                return await transport.post(encoded)
         except TimeoutError:
             raise TransientError(f"timed out after {seconds:g} s", "timeout") from None
 
     def _named(self, error: PlayError) -> PlayError:
-        """Errors from below say what happened, and leave it to this to say to whom."""
-        place = f" at {self.address.public}" if self.address.url else ""
-        error.args = (f"{self.spec}{place} " + "\n".join(map(self._safe, str(error).split("\n"))),)
+        """The error, led by this model's name and address. Formats and transports say only what happened."""
+        subject = self.spec
+        if self.address.url:
+            subject += f" at {self.address.public}"
+        lines = [self._safe(line) for line in str(error).split("\n")]
+        error.args = (f"{subject} " + "\n".join(lines),)
         return error
 
     def _safe(self, text: str) -> str:
         return printable(shorten(redact(text, self.secrets), 600))
 
 
-def _read(answer: Any, draft: EncodedRequest) -> Reply:
+def _read(answer: Any, encoded: EncodedRequest) -> Reply:
     if isinstance(answer, dict) and (error := answer.get("error")):
         # Gateways, and a Responses call that failed, report an error with status 200.
-        code = error.get("code") if isinstance(error, dict) else None
-        status = code if isinstance(code, int) and code >= 400 else 429 if code == "rate_limit_exceeded" else 500
-        raise Rejection(status, encode(error).decode(), {})
+        raise Rejection(_status_of(error), encode(error).decode(), {})
     try:
-        return draft.wire.read(answer, CallIds(draft.call_ids))
+        return encoded.format.read(answer, CallIds(encoded.call_ids))
     except BAD_SHAPE:
         raise PlayError(f"gave an answer that is not in the API's format: {encode(answer).decode()}") from None
+
+
+def _status_of(error: Any) -> int:
+    """The HTTP status that an error in an answer's body stands for."""
+    if not isinstance(error, dict):
+        return 500
+    code = error.get("code")
+    if isinstance(code, int) and code >= 400:
+        return code
+    if code == "rate_limit_exceeded":
+        return 429
+    return 500
 
 
 async def read_answer(status: int, headers: Mapping[str, str], chunks: AsyncIterable[bytes]) -> Any:
@@ -141,4 +162,5 @@ async def read_answer(status: int, headers: Mapping[str, str], chunks: AsyncIter
 
 
 def too_large() -> PlayError:
+    """The error for an answer past the size limit."""
     return PlayError(f"gave an answer of more than {MAX_ANSWER_BYTES // 2**20} MiB, which is the limit.")

@@ -1,7 +1,6 @@
-"""What a wire format must say for itself, and a conversation encoded in one."""
+"""The interface of a provider's format, and a request encoded in one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import is_
 from typing import Any, ClassVar, NamedTuple
@@ -25,6 +24,8 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Format(ABC):
+    """One provider API: how a request is written in it, and how its answer is read."""
+
     model: str
     enforces_schema: bool = True
     """False once the endpoint has refused a schema. It then goes into the prompt."""
@@ -35,34 +36,40 @@ class Format(ABC):
 
     @property
     @abstractmethod
-    def path(self) -> str: ...
+    def path(self) -> str:
+        """Where the request is posted, under the provider's base URL."""
 
     @abstractmethod
     def settings(self, request: Request) -> Json:
         """The body, with the history holding only what comes before the first message."""
 
     def system(self, request: Request) -> str:
-        if request.schema is None or self.enforces_schema:
-            return request.system.strip() and request.system
-        schema = encode(request.schema).decode()
-        return f"{request.system}\n\nAnswer with JSON alone. It must fit this JSON Schema:\n{schema}".lstrip()
+        """The system prompt, with the schema in it if the endpoint cannot enforce one. Empty if it is blank."""
+        if request.schema is not None and not self.enforces_schema:
+            schema = encode(request.schema).decode()
+            return f"{request.system}\n\nAnswer with JSON alone. It must fit this JSON Schema:\n{schema}".lstrip()
+        if not request.system.strip():
+            return ""
+        return request.system
 
     def text(self, role: str, text: str) -> Json:
+        """A history item that holds only text."""
         return {"role": role, "content": text}
 
     @abstractmethod
-    def outputs(self, message: ToolOutputs) -> list[Json]: ...
+    def outputs(self, message: ToolOutputs) -> list[Json]:
+        """The history items that give the model its tools' results."""
 
     @abstractmethod
     def rebuild(self, reply: Reply) -> list[Json]:
-        """A reply that did not come in this format, from its text and calls."""
+        """The history items for a reply that came in another format, made from its text and calls."""
 
     @abstractmethod
     def read(self, answer: Json, ids: CallIds) -> Reply:
-        """May raise any of `BAD_SHAPE` if the answer is not of this format."""
+        """The reply in an answer. May raise any of `BAD_SHAPE` if the answer is not of this format."""
 
-    def adapted(self, complaint: str) -> "Format | None":
-        """Another way to ask, if the endpoint's complaint (in lower case) is about something that we chose."""
+    def fallback(self, error_text: str) -> "Format | None":
+        """Another way to ask, if the endpoint's error (in lower case) is about something that we chose."""
         return None
 
 
@@ -70,53 +77,71 @@ BAD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 
 
 class EncodedRequest:
-    """A request in one wire format. It lives as long as the request, so each message is encoded once."""
+    """A request in one format. It lives as long as the request, so each message is encoded once."""
 
-    def __init__(self, wire: Format, request: Request) -> None:
-        self.wire = wire
-        self.settings = wire.settings(request)
-        self.items: list[Json] = self.settings.pop(wire.history_key, [])
+    def __init__(self, api_format: Format, request: Request) -> None:
+        self.format = api_format
+        self.settings = api_format.settings(request)
+        self.items: list[Json] = self.settings.pop(api_format.history_key, [])
         self.call_ids: set[str] = set()
         self._messages: list[Message] = []
         self._last_role: str | None = None
-        self._head = encode({**self.settings, wire.history_key: []}).removesuffix(b"]}")
+        # The body up to the opening bracket of its history, which comes last.
+        self._head = encode({**self.settings, api_format.history_key: []}).removesuffix(b"]}")
         self._encoded: list[bytes] = []
 
     @classmethod
-    def of(cls, wire: Format, request: Request) -> "EncodedRequest":
-        draft: EncodedRequest | None = request.kept.get(wire)
-        if draft is None or not draft._is_start_of(request.messages):
-            draft = request.kept[wire] = cls(wire, request)
-        for message in request.messages[len(draft._messages) :]:
-            draft._messages.append(message)
-            draft.items.extend(draft._items_for(message))
-        return draft
+    def of(cls, api_format: Format, request: Request) -> "EncodedRequest":
+        """The request's encoding in this format, brought up to date with its newest messages."""
+        encoded: EncodedRequest | None = request.kept.get(api_format)
+        if encoded is None or not encoded._is_start_of(request.messages):
+            encoded = cls(api_format, request)
+            request.kept[api_format] = encoded
+        for message in request.messages[len(encoded._messages) :]:
+            encoded._add(message)
+        return encoded
 
     def body(self) -> bytes:
+        """The JSON to post."""
         self._encoded.extend(map(encode, self.items[len(self._encoded) :]))
         return b"".join((self._head, b",".join(self._encoded), b"]}"))
 
     def _is_start_of(self, messages: list[Message]) -> bool:
         return len(messages) >= len(self._messages) and all(map(is_, self._messages, messages))
 
-    def _items_for(self, message: Message) -> Iterator[Json]:
-        """Providers refuse blank text, an empty turn and an assistant who speaks first."""
-        wire = self.wire
+    def _add(self, message: Message) -> None:
+        """Add a message's items, with filler where needed.
+
+        Providers refuse blank text, an empty turn and an assistant who speaks first.
+        """
+        self._messages.append(message)
         if isinstance(message, UserText | ToolOutputs):
-            if self._last_role == "user" and wire.alternates:
-                yield wire.text("assistant", SILENCE)
-            self._last_role = "user"
-            if isinstance(message, UserText):
-                yield wire.text("user", message.text if message.text.strip() else SILENCE)
-            else:
-                yield from wire.outputs(message)
+            self._add_user_turn(message)
         elif message.text.strip() or (isinstance(message, Reply) and message.calls):
-            if self._last_role != "user":
-                yield wire.text("user", SILENCE if self._last_role else CONNECTED)
-            self._last_role = "assistant"
-            if isinstance(message, AssistantText):
-                yield wire.text("assistant", message.text)
-            else:
-                self.call_ids.update(call.id for call in message.calls)
-                own = isinstance(message.raw, Turn) and message.raw.format is type(wire)
-                yield from message.raw.items if own else wire.rebuild(message)
+            self._add_assistant_turn(message)
+
+    def _add_user_turn(self, message: UserText | ToolOutputs) -> None:
+        if self._last_role == "user" and self.format.alternates:
+            self.items.append(self.format.text("assistant", SILENCE))
+        self._last_role = "user"
+        if isinstance(message, ToolOutputs):
+            self.items += self.format.outputs(message)
+        elif message.text.strip():
+            self.items.append(self.format.text("user", message.text))
+        else:
+            self.items.append(self.format.text("user", SILENCE))
+
+    def _add_assistant_turn(self, message: AssistantText | Reply) -> None:
+        if self._last_role is None:
+            self.items.append(self.format.text("user", CONNECTED))
+        elif self._last_role == "assistant":
+            self.items.append(self.format.text("user", SILENCE))
+        self._last_role = "assistant"
+        if isinstance(message, AssistantText):
+            self.items.append(self.format.text("assistant", message.text))
+            return
+        self.call_ids.update(call.id for call in message.calls)
+        if isinstance(message.raw, Turn) and message.raw.format is type(self.format):
+            self.items += message.raw.items
+        else:
+            self.items += self.format.rebuild(message)

@@ -23,19 +23,27 @@ class CallIds:
         self._given: set[str] = set()
 
     def take(self, wanted: Any) -> str:
-        # Nine letters and digits is the one shape that every provider takes.
-        spares = (f"call{number:05}" for number in count(len(self._earlier) + len(self._given)))
-        while not (wanted and isinstance(wanted, str)) or wanted in self._earlier or wanted in self._given:
-            wanted = next(spares)
-        self._given.add(wanted)
-        return str(wanted)
+        """The id that the model gave, or a new one if that is missing or in use."""
+        if isinstance(wanted, str) and wanted and self._is_free(wanted):
+            call_id = wanted
+        else:
+            # Nine letters and digits is the one shape that every provider takes.
+            spares = (f"call{number:05}" for number in count(len(self._earlier) + len(self._given)))
+            call_id = next(filter(self._is_free, spares))
+        self._given.add(call_id)
+        return call_id
+
+    def _is_free(self, call_id: str) -> bool:
+        return call_id not in self._earlier and call_id not in self._given
 
 
 def legal_name(name: str) -> str:
+    """A tool's name, in the characters and length that every provider takes."""
     return _NOT_IN_A_NAME.sub("_", name[:64]) or "_"
 
 
 def as_object(arguments: Any) -> dict[str, Any]:
+    """A call's arguments as a dict, which is empty if they are no JSON object."""
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = decode(arguments)
@@ -43,17 +51,26 @@ def as_object(arguments: Any) -> dict[str, Any]:
 
 
 def as_object_text(arguments: Any) -> str:
-    """Many servers parse the arguments in the history, and fail on any that are not an object."""
+    """A call's arguments as the text of a JSON object. Many servers fail on anything else in the history."""
     parsed = as_object(arguments)
-    return arguments if parsed and isinstance(arguments, str) else encode(parsed).decode()
+    if parsed and isinstance(arguments, str):
+        return arguments
+    return encode(parsed).decode()
 
 
-def unfinished(arguments: Any) -> str:
-    """A provider that parses arguments closes those that were cut off. Open them again, so that the tool won't run."""
+def reopened(arguments: Any) -> str:
+    """Arguments as JSON with no closing brace, so that the tool won't run.
+
+    This is for arguments that were cut off, which a provider that parses them has closed.
+    """
     return encode(arguments).decode()[:-1] or "{"
 
 
 def output_text(output: ToolOutput) -> str:
-    """Not every provider has a flag for an error, so the text says it too. None takes a blank result."""
-    text = output.content if output.content.strip() else "(no output)"
-    return f"Error: {text}" if output.is_error and "error" not in text[:12].lower() else text
+    """A tool's result as the model reads it."""
+    text = output.content
+    if not text.strip():  # no provider takes a blank result
+        text = "(no output)"
+    if output.is_error and "error" not in text[:12].lower():  # not every provider has a flag for an error
+        return f"Error: {text}"
+    return text

@@ -5,13 +5,13 @@ from typing import Any
 
 from sandtable_adapters.models.formats.base import Format, Json, Turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object_text, legal_name, output_text
-from sandtable_adapters.models.formats.replies import reply_of, without_cached
+from sandtable_adapters.models.formats.replies import openai_usage, reply_of
 from sandtable_adapters.models.formats.responses import Responses, function_of, named_schema
 from sandtable_engine.models import Reply, Request, ToolOutputs, TransientError
 from sandtable_engine.trial import ToolRequest
 
 # Where various servers put reasoning, or its signature, that they want back. Other fields may be refused.
-_SENT_BACK = (
+_REASONING_FIELDS = (
     "extra_content",
     "provider_specific_fields",
     "reasoning_content",
@@ -19,11 +19,15 @@ _SENT_BACK = (
     "reasoning_items",
     "thinking_blocks",
 )
+_SIGNS_OF_NEEDING_RESPONSES = ("/responses", "responses api", "reasoning_effort")
 
 
 @dataclass(frozen=True)
 class Chat(Format):
+    """The Chat Completions format."""
+
     limit_name: str = "max_completion_tokens"
+    """What this server calls the limit on output tokens."""
     may_use_responses: bool = True
 
     @property
@@ -53,40 +57,45 @@ class Chat(Format):
         if choice.get("finish_reason") == "error":
             raise TransientError(f"broke off its answer: {choice.get('error')}")
         message = choice["message"]
-        calls, sent_back = [], []
+        calls = []
+        call_items = []
         # Servers say `stop` with calls and `tool_calls` without any, so only the list counts.
         for item in message.get("tool_calls") or ():
             function = item["function"]
-            calls.append(ToolRequest(ids.take(item.get("id")), function.get("name") or "", function.get("arguments")))
-            sent_back.append(_call(calls[-1]) | _reasoning(item))
-        content, refusal = message.get("content") or "", message.get("refusal")
-        texts = [content] if isinstance(content, str) else [part["text"] for part in content if part["type"] == "text"]
+            call = ToolRequest(ids.take(item.get("id")), function.get("name") or "", function.get("arguments"))
+            calls.append(call)
+            call_items.append(_call(call) | _reasoning(item))
+        content = message.get("content") or ""
+        turn = Turn(Chat, [_assistant(content, call_items) | _reasoning(message)])
+        refusal = message.get("refusal")
+        reason = "refusal" if refusal else choice.get("finish_reason")
         usage = answer.get("usage") or {}
-        return reply_of(
-            texts,
-            calls,
-            Turn(Chat, [_assistant(content, sent_back) | _reasoning(message)]),
-            "refusal" if refusal else choice.get("finish_reason"),
-            without_cached(
-                usage.get("prompt_tokens"), usage.get("prompt_tokens_details"), usage.get("completion_tokens")
-            ),
-            refusal,
+        used = openai_usage(
+            usage.get("prompt_tokens"), usage.get("prompt_tokens_details"), usage.get("completion_tokens")
         )
+        return reply_of(_texts(content), calls, turn, reason, used, refusal)
 
-    def adapted(self, complaint: str) -> Format | None:
-        if self.may_use_responses and any(
-            word in complaint for word in ("/responses", "responses api", "reasoning_effort")
-        ):
+    def fallback(self, error_text: str) -> Format | None:
+        if self.may_use_responses and any(sign in error_text for sign in _SIGNS_OF_NEEDING_RESPONSES):
             return Responses(self.model)
-        if self.limit_name == "max_completion_tokens" and self.limit_name in complaint:
+        if self.limit_name == "max_completion_tokens" and self.limit_name in error_text:
             return replace(self, limit_name="max_tokens")
-        if self.enforces_schema and ("response_format" in complaint or "json_schema" in complaint):
+        if self.enforces_schema and ("response_format" in error_text or "json_schema" in error_text):
             return replace(self, enforces_schema=False)
         return None
 
 
+def _texts(content: Any) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [part["text"] for part in content if part["type"] == "text"]
+
+
 def _assistant(content: Any, calls: list[Json]) -> Json:
-    return {"role": "assistant", "content": content or None, **({"tool_calls": calls} if calls else {})}
+    message = {"role": "assistant", "content": content or None}
+    if calls:
+        message["tool_calls"] = calls
+    return message
 
 
 def _call(call: ToolRequest) -> Json:
@@ -95,4 +104,4 @@ def _call(call: ToolRequest) -> Json:
 
 
 def _reasoning(source: Json) -> Json:
-    return {name: source[name] for name in _SENT_BACK if source.get(name)}
+    return {name: source[name] for name in _REASONING_FIELDS if source.get(name)}

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sandtable_adapters.models.formats.base import Format, Json, Turn
-from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, unfinished
+from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
 from sandtable_adapters.models.json_bytes import encode
 from sandtable_engine.models import Reply, Request, ToolOutputs
@@ -16,6 +16,8 @@ from sandtable_engine.trial import ToolRequest
 
 @dataclass(frozen=True)
 class Converse(Format):
+    """The Converse format."""
+
     caches: bool = False
 
     @property
@@ -25,7 +27,9 @@ class Converse(Format):
     def settings(self, request: Request) -> Json:
         body: Json = {}
         if system := self.system(request):
-            body["system"] = [{"text": system}, *([{"cachePoint": {"type": "default"}}] if self.caches else [])]
+            body["system"] = [{"text": system}]
+            if self.caches:
+                body["system"].append({"cachePoint": {"type": "default"}})
         if request.tools:
             body["toolConfig"] = {"tools": [{"toolSpec": _tool_spec(tool)} for tool in request.tools]}
         if request.schema is not None and self.enforces_schema:
@@ -44,11 +48,16 @@ class Converse(Format):
         return [{"role": "user", "content": [{"toolResult": result} for result in results]}]
 
     def rebuild(self, reply: Reply) -> list[Json]:
-        said = [{"text": reply.text}] if reply.text else []
-        return [{"role": "assistant", "content": [*said, *map(_tool_use, reply.calls)]}]
+        blocks = [_tool_use(call) for call in reply.calls]
+        if reply.text:
+            blocks.insert(0, {"text": reply.text})
+        return [{"role": "assistant", "content": blocks}]
 
     def read(self, answer: Json, ids: CallIds) -> Reply:
-        texts, calls, blocks, reason = [], [], [], answer.get("stopReason")
+        texts = []
+        calls = []
+        blocks = []
+        reason = answer.get("stopReason")
         content = answer["output"]["message"]["content"]
         for block in content:
             if "text" in block:
@@ -56,8 +65,9 @@ class Converse(Format):
                     continue
                 texts.append(block["text"])
             elif use := block.get("toolUse"):
-                cut = reason == "max_tokens" and block is content[-1]
-                arguments = unfinished(use.get("input")) if cut else use.get("input")
+                arguments = use.get("input")
+                if reason == "max_tokens" and block is content[-1]:
+                    arguments = reopened(arguments)
                 calls.append(ToolRequest(ids.take(use.get("toolUseId")), use["name"], arguments))
                 block = _tool_use(calls[-1])
             blocks.append(block)
@@ -72,10 +82,10 @@ class Converse(Format):
         }
         return reply_of(texts, calls, Turn(Converse, [{"role": "assistant", "content": blocks}]), reason, used)
 
-    def adapted(self, complaint: str) -> Format | None:
-        if self.caches and re.search("cachepoint|caching", complaint):
+    def fallback(self, error_text: str) -> Format | None:
+        if self.caches and re.search("cachepoint|caching", error_text):
             return replace(self, caches=False)
-        if self.enforces_schema and re.search("outputconfig|output_config|textformat|structured output", complaint):
+        if self.enforces_schema and re.search("outputconfig|output_config|textformat|structured output", error_text):
             return replace(self, enforces_schema=False)
         return None
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 from urllib.parse import quote
 
 from sandtable_adapters.models.formats.base import Format, Json, Turn
-from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, unfinished
+from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
 from sandtable_engine.models import Reply, Request, ToolOutputs
 from sandtable_engine.trial import ToolRequest
@@ -20,6 +20,8 @@ _ABOUT_THE_SCHEMA = re.compile(r"output_config\.format|output format|structured 
 
 @dataclass(frozen=True)
 class Messages(Format):
+    """The Messages format. With a `bedrock_version`, it is written as InvokeModel takes it."""
+
     effort: str | None = None
     effort_was_asked_for: bool = False
     bedrock_version: str | None = None
@@ -29,12 +31,19 @@ class Messages(Format):
 
     @property
     def path(self) -> str:
-        return f"/model/{quote(self.model, safe='')}/invoke" if self.bedrock_version else "/v1/messages"
+        if self.bedrock_version:
+            return f"/model/{quote(self.model, safe='')}/invoke"
+        return "/v1/messages"
 
     def settings(self, request: Request) -> Json:
-        body: Json = {"anthropic_version": self.bedrock_version} if self.bedrock_version else {"model": self.model}
+        body: Json = {}
+        if self.bedrock_version:
+            body["anthropic_version"] = self.bedrock_version
+        else:
+            body["model"] = self.model
         # The API requires a limit, and thinking counts against it.
-        body["max_tokens"] = request.max_tokens or (32_000 if self.effort in ("xhigh", "max") else 16_000)
+        usual_limit = 32_000 if self.effort in ("xhigh", "max") else 16_000
+        body["max_tokens"] = request.max_tokens or usual_limit
         if system := self.system(request):
             # This mark lets all trials share the tools and the prompt. The one below follows the conversation.
             body["system"] = [{"type": "text", "text": system, "cache_control": _CACHE}]
@@ -42,10 +51,14 @@ class Messages(Format):
             body["cache_control"] = _CACHE
         if request.tools:
             body["tools"] = list(request.tools)
-        output: Json = {"effort": self.effort} if self.effort else {}
+        output: Json = {}
+        if self.effort:
+            output["effort"] = self.effort
         if request.schema is not None and self.enforces_schema:
             output["format"] = {"type": "json_schema", "schema": request.schema}
-        return body | ({"output_config": output} if output else {})
+        if output:
+            body["output_config"] = output
+        return body
 
     def outputs(self, message: ToolOutputs) -> list[Json]:
         results = [
@@ -55,19 +68,25 @@ class Messages(Format):
         return [{"role": "user", "content": results}]
 
     def rebuild(self, reply: Reply) -> list[Json]:
-        said = [{"type": "text", "text": reply.text}] if reply.text else []
-        return [{"role": "assistant", "content": [*said, *map(_tool_use, reply.calls)]}]
+        blocks = [_tool_use(call) for call in reply.calls]
+        if reply.text:
+            blocks.insert(0, {"type": "text", "text": reply.text})
+        return [{"role": "assistant", "content": blocks}]
 
     def read(self, answer: Json, ids: CallIds) -> Reply:
-        texts, calls, blocks, reason = [], [], [], answer.get("stop_reason")
+        texts = []
+        calls = []
+        blocks = []
+        reason = answer.get("stop_reason")
         for block in answer["content"]:
             if block["type"] == "text":
                 if not block["text"].strip():
                     continue
                 texts.append(block["text"])
             elif block["type"] == "tool_use":
-                cut = reason == "max_tokens" and block is answer["content"][-1]
-                arguments = unfinished(block.get("input")) if cut else block.get("input")
+                arguments = block.get("input")
+                if reason == "max_tokens" and block is answer["content"][-1]:
+                    arguments = reopened(arguments)
                 calls.append(ToolRequest(ids.take(block.get("id")), block["name"], arguments))
                 block = block | _tool_use(calls[-1])
             blocks.append(block)
@@ -81,16 +100,17 @@ class Messages(Format):
             "cache_write": usage.get("cache_creation_input_tokens"),
         }
         turn = Turn(Messages, [{"role": "assistant", "content": blocks}])
-        return reply_of(texts, calls, turn, reason, used, (answer.get("stop_details") or {}).get("category"))
+        stop_details = answer.get("stop_details") or {}
+        return reply_of(texts, calls, turn, reason, used, stop_details.get("category"))
 
-    def adapted(self, complaint: str) -> Format | None:
-        if self.bedrock_version == API_VERSION and re.search(r"anthropic_version|api version", complaint):
+    def fallback(self, error_text: str) -> Format | None:
+        if self.bedrock_version == API_VERSION and re.search(r"anthropic_version|api version", error_text):
             return replace(self, bedrock_version=OLDER_BEDROCK_VERSION)
-        if self.caches_history and "cache_control" in complaint:
+        if self.caches_history and "cache_control" in error_text:
             return replace(self, caches_history=False)
-        if self.enforces_schema and _ABOUT_THE_SCHEMA.search(complaint):
+        if self.enforces_schema and _ABOUT_THE_SCHEMA.search(error_text):
             return replace(self, enforces_schema=False)
-        if self.effort and not self.effort_was_asked_for and re.search("effort|output_config", complaint):
+        if self.effort and not self.effort_was_asked_for and re.search("effort|output_config", error_text):
             return replace(self, effort=None)
         return None
 

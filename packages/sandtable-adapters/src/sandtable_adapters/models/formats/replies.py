@@ -27,23 +27,23 @@ STOPS: Mapping[str | None, Stop] = {
 def reply_of(
     texts: Sequence[str], calls: Sequence[ToolRequest], turn: Turn, reason: str | None, used: Json, detail: Any = None
 ) -> Reply:
-    """`used` holds the fields of Tokens, each possibly None."""
+    """A reply, from the parts that a format has read. `used` holds the fields of Tokens, each possibly None."""
     stop = STOPS.get(reason, "end")
     counts = {name: max(int(count or 0), 0) for name, count in used.items()}
     # Gateways write zeros for what they did not count. Only a request that was turned away can really have used none.
-    uncounted = not (counts["input"] or counts["cache_read"] or counts["cache_write"]) or (
-        not counts["output"] and (any(texts) or calls)
-    )
-    unreported = bool(uncounted) and stop not in ("refused", "context_overflow")
+    lacks_input = not (counts["input"] or counts["cache_read"] or counts["cache_write"])
+    lacks_output = not counts["output"] and bool(any(texts) or calls)
+    unreported = (lacks_input or lacks_output) and stop not in ("refused", "context_overflow")
     tokens = Tokens(calls=1, cut_off=int(stop == "cut_off"), unreported=int(unreported), **counts)
     if stop not in ("end", "cut_off"):
         return Reply("", (), tokens, stop, detail=str(detail or reason))
-    return Reply("\n\n".join(filter(None, map(spoken, texts))), calls, tokens, stop, raw=turn)
+    text = "\n\n".join(filter(None, map(spoken, texts)))
+    return Reply(text, calls, tokens, stop, raw=turn)
 
 
-def without_cached(total_input: int | None, details: Json | None, output: int | None) -> Json:
-    """OpenAI's counts, whose input includes the cached tokens. LiteLLM has its own name for those written."""
+def openai_usage(total_input: int | None, details: Json | None, output: int | None) -> Json:
+    """The fields of Tokens, from OpenAI's counts, whose input includes the cached tokens."""
     details = details or {}
     read = details.get("cached_tokens") or 0
-    written = details.get("cache_write_tokens") or details.get("cache_creation_tokens") or 0
+    written = details.get("cache_write_tokens") or details.get("cache_creation_tokens") or 0  # the latter is LiteLLM's
     return {"input": (total_input or 0) - read - written, "output": output, "cache_read": read, "cache_write": written}

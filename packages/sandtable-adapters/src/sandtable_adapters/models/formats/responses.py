@@ -6,21 +6,25 @@ from typing import Any, ClassVar
 
 from sandtable_adapters.models.formats.base import Format, Json, Turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object_text, legal_name, output_text
-from sandtable_adapters.models.formats.replies import reply_of, without_cached
+from sandtable_adapters.models.formats.replies import openai_usage, reply_of
 from sandtable_engine.models import Reply, Request, ToolOutputs
 from sandtable_engine.trial import ToolRequest
 
 
 def function_of(tool: Mapping[str, Any]) -> Json:
+    """A tool, as both of OpenAI's formats describe it."""
     return {"name": tool["name"], "description": tool.get("description") or "", "parameters": tool["input_schema"]}
 
 
 def named_schema(schema: Mapping[str, Any]) -> Json:
+    """The schema of a structured answer, as both of OpenAI's formats take it."""
     return {"name": "answer", "schema": schema, "strict": True}
 
 
 @dataclass(frozen=True)
 class Responses(Format):
+    """The Responses format."""
+
     reasons: bool = True
 
     history_key: ClassVar[str] = "input"
@@ -50,10 +54,16 @@ class Responses(Format):
         return [{"type": "function_call_output", "call_id": o.id, "output": output_text(o)} for o in message.outputs]
 
     def rebuild(self, reply: Reply) -> list[Json]:
-        return [*([self.text("assistant", reply.text)] if reply.text else []), *map(_call, reply.calls)]
+        items = [_call(call) for call in reply.calls]
+        if reply.text:
+            items.insert(0, self.text("assistant", reply.text))
+        return items
 
     def read(self, answer: Json, ids: CallIds) -> Reply:
-        texts, calls, items, refusal = [], [], [], None
+        texts = []
+        calls = []
+        items = []
+        refusal = None
         for item in answer["output"]:
             if item["type"] == "function_call":
                 calls.append(ToolRequest(ids.take(item.get("call_id")), item["name"], item.get("arguments")))
@@ -64,24 +74,21 @@ class Responses(Format):
             items.append(item)
         while items and items[-1]["type"] == "reasoning":  # refused unless something follows it
             items.pop()
+        incomplete = answer.get("incomplete_details") or {}
+        reason = "refusal" if refusal else incomplete.get("reason")
         usage = answer.get("usage") or {}
-        return reply_of(
-            texts,
-            calls,
-            Turn(Responses, items),
-            "refusal" if refusal else (answer.get("incomplete_details") or {}).get("reason"),
-            without_cached(usage.get("input_tokens"), usage.get("input_tokens_details"), usage.get("output_tokens")),
-            refusal,
-        )
+        used = openai_usage(usage.get("input_tokens"), usage.get("input_tokens_details"), usage.get("output_tokens"))
+        return reply_of(texts, calls, Turn(Responses, items), reason, used, refusal)
 
-    def adapted(self, complaint: str) -> Format | None:
-        if self.reasons and "encrypted content is not supported" in complaint:
+    def fallback(self, error_text: str) -> Format | None:
+        if self.reasons and "encrypted content is not supported" in error_text:
             return replace(self, reasons=False)
-        if self.enforces_schema and ("text.format" in complaint or "json_schema" in complaint):
+        if self.enforces_schema and ("text.format" in error_text or "json_schema" in error_text):
             return replace(self, enforces_schema=False)
         return None
 
 
 def _call(call: ToolRequest) -> Json:
-    name, arguments = legal_name(call.name), as_object_text(call.arguments)
+    name = legal_name(call.name)
+    arguments = as_object_text(call.arguments)
     return {"type": "function_call", "call_id": call.id, "name": name, "arguments": arguments}

@@ -32,14 +32,21 @@ _JSON = {"Content-Type": "application/json", "Accept": "application/json"}
 _CREDENTIAL_ERRORS = (BotoCoreError, ClientError)
 
 
-class AwsLink:
+class AwsTransport:
+    """A connection to Bedrock, with a bearer key or with signed requests."""
+
     def __init__(self, address: Address, region: str, profile: str | None) -> None:
         self.secrets: Sequence[str] = ()
         self._region = region
         self._credentials: Credentials | None = None
+        key = None
         # A profile that was asked for wins over a key that happens to be in the environment.
-        key = address.key() if address.key_was_named or not profile else None
-        self._headers = _JSON | ({"Authorization": f"Bearer {key}"} if key else {}) | address.login
+        if address.key_was_named or not profile:
+            key = address.key()
+        self._headers = dict(_JSON)
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._headers |= address.login
         core = botocore.session.Session()
         try:
             session = boto3.Session(botocore_session=core, profile_name=profile, region_name=region)
@@ -57,9 +64,12 @@ class AwsLink:
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
         )
 
-    async def post(self, draft: EncodedRequest) -> Any:
-        url, body = self._base.rstrip("/") + draft.wire.path + self._query, draft.body()
-        headers = await self._signed(self._credentials, url, body) if self._credentials else self._headers
+    async def post(self, encoded: EncodedRequest) -> Any:
+        url = self._base.rstrip("/") + encoded.format.path + self._query
+        body = encoded.body()
+        headers = self._headers
+        if self._credentials:
+            headers = await self._signed(self._credentials, url, body)
         try:
             async with self._http.post(
                 URL(url, encoded=True), data=body, headers=headers, allow_redirects=False, proxy=self._proxy

@@ -23,7 +23,9 @@ _NO_KEY = "none"
 _ANTHROPIC_ADVICE = "Set ANTHROPIC_API_KEY, or use --provider bedrock."
 
 
-class SdkLink:
+class SdkTransport:
+    """A connection through an SDK's client. `own_error` is the base class of that SDK's exceptions."""
+
     def __init__(self, sdk: ModuleType, own_error: type[Exception], client: Any, headers: dict[str, Any]) -> None:
         self._own_error = own_error
         self._failures = (sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError)
@@ -37,11 +39,11 @@ class SdkLink:
         keys = (client.api_key, getattr(client, "auth_token", None))
         self.secrets: Sequence[str] = [key for key in keys if key and key != _NO_KEY]
 
-    async def post(self, draft: EncodedRequest) -> Any:
+    async def post(self, encoded: EncodedRequest) -> Any:
         try:
             response = await self._client.post(
-                self._base + draft.wire.path,
-                content=draft.body(),
+                self._base + encoded.format.path,
+                content=encoded.body(),
                 cast_to=httpx2.Response,
                 options=self._options,
                 stream=True,
@@ -56,21 +58,25 @@ class SdkLink:
         await self._client.close()
 
 
-def connect_openai(address: Address) -> SdkLink:
+def connect_openai(address: Address) -> SdkTransport:
+    """A transport through OpenAI's SDK."""
     import openai
 
     key = address.key()
     if key is None and address.base in (None, OPENAI_URL):
         raise FatalError("has no key.\n  Set OPENAI_API_KEY, or name a compatible server with --openai-base-url.")
     client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
-    withheld = provider_headers("OPENAI") if address.is_own else []
-    return SdkLink(openai, openai.OpenAIError, client, _headers(openai, address, withheld, has_key=key is not None))
+    headers = _headers(openai, address, "OPENAI", has_key=key is not None)
+    return SdkTransport(openai, openai.OpenAIError, client, headers)
 
 
-def connect_anthropic(address: Address) -> SdkLink:
+def connect_anthropic(address: Address) -> SdkTransport:
+    """A transport through Anthropic's SDK."""
     import anthropic
 
-    key = address.key() or (_NO_KEY if address.is_own else None)
+    key = address.key()
+    if key is None and address.is_own:
+        key = _NO_KEY
     try:
         # With no key, the SDK looks for a token or a profile.
         client = anthropic.AsyncAnthropic(api_key=key, **_settings(anthropic, address, None))
@@ -79,8 +85,8 @@ def connect_anthropic(address: Address) -> SdkLink:
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
     if not (has_key or address.is_own or address.login):
         raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
-    headers = _headers(anthropic, address, provider_headers("ANTHROPIC") if address.is_own else [], has_key=has_key)
-    return SdkLink(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
+    headers = _headers(anthropic, address, "ANTHROPIC", has_key=has_key)
+    return SdkTransport(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
 
 
 def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dict[str, Any]:
@@ -97,13 +103,18 @@ def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dic
     }
 
 
-def _headers(sdk: ModuleType, address: Address, withheld: list[str], *, has_key: bool) -> dict[str, Any]:
-    omitted = withheld if has_key else [*withheld, "Authorization"]
+def _headers(sdk: ModuleType, address: Address, provider: str, *, has_key: bool) -> dict[str, Any]:
+    """The changes to the SDK's own headers: those that this address must not get, and its login."""
+    omitted = []
+    if address.is_own:
+        omitted += provider_headers(provider)
+    if not has_key:
+        omitted.append("Authorization")
     return dict.fromkeys(omitted, sdk.omit) | address.login
 
 
 async def _reject_errors(response: httpx2.Response) -> None:
-    """The SDK would read an error's body with no limit."""
+    """Raise Rejection for an error before the SDK sees it, since the SDK would read its body with no limit."""
     if response.status_code >= 300:
         await _read(response)
 

@@ -23,20 +23,25 @@ _NEVER = 86_400  # the model's own timeout comes first
 _KEY_HEADERS = ("Authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
 
 # LiteLLM shares its clients among models, so the guard learns from this whose request it has.
-_addressee: ContextVar[Address] = ContextVar("addressee")
+_current_address: ContextVar[Address] = ContextVar("current_address")
 
 
-class LiteLlmLink:
+class LiteLlmTransport:
+    """A connection through LiteLLM, over an HTTP session of ours that guards keys and sizes."""
+
     def __init__(self, name: str, address: Address, settings: Mapping[str, Any]) -> None:
         self.secrets: Sequence[str] = ()
         self._address = address
-        self._litellm = litellm = _import_litellm()
+        litellm = _import_litellm()
+        self._litellm = litellm
         try:
             provider = litellm.get_llm_provider(name, api_base=address.base)[1]
         except litellm.BadRequestError:
             raise FatalError("names no provider that LiteLLM knows.\n  Write litellm:<provider>/<model>.") from None
-        # Given no key, LiteLLM would ask for the provider's usual one, and send it to whichever endpoint this is.
-        key = address.key() or ("none" if address.url else None)
+        key = address.key()
+        if key is None and address.url:
+            # Given no key, LiteLLM would ask for the provider's usual one, and send it to whichever endpoint this is.
+            key = "none"
         if key is None and address.key_variable:
             raise FatalError(f"has no key.\n  Set {address.key_variable}.")
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), middlewares=[_guard])
@@ -49,17 +54,17 @@ class LiteLlmLink:
             given["client"] = self._handler
         self._settings = {name: value for name, value in {**settings, **given}.items() if value}
 
-    async def post(self, draft: EncodedRequest) -> Any:
-        token = _addressee.set(self._address)
+    async def post(self, encoded: EncodedRequest) -> Any:
+        token = _current_address.set(self._address)
         try:
             # A fresh copy, because LiteLLM edits what it is given, and a conversation must not change once sent.
             answer = await self._litellm.acompletion(
-                **decode(draft.body()), **self._settings, max_retries=0, num_retries=0, timeout=_NEVER
+                **decode(encoded.body()), **self._settings, max_retries=0, num_retries=0, timeout=_NEVER
             )
         except Exception as error:  # its providers raise whatever they like
             raise _failure(error) from None
         finally:
-            _addressee.reset(token)
+            _current_address.reset(token)
         return answer.model_dump(warnings=False)
 
     async def aclose(self) -> None:
@@ -81,23 +86,23 @@ def _import_litellm() -> Any:
 
 
 async def _guard(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """Sees each answer first. LiteLLM would follow a redirect with the key, and read a body of any size."""
-    address = _addressee.get(None)
+    """Middleware that sees each answer first. LiteLLM would follow a redirect with the key, and read any size."""
+    address = _current_address.get(None)
     if address is None:  # a Python agent in this process is using LiteLLM too
         return await send(request)
     if address.base and request.url.origin() == URL(address.base).origin():
-        _address_to(address, request)
-    request.headers["Accept-Encoding"] = "identity"  # LiteLLM turns off aiohttp's unpacking, and its own has no limit
+        _apply_address(address, request)
+    request.headers["Accept-Encoding"] = "identity"  # LiteLLM turns off decompression, and its own has no limit
     response = await send(request)
     if response.status >= 300:
         async with response:
             await read_answer(response.status, response.headers, response.content.iter_any())
-    packed = response.headers.get("Content-Encoding", "identity").lower() != "identity"
-    response.content = _Limited(response.content, packed)  # type: ignore[assignment]
+    compressed = response.headers.get("Content-Encoding", "identity").lower() != "identity"
+    response.content = _LimitedContent(response.content, compressed)  # type: ignore[assignment]
     return response
 
 
-def _address_to(address: Address, request: aiohttp.ClientRequest) -> None:
+def _apply_address(address: Address, request: aiohttp.ClientRequest) -> None:
     """Add the parts of the URL that LiteLLM has no setting for, and take out keys that it found by itself."""
     if address.is_own:
         key = address.key()
@@ -108,12 +113,12 @@ def _address_to(address: Address, request: aiohttp.ClientRequest) -> None:
     request.url = request.url.update_query(address.query)
 
 
-class _Limited:
+class _LimitedContent:
     """A response's content, which ends in an error past the limit."""
 
-    def __init__(self, content: aiohttp.StreamReader, packed: bool) -> None:
+    def __init__(self, content: aiohttp.StreamReader, compressed: bool) -> None:
         self._content = content
-        self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None  # gzip or deflate
+        self._decompressor = zlib.decompressobj(zlib.MAX_WBITS | 32) if compressed else None  # gzip or deflate
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._content, name)
@@ -122,8 +127,8 @@ class _Limited:
         total = 0
         async for chunk in self._content.iter_chunked(size):
             total += len(chunk)
-            if self._unpacker:
-                total += len(self._unpacker.decompress(chunk, MAX_ANSWER_BYTES))
+            if self._decompressor:
+                total += len(self._decompressor.decompress(chunk, MAX_ANSWER_BYTES))
             if total > MAX_ANSWER_BYTES:
                 raise too_large()
             yield chunk
