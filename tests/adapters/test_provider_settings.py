@@ -113,11 +113,11 @@ def test_a_compatible_server_needs_no_key(cli):
         ("chat", {}, "Set OPENAI_API_KEY"),
         ("chat", {"api_key_env": "NOT_SET"}, "NOT_SET is not set"),
         ("chat", {"api_key_env": KEY}, "the variable that was named is not set"),
-        ("converse", {}, "--region"),
+        ("converse", {}, "Give `region`"),
         ("invoke", {"region": "eu-west-1"}, "no AWS credentials"),
         ("converse", {"region": "eu-west-1", "aws_profile": "nobody"}, "nobody"),
         ("litellm", {}, "Set OPENAI_API_KEY"),
-        ("litellm:bedrock/amazon.nova-pro-v1:0", {}, "--region"),
+        ("litellm:bedrock/amazon.nova-pro-v1:0", {}, "Give `region`"),
         ("litellm:nonsense", {}, "<provider>/<model>"),
     ],
 )

@@ -14,6 +14,7 @@ from sandtable_engine.players import AgentPlayer, Options, Player
 from sandtable_engine.redaction import redact
 from sandtable_engine.trial import Answered, Step, TrialHandle
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import setting
 from sandtable_spec.text import shorten
 
 if TYPE_CHECKING:
@@ -22,12 +23,14 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 120
 LARGEST_ANSWER = 8 * 2**20
 _SECONDS_TO_CONNECT = 10
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 # Shorter than any common server's. A step sent on a connection that the server is just closing could not be sent again.
 _KEEP_ALIVE_SECONDS = 1
 _HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:([^\x00-\x08\x0a-\x1f\x7f]*)\s*")
 
 
 def http(name: str, options: Options) -> AgentPlayer:
+    """The agent at the URL `name`."""
     endpoint = _Endpoint(name, _parse_headers(options.headers), options.timeout or DEFAULT_TIMEOUT)
     return Player(
         endpoint.shown,
@@ -44,7 +47,7 @@ def _parse_headers(typed: Sequence[str]) -> list[tuple[str, str]]:
     for number, header in enumerate(typed, 1):
         if not (found := _HEADER.fullmatch(header)):
             # Not quoted, since it is likely to hold a key.
-            raise SandtableError(f"--header number {number} is not of the form 'Name: value', on one line.")
+            raise SandtableError(f"{setting('headers')} number {number} is not of the form 'Name: value', on one line.")
         headers.append((found[1], found[2].strip()))
     return headers
 
@@ -56,25 +59,30 @@ class _Endpoint:
         try:
             parts = urlsplit(url)
             self._tls = parts.scheme == "https"
-            self._address = (parts.hostname, parts.port or (443 if self._tls else 80))
+            self._address = (parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme))
         except ValueError:
             parts = urlsplit("")
-        if not parts.hostname or parts.scheme not in ("http", "https"):
+        if not parts.hostname or parts.scheme not in _DEFAULT_PORTS:
             raise SandtableError("The agent's URL needs a host and a valid port, as in http://localhost:8787/step")
         names = {name.lower() for name, _ in headers}
         if parts.username is not None and "authorization" in names:
-            raise SandtableError("The agent's URL has a login, and --header has an Authorization. Keep one of them.")
+            raise SandtableError(
+                f"The agent's URL has a login, and {setting('headers')} has an Authorization. Keep one of them."
+            )
         self._url = url
         self._timeout = timeout
-        self._headers = headers if "content-type" in names else [("Content-Type", "application/json"), *headers]
+        self._headers = list(headers)
+        if "content-type" not in names:
+            self._headers.insert(0, ("Content-Type", "application/json"))
         self._session: aiohttp.ClientSession | None = None
         self.shown = public_url(url)
-        # An error may quote the token of "Bearer <token>" alone.
-        values = [part for _, value in headers for part in (value, value.rpartition(" ")[2])]
-        self.secrets = [*url_secrets(url), *values]
+        self.secrets = list(url_secrets(url))
+        for _, value in headers:
+            last_word = value.rpartition(" ")[2]  # an error may quote the token of "Bearer <token>" alone
+            self.secrets += [value, last_word]
 
     async def check(self) -> None:
-        """Only opens a connection. A step would be the start of a conversation, and might cost money."""
+        """Check that the agent takes a connection. A step would start a conversation, and might cost money."""
         try:
             async with asyncio.timeout(min(self._timeout, _SECONDS_TO_CONNECT)):
                 _, writer = await asyncio.open_connection(*self._address, ssl=self._tls or None)
@@ -84,15 +92,18 @@ class _Endpoint:
         writer.transport.abort()
 
     async def close(self) -> None:
-        session, self._session = self._session, None
+        session = self._session
+        self._session = None
         if session:
             await session.close()
 
     async def step(self, request: dict[str, Any], trial: TrialHandle) -> Step:
         status, body = await self._post(json.dumps(request).encode())
         if not 200 <= status < 300:
-            redirect = " (redirects are not followed, so give the final URL)" if 300 <= status < 400 else ""
-            raise PlayError(f"{self.shown} answered HTTP {status}{redirect}: {self._quote(body)}")
+            answered = f"{self.shown} answered HTTP {status}"
+            if 300 <= status < 400:
+                answered += " (redirects are not followed, so give the final URL)"
+            raise PlayError(f"{answered}: {self._quote(body)}")
         try:
             step, usage = read_answer(body)
         except ValueError as fault:
@@ -129,39 +140,43 @@ class _Endpoint:
                         )
                 return response.status, bytes(body)
         except TimeoutError:
-            raise PlayError(f"{self.shown} timed out after {self._timeout:g} s. --timeout allows more.") from None
+            fix = f"{setting('timeout')} allows more."
+            raise PlayError(f"{self.shown} timed out after {self._timeout:g} s. {fix}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise PlayError(f"the request to {self.shown} broke off: {type(error).__name__}: {error}") from None
 
 
 class _HttpAgent:
+    """The agent's side of one trial."""
+
     def __init__(self, endpoint: _Endpoint, trial: TrialHandle) -> None:
         self._endpoint = endpoint
         self._trial = trial
-        optional = {"context": trial.context, "now": trial.now, "world": trial.world and dict(trial.world)}
-        self._standing = {
+        self._in_every_step: dict[str, Any] = {
             "session_id": trial.session_id,
             "system": trial.system_prompt,
             "tools": trial.tools,
-            **{name: value for name, value in optional.items() if value},
         }
-        self._news: dict[str, Any] = {}
+        if trial.context:
+            self._in_every_step["context"] = trial.context
+        if trial.now:
+            self._in_every_step["now"] = trial.now
+        if trial.world:
+            self._in_every_step["world"] = dict(trial.world)
+        self._in_next_step: dict[str, Any] = {}
 
     async def reply(self, message: str) -> str:
-        self._news = {"message": message}
+        self._in_next_step = {"message": message}
         return await self._trial.take_turn(self._step, self._answered)
 
     async def _step(self) -> Step:
-        return await self._endpoint.step(self._standing | self._news, self._trial)
+        return await self._endpoint.step(self._in_every_step | self._in_next_step, self._trial)
 
     def _answered(self, answered: Answered) -> None:
-        self._news = {
-            "tool_results": [
-                {
-                    "id": call.id,
-                    "ok": result.ok,
-                    **({"result": result.result} if result.ok else {"error": result.error}),
-                }
-                for call, result in answered
-            ]
-        }
+        results = []
+        for call, result in answered:
+            if result.ok:
+                results.append({"id": call.id, "ok": True, "result": result.result})
+            else:
+                results.append({"id": call.id, "ok": False, "error": result.error})
+        self._in_next_step = {"tool_results": results}

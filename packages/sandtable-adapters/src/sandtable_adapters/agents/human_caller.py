@@ -11,6 +11,7 @@ _HANG_UP = "/stop"
 
 
 def human(name: str, options: Options) -> CallerPlayer:
+    """A caller whose lines are typed at the terminal."""
     return CallerOnly("human", _Human, one_at_a_time=True)
 
 
@@ -36,7 +37,9 @@ class _Human:
         self._has_spoken = True
         if line is None:
             return STOP
-        return line.removesuffix(_HANG_UP) + STOP if line.endswith(_HANG_UP) else line
+        if line.endswith(_HANG_UP):
+            return line.removesuffix(_HANG_UP) + STOP
+        return line
 
 
 def _next_line() -> str | None:

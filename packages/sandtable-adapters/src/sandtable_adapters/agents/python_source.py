@@ -14,7 +14,7 @@ from sandtable_spec.files import did_you_mean
 
 
 def python(name: str, options: Options) -> AgentPlayer:
-    """`path/agent.py`, `path/agent.py:Name` or `package.module:Name`."""
+    """The Python agent named as `path/agent.py`, `path/agent.py:Name` or `package.module:Name`."""
     source, attribute = _split(name)
     if not source:
         raise SandtableError(f'"{name}" names no Python agent. Write path/agent.py[:Name] or package.module:Name.')
@@ -23,19 +23,28 @@ def python(name: str, options: Options) -> AgentPlayer:
         name = redact(Path(source).as_posix()) + name.removeprefix(source)
     else:
         module = _import_module(source)
-    factory = _named(module, attribute, source) if attribute else _only_agent(module, source)
+    if attribute:
+        factory = _named(module, attribute, source)
+    else:
+        factory = _only_agent(module, source)
     file = getattr(module, "__file__", None)
     return python_agent(factory, name, file=Path(file) if file else None, timeout=options.timeout)
 
 
 def _split(name: str) -> tuple[str, str]:
-    return (name, "") if name.lower().endswith(".py") else name.rpartition(":")[::2]
+    """The file or module, and the name in it, which may be empty."""
+    if name.lower().endswith(".py"):
+        return name, ""
+    source, _, attribute = name.rpartition(":")
+    return source, attribute
 
 
 def source_file(name: str) -> Path | None:
     """The file of an agent that is named by its path."""
-    source = _split(name)[0]
-    return Path(source).expanduser() if source.lower().endswith(".py") and "://" not in source else None
+    source, _ = _split(name)
+    if source.lower().endswith(".py") and "://" not in source:
+        return Path(source).expanduser()
+    return None
 
 
 def scripted(name: str, options: Options) -> AgentPlayer:

@@ -17,7 +17,8 @@ def read_answer(body: bytes) -> tuple[Step, dict[str, Tokens]]:
     except (ValueError, RecursionError):
         raise ValueError("is not JSON") from None
     if isinstance(answer, dict):
-        reply, calls = answer.get("reply"), answer.get("tool_calls")
+        reply = answer.get("reply")
+        calls = answer.get("tool_calls")
         if isinstance(reply, str):
             return Step(reply), _usage(answer.get("usage"))
         if reply is None and isinstance(calls, list) and calls:
@@ -42,6 +43,7 @@ def _usage(usage: Any) -> dict[str, Tokens]:
 
 
 def _tokens(counts: dict[str, int]) -> Tokens:
-    """Calls with no word of their tokens have an unknown cost, not one of zero."""
     calls = counts.get("calls", 1)
-    return Tokens.model_validate({"calls": calls, "unreported": 0 if counts.keys() - {"calls"} else calls, **counts})
+    if counts.keys() <= {"calls"}:  # with no word of their tokens, the calls have an unknown cost, not one of zero
+        return Tokens(calls=calls, unreported=calls)
+    return Tokens.model_validate({"calls": calls, "unreported": 0, **counts})

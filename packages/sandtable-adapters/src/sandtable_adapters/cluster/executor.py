@@ -1,6 +1,7 @@
 """Handing batches of trials to Dask workers, and recording each trial as it comes back."""
 
 import asyncio
+import math
 import pickle
 import time
 from collections import Counter, deque
@@ -16,6 +17,7 @@ from sandtable_engine import FatalError
 from sandtable_engine.runs import Plan, TrialKey
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
+from sandtable_spec.settings import setting
 
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60
@@ -25,21 +27,27 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 
 class DaskExecutor:
-    """Each worker thread plays one batch at a time, with the plan's concurrency inside it."""
+    """An executor that plays trials on a Dask cluster.
+
+    Each worker thread plays one batch at a time, with the plan's concurrency inside it.
+    """
 
     def __init__(self, address: str, agent: Side, caller: Side) -> None:
         try:
             import distributed
         except ImportError:
-            raise SandtableError(f"--scheduler needs Dask.\n  {how_to_install('dask')}") from None
+            raise SandtableError(f"{setting('scheduler')} needs Dask.\n  {how_to_install('dask')}") from None
         self._dask: Any = distributed
-        self._address, self._sides = address, (agent, caller)
+        self._address = address
+        self._agent = agent
+        self._caller = caller
         self._job: Job | None = None
 
     @asynccontextmanager
     async def _connected(self, plan: Plan) -> AsyncIterator[tuple[Any, Job, Any]]:
         """The client, the job, and the job as a future that Dask can make again if its workers die."""
-        self._job = self._job or Job.of(plan, *self._sides)
+        if self._job is None:
+            self._job = Job.of(plan, self._agent, self._caller)
         try:
             options = {"asynchronous": True, "timeout": SECONDS_TO_CONNECT, "set_as_default": False}
             async with self._dask.Client(self._address, **options) as client:
@@ -49,12 +57,13 @@ class DaskExecutor:
 
     async def check(self, plan: Plan) -> None:
         if plan.agent.one_at_a_time or plan.caller.one_at_a_time:
-            raise SandtableError("A person cannot play on a cluster. Leave out --scheduler.")
-        async with self._connected(plan) as (client, _, job):
-            workers = await _workers(client)
-            for future in [
-                client.submit(batch.check, job, workers=[w], allow_other_workers=True, pure=False) for w in workers
-            ]:
+            raise SandtableError(f"A person cannot play on a cluster. Leave out {setting('scheduler')}.")
+        async with self._connected(plan) as (client, _, shipped):
+            checks = [
+                client.submit(batch.check, shipped, workers=[worker], allow_other_workers=True, pure=False)
+                for worker in await _workers(client)
+            ]
+            for future in checks:
                 await _raise_if_stopped(future)
 
     async def play(
@@ -62,39 +71,49 @@ class DaskExecutor:
     ) -> None:
         async with self._connected(plan) as (client, job, shipped):
             finished = await self._dask.Queue(batch.queue_name(job), client)
-            dispatch = _Dispatch(plan, trial_keys, record, finished)
+            dispatcher = _Dispatcher(plan, trial_keys, record, finished)
             sessions = (f"{session}-{job.id[:6]}b{number}" for number in count())
+
+            def submit(keys: list[TrialKey]) -> Any:
+                return client.submit(batch.play_batch, shipped, keys, next(sessions), pure=False)
+
             try:
-                while await dispatch.step(
-                    sum((await _workers(client)).values()),
-                    lambda some: client.submit(batch.play_batch, shipped, some, next(sessions), pure=False),
-                ):
-                    await dispatch.rest()
+                while True:
+                    threads_by_worker = await _workers(client)
+                    if not await dispatcher.step(sum(threads_by_worker.values()), submit):
+                        break
+                    await dispatcher.wait()
             finally:
                 with suppress(OSError):
                     await self._dask.Event(batch.stop_name(job), client).set()
-                    await dispatch.collect()
+                    await dispatcher.collect()
 
 
-class _Dispatch:
+class _Dispatcher:
+    """The record of which trials are out on workers, which came back, and which were lost and must go out again."""
+
     def __init__(
         self, plan: Plan, trial_keys: Iterator[TrialKey], record: Callable[[Trial], None], finished: Any
     ) -> None:
-        self._plan, self._trial_keys, self._record, self._finished = plan, trial_keys, record, finished
+        self._plan = plan
+        self._trial_keys = trial_keys
+        self._record = record
+        self._finished = finished
         self._batches: dict[Any, list[TrialKey]] = {}
-        self._out: set[TrialKey] = set()
+        self._pending: set[TrialKey] = set()
         self._lost: deque[TrialKey] = deque()
         self._deaths: Counter[TrialKey] = Counter()
         self._unsent = len(plan.trial_keys)
-        self._loop, self._batch_ended = asyncio.get_running_loop(), asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._batch_ended = asyncio.Event()
 
     async def collect(self) -> None:
+        """Record the trials that have come back."""
         for line in await self._finished.get(batch=True):
             trial = Trial.model_validate_json(line)
-            if (
-                trial_key := TrialKey(trial.task_id, trial.trial)
-            ) in self._out:  # a worker given up for dead may still answer
-                self._out.remove(trial_key)
+            key = TrialKey(trial.task_id, trial.trial)
+            if key in self._pending:  # a worker given up for dead may still answer
+                self._pending.remove(key)
                 self._record(trial)
 
     async def step(self, threads: int, submit: Callable[[list[TrialKey]], Any]) -> bool:
@@ -103,22 +122,20 @@ class _Dispatch:
         await self.collect()  # after looking, so that an ended batch has no trial still on its way
         for future in ended:
             await _raise_if_stopped(future)
-            for trial_key in self._out.intersection(self._batches.pop(future)):
-                self._deaths[trial_key] += 1
-                if self._deaths[trial_key] >= MOST_DEATHS_PER_TRIAL:
-                    raise FatalError(
-                        f"Workers keep dying while playing {trial_key.task_id}, trial {trial_key.number + 1}."
-                    )
-                self._lost.append(trial_key)
-        while len(self._batches) < threads and (some := self._next_batch(threads)):
-            future = submit(some)
+            for key in self._pending.intersection(self._batches.pop(future)):
+                self._deaths[key] += 1
+                if self._deaths[key] >= MOST_DEATHS_PER_TRIAL:
+                    raise FatalError(f"Workers keep dying while playing {key.task_id}, trial {key.number + 1}.")
+                self._lost.append(key)
+        while len(self._batches) < threads and (keys := self._next_batch(threads)):
+            future = submit(keys)
             future.add_done_callback(self._wake)
-            self._batches[future] = some
-            self._out.update(some)
+            self._batches[future] = keys
+            self._pending.update(keys)
         return bool(self._batches)
 
-    async def rest(self) -> None:
-        """Until a thread is free, or it is time to collect trials again."""
+    async def wait(self) -> None:
+        """Wait until a thread is free, or it is time to collect trials again."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._batch_ended.wait(), _SECONDS_BETWEEN_LOOKS)
         self._batch_ended.clear()
@@ -128,19 +145,24 @@ class _Dispatch:
             self._loop.call_soon_threadsafe(self._batch_ended.set)
 
     def _next_batch(self, threads: int) -> list[TrialKey]:
-        if self._lost:
-            lost = [self._lost.popleft() for _ in range(min(len(self._lost), self._plan.concurrency))]
-            return [trial_key for trial_key in lost if trial_key in self._out] or self._next_batch(threads)
-        # Batches shrink towards the end, so that the workers finish together. A budget keeps them small throughout.
-        share = self._unsent // (2 * threads) if self._plan.settings.max_cost is None else 0
-        size = max(min(share, _LARGEST_BATCH * self._plan.concurrency), self._plan.concurrency)
-        some = list(islice(self._trial_keys, min(size, -(-len(self._plan.trial_keys) // threads))))
-        self._unsent -= len(some)
-        return some
+        concurrency = self._plan.concurrency
+        while self._lost:
+            lost = [self._lost.popleft() for _ in range(min(len(self._lost), concurrency))]
+            if still_lost := [key for key in lost if key in self._pending]:
+                return still_lost
+        size = concurrency
+        if self._plan.settings.max_cost is None:  # a budget keeps batches small throughout
+            # Batches shrink towards the end, so that the workers finish together.
+            share = self._unsent // (2 * threads)
+            size = max(min(share, _LARGEST_BATCH * concurrency), concurrency)
+        even_split = math.ceil(len(self._plan.trial_keys) / threads)
+        keys = list(islice(self._trial_keys, min(size, even_split)))
+        self._unsent -= len(keys)
+        return keys
 
 
 async def _workers(client: Any) -> dict[str, int]:
-    """Threads by worker, once there is one."""
+    """Each worker's number of threads. Waits until there is a worker."""
     deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
     while not (threads := await client.nthreads()):
         if time.monotonic() > deadline:

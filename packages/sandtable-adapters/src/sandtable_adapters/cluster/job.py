@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,6 +16,7 @@ from sandtable_engine.players import Options, resolve_agent, resolve_caller
 from sandtable_engine.runs import Plan, RunConfig
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.domain import Domain
+from sandtable_spec.settings import current_flags
 
 _PREFIX = "sandtable-job-"
 _unpacking = threading.Lock()
@@ -31,6 +32,8 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
+    """A run, in a form that can be pickled and sent to workers."""
+
     id: str
     version: str
     domain: Domain
@@ -39,14 +42,15 @@ class Job:
     identities: tuple[dict[str, str], dict[str, str]]
     settings: RunConfig
     files: dict[str, bytes]
+    """The Python files of the domain and the agent, under `domain/` and `agent/`."""
+    flags: Mapping[str, str] | None
+    """How a worker's messages are to spell settings."""
 
     @classmethod
     def of(cls, plan: Plan, agent: Side, caller: Side) -> Self:
-        domain, settings = plan.compiled.domain, plan.settings
-        folders = {Path(), *(Path(tool.handler).parent for tool in domain.tools if tool.handler)}
-        files = {f"domain/{name}": code for inner in folders for name, code in _python_files(domain.folder, inner)}
-        if file := source_file(agent.spec):
-            files |= {f"agent/{name}": code for name, code in _python_files(file.parent, Path())}
+        """The job for a plan, whose players were named as `agent` and `caller` say."""
+        domain = plan.compiled.domain
+        settings = plan.settings
         played = RunConfig(
             k=settings.k,
             tasks=settings.tasks,
@@ -55,10 +59,20 @@ class Job:
             max_turns=settings.max_turns,
             max_tool_rounds=settings.max_tool_rounds,
         )
-        return cls(secrets.token_hex(8), __version__, domain, agent, caller, _identities(plan), played, files)
+        return cls(
+            id=secrets.token_hex(8),
+            version=__version__,
+            domain=domain,
+            agent=agent,
+            caller=caller,
+            identities=_identities(plan),
+            settings=played,
+            files=_files_to_send(domain, agent),
+            flags=current_flags(),
+        )
 
     def plan(self) -> Plan:
-        """On a worker: the plan, as far as playing it goes."""
+        """The plan as a worker makes it, with only the settings that playing needs."""
         if self.version != __version__:
             raise SandtableError(f"A worker has sandtable {__version__}, and this is {self.version}. Install the same.")
         with _unpacking:
@@ -71,7 +85,9 @@ class Job:
             plan = Plan(domain, agent, resolve_caller(*self.caller), self.settings)
         for name, ours, theirs in zip(("agent", "caller"), self.identities, _identities(plan), strict=True):
             for key in ours.keys() | theirs.keys():
-                if (here := ours.get(key)) != (there := theirs.get(key)):
+                here = ours.get(key)
+                there = theirs.get(key)
+                if here != there:
                     raise SandtableError(
                         f"The {name}'s {key} is {there} on a worker, and {here} here. Set it by its flag."
                     )
@@ -83,7 +99,8 @@ class Job:
             for name, module in list(sys.modules.items()):
                 if _PREFIX in str(getattr(module, "__dict__", {}).get("__file__")):
                     del sys.modules[name]
-            folder = _folders[self.id] = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            _folders[self.id] = folder
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
             for name, code in self.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -93,6 +110,18 @@ class Job:
 
 def _identities(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
     return dict(plan.agent.identity), dict(plan.caller.identity)
+
+
+def _files_to_send(domain: Domain, agent: Side) -> dict[str, bytes]:
+    handler_folders = {Path(tool.handler).parent for tool in domain.tools if tool.handler}
+    files = {}
+    for folder in {Path(), *handler_folders}:
+        for name, code in _python_files(domain.folder, folder):
+            files[f"domain/{name}"] = code
+    if agent_file := source_file(agent.spec):
+        for name, code in _python_files(agent_file.parent, Path()):
+            files[f"agent/{name}"] = code
+    return files
 
 
 def _python_files(root: Path, inner: Path) -> Iterator[tuple[str, bytes]]:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from sandtable_engine.errors import FatalError
 from sandtable_engine.models import ModelOptions, public_url, url_secrets
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import current_flags, setting
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -89,7 +90,10 @@ class Address:
     def key_hint(self) -> str:
         """What to advise when the endpoint refuses the key."""
         if self.key_variable is None:
-            return "This endpoint is sent only a key that is named for it, with --user-api-key-env or api_key_env."
+            ways = setting("user.api_key_env")
+            if current_flags() is not None:  # a leaderboard's file names it as Python does
+                ways += " or api_key_env"
+            return f"This endpoint is sent only a key that is named for it, with {ways}."
         return f"Check {self.key_variable}, and that it may use this model."
 
 

@@ -18,6 +18,7 @@ from sandtable_adapters.models.remote import RemoteModel, Transport
 from sandtable_engine.errors import FatalError
 from sandtable_engine.models import EFFORTS, Model, ModelOptions
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import setting
 
 DEFAULT_CLAUDE = {
     "agent": "claude-opus-5-5",
@@ -132,7 +133,8 @@ def _lazy_transport(factory: str, *arguments: Any) -> Callable[[], Transport]:
 
 
 def _no_region() -> Transport:
-    raise FatalError("has no AWS region.\n  Give --region, set AWS_REGION, or put a region in the AWS profile.")
+    fix = f"Give {setting('region')}, set AWS_REGION, or put a region in the AWS profile."
+    raise FatalError(f"has no AWS region.\n  {fix}")
 
 
 def _openai_url(options: ModelOptions) -> str | None:

@@ -15,8 +15,10 @@ _LONGEST_VALUE = 2000
 
 def value_of(answer: Any) -> Any:
     """The data that an answer spells in JSON, or else the answer itself."""
+    if not isinstance(answer, str):
+        return answer
     try:
-        return json.loads(answer, parse_constant=str) if isinstance(answer, str) else answer
+        return json.loads(answer, parse_constant=str)
     except (ValueError, RecursionError):
         return answer
 
@@ -26,11 +28,16 @@ def error_in(answer: Any) -> str | None:
     value = value_of(answer)
     if isinstance(value, dict) and isinstance(error := value.get("error"), str):
         return error
-    return value[prefix.end() :] if isinstance(value, str) and (prefix := _ERROR_PREFIX.match(value)) else None
+    if isinstance(value, str) and (prefix := _ERROR_PREFIX.match(value)):
+        return value[prefix.end() :]
+    return None
 
 
 def reproduces(result: ToolResult, answer: Any, *, refused: bool) -> bool:
-    """A call is `refused` for its name or arguments. Every system words that its own way, so any error will do."""
+    """Whether the world's result is the recorded answer.
+
+    A call is `refused` for its name or arguments. Every system words that its own way, so any error will do.
+    """
     value = value_of(answer)
     if result.ok:
         nothing = answer in (None, "") and result.shared in (None, "")
@@ -68,13 +75,15 @@ def contrast(result: ToolResult, answer: Any) -> str:
 
 def _first_difference(ours: Any, theirs: Any) -> tuple[list[str], Any, Any]:
     if isinstance(ours, list) and isinstance(theirs, list):
-        ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
+        ours = dict(enumerate(ours))
+        theirs = dict(enumerate(theirs))
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for step in theirs | ours:
-            inner = ours.get(step, MISSING), theirs.get(step, MISSING)
-            if not _same(*inner):
-                path, *values = _first_difference(*inner)
-                return [str(step), *path], values[0], values[1]
+            our_value = ours.get(step, MISSING)
+            their_value = theirs.get(step, MISSING)
+            if not _same(our_value, their_value):
+                path, our_value, their_value = _first_difference(our_value, their_value)
+                return [str(step), *path], our_value, their_value
     return [], ours, theirs
 
 

@@ -31,6 +31,8 @@ class Reward(NamedTuple):
 
 @dataclass(frozen=True)
 class Graded:
+    """The run that grading a file of recordings gives."""
+
     results: Results
     rewards: list[Reward]
     """Empty unless the file is τ-bench's."""
@@ -41,7 +43,8 @@ def grade(conversations: str | os.PathLike[str], domain: Domain, *, agent: str |
 
     `agent` is the name that the run gives the agent. k is the most trials that every recorded task has.
     """
-    file, compiled = Path(conversations), CompiledDomain(domain)
+    file = Path(conversations)
+    compiled = CompiledDomain(domain)
     recordings = read_recordings(file, compiled.tasks)
     counts = Counter(recording.task_id for recording in recordings)
     name = agent or f"{RECORDED}:{file.name}"

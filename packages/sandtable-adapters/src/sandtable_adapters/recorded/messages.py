@@ -18,22 +18,31 @@ _CALL_SHAPE = 'Write a call as {"id": "…", "function": {"name": "…", "argume
 
 
 class BadRecord(Exception):
+    """A fault in one record of a file. Whoever catches it adds the place."""
+
     def __init__(self, message: str, fix: str | None = None) -> None:
-        self.message, self.fix = message, fix
+        self.message = message
+        self.fix = fix
 
 
 class CallerLine(NamedTuple):
+    """Something that the caller said."""
+
     text: str
     hangs_up: bool
 
 
 class AgentLine(NamedTuple):
+    """Something that the agent said."""
+
     text: str
     beside_a_call: bool
 
 
 @dataclass
 class RecordedCall:
+    """A tool call that the agent made."""
+
     id: str
     name: str
     arguments: Any
@@ -45,12 +54,15 @@ Move = CallerLine | AgentLine | RecordedCall
 
 
 def read_messages(messages: list[Any]) -> list[Move]:
+    """The lines and calls in a list of messages, each call with its result. Raises BadRecord."""
     moves: list[Move] = []
     waiting = _Waiting()
     calls: list[RecordedCall] = []
     for number, message in enumerate(messages, 1):
         try:
-            role, was_calling, calls = _role_of(message), bool(calls), []
+            role = _role_of(message)
+            was_calling = bool(calls)
+            calls = []
             if role == "user":
                 text = text_of(message.get("content"))
                 moves.append(CallerLine(text.replace(STOP, "").strip(), STOP in text))
@@ -59,7 +71,9 @@ def read_messages(messages: list[Any]) -> list[Move]:
                 moves += [AgentLine(_words_of(message), bool(calls)), *calls]
                 waiting.add(calls, same_step=was_calling)
             elif role in ("tool", "function"):
-                waiting.take(as_text(message.get("tool_call_id") or "")).answer = _answer_in(message.get("content"))
+                answer = _answer_in(message.get("content"))
+                call = waiting.take(as_text(message.get("tool_call_id") or ""))
+                call.answer = answer
         except BadRecord as bad:
             raise BadRecord(f"message {number} {bad.message}", bad.fix) from None
     return moves
@@ -77,6 +91,7 @@ def _role_of(message: Any) -> str:
 
 
 def text_of(content: Any, between_parts: str = "\n") -> str:
+    """The text of a message's content, which may be a list of parts."""
     if isinstance(content, list):
         return between_parts.join(filter(None, map(_text_of_part, content)))
     if isinstance(content, dict):
@@ -146,6 +161,10 @@ class _Waiting:
 
 def _answer_in(content: Any) -> Any:
     """Text, or the data itself where a logger did not encode it."""
-    parts = content if isinstance(content, list) else []
-    are_text = parts and all(isinstance(p, dict) and p.get("type") == "text" and "text" in p for p in parts)
-    return text_of(parts, between_parts="") if are_text else content
+    if isinstance(content, list) and content and all(map(_is_text_part, content)):
+        return text_of(content, between_parts="")
+    return content
+
+
+def _is_text_part(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and "text" in part

@@ -16,6 +16,7 @@ CUT_OFF = "The agent ran out of steps before the conversation ended, which τ-be
 
 
 def play_back(compiled: CompiledDomain, recording: Recording) -> Trial:
+    """The graded trial of one recording."""
     episode = Episode(compiled, recording.task_id, recording.clock)
     moves = _spoken_or_done(recording.moves, episode.compiled_task.greeting)
     for place, move in enumerate(moves):
@@ -40,8 +41,9 @@ def _ends_the_conversation(move: Move, compiled: CompiledDomain) -> bool:
 def _spoken_or_done(moves: Sequence[Move], greeting: str | None) -> list[Move]:
     """Without empty messages, a bare stop token, and the greeting that every episode starts with."""
     kept = [move for move in moves if _is_something(move)]
-    greets = greeting and kept and isinstance(kept[0], AgentLine) and kept[0].text.split() == greeting.split()
-    return kept[1:] if greets else kept
+    if greeting and kept and isinstance(kept[0], AgentLine) and kept[0].text.split() == greeting.split():
+        del kept[0]
+    return kept
 
 
 def _is_something(move: Move) -> bool:

@@ -20,6 +20,8 @@ _SHAPE = 'Write one conversation on each line: {"task": "<id>", "messages": [{"r
 
 @dataclass
 class Recording:
+    """One recorded conversation."""
+
     task_id: str
     number: int
     """Which trial of its task it is: -1 until it has been given one."""
@@ -32,24 +34,27 @@ class Recording:
 
 
 def problem_at(document: Document, place: int, message: str, fix: str | None) -> Problem:
-    """In a JSON array, whose lines are not known, the record's number stands in for its line."""
+    """A problem with a record. In a JSON array, whose lines are not known, the record's number is given instead."""
     line = document.line(place)
-    return Problem(document.file, line, message if line else f"record {place + 1}: {message}", fix)
+    if not line:
+        message = f"record {place + 1}: {message}"
+    return Problem(document.file, line, message, fix)
 
 
 def read_recordings(file: Path, task_ids: Collection[str]) -> list[Recording]:
-    """Raises InputError with the problem of each bad record."""
+    """The conversations in a file, numbered as trials. Raises InputError with the problem of each bad record."""
     document = read_json_records(file)
-    recordings, problems = [], []
+    recordings = []
+    problems = []
     places: dict[tuple[str, int], int] = {}
     for place, record in enumerate(document.data):
         try:
-            recordings.append(recording := _read_record(record, task_ids))
-            if (
-                recording.number >= 0
-                and (first := places.setdefault((recording.task_id, recording.number), place)) != place
-            ):
-                where = f"on line {line}" if (line := document.line(first)) else f"in record {first + 1}"
+            recording = _read_record(record, task_ids)
+            recordings.append(recording)
+            first = places.setdefault((recording.task_id, recording.number), place)
+            if recording.number >= 0 and first != place:
+                line = document.line(first)
+                where = f"on line {line}" if line else f"in record {first + 1}"
                 message = f'trial {recording.number} of task "{recording.task_id}" is also {where}.'
                 raise BadRecord(message, 'Give it another "trial", or leave that key out.')
         except BadRecord as bad:
@@ -67,8 +72,13 @@ def _read_record(record: Any, task_ids: Collection[str]) -> Recording:
     if not isinstance(record, dict):
         raise BadRecord("this is not a JSON object.", _SHAPE)
     is_tau_bench = "traj" in record and "messages" not in record
-    task_key, messages_key = ("task_id", "traj") if is_tau_bench else ("task", "messages")
-    task, messages = record.get(task_key), record.get(messages_key)
+    task_key = "task"
+    messages_key = "messages"
+    if is_tau_bench:
+        task_key = "task_id"
+        messages_key = "traj"
+    task = record.get(task_key)
+    messages = record.get(messages_key)
     if not (isinstance(task, str) or is_number(task)):
         raise BadRecord(f'"{task_key}" must be the id of a task, but it is {_shown(record, task_key)}.', _SHAPE)
     if (task_id := as_text(task)) not in task_ids:
@@ -100,8 +110,10 @@ def _trial_in(record: dict[str, Any]) -> int:
 
 
 def _clock_in(record: dict[str, Any]) -> str | None:
+    if not record.get("clock"):
+        return None
     try:
-        return format_clock(parse_clock(as_text(record["clock"]))) if record.get("clock") else None
+        return format_clock(parse_clock(as_text(record["clock"])))
     except NotationError as error:
         raise BadRecord(error.message, error.fix) from None
 
@@ -116,4 +128,7 @@ def _number(recordings: list[Recording]) -> None:
         taken = {trial.number - counts_from for trial in trials}
         free = (number for number in count() if number not in taken)
         for trial in trials:
-            trial.number = trial.number - counts_from if trial.number >= 0 else next(free)
+            if trial.number >= 0:
+                trial.number -= counts_from
+            else:
+                trial.number = next(free)

@@ -20,6 +20,8 @@ _SHIPPED = ("tools.py", "tools.yaml", "rules.yaml", "sandtable.yaml")
 
 @dataclass(frozen=True)
 class Imported:
+    """The domain that an import wrote."""
+
     domain: Domain
     unquoted_rules: list[str]
     """Rules whose quote is not in this policy, which may therefore say something else."""
@@ -32,22 +34,24 @@ def import_tau_bench(
 
     No file is ever overwritten, and nothing is written unless the inputs make a domain.
     """
-    source, folder = read_source(Path(results)), Path(out)
+    source = read_source(Path(results))
+    folder = Path(out)
     files = {f"data/{name}.json": _row_by_row(rows) for name, rows in read_tables(Path(data)).items()}
     if (licence := Path(data, "LICENSE")).is_file():
         files["data/LICENSE"] = read_text(licence)
     files["policy.md"] = source.policy
-    files["tasks.yaml"] = dump_yaml([bare_task(*task) for task in source.tasks.items()])
+    files["tasks.yaml"] = dump_yaml([bare_task(task_id, task) for task_id, task in source.tasks.items()])
     airline = resources.files("sandtable_adapters.taubench") / "airline"
     files |= {name: (airline / name).read_text("utf-8") for name in _SHIPPED}
     if taken := [name for name in reversed(files) if os.path.lexists(folder / name)]:
         raise SandtableError(f"{folder / taken[0]} already exists.\n  Import into another folder, or move that one.")
 
-    with TemporaryDirectory() as draft:
+    # A task's reference is worked out by running it, which needs a domain to run it in.
+    with TemporaryDirectory() as scratch:
         for name, text in files.items():
-            write_text(Path(draft, name), text)
-        compiled = CompiledDomain(load_domain(draft))
-        tasks = [whole_task(compiled, *task) for task in source.tasks.items()]
+            write_text(Path(scratch, name), text)
+        compiled = CompiledDomain(load_domain(scratch))
+        tasks = [whole_task(compiled, task_id, task) for task_id, task in source.tasks.items()]
     files["tasks.yaml"] = dump_yaml(tasks, compact=True)
     for name, text in files.items():
         write_text(folder / name, text)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.files import read_json
+from sandtable_spec.settings import setting
 
 Rows = dict[str, dict[str, Any]]
 
@@ -17,6 +18,7 @@ _WHERE_FROM = "τ-bench keeps them in tau_bench/envs/airline/data."
 
 
 def read_tables(folder: Path) -> dict[str, Rows]:
+    """The airline's tables by name, with `trip_status` worked out from them."""
     files = {name: _file_of(folder, name) for name in _FIELDS}
     tables = {name: _read_rows(file, name) for name, file in files.items()}
     statuses = {}
@@ -36,7 +38,7 @@ def _file_of(folder: Path, name: str) -> Path:
             return file
     raise SandtableError(
         f"There is no {name}.json or {name}.json.gz in {folder}.\n"
-        f"  Give --data the folder with the airline's flights, reservations and users. {_WHERE_FROM}"
+        f"  Give {setting('data')} the folder with the airline's flights, reservations and users. {_WHERE_FROM}"
     )
 
 
@@ -52,6 +54,6 @@ def _read_rows(file: Path, name: str) -> Rows:
 
 
 def _trip_status(reservation: dict[str, Any], flights: Rows) -> dict[str, bool]:
-    """An expression has no loops, so it cannot look up each of a trip's segments itself."""
+    """What has become of a trip's segments. A rule's expression has no loops, so it cannot look them up itself."""
     statuses = {flights[leg["flight_number"]]["dates"][leg["date"]]["status"] for leg in reservation["flights"]}
     return {"flown": not statuses.isdisjoint(("flying", "landed")), "cancelled_by_airline": "cancelled" in statuses}

@@ -27,6 +27,7 @@ from sandtable_adapters.models.failures import connection_failure
 from sandtable_adapters.models.formats.base import EncodedRequest
 from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
 from sandtable_engine.errors import FatalError
+from sandtable_spec.settings import setting
 
 _JSON = {"Content-Type": "application/json", "Accept": "application/json"}
 _CREDENTIAL_ERRORS = (BotoCoreError, ClientError)
@@ -98,6 +99,7 @@ class AwsTransport:
 def _credentials_of(session: boto3.Session) -> Credentials:
     credentials = session.get_credentials()
     if credentials is None:
-        raise FatalError("has no AWS credentials.\n  Give --aws-profile, or set AWS_PROFILE or AWS_ACCESS_KEY_ID.")
+        fix = f"Give {setting('aws_profile')}, or set AWS_PROFILE or AWS_ACCESS_KEY_ID."
+        raise FatalError(f"has no AWS credentials.\n  {fix}")
     credentials.get_frozen_credentials()  # an expired login shows only now
     return credentials

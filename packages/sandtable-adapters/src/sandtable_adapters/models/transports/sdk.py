@@ -17,10 +17,10 @@ from sandtable_adapters.models.formats.base import EncodedRequest
 from sandtable_adapters.models.formats.messages import API_VERSION
 from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
 from sandtable_engine.errors import FatalError
+from sandtable_spec.settings import setting
 
 # An SDK that is given no key takes the environment's. It gets this one, and is told not to send it.
 _NO_KEY = "none"
-_ANTHROPIC_ADVICE = "Set ANTHROPIC_API_KEY, or use --provider bedrock."
 
 
 class SdkTransport:
@@ -64,7 +64,8 @@ def connect_openai(address: Address) -> SdkTransport:
 
     key = address.key()
     if key is None and address.base in (None, OPENAI_URL):
-        raise FatalError("has no key.\n  Set OPENAI_API_KEY, or name a compatible server with --openai-base-url.")
+        fix = f"Set OPENAI_API_KEY, or name a compatible server with {setting('openai_base_url')}."
+        raise FatalError(f"has no key.\n  {fix}")
     client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
     headers = _headers(openai, address, "OPENAI", has_key=key is not None)
     return SdkTransport(openai, openai.OpenAIError, client, headers)
@@ -74,6 +75,7 @@ def connect_anthropic(address: Address) -> SdkTransport:
     """A transport through Anthropic's SDK."""
     import anthropic
 
+    fix = f"Set ANTHROPIC_API_KEY, or use {setting('provider', 'bedrock')}."
     key = address.key()
     if key is None and address.is_own:
         key = _NO_KEY
@@ -81,10 +83,10 @@ def connect_anthropic(address: Address) -> SdkTransport:
         # With no key, the SDK looks for a token or a profile.
         client = anthropic.AsyncAnthropic(api_key=key, **_settings(anthropic, address, None))
     except anthropic.AnthropicError as error:
-        raise FatalError(f"has no usable credentials: {error}\n  {_ANTHROPIC_ADVICE}") from None
+        raise FatalError(f"has no usable credentials: {error}\n  {fix}") from None
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
     if not (has_key or address.is_own or address.login):
-        raise FatalError(f"has no key.\n  {_ANTHROPIC_ADVICE}")
+        raise FatalError(f"has no key.\n  {fix}")
     headers = _headers(anthropic, address, "ANTHROPIC", has_key=has_key)
     return SdkTransport(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
 
