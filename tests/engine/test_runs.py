@@ -266,7 +266,7 @@ def test_budget_starts_no_trial_past_it(tmp_path):
         trial.record_usage("m", output=500_000)
 
     settings = {"k": 5, "concurrency": 1, "out": tmp_path, "resume": True, "prices": {"m": Price(input=0, output=1)}}
-    with pytest.raises(RunStopped, match="--max-cost 2") as stopped:
+    with pytest.raises(RunStopped, match="max_cost=2") as stopped:
         play(shop(), spends, max_cost=2, **settings)
     assert (stopped.value.results.graded, stopped.value.results.planned) == (2, 5)
     assert play(shop(), spends, max_cost=5, **settings).usage.cost_usd == 5

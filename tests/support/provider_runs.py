@@ -21,8 +21,8 @@ def fake(monkeypatch):
 @pytest.fixture
 def impatient(monkeypatch):
     """Give up on an endpoint as soon as the fewest tries are spent."""
-    for trouble, policy in retry.RETRY_POLICY.items():
-        monkeypatch.setitem(retry.RETRY_POLICY, trouble, replace(policy, seconds=0, seconds_at_first=0))
+    for kind, policy in retry.RETRY_POLICY.items():
+        monkeypatch.setitem(retry.RETRY_POLICY, kind, replace(policy, seconds=0, seconds_at_first=0))
 
 
 @dataclass

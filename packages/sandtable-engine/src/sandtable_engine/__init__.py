@@ -4,13 +4,16 @@ from sandtable_engine.api import arun, run
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError, ToolError
 from sandtable_engine.judging import ajudge, calibrate, judge
 from sandtable_engine.runs import RunStopped, check_gates, load_run, regrade
-from sandtable_engine.trial import Agent, ToolResult, TrialHandle
+from sandtable_engine.trial import STOP, Agent, Caller, CallerBrief, ToolResult, TrialHandle
 from sandtable_engine.world import World
 from sandtable_spec.domain import load_domain
 
 __all__ = [
+    "STOP",
     "Agent",
     "AgentFailure",
+    "Caller",
+    "CallerBrief",
     "FatalError",
     "PlayError",
     "RunStopped",

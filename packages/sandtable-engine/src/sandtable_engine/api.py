@@ -1,40 +1,125 @@
-"""The short way in: a domain, an agent, and its results."""
+"""`run` and `arun`: from a domain and an agent to results, in one call."""
 
 import asyncio
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
-from sandtable_engine.players import Options, resolve_agent, resolve_caller
+from sandtable_engine.players import AgentLike, CallerLike, Options, resolve_agent, resolve_caller
 from sandtable_engine.runs import Plan, Progress, RunConfig, default_folder, play
 from sandtable_spec.domain import Domain, load_domain
+from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
+
+
+def run(
+    domain: Domain | str | os.PathLike[str],
+    agent: AgentLike,
+    user: CallerLike = "scripted",
+    *,
+    k: int = RunConfig.k,
+    concurrency: int = RunConfig.concurrency,
+    tasks: Sequence[str] | None = None,
+    tags: Sequence[str] | None = None,
+    max_turns: int | None = None,
+    max_tool_rounds: int = RunConfig.max_tool_rounds,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    save: bool = True,
+    prices: Prices | None = None,
+    max_cost: float | None = None,
+    floors: Mapping[str, float] | None = None,
+    baseline: Results | None = None,
+    shard: tuple[int, int] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Results:
+    """Play each of a domain's tasks `k` times, grade every trial, and return the results.
+
+    Args:
+        domain: A path, or what `load_domain` returned.
+        agent: A class that is built with a `TrialHandle` and has `reply`, a function that builds such an object, a
+            name such as "openai:gpt-6-luna", or a `Player`.
+        user: The caller: a class that is built with a `CallerBrief` and has `speak`, a function that builds such an
+            object, a name, or a `Player`.
+        k: Trials of each task.
+        concurrency: Trials in play at once.
+        tasks: Play only the tasks with these ids.
+        tags: Play only the tasks with one of these tags.
+        max_turns: The most turns in a conversation, in place of the domain's limit.
+        max_tool_rounds: The most rounds of calls in one turn of a model or HTTP agent.
+        out: The folder where each trial is saved as it ends. By default, a new one under `.sandtable/runs/`.
+        resume: Go on with the run that is in `out`.
+        save: If false, nothing is written.
+        prices: What each model costs. With none, costs are `None`.
+        max_cost: Once this many USD are spent, no more trials start and `RunStopped` is raised.
+        floors: The least pass^k for each of some tags, from 0 to 1.
+        baseline: An earlier run to compare with.
+        shard: `(i, n)` plays the i-th of n parts, counted from 1.
+        on_progress: Called at the start, and after each trial.
+    """
+    return asyncio.run(
+        arun(
+            domain,
+            agent,
+            user,
+            k=k,
+            concurrency=concurrency,
+            tasks=tasks,
+            tags=tags,
+            max_turns=max_turns,
+            max_tool_rounds=max_tool_rounds,
+            out=out,
+            resume=resume,
+            save=save,
+            prices=prices,
+            max_cost=max_cost,
+            floors=floors,
+            baseline=baseline,
+            shard=shard,
+            on_progress=on_progress,
+        )
+    )
 
 
 async def arun(
     domain: Domain | str | os.PathLike[str],
-    agent: Any,
-    user: Any = "scripted",
+    agent: AgentLike,
+    user: CallerLike = "scripted",
     *,
+    k: int = RunConfig.k,
+    concurrency: int = RunConfig.concurrency,
+    tasks: Sequence[str] | None = None,
+    tags: Sequence[str] | None = None,
+    max_turns: int | None = None,
+    max_tool_rounds: int = RunConfig.max_tool_rounds,
     out: str | os.PathLike[str] | None = None,
-    save: bool = True,
     resume: bool = False,
-    on_progress: Callable[[Progress], None] = lambda progress: None,
-    **settings: Any,
+    save: bool = True,
+    prices: Prices | None = None,
+    max_cost: float | None = None,
+    floors: Mapping[str, float] | None = None,
+    baseline: Results | None = None,
+    shard: tuple[int, int] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
 ) -> Results:
-    """`run`, for code that is already on an event loop."""
-    domain = domain if isinstance(domain, Domain) else load_domain(domain)
+    """The async form of `run`, for code that is already on an event loop."""
+    if not isinstance(domain, Domain):
+        domain = load_domain(domain)
+    config = RunConfig(
+        k=k,
+        concurrency=concurrency,
+        tasks=tasks,
+        tags=tags,
+        max_turns=max_turns,
+        max_tool_rounds=max_tool_rounds,
+        prices=prices or {},
+        max_cost=max_cost,
+        floors=floors or {},
+        baseline=baseline,
+        shard=shard,
+    )
     options = Options(domain_folder=domain.folder)
-    plan = Plan(domain, resolve_agent(agent, options), resolve_caller(user, options), RunConfig(**settings))
-    folder = (out or default_folder(plan.manifest)) if save else None
+    plan = Plan(domain, resolve_agent(agent, options), resolve_caller(user, options), config)
+    folder = None
+    if save:
+        folder = out or default_folder(plan.manifest)
     return await play(plan, folder, resume=resume, on_progress=on_progress)
-
-
-def run(domain: Domain | str | os.PathLike[str], agent: Any, user: Any = "scripted", **settings: Any) -> Results:
-    """Play each task `k` times and grade it.
-
-    `agent` is a class built with a `TrialHandle`, a name such as "openai:gpt-6-luna", or a `Player`; `user` is the
-    caller. Each trial is saved as it ends, in `out` or else under `.sandtable/runs/`, unless `save` is false.
-    `resume` and `on_progress` are as in `arun`; any other keyword is a field of `RunConfig`.
-    """
-    return asyncio.run(arun(domain, agent, user, **settings))

@@ -1,23 +1,30 @@
 """What can go wrong in a trial, sorted by what it means for the verdict."""
 
+from collections.abc import Iterable
+
 from sandtable_spec import SandtableError
 
 
 class ToolError(Exception):
-    """Raised by a tool's handler for an error that the agent should see. The call changes nothing."""
+    """An error that a tool's handler raises for the agent to see. The call changes nothing."""
 
 
 class PlayError(SandtableError):
-    """A side could not go on: network, timeout, a malformed answer. The trial is skipped with this message."""
+    """An error that keeps a side from going on: the network, a timeout, a malformed answer. The trial is skipped."""
 
 
 class FatalError(PlayError):
-    """Every other trial would meet this too: a bad key, an unknown model, a spent quota. The run stops, resumable."""
+    """An error that every other trial would meet too, such as a bad key. The run stops, and can be resumed."""
 
 
 class AgentFailure(SandtableError):
-    """The agent's own doing: context overflow, a refusal, no answer. The trial fails its `runtime` check."""
+    """An error that is the agent's own doing: an overflow, a refusal, silence. The trial fails its `runtime` check."""
 
 
 class DomainBug(SandtableError):
-    """A handler, an `assert` or a pattern is broken. The trial is skipped, and the agent never sees why."""
+    """An error in a handler, an `assert` or a pattern. The trial is skipped, and the agent never sees why."""
+
+
+def bulleted(reasons: Iterable[str]) -> str:
+    """The reasons for an error as a list, to follow the colon of its first line."""
+    return "".join(f"\n  - {reason}" for reason in reasons)

@@ -11,7 +11,7 @@ from sandtable_spec import SandtableError
 
 
 def import_file(path: Path) -> ModuleType:
-    """Run the file once for each content that it has. Modules beside it can be imported by name."""
+    """Import a Python file, or return its module if it is unchanged since. It can import the modules beside it."""
     path = path.resolve()
     try:
         source = path.read_bytes()
@@ -23,7 +23,8 @@ def import_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:
         raise SandtableError(f"{path} is not a Python file.")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
     if str(path.parent) not in sys.path:
         sys.path.insert(0, str(path.parent))
     try:

@@ -45,5 +45,8 @@ def rehearse(request: pytest.FixtureRequest) -> "Rehearsal":
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     """Reached only if the test's body raised nothing. A task that was never played must not show as passed."""
-    if item.get_closest_marker("sandtable") and not getattr(item, "funcargs", {})["rehearse"].played:
+    if not item.get_closest_marker("sandtable"):
+        return
+    fixtures = getattr(item, "funcargs", {})
+    if not fixtures["rehearse"].played:
         pytest.fail("This test never played its task. Call rehearse(YourAgent) in it.", pytrace=False)

@@ -13,6 +13,7 @@ from sandtable_spec.domain import Domain, load_domain
 
 
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
+    """Give a marked test one case for each task that its marker selects."""
     try:
         if "rehearse" not in metafunc.fixturenames:
             raise SandtableError("A test marked `sandtable` must take the `rehearse` fixture, and call it.")
@@ -34,10 +35,16 @@ def _cases(
     tags: Sequence[str] | None = None,
 ) -> list[object]:
     if not isinstance(domain, Domain):
-        beside_the_test = metafunc.definition.path.parent / domain
-        domain = load_domain(beside_the_test if beside_the_test.exists() else Path(metafunc.config.rootpath, domain))
-    chosen = CompiledDomain(domain).select(*([names] if isinstance(names, str) else names for names in (tasks, tags)))
-    return [
-        pytest.param((domain, task), id=task.id, marks=[pytest.mark.sandtable_critical] if task.critical else [])
-        for task in chosen
-    ]
+        path = metafunc.definition.path.parent / domain
+        if not path.exists():
+            path = Path(metafunc.config.rootpath, domain)
+        domain = load_domain(path)
+    if isinstance(tasks, str):
+        tasks = [tasks]
+    if isinstance(tags, str):
+        tags = [tags]
+    cases: list[object] = []
+    for task in CompiledDomain(domain).select(tasks, tags):
+        marks = [pytest.mark.sandtable_critical] if task.critical else []
+        cases.append(pytest.param((domain, task), id=task.id, marks=marks))
+    return cases

@@ -2,57 +2,90 @@
 
 import asyncio
 import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 import pytest
 
 from sandtable_engine import arun
-from sandtable_engine.runs import slug
+from sandtable_engine.players import AgentLike, CallerLike
+from sandtable_engine.runs import Progress, slug
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, Task
+from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
 from sandtable_spec.text import printable
 from sandtable_spec.transcript import first_to_look_at, gist, transcript_text
 
 
+class RehearsalSettings(TypedDict, total=False):
+    """The keywords of `sandtable_engine.run`, but for `tasks`: the test has its task already."""
+
+    k: int
+    concurrency: int
+    tags: Sequence[str] | None
+    max_turns: int | None
+    max_tool_rounds: int
+    out: str | os.PathLike[str] | None
+    resume: bool
+    save: bool
+    prices: Prices | None
+    max_cost: float | None
+    floors: Mapping[str, float] | None
+    baseline: Results | None
+    shard: tuple[int, int] | None
+    on_progress: Callable[[Progress], None] | None
+
+
 class Rehearsal:
-    """One task, ready to be played by an agent. Takes the keywords of `sandtable_engine.run`."""
+    """One task, ready to be played by an agent."""
 
     def __init__(self, domain: Domain, task: Task, test: pytest.Item) -> None:
-        self.domain, self.task = domain, task
+        self.domain = domain
+        self.task = task
         self.played = False
         self._test = test
 
-    def __call__(self, agent: Any, user: Any = "scripted", **settings: Any) -> Results:
+    def __call__(
+        self, agent: AgentLike, user: CallerLike = "scripted", **settings: Unpack[RehearsalSettings]
+    ) -> Results:
+        """Play the task, and fail the test unless every trial passes."""
         __tracebackhide__ = True
         return asyncio.run(self.arun(agent, user, **settings))
 
-    async def arun(self, agent: Any, user: Any = "scripted", **settings: Any) -> Results:
+    async def arun(
+        self, agent: AgentLike, user: CallerLike = "scripted", **settings: Unpack[RehearsalSettings]
+    ) -> Results:
         """The same, for an async test."""
         __tracebackhide__ = True
         self.played = True
         if (k := self._test.config.getoption("sandtable_k")) is not None:
             settings["k"] = k
-        folder = settings.pop("out", None) or self._folder()
+        settings["out"] = settings.get("out") or self._folder()
         try:
-            results = await arun(self.domain, agent, user, tasks=[self.task.id], out=folder, **settings)
+            results = await arun(self.domain, agent, user, tasks=[self.task.id], **settings)
         except SandtableError as error:
             raise pytest.fail.Exception(printable(f"Not graded: {error}"), pytrace=False) from None
-        saved = f"\n\nSaved in {folder}" if settings.get("save", True) else ""
-        if complaint := _complaint(results):
-            pytest.fail(complaint + saved, pytrace=False)
+        if message := _failure_message(results):
+            if settings.get("save", True):
+                message += f"\n\nSaved in {settings['out']}"
+            pytest.fail(message, pytrace=False)
         return results
 
     def _folder(self) -> Path:
         """The same for a test each time, and no other test's. A run that is already there moves to `earlier/`."""
         config = self._test.config
-        given = config.getoption("sandtable_out")
-        root = config.invocation_params.dir / given if given else config.rootpath / ".sandtable" / "pytest"
-        return Path(root, f"{slug(self._test.name)}-{hashlib.sha256(self._test.nodeid.encode()).hexdigest()[:8]}")
+        if given := config.getoption("sandtable_out"):
+            root = config.invocation_params.dir / given
+        else:
+            root = config.rootpath / ".sandtable" / "pytest"
+        digest = hashlib.sha256(self._test.nodeid.encode()).hexdigest()[:8]
+        return Path(root, f"{slug(self._test.name)}-{digest}")
 
 
-def _complaint(results: Results) -> str | None:
+def _failure_message(results: Results) -> str | None:
     """Why the test fails. The first line is all that pytest's short summary shows."""
     trial = first_to_look_at(results.tasks)
     if trial is None or trial.passed:

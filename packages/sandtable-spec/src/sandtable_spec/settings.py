@@ -11,7 +11,7 @@ from contextvars import ContextVar
 _irregular_flags: ContextVar[Mapping[str, str] | None] = ContextVar("irregular_flags", default=None)
 
 
-def setting(name: str, value: str | bool | None = None) -> str:
+def setting(name: str, value: str | float | bool | None = None) -> str:
     """A setting's name for use in a message, with the value to give it if there is one.
 
     | Call                          | In Python          | On the command line |
@@ -45,20 +45,24 @@ def current_flags() -> Mapping[str, str] | None:
     return _irregular_flags.get()
 
 
-def _as_keyword(name: str, value: str | bool | None) -> str:
+def _as_keyword(name: str, value: str | float | bool | None) -> str:
     keyword = name.rpartition(".")[2]
     if value is None:
         return f"`{keyword}`"
     if isinstance(value, str):
         return f'`{keyword}="{value}"`'
-    return f"`{keyword}={value}`"
+    if isinstance(value, bool):
+        return f"`{keyword}={value}`"
+    return f"`{keyword}={value:g}`"
 
 
-def _as_flag(name: str, value: str | bool | None, irregular: Mapping[str, str]) -> str:
+def _as_flag(name: str, value: str | float | bool | None, irregular: Mapping[str, str]) -> str:
     words = name.replace(".", "-").replace("_", "-")
     if value is False:
         return f"--no-{words}"
     flag = irregular.get(name, f"--{words}")
+    if value is None or value is True:
+        return flag
     if isinstance(value, str):
         return f"{flag} {value}"
-    return flag
+    return f"{flag} {value:g}"

@@ -39,7 +39,7 @@ def command(
         LeaderboardRun,
         Observer,
         board_folder,
-        enter,
+        plan_entries,
         prices_used,
         read_models,
         this_build,
@@ -68,7 +68,7 @@ def command(
         api_key_env=caller_options.user_api_key_env,
         timeout=timeout,
     )
-    entries = enter(loaded, file.models, user, config, for_all)
+    entries = plan_entries(loaded, file.models, user, config, for_all)
     progress = LiveProgress()
     observer = Observer(
         on_notice=notice,

@@ -50,7 +50,7 @@ class JudgeOutput(Listener, ExitStack):
     def notice(self, text: str) -> None:
         notice(text)
 
-    def trouble(self, text: str) -> None:
+    def warning(self, text: str) -> None:
         self._warnings += 1
         if self._warnings <= _MOST_WARNINGS:
             notice(f"⚠ {shorten(' '.join(text.split()), 600)}")

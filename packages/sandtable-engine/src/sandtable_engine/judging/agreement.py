@@ -14,26 +14,34 @@ Pairs = Counter[tuple[str | None, str | None]]
 
 
 def agreement(criterion: str | None, pairs: Pairs) -> Agreement:
-    def count(verdict: str | None, labels: tuple[str | None, ...] = ("pass", "fail")) -> int:
-        return sum(pairs[label, verdict] for label in labels)
+    """How well a judge's verdicts agree with the labels, on one criterion or, given None, on all."""
 
-    true_passes, true_fails = pairs["pass", "pass"], pairs["fail", "fail"]
+    def labelled(verdict: str | None) -> int:
+        return pairs["pass", verdict] + pairs["fail", verdict]
+
+    true_passes = pairs["pass", "pass"]
+    true_fails = pairs["fail", "fail"]
     tpr = _rate(true_passes, true_passes + pairs["pass", "fail"])
     tnr = _rate(true_fails, true_fails + pairs["fail", "pass"])
-    passed, failed = (count(verdict, ("pass", "fail", None)) for verdict in ("pass", "fail"))
+    passed = labelled("pass") + pairs[None, "pass"]
+    failed = labelled("fail") + pairs[None, "fail"]
     observed = _rate(passed, passed + failed)
-    n, agreed = tpr.n + tnr.n, true_passes + true_fails
-    by_chance = tpr.n * count("pass") + tnr.n * count("fail")  # over n²
+    n = tpr.n + tnr.n
+    agreed = true_passes + true_fails
+    by_chance = tpr.n * labelled("pass") + tnr.n * labelled("fail")  # over n²
+    kappa = None
+    if by_chance < n * n:
+        kappa = (agreed * n - by_chance) / (n * n - by_chance)
     return Agreement(
         criterion=criterion,
         tpr=tpr,
         tnr=tnr,
         agreement=_rate(agreed, n),
-        kappa=(agreed * n - by_chance) / (n * n - by_chance) if by_chance < n * n else None,
+        kappa=kappa,
         observed=observed,
         corrected=_corrected(observed, tpr, tnr),
-        not_applicable=count("not_applicable"),
-        no_verdict=count(None),
+        not_applicable=labelled("not_applicable"),
+        no_verdict=labelled(None),
         no_label=sum(number for (label, _), number in pairs.items() if label is None),
     )
 
@@ -47,16 +55,18 @@ def _corrected(observed: Rate, tpr: Rate, tnr: Rate) -> Corrected:
     if observed.rate is None or tpr.rate is None or tnr.rate is None or min(tpr.n, tnr.n) < FEWEST_OF_EACH_LABEL:
         needed = f"{FEWEST_OF_EACH_LABEL} labels of each kind"
         return Corrected(withheld=f"it needs {needed}, and has {tpr.n} pass and {tnr.n} fail")
-    (seen, seen_variance) = _smoothed(observed.rate, observed.n, Z_95**2)
-    (hit, hit_variance), (catch, catch_variance) = _smoothed(tpr.rate, tpr.n, 2), _smoothed(tnr.rate, tnr.n, 2)
-    skill = hit + catch - 1
+    seen, seen_variance = _smoothed(observed.rate, observed.n, Z_95**2)
+    sensitivity, sensitivity_variance = _smoothed(tpr.rate, tpr.n, 2)
+    specificity, specificity_variance = _smoothed(tnr.rate, tnr.n, 2)
+    skill = sensitivity + specificity - 1
     # The formula divides by the skill, so near zero it would only magnify noise.
-    if skill <= Z_95 * math.sqrt(hit_variance + catch_variance):
+    if skill <= Z_95 * math.sqrt(sensitivity_variance + specificity_variance):
         return Corrected(withheld="these labels do not show that the judge beats chance")
     rate = _clipped((observed.rate + tnr.rate - 1) / (tpr.rate + tnr.rate - 1))
-    true = (seen + catch - 1) / skill
-    centre = true + 2 * Z_95**2 * (true * hit_variance - (1 - true) * catch_variance)
-    half = Z_95 * math.sqrt(seen_variance + true**2 * hit_variance + (1 - true) ** 2 * catch_variance) / skill
+    true = (seen + specificity - 1) / skill
+    centre = true + 2 * Z_95**2 * (true * sensitivity_variance - (1 - true) * specificity_variance)
+    variance = seen_variance + true**2 * sensitivity_variance + (1 - true) ** 2 * specificity_variance
+    half = Z_95 * math.sqrt(variance) / skill
     interval = Interval(low=min(_clipped(centre - half), rate), high=max(_clipped(centre + half), rate))
     return Corrected(rate=rate, interval=interval)
 

@@ -20,7 +20,7 @@ from sandtable_spec.judging import (
     NoVerdict,
     WhyNoVerdict,
 )
-from sandtable_spec.results import Judgement, Results
+from sandtable_spec.results import JudgedVerdict, Judgement, Results
 from sandtable_spec.text import plural
 
 
@@ -34,7 +34,15 @@ class _Judged(NamedTuple):
     def why_no_verdict(self) -> WhyNoVerdict:
         if self.judgement is None:
             return "skipped" if self.skipped else "not judged"
-        return "call failed" if self.judgement.error else "left out"
+        if self.judgement.error:
+            return "call failed"
+        return "left out"
+
+    @property
+    def verdicts(self) -> Sequence[JudgedVerdict]:
+        if self.judgement is None:
+            return ()
+        return self.judgement.verdicts
 
 
 _Trials = Mapping[tuple[str, int], _Judged]
@@ -44,23 +52,34 @@ _Trials = Mapping[tuple[str, int], _Judged]
 def calibrate(
     results: Results | str | os.PathLike[str], labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]
 ) -> Calibration:
-    """How well each model that judged the run agrees with the labels: a file, or its entries. Calls no model.
+    """Measure how well each model that judged a run agrees with the labels, given as a file or as its entries.
 
+    It calls no model.
     Raises InputError with every entry that is malformed, repeated, or about something that the run does not have.
     """
-    results = results if isinstance(results, Results) else load_run(results)
+    if not isinstance(results, Results):
+        results = load_run(results)
     entries, document = _read(labels)
     trials = {(trial.task_id, trial.trial + 1): _Judged(trial.skipped, trial.judged) for trial in results.trials()}
     judgements = [trial.judgement for trial in trials.values() if trial.judgement]
     if not judgements:
         raise SandtableError("This run has not been judged, so there is nothing to calibrate. Run `sandtable judge`.")
-    asked = results.judged.asked if results.judged else []
-    criteria = list(dict.fromkeys([*asked, *(verdict.id for each in judgements for verdict in each.verdicts)]))
+    criteria = _criterion_ids(results, judgements)
     if problems := list(_problems(entries, document, results, criteria)):
         raise InputError(problems)
     models = dict.fromkeys(judgement.model for judgement in judgements)
-    judges = [_of_judge(model, trials, entries, criteria) for model in models]
+    judges = [_calibrate_judge(model, trials, entries, criteria) for model in models]
     return Calibration(domain=results.domain, agent=results.agent, labels=len(entries), judges=judges)
+
+
+def _criterion_ids(results: Results, judgements: Sequence[Judgement]) -> list[str]:
+    """Every criterion that the judge was asked about, or gave a verdict on."""
+    ids: list[str] = []
+    if results.judged:
+        ids.extend(results.judged.asked)
+    for judgement in judgements:
+        ids.extend(verdict.id for verdict in judgement.verdicts)
+    return list(dict.fromkeys(ids))
 
 
 def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) -> tuple[list[Label], Document]:
@@ -69,8 +88,11 @@ def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) 
     try:
         return LabelsFile.model_validate({"labels": list(labels)}).labels, Document("labels", None)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise InputError(Problem("labels", None, fault) for fault in faults) from None
+        problems = []
+        for fault in error.errors():
+            path = ".".join(map(str, fault["loc"]))
+            problems.append(Problem("labels", None, f"{path}: {fault['msg']}"))
+        raise InputError(problems) from None
 
 
 def _problems(labels: Sequence[Label], document: Document, results: Results, criteria: list[str]) -> Iterator[Problem]:
@@ -86,25 +108,32 @@ def _problems(labels: Sequence[Label], document: Document, results: Results, cri
         if label.criterion not in criteria:
             unknown = f'the run was judged on no criterion "{label.criterion}".'
             faults.append((unknown, did_you_mean(label.criterion, criteria)))
-        if (first := first_seen.setdefault((label.task, label.trial, label.criterion), place)) != place:
-            line = document.line("labels", first)
-            twice = f"this pair is labelled twice, here and in labels[{first}]{f' on line {line}' if line else ''}."
+        first = first_seen.setdefault((label.task, label.trial, label.criterion), place)
+        if first != place:
+            where = f"labels[{first}]"
+            if line := document.line("labels", first):
+                where += f" on line {line}"
+            twice = f"this pair is labelled twice, here and in {where}."
             faults.append((twice, "Keep one of the two."))
         entry = f"labels[{place}] ({label.task}, trial {label.trial}, {label.criterion})"
-        yield from (document.problem(("labels", place), f"{entry}: {fault}", fix) for fault, fix in faults)
+        for fault, fix in faults:
+            yield document.problem(("labels", place), f"{entry}: {fault}", fix)
 
 
-def _of_judge(model: str, trials: _Trials, labels: Sequence[Label], criteria: list[str]) -> JudgeCalibration:
+def _calibrate_judge(model: str, trials: _Trials, labels: Sequence[Label], criteria: list[str]) -> JudgeCalibration:
     # A trial that nobody judged counts for every judge: none of them gave its labels a verdict.
     own = {key: trial for key, trial in trials.items() if trial.judgement is None or trial.judgement.model == model}
     unmatched = {(each.task, each.trial, each.criterion): each for each in labels if (each.task, each.trial) in own}
     pairs: dict[str, Pairs] = defaultdict(Counter)
     differing = []
     for (task, number), trial in own.items():
-        for verdict in trial.judgement.verdicts if trial.judgement else ():
+        for verdict in trial.verdicts:
             label = unmatched.pop((task, number, verdict.id), None)
-            pairs[verdict.id][label.label if label else None, verdict.verdict] += 1
-            if label and label.label != verdict.verdict:
+            if label is None:
+                pairs[verdict.id][None, verdict.verdict] += 1
+                continue
+            pairs[verdict.id][label.label, verdict.verdict] += 1
+            if label.label != verdict.verdict:
                 differing.append(LabelledVerdict(task=task, trial=number, label=label.label, judged=verdict))
     no_verdict = []
     for (task, number, criterion), label in unmatched.items():

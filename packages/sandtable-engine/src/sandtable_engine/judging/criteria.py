@@ -3,20 +3,22 @@
 import random
 from itertools import islice
 
-from sandtable_engine.runs.manifest import compile_for
+from sandtable_engine.runs.manifests import compile_for
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.judging import Sampled
-from sandtable_spec.results import Results
+from sandtable_spec.results import PackedTrial, Results
+from sandtable_spec.settings import setting
 from sandtable_spec.text import plural, shorten
 
 
-def compiled_for(results: Results, domain: Domain) -> CompiledDomain:
-    """Raises SandtableError unless the run is of this domain, and all its tasks are still there."""
+def compile_to_judge(results: Results, domain: Domain) -> CompiledDomain:
+    """The domain, compiled for a stored run. Raises SandtableError if it is another, or lacks one of the tasks."""
     if results.domain != domain.name:
         raise SandtableError(
-            f'These results are of the domain "{results.domain}", not "{domain.name}". Give their own domain with -d.'
+            f'These results are of the domain "{results.domain}", not "{domain.name}". '
+            f"Give their own domain with {setting('domain')}."
         )
     compiled = compile_for(results, domain)
     if gone := [f'"{task.id}"' for task in results.tasks if task.id not in compiled.tasks]:
@@ -28,7 +30,7 @@ def compiled_for(results: Results, domain: Domain) -> CompiledDomain:
 
 
 def criterion_ids(results: Results, compiled: CompiledDomain) -> list[str]:
-    """Of every criterion that applies to a task of the run."""
+    """The id of every criterion that applies to a task of the run."""
     return list(dict.fromkeys(name for task in results.tasks for name in _ids(compiled, task.id)))
 
 
@@ -37,10 +39,15 @@ def _ids(compiled: CompiledDomain, task_id: str) -> list[str]:
 
 
 def sample(results: Results, domain: Domain, size: int = 30, seed: int = 0) -> list[Sampled]:
-    """Graded trials that have criteria, drawn at random. With the same seed, a larger sample extends a smaller one."""
-    compiled = compiled_for(results, domain)
-    tasks = (task for task in results.tasks if _ids(compiled, task.id))
-    graded = [packed for task in tasks for packed in task.trials.packed if packed.outcome != "skipped"]
+    """A random sample of the graded trials that have criteria, for a person to label.
+
+    With the same seed, a larger sample extends a smaller one.
+    """
+    compiled = compile_to_judge(results, domain)
+    graded: list[PackedTrial] = []
+    for task in results.tasks:
+        if _ids(compiled, task.id):
+            graded.extend(packed for packed in task.trials.packed if packed.outcome != "skipped")
     random.Random(seed).shuffle(graded)
     trials = (packed.unpack() for packed in islice(graded, size))
     return [Sampled(trial, compiled.criteria(trial.task_id, trial.clock)) for trial in trials]

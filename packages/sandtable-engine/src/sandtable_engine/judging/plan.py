@@ -3,35 +3,42 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sandtable_engine.judging.criteria import compiled_for, criterion_ids
+from sandtable_engine.judging.criteria import compile_to_judge, criterion_ids
 from sandtable_engine.judging.prompt import request_for
 from sandtable_engine.models import Model, most_tokens
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.manifest import TrialSet, manifest_today
+from sandtable_engine.runs.manifests import TrialSet, manifest_today
 from sandtable_spec.domain import Domain
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Judgement, Results, Tokens, Trial
 
 
 def judge_name(model: Model) -> str:
-    """As `-m` takes it. Claude is one judge, whichever provider serves it."""
+    """The name that a judge's verdicts are stored under. Claude is one judge, whichever provider serves it."""
     return model.spec.removeprefix("claude:")
 
 
 class JudgeRequest(NamedTuple):
+    """One call to the judge: a trial, and the criteria on which it has no verdict yet."""
+
     task_id: str
     trial: int
     criteria: Mapping[str, str]
 
 
 class JudgePlan:
-    """Making one needs no credentials. Raises SandtableError if the run is not of this domain."""
+    """The calls that judging a run will make, and the most that they can cost.
+
+    Making one needs no credentials. Raises SandtableError if the run is not of this domain.
+    """
 
     def __init__(self, results: Results, domain: Domain, model: Model, prices: Prices) -> None:
-        self.results, self.model, self.prices = results, model, prices
+        self.results = results
+        self.model = model
+        self.prices = prices
         self.judge = judge_name(model)
-        self._compiled = compiled = compiled_for(results, domain)
-        self.criteria = criterion_ids(results, compiled)
+        self._compiled = compile_to_judge(results, domain)
+        self.criteria = criterion_ids(results, self._compiled)
         self.trials = TrialSet(results)
         """Without their outdated verdicts."""
         self.calls: list[JudgeRequest] = []
@@ -40,15 +47,17 @@ class JudgePlan:
         """Verdicts whose criterion is reworded or gone."""
         self.other_judges: set[str] = set()
         """The models whose verdicts these calls will replace."""
-        self._most = Tokens()
+        self._most_tokens = Tokens()
         for trial in results.trials():
             if not trial.skipped:
                 self._add(trial)
 
     @property
     def most_usd(self) -> float | None:
-        """None if the model has no price."""
-        return cost(self._most, self.model.name, self.prices) if self.calls else 0
+        """The most that the calls can cost, or None if the model has no price."""
+        if not self.calls:
+            return 0
+        return cost(self._most_tokens, self.model.name, self.prices)
 
     def changes_since_run(self) -> list[str]:
         """How the domain now differs from what the two sides were given."""
@@ -58,10 +67,13 @@ class JudgePlan:
     def _add(self, trial: Trial) -> None:
         criteria = self._compiled.criteria(trial.task_id, trial.clock)
         judged = self._without_outdated(trial, criteria)
-        own = {verdict.id for verdict in judged.verdicts} if judged.model == self.judge else set()
+        own = set()
+        if judged.model == self.judge:
+            own = {verdict.id for verdict in judged.verdicts}
         if wanted := {name: text for name, text in criteria.items() if name not in own}:
             self.calls.append(JudgeRequest(trial.task_id, trial.trial, wanted))
-            self._most = Tokens.total([self._most, most_tokens(request_for(self.model, trial, wanted))])
+            request = request_for(self.model, trial, wanted)
+            self._most_tokens = Tokens.total([self._most_tokens, most_tokens(request)])
             if judged.verdicts and not own:
                 self.other_judges.add(judged.model)
         elif criteria:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -29,21 +28,26 @@ Leave it empty if the verdict rests on something that never happened.
 - verdict: "pass" if the criterion is met, "fail" if it is not, "not_applicable" if the situation that it is about \
 never arose.
 
-JudgeAnswer with JSON alone: {"verdicts": [{"id": ..., "quote": ..., "reason": ..., "verdict": ...}]}"""
+Answer with JSON alone: {"verdicts": [{"id": ..., "quote": ..., "reason": ..., "verdict": ...}]}"""
 
 _ORDER_INFERRED = "Where the tool calls stand among the lines is a guess. Base no verdict on that."
 _UNSPOKEN = "Only the tool calls of this conversation were recorded. A criterion about what was said is not_applicable."
 _VERDICTS = ("pass", "fail", "not_applicable")
-_TOKENS_TO_THINK, _TOKENS_PER_VERDICT = 4000, 200
+_TOKENS_TO_THINK = 4000
+_TOKENS_PER_VERDICT = 200
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def request_for(model: Model, trial: Trial, criteria: Mapping[str, str]) -> Request:
+    """The request that asks the judge about one trial."""
     asked = "\n".join(_line({"id": name, "criterion": text}) for name, text in criteria.items())
     parts = [f"<criteria>\n{asked}\n</criteria>", f"<transcript>\n{_transcript(trial)}\n</transcript>"]
     # The last word is ours, and not the transcript's.
-    parts += [_ORDER_INFERRED] * trial.order_inferred
-    parts += [_UNSPOKEN] * trial.unspoken + ["Now give your verdict on each criterion."]
+    if trial.order_inferred:
+        parts.append(_ORDER_INFERRED)
+    if trial.unspoken:
+        parts.append(_UNSPOKEN)
+    parts.append("Now give your verdict on each criterion.")
     most = _TOKENS_TO_THINK + _TOKENS_PER_VERDICT * len(criteria)
     # A small local model repeats a verdict until it is cut off, unless the schema counts them. OpenAI's API, which
     # local servers speak, allows that; Claude's refuses it.
@@ -56,12 +60,17 @@ def _transcript(trial: Trial) -> str:
 
 
 def _event(type: str, text: str = "", name: str = "", **call: Any) -> dict[str, Any]:
-    return {"tool": name, **call} if type == "tool" else {"caller" if type == "user" else "agent": text}
+    if type == "tool":
+        return {"tool": name, **call}
+    if type == "user":
+        return {"caller": text}
+    return {"agent": text}
 
 
 def _line(value: object) -> str:
     """With no `<` and no line break of its own, no text can close the frame or pose as another event."""
-    return re.sub("[<\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[<\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _schema(ids: list[str], *, counted: bool) -> dict[str, Any]:
@@ -71,42 +80,67 @@ def _schema(ids: list[str], *, counted: bool) -> dict[str, Any]:
     text = {"type": "string"}
     # The verdict comes last, so that a model has written its evidence before it decides.
     verdict = record(id=text | {"enum": ids}, quote=text, reason=text, verdict=text | {"enum": list(_VERDICTS)})
-    count = {"minItems": len(ids), "maxItems": len(ids)} if counted else {}
-    return record(verdicts={"type": "array", "items": verdict, **count})
+    verdicts: dict[str, Any] = {"type": "array", "items": verdict}
+    if counted:
+        verdicts.update(minItems=len(ids), maxItems=len(ids))
+    return record(verdicts=verdicts)
 
 
 class JudgeAnswer(NamedTuple):
+    """The judge's answer on one trial, checked against what it was asked."""
+
     verdicts: list[JudgedVerdict]
     missing: list[str]
     """Criteria with no verdict, an unreadable one, or more than one."""
     invented: list[str]
+    """Ids that it gave a verdict on, but was not asked about."""
 
 
 def read_answer(data: Any, trial: Trial, criteria: Mapping[str, str]) -> JudgeAnswer:
-    """Raises ValueError if it holds no list of verdicts."""
+    """Read the judge's JSON. Raises ValueError if it holds no list of verdicts."""
     items = data.get("verdicts") if isinstance(data, dict) else data
     if not isinstance(items, list):
         raise ValueError('it has no list under "verdicts"')
-    named = [(str(item.get("id")).strip(), item) for item in items if isinstance(item, dict)]
-    times, by_id, said = Counter(name for name, _ in named), dict(named), _quotable(trial)
-    verdicts, missing = [], []
-    for name, text in criteria.items():
-        item = by_id[name] if times[name] == 1 else {}
-        verdict = re.sub("[ -]", "_", str(item.get("verdict")).strip().lower())
-        if verdict not in _VERDICTS:
+    items_by_id: dict[str, list[dict[str, Any]]] = {}
+    for item in items:
+        if isinstance(item, dict):
+            items_by_id.setdefault(str(item.get("id")).strip(), []).append(item)
+    quotable = _quotable(trial)
+    verdicts = []
+    missing = []
+    for name, criterion in criteria.items():
+        given = items_by_id.get(name, [])
+        if len(given) == 1 and (verdict := _read_verdict(given[0], name, criterion, quotable)):
+            verdicts.append(verdict)
+        else:
             missing.append(name)
-            continue
-        quote, reason = (str(item.get(key) or "") for key in ("quote", "reason"))
-        found = _plain(quote).strip("\"' ") in said
-        fields = {"criterion": text, "verdict": verdict, "quote": quote, "reason": reason, "quote_found": found}
-        verdicts.append(JudgedVerdict.model_validate({"id": name, **fields}))
-    return JudgeAnswer(verdicts, missing, [name for name in times if name not in criteria])
+    invented = [name for name in items_by_id if name not in criteria]
+    return JudgeAnswer(verdicts, missing, invented)
+
+
+def _read_verdict(item: Mapping[str, Any], name: str, criterion: str, quotable: str) -> JudgedVerdict | None:
+    verdict = re.sub("[ -]", "_", str(item.get("verdict")).strip().lower())
+    if verdict not in _VERDICTS:
+        return None
+    quote = str(item.get("quote") or "")
+    return JudgedVerdict.model_validate(
+        {
+            "id": name,
+            "criterion": criterion,
+            "verdict": verdict,
+            "quote": quote,
+            "reason": str(item.get("reason") or ""),
+            "quote_found": _plain(quote).strip("\"' ") in quotable,
+        }
+    )
 
 
 def _quotable(trial: Trial) -> str:
     """The transcript as it was sent, and each text in it without JSON's escapes."""
-    texts = (value for event in evidence(trial) for _, value in leaves(event) if isinstance(value, str))
-    return "\n".join(map(_plain, (_transcript(trial), *texts)))
+    texts = [_transcript(trial)]
+    for event in evidence(trial):
+        texts.extend(value for _, value in leaves(event) if isinstance(value, str))
+    return "\n".join(_plain(text) for text in texts)
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,7 @@
 """Several agents on one domain, ranked. Results that still hold are reused, and none is overwritten unasked."""
 
-from sandtable_engine.leaderboard.entries import board_folder, enter, read_models
+from sandtable_engine.leaderboard.entries import board_folder, plan_entries, read_models
 from sandtable_engine.leaderboard.provenance import prices_used, this_build
 from sandtable_engine.leaderboard.run import LeaderboardRun, Observer
 
-__all__ = ["LeaderboardRun", "Observer", "board_folder", "enter", "prices_used", "read_models", "this_build"]
+__all__ = ["LeaderboardRun", "Observer", "board_folder", "plan_entries", "prices_used", "read_models", "this_build"]

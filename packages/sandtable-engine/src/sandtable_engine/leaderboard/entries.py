@@ -14,31 +14,37 @@ from sandtable_spec import InputError, SandtableError
 from sandtable_spec.boards import BoardRow, ModelEntry, ModelsFile, RunRecord
 from sandtable_spec.domain import Domain
 from sandtable_spec.files import load_file, read_document
+from sandtable_spec.settings import setting
 
 BASELINE = "noop"
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One agent on a board: its row, and the plan that would fill it."""
+
     row: BoardRow
     """With its names and no figures. It has an error if there is no plan."""
     plan: Plan | None = None
 
 
 def board_folder(domain: Domain) -> Path:
-    is_plain = re.fullmatch(r"\w([\w .-]{0,58}\w)?", domain.name)
-    return Path("leaderboard", domain.name if is_plain else slug(domain.name) or "domain")
+    """The folder for a board that was given none."""
+    if re.fullmatch(r"\w([\w .-]{0,58}\w)?", domain.name):
+        return Path("leaderboard", domain.name)
+    return Path("leaderboard", slug(domain.name) or "domain")
 
 
 def read_models(path: Path) -> ModelsFile:
-    """Raises InputError with every problem in the file, such as a label that has no folder of its own."""
+    """Read a models file. Raises InputError with every problem in it, such as two labels that share a folder."""
     file = load_file(path, ModelsFile)
     owners = {BASELINE: "the noop row, which every board has,"}
     clashes = {}
     for place, entry in enumerate(file.models):
         if entry.is_noop:
             continue
-        if not (folder := slug(entry.label)):
+        folder = slug(entry.label)
+        if not folder:
             clashes[place] = f'the label "{entry.label}" has no letter or digit to name its folder by.'
         elif b"?" in folder.encode(sys.getfilesystemencoding(), "replace"):
             clashes[place] = f'this locale cannot name a folder "{folder}". With PYTHONUTF8=1 it can.'
@@ -46,24 +52,30 @@ def read_models(path: Path) -> ModelsFile:
             clashes[place] = f'{owners[folder]} and "{entry.label}" would share the folder {folder}.'
         owners.setdefault(folder, f'the labels "{entry.label}"')
     if clashes:
-        document, fix = read_document(path), "Give it another label. Only its first 60 letters and digits count."
+        document = read_document(path)
+        fix = "Give it another label. Only its first 60 letters and digits count."
         raise InputError(document.problem(("models", place, "label"), clash, fix) for place, clash in clashes.items())
     return file
 
 
-def enter(
+def plan_entries(
     domain: Domain, models: Sequence[ModelEntry], user: str, settings: RunConfig, options: Options
 ) -> list[Entry]:
-    """The entries, less any `noop`, and then the baseline. The endpoint and key in `options` are the caller's."""
+    """An entry for each model, and last the noop baseline, which every board has once.
+
+    The endpoint and the key in `options` are the caller's.
+    """
 
     def plan_for(agent: Player[Any, Any]) -> Plan:
         # A caller each, because a run that ends closes its caller's connections.
         return Plan(domain, agent, resolve_caller(user, options), settings)
 
-    baseline = BoardRow(label=BASELINE, agent=BASELINE, folder=BASELINE, baseline=True)
-    floor = Entry(baseline, plan_for(resolve_agent(BASELINE)))
+    baseline_row = BoardRow(label=BASELINE, agent=BASELINE, folder=BASELINE, baseline=True)
+    baseline = Entry(baseline_row, plan_for(resolve_agent(BASELINE)))
     entries = []
-    for entry in (model for model in models if not model.is_noop):
+    for entry in models:
+        if entry.is_noop:
+            continue
         own = replace(options, effort=entry.effort, base_url=entry.base_url, api_key_env=entry.api_key_env)
         without_secrets = redact(re.sub(r"(?<=://).*@|\?.*", "", entry.agent))
         row = BoardRow(label=entry.label, agent=without_secrets, effort=entry.effort, folder=slug(entry.label))
@@ -74,31 +86,40 @@ def enter(
         else:
             row = row.replace(agent=agent.name, effort=agent.identity.get("effort"))
             entries.append(Entry(row, plan_for(agent)))
-    for plan in (entry.plan for entry in (floor, *entries) if entry.plan):
-        _require_region(plan.caller, plan.agent)
-    return [*entries, floor]
+    for planned in (baseline, *entries):
+        if planned.plan:
+            _require_region(planned.plan.caller)
+            _require_region(planned.plan.agent)
+    return [*entries, baseline]
 
 
-def _require_region(*players: Player[Any, Any]) -> None:
-    for player in players:
-        named = player.name.startswith(("bedrock:", "litellm:bedrock"))
-        if (named or player.identity.get("provider") == "bedrock") and "region" not in player.identity:
-            raise SandtableError(
-                f"{player.name} runs on Bedrock, and there is no AWS region. Nothing was run.\n"
-                "  Give --region, set AWS_REGION, or put a region in the AWS profile."
-            )
+def _require_region(player: Player[Any, Any]) -> None:
+    on_bedrock = player.name.startswith(("bedrock:", "litellm:bedrock")) or player.identity.get("provider") == "bedrock"
+    if on_bedrock and "region" not in player.identity:
+        raise SandtableError(
+            f"{player.name} runs on Bedrock, and there is no AWS region. Nothing was run.\n"
+            f"  Give {setting('region')}, set AWS_REGION, or put a region in the AWS profile."
+        )
 
 
 def record_of(plan: Plan) -> RunRecord:
+    """What `run.json` says of how a plan's trials are made."""
     either = {**plan.caller.identity, **plan.agent.identity}
     effort = plan.agent.identity.get("effort")
     return RunRecord(agent=plan.agent.name, effort=effort, provider=either.get("provider"), region=either.get("region"))
 
 
-def lane_of(plan: Plan) -> str:
-    """Plans in one lane take turns: together they would share a rate limit, and spoil each other's latency."""
+def queue_of(plan: Plan) -> str:
+    """The name of the queue that a plan waits in.
+
+    Plans in one queue take turns: together they would share a rate limit, and spoil each other's latency.
+    """
     agent = plan.agent
-    if plan.caller.one_at_a_time or not (agent.models or "endpoint" in agent.identity):
+    is_remote = agent.models or "endpoint" in agent.identity
+    if plan.caller.one_at_a_time or not is_remote:
         return "this process"
-    host = re.match(r"litellm:[^/]*|[^:]*", agent.name)
-    return agent.identity.get("endpoint") or agent.identity.get("region") or (host[0] if host else agent.name)
+    if place := agent.identity.get("endpoint") or agent.identity.get("region"):
+        return place
+    if agent.name.startswith("litellm:"):
+        return agent.name.partition("/")[0]
+    return agent.name.partition(":")[0]

@@ -4,7 +4,6 @@ Its own files are always a whole run with no crash. A run is played in `unfinish
 place or becomes `crashed/`, where its retry is played. Whatever is replaced goes to `earlier/`.
 """
 
-import itertools
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,20 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sandtable_engine.runs import RunFolder, load_run
+from sandtable_engine.runs.storage.folder import unused_path
 from sandtable_spec import SandtableError
 from sandtable_spec.boards import RunRecord
 from sandtable_spec.files import load_file, write_text
 from sandtable_spec.results import Results
 
 RECORD_FILE = "run.json"
-UNFINISHED, CRASHED = "unfinished", "crashed"
+UNFINISHED = "unfinished"
+CRASHED = "crashed"
 _ATTEMPT = re.compile(rf"({UNFINISHED}|{CRASHED})(-\d+)?")
 
 OnSaved = Callable[[Results, Path], None]
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRun:
     """A run on disk, or why it cannot be read."""
 
     path: Path
@@ -34,10 +35,12 @@ class Stored:
     damage: str | None = None
 
     @classmethod
-    def at(cls, path: Path) -> "Stored":
+    def at(cls, path: Path) -> "StoredRun":
         file = path / RECORD_FILE
         try:
-            return cls(path, load_run(path), load_file(file, RunRecord) if file.exists() else None)
+            results = load_run(path)
+            record = load_file(file, RunRecord) if file.exists() else None
+            return cls(path, results, record)
         except SandtableError as error:
             return cls(path, damage=" ".join(str(error).split()))
 
@@ -55,23 +58,30 @@ def write_record(record: RunRecord, folder: Path) -> None:
 
 
 class ModelFolder:
+    """The folder of one row of a board, with its own results and its attempts."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @property
     def run_id(self) -> str | None:
-        """Of its own results, even if they are damaged. None if it has none."""
+        """The id of its own results, even if they are damaged. None if it has none."""
         folder = RunFolder(self.path)
-        return folder.run_id() if folder.holds_a_run else None
+        if not folder.holds_a_run:
+            return None
+        return folder.run_id()
 
-    def attempts(self) -> list[Stored]:
+    def attempts(self) -> list[StoredRun]:
         """The runs that did not end well, the unfinished before the crashed."""
-        paths = (path for path in sorted(self.path.glob("*")) if _ATTEMPT.fullmatch(path.name))
-        return sorted((Stored.at(path) for path in paths if RunFolder(path).holds_a_run), key=lambda run: run.crashed)
+        attempts = []
+        for path in sorted(self.path.glob("*")):
+            if _ATTEMPT.fullmatch(path.name) and RunFolder(path).holds_a_run:
+                attempts.append(StoredRun.at(path))
+        return sorted(attempts, key=lambda attempt: attempt.crashed)
 
     def begin(self, manifest: Results, record: RunRecord) -> Path:
         """Make the folder of a new run."""
-        with RunFolder(self._free(UNFINISHED)) as folder:
+        with RunFolder(unused_path(self.path / UNFINISHED)) as folder:
             write_record(record.replace(replaces=self.run_id), folder.path)
             folder.begin(manifest)
             return folder.path
@@ -85,26 +95,25 @@ class ModelFolder:
     def promote(self, attempt: Path, results: Results, record: RunRecord, on_saved: OnSaved) -> Path | None:
         """Make a run its own, and say where the one before went. A kill at any point leaves the new one whole."""
         with RunFolder(self.path) as folder:
-            shelf = folder.archive()
+            archive = folder.archive()
             write_record(record, self.path)
             folder.save(results)
             on_saved(results, self.path)
         self.clear(attempt, keep=False)
-        return shelf
+        return archive
 
     def mark_crashed(self, attempt: Path, record: RunRecord) -> Path:
+        """Rename an attempt's folder to say that it crashed, and return its new path."""
         write_record(record, attempt)
-        return attempt if attempt.name.startswith(CRASHED) else attempt.rename(self._free(CRASHED))
+        if attempt.name.startswith(CRASHED):
+            return attempt
+        return attempt.rename(unused_path(self.path / CRASHED))
 
     def clear(self, attempt: Path, *, keep: bool) -> Path | None:
         """Remove an attempt's folder. With `keep` its run goes to `earlier/`, and this says where."""
         with RunFolder(attempt) as folder:
-            shelf = folder.archive(under=self.path) if keep else None
+            archive = folder.archive(under=self.path) if keep else None
             folder.discard()
         with suppress(OSError):  # a file that the user put there keeps the folder
             attempt.rmdir()
-        return shelf
-
-    def _free(self, name: str) -> Path:
-        paths = (self.path / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-        return next(path for path in paths if not path.exists())
+        return archive

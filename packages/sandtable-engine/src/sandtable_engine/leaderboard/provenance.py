@@ -12,10 +12,17 @@ _PLACE_IN_A_CLONE = ("packages", "sandtable-engine", "src", "sandtable_engine", 
 
 
 def this_build() -> Build:
-    """An installed copy has no commit, even if it lies inside somebody's repository."""
-    here, release = Path(__file__).resolve().parent, Build(version=__version__)
+    """The version of sandtable that is running, with its commit if it runs from a clone.
+
+    An installed copy has no commit, even if it lies inside somebody's repository.
+    """
+    release = Build(version=__version__)
+    here = Path(__file__).resolve().parent
     depth = len(_PLACE_IN_A_CLONE)
-    if here.parts[-depth:] != _PLACE_IN_A_CLONE or not (clone := here.parents[depth - 1]).joinpath(".git").exists():
+    if here.parts[-depth:] != _PLACE_IN_A_CLONE:
+        return release
+    clone = here.parents[depth - 1]
+    if not (clone / ".git").exists():
         return release
     try:
         commit = _git(clone, "rev-parse", "HEAD")
@@ -36,9 +43,15 @@ def _git(clone: Path, *arguments: str) -> str:
 
 
 def prices_used(file: Path) -> PricesUsed:
-    """A board gets published, so the file is named without any folder above the current one, or the home folder's."""
-    full, here = file.parent.resolve() / file.name, Path.cwd().resolve()
+    """The name and hash of a price file, as a board records them.
+
+    A board gets published, so the name shows no folder above the current one, and not the home folder.
+    """
+    full = file.parent.resolve() / file.name
+    here = Path.cwd().resolve()
     home = Path.home().resolve()
     through_home = here in home.parents and home in full.parents
-    shown = full.relative_to(here).as_posix() if here in full.parents and not through_home else file.name
+    shown = file.name
+    if here in full.parents and not through_home:
+        shown = full.relative_to(here).as_posix()
     return PricesUsed(file=shown, sha256=hashlib.sha256(file.read_bytes()).hexdigest())

@@ -10,10 +10,19 @@ from sandtable_spec.results import Results
 
 def scored_row(row: BoardRow, results: Results) -> BoardRow:
     """The row with the figures of a whole run."""
-    usage, trials = results.usage, results.graded
+    usage = results.usage
+    trials = results.graded
     # An HTTP or Python agent that reports no usage may well pay for a model of its own.
     cost_is_known = bool(usage.agent) or row.agent in ("noop", "reference") or row.agent.startswith("scripted:")
-    agents, total = (usage.cost_of("agent"), usage.cost_usd) if cost_is_known else (None, None)
+    agent_cost = None
+    total_cost = None
+    if cost_is_known:
+        agent_cost = usage.cost_of("agent")
+        total_cost = usage.cost_usd
+    top_failure = None
+    if results.failure_modes:
+        commonest = results.failure_modes[0]
+        top_failure = TopFailure(id=commonest.id, count=commonest.count)
     return row.replace(
         report=f"{row.folder}/report.html",
         pass_hat_k=results.score,
@@ -22,22 +31,33 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
         pass_hat1_interval=results.pass_hat_interval.get("1"),
         trials=trials,
         violations=sum(len(trial.violations) for trial in results.trials()),
-        top_failure=next((TopFailure(id=mode.id, count=mode.count) for mode in results.failure_modes), None),
+        top_failure=top_failure,
         critical_failed=[task.id for task in results.tasks if task.critical and task.passes < task.graded],
         soft=results.soft,
-        agent_cost_per_trial_usd=None if agents is None else round(agents / trials, 12),
-        cost_usd=total,
-        cost_per_trial_usd=None if total is None else round(total / trials, 12),
+        agent_cost_per_trial_usd=_per_trial(agent_cost, trials),
+        cost_usd=total_cost,
+        cost_per_trial_usd=_per_trial(total_cost, trials),
         agent_turn_p95_ms=results.latency.agent_turn_p95_ms,
         passes={task.id: task.passes for task in results.tasks},
     )
 
 
+def _per_trial(usd: float | None, trials: int) -> float | None:
+    if usd is None:
+        return None
+    return round(usd / trials, 12)
+
+
 def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
-    """Best first, and errors last. Rows with the same scores share a rank, and keep the order that they came in."""
+    """The rows with their ranks, best first and errors last.
+
+    Rows with the same scores share a rank, and keep the order that they came in.
+    """
     scored = sorted((row for row in rows if row.error is None), key=lambda row: _standing(row, k))
     standings = [_standing(row, k) for row in scored]
-    best, worst = [1] * len(scored), [len(scored)] * len(scored)
+    # Each row's range of ranks starts as the whole board, and narrows with every row that is clearly above or below.
+    best = [1] * len(scored)
+    worst = [len(scored)] * len(scored)
     for above, below in combinations(range(len(scored)), 2):
         if _is_clearly_above(scored[above], scored[below], k):
             best[below] += 1
@@ -59,5 +79,5 @@ def _is_clearly_above(above: BoardRow, below: BoardRow, k: int) -> bool:
     if bool(above.critical_failed) != bool(below.critical_failed):
         return True
     # A task's pass^k is 0 or 1, as if it had one trial.
-    gains = [(passes == k) - (below.passes[task] == k) for task, passes in above.passes.items()]
+    gains = [int(passes == k) - int(below.passes[task] == k) for task, passes in above.passes.items()]
     return paired_difference(gains, 1).verdict == "better"

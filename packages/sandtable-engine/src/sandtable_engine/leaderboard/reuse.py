@@ -13,16 +13,20 @@ _IN_THE_RECORD = ("effort", "provider", "region")
 def mismatches(
     stored: Results, record: RunRecord | None, planned: Results, wanted: RunRecord, *, whole: bool = True
 ) -> list[str]:
-    """Every reason against it; none if they match. Unless `whole`, trials may be missing or have crashed.
+    """Every reason why stored trials cannot stand in for planned ones; none if they can.
 
+    Unless `whole`, trials may be missing or have crashed.
     Grading and prices are no reason, since both are brought up to date without a model.
     """
-    reasons = _against_record(record, wanted) if record else ["they have no run.json, which says how they were made"]
+    if record:
+        reasons = _against_record(record, wanted)
+    else:
+        reasons = ["they have no run.json, which says how they were made"]
     if stored.k != planned.k:
         reasons.append(f"they are for k={stored.k}, not k={planned.k}")
-    if record and record.agent and stored.agent == planned.agent != record.agent:
+    if record and record.agent and stored.agent == planned.agent and record.agent != planned.agent:
         reasons.append(f"their run.json names the agent {record.agent}, not {planned.agent}")
-    reasons += setup_differences(_less_the_record(stored), _less_the_record(planned))
+    reasons += setup_differences(_without_recorded_keys(stored), _without_recorded_keys(planned))
     reasons += _against_inputs(stored, planned)
     if whole:
         outcomes = [outcome for task in stored.tasks for outcome in task.trials.outcomes]
@@ -33,18 +37,20 @@ def mismatches(
     return reasons
 
 
-def same_round(stored: Results, planned: Results) -> bool:
-    """The same tasks, k and caller: one is a retry of the other, though the agent may have been mended since."""
-    same_names = (stored.domain, stored.k, stored.user) == (planned.domain, planned.k, planned.user)
-    return same_names and not other_tasks(stored, planned)
+def is_retry_of(run: Results, earlier: Results) -> bool:
+    """Whether two runs have the same tasks, k and caller. The agent may have been mended in between."""
+    same_names = (run.domain, run.k, run.user) == (earlier.domain, earlier.k, earlier.user)
+    return same_names and not other_tasks(earlier, run)
 
 
 def _against_record(record: RunRecord, wanted: RunRecord) -> list[str]:
     reasons = []
-    if wanted.effort and (effort := record.effort or USUAL_EFFORT) != wanted.effort:
+    effort = record.effort or USUAL_EFFORT
+    if wanted.effort and effort != wanted.effort:
         reasons.append(f"they ran at effort {effort}, not {wanted.effort}")
     for name, where in (("provider", "on"), ("region", "in")):
-        then, now = getattr(record, name), getattr(wanted, name)
+        then = getattr(record, name)
+        now = getattr(wanted, name)
         if now and not then:
             reasons.append(f"their run.json has no {name}, so they may not have run {where} {now}")
         elif now and then != now:
@@ -58,10 +64,13 @@ def _against_inputs(stored: Results, planned: Results) -> list[str]:
     parts = changed_inputs((task for task in stored.tasks if task.input_parts), planned)
     if parts:
         return [*tasks, f"their inputs differ: {', '.join(parts)}"]
-    return tasks or ([] if stored.inputs == planned.inputs else ["their inputs differ from today's"])
+    if not tasks and stored.inputs != planned.inputs:
+        return ["their inputs differ from today's"]
+    return tasks
 
 
-def _less_the_record(results: Results) -> Results:
+def _without_recorded_keys(results: Results) -> Results:
+    """The results without the settings that `run.json` holds, so that no difference is reported twice."""
     players = {
         side: {name: value for name, value in identity.items() if name not in _IN_THE_RECORD}
         for side, identity in results.setup.players.items()

@@ -8,13 +8,14 @@ from sandtable_engine.models.messages import (
     Stop,
     ToolOutput,
     ToolOutputs,
+    ToolRequest,
     UserText,
     spoken,
 )
 from sandtable_engine.models.model import EFFORTS, ErrorKind, Model, ModelOptions, Role, TransientError
 from sandtable_engine.models.retry import OnUsage, ask
 from sandtable_engine.models.structured import ask_json, most_tokens
-from sandtable_engine.models.urls import public_url, url_secrets
+from sandtable_engine.redaction import public_url, url_secrets
 
 __all__ = [
     "EFFORTS",
@@ -30,6 +31,7 @@ __all__ = [
     "Stop",
     "ToolOutput",
     "ToolOutputs",
+    "ToolRequest",
     "TransientError",
     "UserText",
     "ask",

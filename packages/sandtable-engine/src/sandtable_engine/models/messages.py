@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from sandtable_engine.trial.protocols import ToolRequest
 from sandtable_spec.results import Tokens
 
 Stop = Literal["end", "cut_off", "refused", "context_overflow", "malformed"]
@@ -18,6 +17,8 @@ _REASONING_END = re.compile(r"</think>", re.IGNORECASE)
 
 
 class UserText(NamedTuple):
+    """Words that are said to the model."""
+
     text: str
 
 
@@ -27,7 +28,17 @@ class AssistantText(NamedTuple):
     text: str
 
 
+class ToolRequest(NamedTuple):
+    """A call that an agent asks for. `arguments` is an object, or the JSON text of one as a model wrote it."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
 class ToolOutput(NamedTuple):
+    """The result of one call, under the id of its request."""
+
     id: str
     content: str
     is_error: bool = False
@@ -53,6 +64,12 @@ class Reply:
     """The provider's own words on a refusal or an overflow."""
     raw: Any = field(default=None, repr=False)
     """The provider's form of this turn, with its signed reasoning."""
+
+    def explain(self, problem: str) -> str:
+        """A sentence that states a problem with this reply, with the provider's own words if it gave any."""
+        if self.detail:
+            return f"{problem}: {self.detail}"
+        return f"{problem}."
 
 
 Message = UserText | AssistantText | Reply | ToolOutputs
@@ -82,6 +99,7 @@ class Request:
 def spoken(text: str) -> str:
     """A model's text without the reasoning that some write inline."""
     if "<" in text:
+        text = _REASONING.sub("", text)
         # Some chat templates write the opening tag themselves, so only the closing one arrives.
-        text = _REASONING_END.split(_REASONING.sub("", text))[-1]
+        text = _REASONING_END.split(text)[-1]
     return text.strip()

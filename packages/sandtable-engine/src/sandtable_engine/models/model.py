@@ -15,17 +15,17 @@ ErrorKind = Literal["limited", "unavailable", "failed", "timeout"]
 
 
 class TransientError(PlayError):
-    """The same request may work later. `ask` decides whether, and when, to send it again."""
+    """An error after which the same request may work. `ask` decides whether, and when, to send it again."""
 
-    def __init__(self, message: str, trouble: ErrorKind = "failed", retry_after: float | None = None) -> None:
+    def __init__(self, message: str, kind: ErrorKind = "failed", retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.trouble = trouble
+        self.kind = kind
         self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """How to reach a model. Each provider reads the fields that concern it."""
+    """The settings by which a model is reached. Each provider reads the fields that concern it."""
 
     role: Role = "agent"
     """Picks the model and the effort of a bare `claude`."""
@@ -46,7 +46,10 @@ class ModelOptions:
 
 @runtime_checkable
 class Model(Protocol):
-    """Making one needs no credentials and opens no connection. Call it through `ask`."""
+    """A language model, whichever provider serves it. Call it through `ask`, which retries.
+
+    Making one needs no credentials and opens no connection.
+    """
 
     @property
     def name(self) -> str:

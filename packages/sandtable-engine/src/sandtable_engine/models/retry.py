@@ -17,11 +17,14 @@ OnUsage = Callable[[str, Tokens], None]
 
 @dataclass(frozen=True)
 class RetryPolicy:
-    """How long to bear with an endpoint that answers nobody. Longer once it has answered: money is on the table."""
+    """The limits on retrying after one kind of error."""
 
     seconds_at_first: float
+    """How long an endpoint may fail every request, if it has never answered."""
     seconds: float
+    """The same once it has answered. This is longer, because giving up then wastes conversations that are paid for."""
     longest_wait: float
+    """The most seconds between two tries."""
     most_tries: int = 1000
 
 
@@ -55,8 +58,12 @@ class _Endpoint:
         while (left := self.closed_until - monotonic()) > 0:
             await asyncio.sleep(left)
 
+    def close_for(self, seconds: float) -> None:
+        self.closed_until = max(self.closed_until, monotonic() + seconds)
+
     def answered(self) -> None:
-        self.failing_since, self.has_answered = None, True
+        self.failing_since = None
+        self.has_answered = True
 
     def seems_down(self, policy: RetryPolicy) -> bool:
         """Note a failure, and say whether there has been nothing else for too long."""
@@ -71,50 +78,56 @@ _endpoints: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, _Endpoint]] =
 
 
 async def ask(model: Model, request: Request, on_usage: OnUsage) -> Reply:
-    """The model's reply. `on_usage(model.name, tokens)` hears of every answer, discarded ones too.
+    """Send a request, retrying where that may help, and return the model's reply.
 
+    `on_usage(model.name, tokens)` is called for every answer, discarded ones too.
     Raises FatalError if no other trial could do better, else PlayError. Look at `Reply.stop` for the rest.
     """
     for _ in range(MALFORMED_TRIES):
-        reply = await _persist(model, request)
+        reply = await _complete_with_retries(model, request)
         on_usage(model.name, reply.tokens)
         if reply.stop != "malformed":
             break
     return reply
 
 
-async def _persist(model: Model, request: Request) -> Reply:
-    endpoint = _endpoints.setdefault(asyncio.get_running_loop(), {}).setdefault(model.endpoint, _Endpoint())
+async def _complete_with_retries(model: Model, request: Request) -> Reply:
+    endpoints = _endpoints.setdefault(asyncio.get_running_loop(), {})
+    endpoint = endpoints.setdefault(model.endpoint, _Endpoint())
     started = monotonic()
-    troubles: list[ErrorKind] = []
+    failures: list[ErrorKind] = []
     while True:
         await endpoint.wait_until_open()
         try:
             reply = await model.complete(request)
         except TransientError as error:
-            troubles.append(error.trouble)
-            _give_up_if_hopeless(error, endpoint, troubles, monotonic() - started)
-            await asyncio.sleep(_plan_wait(error, endpoint, len(troubles)))
+            failures.append(error.kind)
+            _give_up_if_hopeless(error, endpoint, failures, monotonic() - started)
+            await asyncio.sleep(_plan_wait(error, endpoint, len(failures)))
         else:
             endpoint.answered()
             return reply
 
 
-def _give_up_if_hopeless(error: TransientError, endpoint: _Endpoint, troubles: list[ErrorKind], spent: float) -> None:
-    if (error.retry_after or 0) > LONGEST_RETRY_AFTER:
+def _give_up_if_hopeless(error: TransientError, endpoint: _Endpoint, failures: list[ErrorKind], elapsed: float) -> None:
+    if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
         raise FatalError(f"{error}\n  It asks for a wait of {error.retry_after:.0f} s. Resume after that.") from None
-    policy, tries = RETRY_POLICY[error.trouble], troubles.count(error.trouble)
-    down = endpoint.seems_down(policy) and tries >= FEWEST_TRIES
-    if down or tries >= policy.most_tries or spent > CALL_DEADLINE:
-        message = f"{error} (gave up after {len(troubles)} tries)"
-        if down and error.trouble == "limited":
+    policy = RETRY_POLICY[error.kind]
+    tries = failures.count(error.kind)
+    is_down = endpoint.seems_down(policy) and tries >= FEWEST_TRIES
+    if is_down or tries >= policy.most_tries or elapsed > CALL_DEADLINE:
+        message = f"{error} (gave up after {len(failures)} tries)"
+        if is_down and error.kind == "limited":
             raise FatalError(f"{message}\n  The limit let no request through. Resume later.") from None
         raise PlayError(message) from None
 
 
 def _plan_wait(error: TransientError, endpoint: _Endpoint, tries: int) -> float:
     """Seconds for this call to wait. Closes the endpoint to the others too, if it asked for that."""
-    backoff = min(FIRST_WAIT * 2.0 ** min(tries - 1, 20), RETRY_POLICY[error.trouble].longest_wait)
-    shared = error.retry_after or (backoff if error.trouble == "limited" and backoff >= SHARED_FROM else 0)
-    endpoint.closed_until = max(endpoint.closed_until, monotonic() + shared)
+    doublings = min(tries - 1, 20)
+    backoff = min(FIRST_WAIT * 2.0**doublings, RETRY_POLICY[error.kind].longest_wait)
+    if error.retry_after:
+        endpoint.close_for(error.retry_after)
+    elif error.kind == "limited" and backoff >= SHARED_FROM:
+        endpoint.close_for(backoff)
     return backoff * _jitter.uniform(0.5, 1)

@@ -32,7 +32,7 @@ _NOT_WORTH_REPEATING = {
 async def ask_json(
     model: Model, request: Request, on_usage: OnUsage, parse: Callable[[Any], T] = lambda data: data
 ) -> T:
-    """`parse` of the JSON that the model gives for `request.schema`. Raises PlayError if it gives none.
+    """Ask for JSON that fits `request.schema`, and return what `parse` makes of it. Raises PlayError if none comes.
 
     If the answer is not JSON, or `parse` raises ValueError, the model is told why and asked once more.
     """
@@ -40,7 +40,7 @@ async def ask_json(
     for _ in range(2):
         reply = await ask(model, request, on_usage)
         if why := _NOT_WORTH_REPEATING.get(reply.stop):
-            raise PlayError(f"{model.spec} {why}" + (f": {reply.detail}" if reply.detail else "."))
+            raise PlayError(reply.explain(f"{model.spec} {why}"))
         try:
             return parse(_json_in(reply.text))
         except ValueError as error:
@@ -51,7 +51,8 @@ async def ask_json(
 
 def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
     """The most that `ask_json` can use, given `max_tokens`: an answer of full length that is unusable, and one more."""
-    texts = [request.system, json.dumps(request.schema), *(getattr(each, "text", "") for each in request.messages)]
+    texts = [request.system, json.dumps(request.schema)]
+    texts.extend(getattr(message, "text", "") for message in request.messages)
     prompt = (sum(len(text.encode()) for text in texts) + more_bytes) // _BYTES_PER_TOKEN
     answer = request.max_tokens or 0
     return Tokens(calls=2, input=2 * prompt + answer + 1000, output=2 * answer)
@@ -60,9 +61,12 @@ def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
 def _json_in(text: str) -> Any:
     """Servers that do not enforce a schema let the model wrap its JSON in a code fence or in prose."""
     text = _SURROGATE_ESCAPE.sub(lambda found: found[1] or "\ufffd", text)
+    candidates = [text]
     fenced = _FENCED.findall(text)
-    # Of two fenced answers, nothing says which one is meant.
-    for candidate in [text, *(fenced if len(fenced) == 1 else []), text[text.find("{") : text.rfind("}") + 1]]:
+    if len(fenced) == 1:  # of two fenced answers, nothing says which one is meant
+        candidates.append(fenced[0])
+    candidates.append(text[text.find("{") : text.rfind("}") + 1])
+    for candidate in candidates:
         with suppress(ValueError):
             return from_json(candidate, allow_inf_nan=False)
     raise ValueError(f"it is not JSON: {shorten(text)!r}")

@@ -1,14 +1,15 @@
 """Who plays each side: naming an agent, a caller or a model, and what an adapter needs to offer one."""
 
-from sandtable_engine.players.hosting import AgentFactory, is_agent_class, python_agent
-from sandtable_engine.players.options import Options
-from sandtable_engine.players.own_thread import OwnThread
-from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
-from sandtable_engine.players.resolving import CallerOnly, resolve_agent, resolve_caller, resolve_model
+from sandtable_engine.concurrency import OwnThread
+from sandtable_engine.players.player import AgentPlayer, CallerOnly, CallerPlayer, Options, Player
+from sandtable_engine.players.python_players import AgentFactory, is_agent_class, python_agent
+from sandtable_engine.players.resolving import AgentLike, CallerLike, resolve_agent, resolve_caller, resolve_model
 
 __all__ = [
     "AgentFactory",
+    "AgentLike",
     "AgentPlayer",
+    "CallerLike",
     "CallerOnly",
     "CallerPlayer",
     "Options",

@@ -1,4 +1,4 @@
-"""The players that need no model: the floor, the ceiling and the scripted caller."""
+"""The players that need no model: the noop agent, the reference agent and the scripted caller."""
 
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
@@ -31,7 +31,9 @@ class _Reference:
                 spoke = True
             else:
                 break
-        return "" if spoke or self._trial.ended else "Understood."
+        if spoke or self._trial.ended:
+            return ""
+        return "Understood."
 
 
 class _ScriptedCaller:
@@ -43,12 +45,15 @@ class _ScriptedCaller:
 
 
 def noop(name: str = "", options: object = None) -> AgentPlayer:
+    """The agent that calls no tool and declines everything. No task should pass with it."""
     return Player("noop", _Noop)
 
 
 def reference(name: str = "", options: object = None) -> AgentPlayer:
+    """The agent that plays each task's reference. Every task should pass with it."""
     return Player("reference", _Reference)
 
 
 def scripted_caller() -> CallerPlayer:
+    """The caller that says the task's script, line by line, and then hangs up."""
     return Player("scripted", _ScriptedCaller)

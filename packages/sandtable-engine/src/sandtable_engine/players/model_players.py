@@ -16,15 +16,15 @@ from sandtable_engine.models import (
     ask,
     spoken,
 )
-from sandtable_engine.players.options import Options
-from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Player
+from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Options, Player
 from sandtable_engine.trial import OUT_OF_ROUNDS, Agent, Answered, CallerBrief, Step, TrialHandle
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import setting
 
 _TRIES = 3
 _NUDGE = "(Nothing came through. Please say your next line.)"
-_LINE_OPENS = "(The call has been picked up. You speak first.)"
-_DEAD_ENDS = {
+_SPEAK_FIRST = "(The call has been picked up. You speak first.)"
+_FAILED_STOPS = {
     "context_overflow": "overflowed its context",
     "refused": "was refused by its provider's filter",
     "malformed": "kept giving answers that its provider could not read",
@@ -32,38 +32,54 @@ _DEAD_ENDS = {
 
 
 def model_agent(model: Model, options: Options) -> AgentPlayer:
+    """A player for a model as the agent. It is given the domain's prompt and tools."""
     if options.system_prompt is not None and not options.system_prompt.strip():
-        raise SandtableError("The system prompt is empty. Write one in its file, or leave out --system-prompt.")
+        raise SandtableError(
+            f"The system prompt is empty. Write one in its file, or leave out {setting('system_prompt')}."
+        )
 
     def build(trial: TrialHandle) -> Agent:
         prompt = trial.prompt(without_policy=options.without_policy, template=options.system_prompt)
         return _ModelAgent(model, trial, prompt)
 
-    name = f"{model.spec} (without policy)" if options.without_policy else model.spec
-    return replace(
-        _played_by(model, name, build), system_prompt=options.system_prompt, without_policy=options.without_policy
-    )
+    name = model.spec
+    if options.without_policy:
+        name += " (without policy)"
+    player = _played_by(model, name, build)
+    return replace(player, system_prompt=options.system_prompt, without_policy=options.without_policy)
 
 
 def model_caller(model: Model) -> CallerPlayer:
+    """A player for a model as the caller."""
     return _played_by(model, model.spec, lambda brief: _ModelCaller(model, brief))
 
 
 def _played_by(model: Model, name: str, build: Callable[[Given], Built]) -> Player[Given, Built]:
-    return Player(name, build, model.identity, [model.name], model.secrets, model.check, model.aclose)
+    return Player(
+        name,
+        build,
+        identity=model.identity,
+        models=[model.name],
+        secrets=model.secrets,
+        check=model.check,
+        close=model.aclose,
+    )
 
 
 async def _next_reply(model: Model, request: Request, on_usage: OnUsage, failure: type[Exception]) -> Reply | None:
     """The model's next reply with anything in it, added to the request. None if it stays silent though nudged."""
-    for tried in range(_TRIES):
-        if tried:
+    for attempt in range(_TRIES):
+        if attempt > 0:
             request.messages.append(UserText(_NUDGE))
         reply = await ask(model, request, on_usage)
-        if why := _DEAD_ENDS.get(reply.stop):
-            raise failure(f"{model.spec} {why}" + (f": {reply.detail}" if reply.detail else "."))
-        # Calls that were never offered get no results, and a provider refuses a history with those missing.
+        if why := _FAILED_STOPS.get(reply.stop):
+            raise failure(reply.explain(f"{model.spec} {why}"))
         if spoken(reply.text) or (reply.calls and request.tools):
-            request.messages.append(reply if request.tools or not reply.calls else AssistantText(reply.text))
+            if reply.calls and not request.tools:
+                # Calls that were never offered get no results, and a provider refuses a history with those missing.
+                request.messages.append(AssistantText(reply.text))
+            else:
+                request.messages.append(reply)
             return reply
     return None
 
@@ -92,7 +108,8 @@ class _ModelAgent:
                 return Step("")  # it said its piece beside its calls, and has nothing to add
             raise AgentFailure(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
         text = spoken(reply.text)
-        self._spoke_this_turn |= bool(text)
+        if text:
+            self._spoke_this_turn = True
         return Step(text, reply.calls)
 
     def _answered(self, answered: Answered) -> None:
@@ -101,7 +118,7 @@ class _ModelAgent:
 
 
 class _ModelCaller:
-    """Sees the call in a mirror: the agent's words are its user messages."""
+    """A model as the caller. The roles are swapped for it: the agent's words are its user messages."""
 
     def __init__(self, model: Model, brief: CallerBrief) -> None:
         self._model = model
@@ -109,8 +126,9 @@ class _ModelCaller:
         self._request = Request(brief.prompt)
 
     async def speak(self, heard: str | None) -> str:
-        messages, opening = self._request.messages, self._brief.opening
-        messages.append(UserText(heard or _LINE_OPENS))
+        messages = self._request.messages
+        opening = self._brief.opening
+        messages.append(UserText(heard or _SPEAK_FIRST))
         if opening and len(messages) == 1:
             messages.append(AssistantText(opening))
             return opening

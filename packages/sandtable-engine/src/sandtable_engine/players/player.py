@@ -1,14 +1,33 @@
-"""A side of the conversation, ready to be built for each trial."""
+"""What an adapter is given, and what it makes: a side of the conversation, ready to be built for each trial."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Generic, TypeVar
 
+from sandtable_engine.models import ModelOptions
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import Agent, Caller, CallerBrief
 
 Given = TypeVar("Given")
 Built = TypeVar("Built")
+
+
+@dataclass(frozen=True)
+class Options(ModelOptions):
+    """The settings of one side: all that an adapter is told besides the name after its prefix.
+
+    The engine sets `role`, and keeps the settings that are only the agent's from the other roles.
+    """
+
+    domain_folder: Path | None = None
+    """Where `scripted:` looks for agents.py."""
+    headers: Sequence[str] = field(default=(), repr=False)
+    """Each as it was typed: `Name: value`."""
+    agent_version: str | None = None
+    system_prompt: str | None = None
+    """The text of the user's own prompt template."""
+    without_policy: bool = False
 
 
 async def _nothing() -> None:
@@ -17,7 +36,10 @@ async def _nothing() -> None:
 
 @dataclass(frozen=True)
 class Player(Generic[Given, Built]):
-    """Making one needs no credentials and opens no connection, so a dry run can do it."""
+    """An agent or a caller: its name, and how to build it for each trial.
+
+    Making one needs no credentials and opens no connection, so a dry run can do it.
+    """
 
     name: str
     """As results record it: the full name, with no secret and no home path."""
@@ -41,3 +63,7 @@ class Player(Generic[Given, Built]):
 
 AgentPlayer = Player[TrialHandle, Agent]
 CallerPlayer = Player[CallerBrief, Caller]
+
+
+class CallerOnly(Player[CallerBrief, Caller]):
+    """A player that an adapter offers as a caller. Any other `Player` from an adapter is taken for an agent."""

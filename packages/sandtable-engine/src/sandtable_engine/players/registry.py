@@ -11,8 +11,7 @@ from typing import Any
 
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.models import Model
-from sandtable_engine.players.options import Options
-from sandtable_engine.players.player import Player
+from sandtable_engine.players.player import Options, Player
 from sandtable_engine.redaction import redact
 from sandtable_spec import SandtableError
 from sandtable_spec.installation import install_advice
@@ -34,11 +33,11 @@ _BARE = ("noop", "reference", "human")
 
 
 def adapt(spec: str, options: Options) -> Model | Player[Any, Any]:
-    """What the spec's adapter makes of it, for `options.role`."""
+    """The model or player that a spec names, as its adapter makes it for `options.role`."""
     installed = {entry.name: entry for entry in entry_points(group=GROUP)}
     prefix, name = _split(spec.strip(), options, installed)
     if prefix not in installed:
-        raise SandtableError(_unknown(prefix, name, options, installed))
+        raise SandtableError(_unknown_adapter(prefix, name, options, installed))
     if name and prefix in _BARE:
         raise SandtableError(f'"{prefix}" takes nothing after it, so "{spec}" names no {options.role}.')
     try:
@@ -53,20 +52,28 @@ def adapt(spec: str, options: Options) -> Model | Player[Any, Any]:
 
 
 def forms_of(role: str) -> str:
-    return f"The {role} can be {_FORMS.get(role, f'a Claude model id, {_MODELS}')}."
+    """A sentence that lists the ways to name someone for this role."""
+    forms = _FORMS.get(role, f"a Claude model id, {_MODELS}")
+    return f"The {role} can be {forms}."
 
 
 def _split(spec: str, options: Options, installed: dict[str, EntryPoint]) -> tuple[str, str]:
+    """The adapter's prefix, which a spec may leave implied, and the name to give that adapter."""
     prefix, colon, name = spec.partition(":")
     if _URL.match(spec):
         return "http", spec
     for spelling in (prefix, prefix.lower()):
         if spelling in installed or spelling in _FROM_ADAPTERS:
             return spelling, name.strip()
-    if options.role not in _FORMS:
+    if options.role in ("agent", "caller"):
+        if _PYTHON_FILE.fullmatch(spec) or _names_a_module(spec):
+            return "python", spec
+    else:
         # A Bedrock id has a colon of its own: anthropic.claude-…-v1:0.
-        return ("claude", spec) if spec and (not colon or "." in prefix or prefix == "arn") else (prefix, name)
-    return ("python", spec) if _PYTHON_FILE.fullmatch(spec) or _names_a_module(spec) else (prefix, name)
+        is_model_id = not colon or "." in prefix or prefix == "arn"
+        if spec and is_model_id:
+            return "claude", spec
+    return prefix, name
 
 
 def _names_a_module(spec: str) -> bool:
@@ -80,22 +87,33 @@ def _names_a_module(spec: str) -> bool:
     return find_spec(top) is not None
 
 
-def _unknown(prefix: str, name: str, options: Options, installed: dict[str, EntryPoint]) -> str:
+def _unknown_adapter(prefix: str, name: str, options: Options, installed: dict[str, EntryPoint]) -> str:
     if prefix in _FROM_ADAPTERS:
         advice = install_advice("./packages/sandtable-adapters", where=", from a clone of its repository")
         return f'The "{prefix}" adapter is in sandtable-adapters, which is not installed.\n  {advice}'
     spec = f"{prefix}:{name}" if name else prefix
-    if prefix == "anthropic" or prefix.startswith("claude-"):
-        meant = f"claude:{name or prefix}"
-    elif prefix.startswith("gpt-"):
-        meant = f"openai:{spec}"
-    else:
-        close = nearest(prefix, installed.keys() - set(_BARE if name else ()))
-        meant = close + spec.removeprefix(prefix) if close else ""
-    # Whatever follows an unknown prefix may be a URL with a password in it.
-    lines = [f'Unknown {options.role} "{redact(spec.partition("?")[0])}".']
-    lines[0] += f' Did you mean "{redact(meant.partition("?")[0])}"?' if meant else ""
-    lines.append(forms_of(options.role))
+    headline = f'Unknown {options.role} "{_without_secrets(spec)}".'
+    if meant := _probably_meant(spec, prefix, name, installed):
+        headline += f' Did you mean "{_without_secrets(meant)}"?'
+    lines = [headline, forms_of(options.role)]
     if others := sorted(installed.keys() - {*_FROM_ADAPTERS, *_BARE}):
         lines.append(f"Also installed: {', '.join(others)}.")
     return "\n  ".join(lines)
+
+
+def _probably_meant(spec: str, prefix: str, name: str, installed: dict[str, EntryPoint]) -> str | None:
+    if prefix == "anthropic" or prefix.startswith("claude-"):
+        return f"claude:{name or prefix}"
+    if prefix.startswith("gpt-"):
+        return f"openai:{spec}"
+    candidates = set(installed)
+    if name:
+        candidates -= set(_BARE)
+    if close := nearest(prefix, candidates):
+        return close + spec.removeprefix(prefix)
+    return None
+
+
+def _without_secrets(spec: str) -> str:
+    """Whatever follows an unknown prefix may be a URL with a password or a key in it."""
+    return redact(spec.partition("?")[0])

@@ -1,65 +1,78 @@
-"""Turning what the user named into an agent, a caller or a model, and refusing flags that it would ignore."""
+"""Turning what the user named into an agent, a caller or a model, and refusing settings that it would ignore."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from sandtable_engine.models import Model, Role
 from sandtable_engine.players.builtin import scripted_caller
-from sandtable_engine.players.hosting import AgentFactory, python_agent
 from sandtable_engine.players.model_players import model_agent, model_caller
-from sandtable_engine.players.options import Options
-from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
+from sandtable_engine.players.player import AgentPlayer, CallerOnly, CallerPlayer, Options, Player
+from sandtable_engine.players.python_players import Factory, python_agent, python_caller
 from sandtable_engine.players.registry import adapt, forms_of
-from sandtable_engine.trial import Caller, CallerBrief
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import setting
+
+AgentLike = str | Factory | AgentPlayer | Model
+"""Any way to give an agent: a name, a class or a factory, a player, or a model."""
+CallerLike = str | Factory | CallerPlayer | Model
+"""The same for a caller."""
 
 
-class CallerOnly(Player[CallerBrief, Caller]):
-    """What an adapter returns for a caller. Any other `Player` from an adapter is taken for an agent."""
-
-
-def resolve_agent(agent: str | AgentFactory | AgentPlayer | Model, options: Options | None = None) -> AgentPlayer:
-    """From a spec, a class or a factory. Needs no credentials and opens no connection."""
+def resolve_agent(agent: AgentLike, options: Options | None = None) -> AgentPlayer:
+    """The player for an agent, however it was given. Needs no credentials and opens no connection."""
     options = replace(options or Options(), role="agent")
-    if isinstance(agent, str) and agent.strip() == "scripted":
-        raise SandtableError('"scripted" alone is a caller. As the agent, name one of the domain\'s: scripted:<name>')
-    made = adapt(agent, options) if isinstance(agent, str) else agent
-    if isinstance(made, CallerOnly):
-        raise SandtableError(f"{made.name} can only be the caller.\n  {forms_of('agent')}")
-    if isinstance(made, Player):
-        player: AgentPlayer = made
-    elif isinstance(made, Model):
-        player = model_agent(made, options)
+    if isinstance(agent, str):
+        if agent.strip() == "scripted":
+            raise SandtableError(
+                '"scripted" alone is a caller. As the agent, name one of the domain\'s: scripted:<name>'
+            )
+        agent = adapt(agent, options)
+    if isinstance(agent, CallerOnly):
+        raise SandtableError(f"{agent.name} can only be the caller.\n  {forms_of('agent')}")
+    if isinstance(agent, Player):
+        player: AgentPlayer = agent
+    elif isinstance(agent, Model):
+        player = model_agent(agent, options)
     else:
-        player = python_agent(made, timeout=options.timeout)
+        player = python_agent(agent, timeout=options.timeout)
     _refuse_unused(player, options)
     if options.agent_version is None:
         return player
     return replace(player, identity={**player.identity, "version": options.agent_version})
 
 
-def resolve_caller(caller: str | CallerPlayer | Model, options: Options | None = None) -> CallerPlayer:
-    """It may be given the agent's options: those that are the agent's alone are left out."""
+def resolve_caller(caller: CallerLike, options: Options | None = None) -> CallerPlayer:
+    """The player for a caller, however it was given. Options that are only the agent's are left out."""
     options = replace(_for_role(options, "caller"), effort=None)
-    made: Model | Player[Any, Any]
     if isinstance(caller, str):
-        made = scripted_caller() if caller.strip().lower() == "scripted" else adapt(caller, options)
-        if isinstance(made, Player) and not isinstance(made, CallerOnly) and made.name != "scripted":
-            raise SandtableError(f"{made.name} can only be the agent.\n  {forms_of('caller')}")
+        caller = _adapt_or_scripted(caller, options)
+        if isinstance(caller, Player) and not isinstance(caller, CallerOnly) and caller.name != "scripted":
+            raise SandtableError(f"{caller.name} can only be the agent.\n  {forms_of('caller')}")
+    if isinstance(caller, Player):
+        player: CallerPlayer = caller
+    elif isinstance(caller, Model):
+        player = model_caller(caller)
     else:
-        made = caller
-    player = made if isinstance(made, Player) else model_caller(made)
+        player = python_caller(caller, timeout=options.timeout)
     _refuse_unused(player, options)
     return player
 
 
 def resolve_model(spec: str, options: Options | None = None, role: Role | None = None) -> Model:
-    """The judge or the drafter, as `role` or else `options.role` says. A bare model id means Claude."""
-    options = _for_role(options, role or ("drafter" if options and options.role == "drafter" else "judge"))
-    made = scripted_caller() if spec.strip().lower() == "scripted" else adapt(spec, options)
+    """The model for the judge or the drafter, as `role` or else `options.role` says. A bare model id means Claude."""
+    if role is None:
+        role = "drafter" if options and options.role == "drafter" else "judge"
+    made = _adapt_or_scripted(spec, _for_role(options, role))
     if isinstance(made, Player):
-        raise SandtableError(f"{made.name} is not a model.\n  {forms_of(options.role)}")
+        raise SandtableError(f"{made.name} is not a model.\n  {forms_of(role)}")
     return made
+
+
+def _adapt_or_scripted(spec: str, options: Options) -> Model | Player[Any, Any]:
+    """With no name after it, "scripted" is the built-in caller and not the adapter for a domain's agents."""
+    if spec.strip().lower() == "scripted":
+        return scripted_caller()
+    return adapt(spec, options)
 
 
 def _for_role(options: Options | None, role: Role) -> Options:
@@ -68,15 +81,21 @@ def _for_role(options: Options | None, role: Role) -> Options:
 
 
 def _refuse_unused(player: Player[Any, Any], options: Options) -> None:
-    """A player shows that it took a flag by recording it, so this holds for other people's adapters too."""
+    """A player shows that it took a setting by recording it, so this holds for other people's adapters too."""
+
+    def refuse(name: str, meant_for: str) -> NoReturn:
+        raise SandtableError(f"{name} is for {meant_for}, and would do nothing for {player.name}. Leave it out.")
+
+    if options.effort and "effort" not in player.identity:
+        refuse(setting("effort"), "a Claude agent")
+    if options.system_prompt is not None and player.system_prompt is None:
+        refuse(setting("system_prompt"), "a model agent")
+    if options.without_policy and not player.without_policy:
+        refuse(setting("without_policy"), "a model agent")
     header_values = {header.partition(":")[2].strip() for header in options.headers}
-    endpoint_flags = "--user-base-url or --user-api-key-env" if options.role == "caller" else "base_url or api_key_env"
-    for unused, flag, taker in [
-        (options.effort and "effort" not in player.identity, "--effort", "a Claude agent"),
-        (options.system_prompt is not None and player.system_prompt is None, "--system-prompt", "a model agent"),
-        (options.without_policy and not player.without_policy, "--without-policy", "a model agent"),
-        (not header_values.issubset(player.secrets), "--header", "an HTTP agent"),
-        ((options.base_url or options.api_key_env) and not player.models, endpoint_flags, "a model"),
-    ]:
-        if unused:
-            raise SandtableError(f"{flag} is for {taker}, and would do nothing for {player.name}. Leave it out.")
+    if not header_values.issubset(player.secrets):
+        refuse(setting("headers"), "an HTTP agent")
+    if (options.base_url or options.api_key_env) and not player.models:
+        if options.role == "caller":
+            refuse(f"{setting('user.base_url')} or {setting('user.api_key_env')}", "a model")
+        refuse("base_url or api_key_env", "a model")  # an agent's have no flags: they come from a models file

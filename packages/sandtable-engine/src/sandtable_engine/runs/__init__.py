@@ -5,7 +5,7 @@ from sandtable_engine.runs.costs import repriced
 from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.gates import check_gates
-from sandtable_engine.runs.manifest import default_folder, manifest, slug, with_trials
+from sandtable_engine.runs.manifests import default_folder, manifest, slug, with_trials
 from sandtable_engine.runs.merging import merge
 from sandtable_engine.runs.plan import Plan, RunConfig, TrialKey
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade

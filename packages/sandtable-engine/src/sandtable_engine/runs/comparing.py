@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import get_args
+from typing import Literal, NamedTuple, get_args
 
 from sandtable_engine.runs.fingerprints import PART_NAMES, changed_inputs
 from sandtable_engine.runs.statistics import Z_95, all_drawn_from, mean
@@ -22,29 +22,51 @@ from sandtable_spec.results import (
 # Changing these is changing the agent, which is what a comparison is for.
 _AGENTS_SIDE = ("policy", "toolSchemas")
 
-_Pair = tuple[PassCount, PassCount]
+
+class _Pair(NamedTuple):
+    """One task's counts in the baseline and in the current run."""
+
+    before: PassCount
+    after: PassCount
+
+    @property
+    def gain(self) -> float:
+        return self.after.passes / self.after.graded - self.before.passes / self.before.graded
 
 
 def compare(baseline: Results, current: Results) -> Comparison:
-    """What moved since `baseline`. Raises SandtableError if the two runs have no task in common."""
-    before, after = ({task.id: task for task in run.tasks} for run in (baseline, current))
+    """Compare a run with a baseline, task by task. Raises SandtableError if the two have no task in common."""
+    before = {task.id: task for task in baseline.tasks}
+    after = {task.id: task for task in current.tasks}
     if before.keys().isdisjoint(after):
-        domains = f' The baseline is of "{baseline.domain}" and this run of "{current.domain}".'
-        raise SandtableError("The two runs have no task in common, so there is nothing to compare." + domains)
-    # Only the scripted caller reads the script, so under another caller its hash differs without an edit.
-    ignored = _AGENTS_SIDE if baseline.user == current.user else (*_AGENTS_SIDE, "script")
+        raise SandtableError(
+            "The two runs have no task in common, so there is nothing to compare. "
+            f'The baseline is of "{baseline.domain}" and this run of "{current.domain}".'
+        )
+    ignored = list(_AGENTS_SIDE)
+    if baseline.user != current.user:
+        # The script is hashed only for the scripted caller, so under another its hash differs without an edit.
+        ignored.append("script")
     tasks = [_compare_task(name, before.get(name), after.get(name), ignored) for name in after | before]
-    pairs = [(t.before, t.after) for t in tasks if t.before and t.after and t.status != "not_graded" and not t.changed]
-    k = min(baseline.k, current.k)
-    gains = [now.passes / now.graded - then.passes / then.graded for then, now in pairs]
+    pairs = [
+        _Pair(task.before, task.after)
+        for task in tasks
+        if task.before and task.after and task.status != "not_graded" and not task.changed
+    ]
+    scores = []
+    difference = None
+    if pairs:
+        k = min(baseline.k, current.k)
+        scores = [_score_change(pairs, draws) for draws in sorted({1, k})]
+        difference = paired_difference([pair.gain for pair in pairs], k)
     return Comparison(
         baseline=_name(baseline),
         current=_name(current),
         differences=_differences(baseline, current),
         tasks=sorted(tasks, key=lambda task: get_args(TaskStatus).index(task.status)),
         scored_tasks=len(pairs),
-        scores=[_score_change(pairs, j) for j in sorted({1, k})] if pairs else [],
-        difference=paired_difference(gains, k) if pairs else None,
+        scores=scores,
+        difference=difference,
     )
 
 
@@ -60,24 +82,47 @@ def paired_difference(gains: Sequence[float], k: int) -> PairedDifference:
     centre = math.fsum(gains) / n
     spread = math.fsum((gain - centre) ** 2 for gain in gains) + 1
     # The inequality is a quadratic in |m − centre|. Under four tasks it has no root, and any m will do.
-    a, b, c = n * (n - Z_95**2), n / (2 * k), (1 / (2 * k)) ** 2 - Z_95**2 * spread
-    half = (b + math.sqrt(b * b - a * c)) / a if a > 0 else math.inf
-    low, high = max(centre - half, -1), min(centre + half, 1)
-    verdict = "better" if low > 0 else "worse" if high < 0 else "unclear"
-    return PairedDifference(mean=round(centre, 12) + 0, low=low, high=high, verdict=verdict)
+    a = n * (n - Z_95**2)
+    b = n / (2 * k)
+    c = (1 / (2 * k)) ** 2 - Z_95**2 * spread
+    half = math.inf
+    if a > 0:
+        half = (b + math.sqrt(b * b - a * c)) / a
+    low = max(centre - half, -1)
+    high = min(centre + half, 1)
+    rounded = round(centre, 12) + 0  # adding 0 turns -0.0 into 0.0
+    return PairedDifference(mean=rounded, low=low, high=high, verdict=_verdict(low, high))
+
+
+def _verdict(low: float, high: float) -> Literal["better", "worse", "unclear"]:
+    if low > 0:
+        return "better"
+    if high < 0:
+        return "worse"
+    return "unclear"
 
 
 def _compare_task(name: str, then: TaskResult | None, now: TaskResult | None, ignored: Sequence[str]) -> TaskComparison:
-    before, after = (PassCount(passes=task.passes, graded=task.graded) if task else None for task in (then, now))
-    if not (then and now):
-        return TaskComparison(id=name, status="added" if now else "removed", before=before, after=after)
+    before = _pass_count(then)
+    after = _pass_count(now)
+    if then is None:
+        return TaskComparison(id=name, status="added", before=before, after=after)
+    if now is None:
+        return TaskComparison(id=name, status="removed", before=before, after=after)
     changed = _changes(then, now, ignored)
     return TaskComparison(id=name, status=_status(then, now), before=before, after=after, changed=changed)
+
+
+def _pass_count(task: TaskResult | None) -> PassCount | None:
+    if task is None:
+        return None
+    return PassCount(passes=task.passes, graded=task.graded)
 
 
 def _status(then: TaskResult, now: TaskResult) -> TaskStatus:
     if not (then.graded and now.graded):
         return "not_graded"
+    # Cross-multiplied, so that equal rates compare as equal.
     gain = now.passes * then.graded - then.passes * now.graded
     if gain < 0:
         return "broken" if then.passes == then.graded else "worse"
@@ -97,15 +142,21 @@ def _changes(then: TaskResult, now: TaskResult, ignored: Sequence[str]) -> list[
     ]
     if not now.input_parts and then.inputs != now.inputs:
         changed.append("the prompts, tools or world")
-    return changed + (["the grading"] if then.grading != now.grading else [])
+    if then.grading != now.grading:
+        changed.append("the grading")
+    return changed
 
 
 def _differences(baseline: Results, current: Results) -> list[str]:
-    sides = {"domain": "domain", "agent": "agent", "caller": "user"}
-    named = [(side, getattr(baseline, field), getattr(current, field)) for side, field in sides.items()]
-    found = [f"a different {side}: {was} → {is_now}" for side, was, is_now in named if was != is_now]
+    names = [
+        ("domain", baseline.domain, current.domain),
+        ("agent", baseline.agent, current.agent),
+        ("caller", baseline.user, current.user),
+    ]
+    found = [f"a different {what}: {old} → {new}" for what, old, new in names if old != new]
     if baseline.agent == current.agent:
-        then, now = (run.setup.players.get("agent", {}) for run in (baseline, current))
+        then = baseline.setup.players.get("agent", {})
+        now = current.setup.players.get("agent", {})
         found += [f"the agent's {name} changed" for name in then | now if then.get(name) != now.get(name)]
     if baseline.setup.system_prompt != current.setup.system_prompt:
         found.append("the agent's system prompt changed")
@@ -118,9 +169,14 @@ def _differences(baseline: Results, current: Results) -> list[str]:
 
 def _score_change(pairs: Sequence[_Pair], k: int) -> ScoreChange:
     """pass^k of both runs over the same tasks: those with k graded trials in each."""
-    whole = [pair for pair in pairs if min(count.graded for count in pair) >= k]
-    before, after = (mean([all_drawn_from(p[side].passes, p[side].graded, k)[-1] for p in whole]) for side in (0, 1))
+    whole = [pair for pair in pairs if pair.before.graded >= k and pair.after.graded >= k]
+    before = _pass_hat([pair.before for pair in whole], k)
+    after = _pass_hat([pair.after for pair in whole], k)
     return ScoreChange(k=k, before=before, after=after)
+
+
+def _pass_hat(counts: Sequence[PassCount], k: int) -> float | None:
+    return mean([all_drawn_from(count.passes, count.graded, k)[-1] for count in counts])
 
 
 def _name(results: Results) -> RunName:

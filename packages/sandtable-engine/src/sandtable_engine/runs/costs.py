@@ -14,19 +14,26 @@ def _total(costs: Costs) -> float | None:
 
 
 def priced(usage: Usage, prices: Prices) -> Usage:
-    used = {side: getattr(usage, side) for side in SIDES if getattr(usage, side)}
-    costs = {side: {model: cost(tokens, model, prices) for model, tokens in used[side].items()} for side in used}
+    """The usage with its costs at these prices."""
+    costs: Costs = {}
+    for side in SIDES:
+        if used := getattr(usage, side):
+            costs[side] = {model: cost(tokens, model, prices) for model, tokens in used.items()}
     return usage.replace(costs=costs, cost_usd=_total(costs))
 
 
 def priced_trial(trial: Trial, prices: Prices) -> Trial:
+    """The trial with its costs, and those of its earlier attempts, at these prices."""
     restarts = [restart.replace(usage=priced(restart.usage, prices)) for restart in trial.restarts]
     return trial.replace(usage=priced(trial.usage, prices), restarts=restarts)
 
 
 def repriced(results: Results, prices: Prices) -> Results:
-    """Each trial at these prices. `score` then brings the totals up to date."""
-    tasks = [task.replace(trials=Trials(priced_trial(t, prices) for t in task.trials)) for task in results.tasks]
+    """The results with each trial at these prices. `score` then brings the totals up to date."""
+    tasks = []
+    for task in results.tasks:
+        trials = Trials(priced_trial(trial, prices) for trial in task.trials)
+        tasks.append(task.replace(trials=trials))
     return results.replace(tasks=tasks)
 
 
@@ -41,13 +48,18 @@ class UsageTotal:
         for side in SIDES:
             for model, tokens in getattr(usage, side).items():
                 self._tokens[side].setdefault(model, Counter()).update(vars(tokens))
-                so_far, usd = self._costs.setdefault(side, {}).get(model, 0), usage.costs.get(side, {}).get(model)
-                self._costs[side][model] = total_cost([so_far, usd])
+                costs = self._costs.setdefault(side, {})
+                usd = usage.costs.get(side, {}).get(model)
+                costs[model] = total_cost([costs.get(model, 0), usd])
 
     @property
     def cost_usd(self) -> float | None:
         return _total(self._costs)
 
     def usage(self) -> Usage:
-        agent, user = ({model: Tokens(**counts) for model, counts in self._tokens[side].items()} for side in SIDES)
-        return Usage(agent=agent, user=user, costs=self._costs, cost_usd=self.cost_usd)
+        return Usage(
+            agent=self._tokens_of("agent"), user=self._tokens_of("user"), costs=self._costs, cost_usd=self.cost_usd
+        )
+
+    def _tokens_of(self, side: Side) -> dict[str, Tokens]:
+        return {model: Tokens(**counts) for model, counts in self._tokens[side].items()}

@@ -28,6 +28,7 @@ PART_NAMES = {
 
 
 def digest(*parts: Any) -> str:
+    """A short hash of JSON values and domain models. Stored runs hold these, so it must never change."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=_as_written)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -38,19 +39,23 @@ def _as_written(model: BaseModel) -> Any:
 
 
 class Fingerprints:
-    """Hashes cover the text as written, so `clock: now` hashes the same every day."""
+    """The hashes of a domain's tasks. They cover the text as written, so `clock: now` hashes the same every day."""
 
     def __init__(self, compiled: CompiledDomain, *, scripted_caller: bool, without_policy: bool) -> None:
         domain = compiled.domain
-        self._compiled, self._scripted_caller = compiled, scripted_caller
+        self._compiled = compiled
+        self._scripted_caller = scripted_caller
         self._personas = {persona.id: persona.description for persona in domain.personas}
         tables = domain.world.tables
         files = sorted({tool.handler.rpartition(":")[0] for tool in domain.tools if tool.handler})
         # Read as text, so that a checkout with CRLF line ends hashes the same.
         code = [(domain.folder / file).read_text("utf-8-sig", "replace") for file in files]
-        behaviour = {t.name: [t.checks, t.ops, t.handler, t.returns, t.ends_call] for t in domain.tools}
+        behaviour = {
+            tool.name: [tool.checks, tool.ops, tool.handler, tool.returns, tool.ends_call] for tool in domain.tools
+        }
+        policy = None if without_policy else domain.policy
         self._shared = {
-            "policy": digest(None if without_policy else domain.policy, domain.description, domain.greeting),
+            "policy": digest(policy, domain.description, domain.greeting),
             "toolSchemas": digest({tool.name: [tool.description, tool.params] for tool in domain.tools}),
             "toolBehaviour": digest(behaviour, code),
         }
@@ -59,6 +64,7 @@ class Fingerprints:
         self._leniency = digest({name: [table.unordered, table.ignore] for name, table in tables.items()})
 
     def parts(self, task: Task) -> dict[str, str]:
+        """A hash of each part of what the task gives the two sides, by the keys of `PART_NAMES`."""
         return self._shared | {
             "clock": digest(task.clock or self._compiled.domain.clock),
             "context": digest(task.given.context),
@@ -71,21 +77,26 @@ class Fingerprints:
         }
 
     def grading(self, task: Task) -> str:
-        return digest(self._rules, task.expect, task.expect.matches_reference and [task.reference, self._leniency])
+        """A hash of all that grades the task. Its reference counts only if the end state must match it."""
+        reference = task.expect.matches_reference and [task.reference, self._leniency]
+        return digest(self._rules, task.expect, reference)
 
 
 def changed_inputs(before: Iterable[TaskResult], now: Results, parts: Collection[str] = PART_NAMES) -> list[str]:
-    """Which of these parts differ, each with the tasks that it differs for."""
+    """A phrase for each of these parts that differs, with the tasks that it differs for."""
     current = {task.id: task for task in now.tasks}
-    changed: dict[str, list[str]] = {}
     common = [task for task in before if task.id in current]
     if any(current[task.id].input_parts and not task.input_parts for task in common):
         return ["the results lack sandtable's `inputParts` hashes, so there is no telling what each side was given"]
+    changed: dict[str, list[str]] = {}
     for task in common:
         for part in parts:
             if task.input_parts.get(part) != current[task.id].input_parts.get(part):
                 changed.setdefault(part, []).append(task.id)
-    return [
-        f"{PART_NAMES[part]} changed" + ("" if 1 < len(ids) == len(common) else f" for {shorten(', '.join(ids))}")
-        for part, ids in changed.items()
-    ]
+    phrases = []
+    for part, task_ids in changed.items():
+        phrase = f"{PART_NAMES[part]} changed"
+        if len(task_ids) == 1 or len(task_ids) < len(common):
+            phrase += f" for {shorten(', '.join(task_ids))}"
+        phrases.append(phrase)
+    return phrases

@@ -9,7 +9,7 @@ from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import redact
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.fingerprints import changed_inputs, digest
-from sandtable_engine.runs.manifest import manifest
+from sandtable_engine.runs.manifests import manifest
 from sandtable_engine.runs.scores import UNTAGGED
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import SandtableError
@@ -18,15 +18,18 @@ from sandtable_spec.files import did_you_mean
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Floor, Results, Setup, Shard, Side, Tokens
+from sandtable_spec.settings import setting
 from sandtable_spec.text import shorten
 
 # Their values are hashes, which would tell a reader nothing.
-_HASHED = ("the agent's file", "the agent's references")
+_HASHED = ("the agent's file", "the agent's references", "the caller's file")
 _ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunConfig:
+    """The settings of a run, apart from who plays it and where it is saved."""
+
     k: int = 1
     """Trials of each task."""
     tasks: Sequence[str] | None = None
@@ -36,7 +39,7 @@ class RunConfig:
     max_tool_rounds: int = 16
     prices: Prices = field(default_factory=dict)
     max_cost: float | None = None
-    """USD, past which no trial starts."""
+    """Once this many USD are spent, no more trials start."""
     floors: Mapping[str, float] = field(default_factory=dict)
     """The least pass^k for each of some tags, from 0 to 1."""
     baseline: Results | None = None
@@ -46,82 +49,117 @@ class RunConfig:
 
     def __post_init__(self) -> None:
         for name in ("k", "concurrency", "max_turns", "max_tool_rounds"):
-            if (value := getattr(self, name)) is not None and value < 1:
+            value = getattr(self, name)
+            if value is not None and value < 1:
                 raise SandtableError(f"{name} must be 1 or more, not {value}.")
         for name in ("tasks", "tags"):
-            if isinstance(value := getattr(self, name), str):
+            value = getattr(self, name)
+            if isinstance(value, str):  # one name, which would otherwise be read letter by letter
                 object.__setattr__(self, name, [value])
-        if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
-            raise SandtableError(f"There is no shard {self.shard[0]} of {self.shard[1]}. Count from 1/n to n/n.")
+        if self.shard:
+            number, shards = self.shard
+            if not 1 <= number <= shards:
+                raise SandtableError(f"There is no shard {number} of {shards}. Count from 1/n to n/n.")
 
 
 class TrialKey(NamedTuple):
+    """The name of one trial in a run: its task, and its number from 0."""
+
     task_id: str
     number: int
 
 
 class Plan:
-    """Making one needs no credentials and writes nothing."""
+    """The trials that a run will play, and who plays them.
+
+    Making one needs no credentials and writes nothing. It raises SandtableError for whatever can be seen to be wrong
+    before anything is spent.
+    """
 
     def __init__(self, domain: Domain, agent: AgentPlayer, caller: CallerPlayer, settings: RunConfig) -> None:
-        self.agent, self.caller, self.settings = agent, caller, settings
+        self.agent = agent
+        self.caller = caller
+        self.settings = settings
         self.compiled = CompiledDomain(domain, max_turns=settings.max_turns, own_prompt=agent.system_prompt)
         self.tasks = self.compiled.select(settings.tasks, settings.tags)
-        tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags or [UNTAGGED])
-        for tag in settings.floors.keys() - tags:
-            raise SandtableError(f'No task in this run has the tag "{tag}" of its floor. {did_you_mean(tag, tags)}')
-        if (total := len(self.tasks) * settings.k) > MAX_TRIALS:
-            raise SandtableError(f"That is {total:,} trials, and a run may have {MAX_TRIALS:,}. Lower -k.")
-        # Consecutive blocks, so that a shard mostly holds whole tasks and has scores of its own.
-        number, shards = settings.shard or (1, 1)
-        places = range(total * (number - 1) // shards, total * number // shards)
-        self.trial_keys = [TrialKey(self.tasks[place // settings.k].id, place % settings.k) for place in places]
+        self._check_floors()
+        self.trial_keys = self._list_trials()
         if settings.baseline and self.trial_keys:
-            compare(settings.baseline, self.manifest)  # raises now, not after paying, if they have nothing in common
-        for task in self.tasks if agent.system_prompt else ():
-            self.compiled.task_at(task.id).agent_prompt(template=agent.system_prompt)
-        unpriced = [
-            model for model in (*agent.models, *caller.models) if cost(Tokens(), model, settings.prices) is None
-        ]
-        if settings.max_cost is not None and unpriced:
-            raise SandtableError(
-                f"--max-cost needs a price for {unpriced[0]}, and there is none. Give one with --prices."
-            )
+            compare(settings.baseline, self.manifest)  # raises if they have nothing in common
+        if agent.system_prompt:
+            for task in self.tasks:
+                self.compiled.task_at(task.id).agent_prompt(template=agent.system_prompt)  # raises if it does not fit
+        if settings.max_cost is not None:
+            self._check_prices()
+
+    def _check_floors(self) -> None:
+        tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags or [UNTAGGED])
+        for tag in self.settings.floors:
+            if tag not in tags:
+                raise SandtableError(f'No task in this run has the tag "{tag}" of its floor. {did_you_mean(tag, tags)}')
+
+    def _list_trials(self) -> list[TrialKey]:
+        k = self.settings.k
+        total = len(self.tasks) * k
+        if total > MAX_TRIALS:
+            raise SandtableError(f"That is {total:,} trials, and a run may have {MAX_TRIALS:,}. Lower {setting('k')}.")
+        # Consecutive blocks, so that a shard mostly holds whole tasks and has scores of its own.
+        number, shards = self.settings.shard or (1, 1)
+        start = total * (number - 1) // shards
+        end = total * number // shards
+        return [TrialKey(self.tasks[index // k].id, index % k) for index in range(start, end)]
+
+    def _check_prices(self) -> None:
+        for model in (*self.agent.models, *self.caller.models):
+            if cost(Tokens(), model, self.settings.prices) is None:
+                raise SandtableError(
+                    f"{setting('max_cost')} needs a price for {model}, and there is none. "
+                    f"Give one with {setting('prices')}."
+                )
 
     @cached_property
     def manifest(self) -> Results:
-        agent, caller, settings = self.agent, self.caller, self.settings
+        """The run's results before any trial. A shard's lists only the tasks that it plays."""
         whole = manifest(
             self.compiled,
             self.tasks,
-            agent=agent.name,
-            user=caller.name,
-            k=settings.k,
-            without_policy=agent.without_policy,
+            agent=self.agent.name,
+            user=self.caller.name,
+            k=self.settings.k,
+            without_policy=self.agent.without_policy,
         )
-        grading = digest({task.id: task.grading for task in whole.tasks})
-        # The reference agent is its tasks' references, as a Python agent is its file.
-        plays = {"references": digest([task.reference for task in self.tasks])} if agent.name == "reference" else {}
-        setup = Setup(
-            max_turns=settings.max_turns,
-            max_tool_rounds=settings.max_tool_rounds,
-            system_prompt=agent.system_prompt,
-            players={"agent": {**agent.identity, **plays}, "user": dict(caller.identity)},
-            shard=settings.shard and Shard(number=settings.shard[0], of=settings.shard[1], grading=grading),
-        )
-        played = {trial_key.task_id for trial_key in self.trial_keys}
+        played = {key.task_id for key in self.trial_keys}
+        floors = self.settings.floors
         return whole.replace(
-            setup=setup,
+            setup=self._setup(whole),
             unplayed=len(self.trial_keys),
-            floors=[
-                Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in settings.floors.items()
-            ],
+            floors=[Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in floors.items()],
             tasks=[task for task in whole.tasks if task.id in played],
+        )
+
+    def _setup(self, whole: Results) -> Setup:
+        agent_identity = dict(self.agent.identity)
+        if self.agent.name == "reference":
+            # The reference agent is its tasks' references, as a Python agent is its file.
+            agent_identity["references"] = digest([task.reference for task in self.tasks])
+        shard = None
+        if self.settings.shard:
+            number, shards = self.settings.shard
+            grading = digest({task.id: task.grading for task in whole.tasks})
+            shard = Shard(number=number, of=shards, grading=grading)
+        return Setup(
+            max_turns=self.settings.max_turns,
+            max_tool_rounds=self.settings.max_tool_rounds,
+            system_prompt=self.agent.system_prompt,
+            players={"agent": agent_identity, "user": dict(self.caller.identity)},
+            shard=shard,
         )
 
     @property
     def concurrency(self) -> int:
-        return 1 if self.agent.one_at_a_time or self.caller.one_at_a_time else self.settings.concurrency
+        if self.agent.one_at_a_time or self.caller.one_at_a_time:
+            return 1
+        return self.settings.concurrency
 
     @property
     def secrets(self) -> list[str]:
@@ -134,8 +172,9 @@ class Plan:
             try:
                 await player.check()
             except SandtableError as error:
-                other_way = "\n  Or rehearse with no model: --user scripted" if role == "caller" else ""
-                message = f"The {role} ({player.name}) cannot start: {error}{other_way}"
+                message = f"The {role} ({player.name}) cannot start: {error}"
+                if role == "caller":
+                    message += f"\n  Or rehearse with no model: {setting('user', 'scripted')}"
                 raise SandtableError(redact(message, self.secrets)) from None
 
     async def close(self) -> None:
@@ -151,17 +190,21 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
         ("the domain", stored.domain, planned.domain),
         ("the agent", stored.agent, planned.agent),
         ("the caller", stored.user, planned.user),
-        ("--max-tool-rounds", stored.setup.max_tool_rounds, planned.setup.max_tool_rounds),
+        (setting("max_tool_rounds"), stored.setup.max_tool_rounds, planned.setup.max_tool_rounds),
     ]
     for side, role in _ROLES.items():
-        then, now = (results.setup.players.get(side, {}) for results in (stored, planned))
         if getattr(stored, side) == getattr(planned, side):
-            pairs += [(f"the {role}'s {name}", then.get(name), now.get(name)) for name in then | now]
-    reasons = [
-        f"{what} changed" if what in _HASHED else f"{what} was {then or 'not set'}, and is now {now or 'not set'}"
-        for what, then, now in pairs
-        if then != now
-    ]
+            old = stored.setup.players.get(side, {})
+            new = planned.setup.players.get(side, {})
+            pairs += [(f"the {role}'s {name}", old.get(name), new.get(name)) for name in old | new]
+    reasons = []
+    for what, then, now in pairs:
+        if then == now:
+            continue
+        if what in _HASHED:
+            reasons.append(f"{what} changed")
+        else:
+            reasons.append(f"{what} was {then or 'not set'}, and is now {now or 'not set'}")
     if stored.setup.system_prompt != planned.setup.system_prompt:
         reasons.append("the agent's system prompt changed")
     return reasons
@@ -173,9 +216,15 @@ def differences(stored: Results, planned: Results) -> list[str]:
 
 
 def other_tasks(stored: Results, planned: Results) -> list[str]:
+    """Which tasks only one of two runs has."""
     reasons = []
-    then, now = (dict.fromkeys(task.id for task in results.tasks) for results in (stored, planned))
-    for label, ids in (("left out", [t for t in then if t not in now]), ("added", [t for t in now if t not in then])):
-        if ids:
-            reasons.append(f"the tasks differ: {shorten(', '.join(ids))} would be {label}")
+    if left_out := _tasks_only_in(stored, planned):
+        reasons.append(f"the tasks differ: {shorten(', '.join(left_out))} would be left out")
+    if added := _tasks_only_in(planned, stored):
+        reasons.append(f"the tasks differ: {shorten(', '.join(added))} would be added")
     return reasons
+
+
+def _tasks_only_in(run: Results, other: Results) -> list[str]:
+    other_ids = {task.id for task in other.tasks}
+    return [task.id for task in run.tasks if task.id not in other_ids]

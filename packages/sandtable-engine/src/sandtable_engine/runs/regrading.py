@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sandtable_engine.errors import bulleted
 from sandtable_engine.grading.log import show
 from sandtable_engine.runs.fingerprints import changed_inputs
-from sandtable_engine.runs.manifest import compile_for, manifest_today
+from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
@@ -16,7 +17,7 @@ from sandtable_spec.results import AgentEvent, Event, Outcome, Results, ToolEven
 
 # If one of these differs, the conversation would have gone another way.
 _GIVEN_TO_A_SIDE = ("policy", "toolSchemas", "clock", "context", "caller", "opening", "script", "maxTurns")
-_VERDICT = (
+_VERDICT_FIELDS = (
     "passed",
     "skipped",
     "checks",
@@ -32,16 +33,19 @@ _MANIFEST_FIELDS = ("description", "tags", "critical", "inputs", "input_parts", 
 
 
 class RegradeRefused(SandtableError):
+    """The error for stored conversations that no longer fit the domain. `reasons` lists why."""
+
     def __init__(self, reasons: list[str]) -> None:
         self.reasons = reasons
         super().__init__(reasons)
 
     def __str__(self) -> str:
-        listed = "".join(f"\n  - {reason}" for reason in self.reasons)
-        return f"Cannot regrade these conversations:{listed}\nUndo that change, or play the run again."
+        return f"Cannot regrade these conversations:{bulleted(self.reasons)}\nUndo that change, or play the run again."
 
 
 class ChangedVerdict(NamedTuple):
+    """A trial whose outcome a regrade changed."""
+
     task_id: str
     trial: int
     before: Outcome
@@ -50,6 +54,8 @@ class ChangedVerdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Regraded:
+    """What `regrade` returns: the new results, and how they differ from the stored ones."""
+
     results: Results
     changed: list[ChangedVerdict]
     dropped_verdicts: int
@@ -57,7 +63,10 @@ class Regraded:
 
 
 def regrade(results: Results, domain: Domain) -> Regraded:
-    """Replay each trial on a fresh world. Raises RegradeRefused if the conversations no longer fit the domain."""
+    """Grade a run again under today's domain, by replaying each trial on a fresh world.
+
+    Raises RegradeRefused if the conversations no longer fit the domain.
+    """
     if results.domain != domain.name:
         raise RegradeRefused([f'they are of the domain "{results.domain}", not "{domain.name}"'])
     compiled = compile_for(results, domain)
@@ -79,17 +88,18 @@ def regrade(results: Results, domain: Domain) -> Regraded:
             criteria = compiled.criteria(trial.task_id, trial.clock)
             kept = [verdict for verdict in trial.judged.verdicts if criteria.get(verdict.id) == verdict.criterion]
             dropped += len(trial.judged.verdicts) - len(kept)
-            trial = trial.replace(judged=trial.judged.replace(verdicts=kept) if kept or trial.judged.error else None)
+            if kept or trial.judged.error:
+                return trial.replace(judged=trial.judged.replace(verdicts=kept))
+            return trial.replace(judged=None)
         return trial
 
-    tasks = [
-        task.replace(
-            trials=Trials(map(regraded, task.trials)), **{name: getattr(now, name) for name in _MANIFEST_FIELDS}
-        )
-        for task, now in zip(results.tasks, today.tasks, strict=True)
-    ]
+    tasks = []
+    for task, current in zip(results.tasks, today.tasks, strict=True):
+        fields = {name: getattr(current, name) for name in _MANIFEST_FIELDS}
+        tasks.append(task.replace(trials=Trials(map(regraded, task.trials)), **fields))
     updated = results.replace(
         sandtable=results.sandtable.replace(regraded_with=__version__),
+        # A shard's hash covers the tasks of all the shards, which it does not list.
         inputs=results.inputs if results.setup.shard else today.inputs,
         coverage=today.coverage,
         pending_review=today.pending_review,
@@ -121,7 +131,7 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:
         raise RegradeRefused([f"{_place(stored)}: it is damaged, since its calls are not numbered in order"])
     events = [_with_violations(event, calls) for event in stored.events]
-    return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT})
+    return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT_FIELDS})
 
 
 def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
@@ -129,15 +139,17 @@ def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
     if event.crashed:
         episode.ended = True  # as it did then, even if the tool has been mended since
         return
-    then, now = (event.ok, event.result, event.error), (result.ok, result.shared, result.error)
-    if then != now:
-        saw, would = (show(data if ok else f"Error: {error}", 2000) for ok, data, error in (then, now))
-        raise RegradeRefused(
-            [
-                f"{_place(stored)}: {event.name} with {show(event.args)} would now return something else"
-                f"\n      the agent saw: {saw}\n      now: {episode.crash or would}"
-            ]
+    if (event.ok, event.result, event.error) != (result.ok, result.shared, result.error):
+        reason = (
+            f"{_place(stored)}: {event.name} with {show(event.args)} would now return something else"
+            f"\n      the agent saw: {_show_result(event.ok, event.result, event.error)}"
+            f"\n      now: {episode.crash or _show_result(result.ok, result.shared, result.error)}"
         )
+        raise RegradeRefused([reason])
+
+
+def _show_result(ok: bool, data: object, error: str | None) -> str:
+    return show(data if ok else f"Error: {error}", 2000)
 
 
 def _with_violations(event: Event, calls: Mapping[int, ToolEvent]) -> Event:

@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
 
+from sandtable_engine.errors import bulleted
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import UsageTotal, priced_trial, repriced
 from sandtable_engine.runs.executor import Executor, LocalExecutor
-from sandtable_engine.runs.manifest import TrialSet
+from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.plan import Plan, TrialKey, differences
 from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
@@ -19,11 +20,12 @@ from sandtable_engine.runs.storage.folder import RunFolder, load_run
 from sandtable_spec import SandtableError
 from sandtable_spec.progress import Progress
 from sandtable_spec.results import Restart, Results, Trial
+from sandtable_spec.settings import setting
 from sandtable_spec.text import dollars, plural
 
 
 class RunStopped(SandtableError):
-    """The run ended early: a bad key, a spent budget. What it finished is in `results`, and saved."""
+    """The error for a run that ended early, as at a bad key. What it finished is in `results`, and saved."""
 
     def __init__(self, why: str, results: Results) -> None:
         super().__init__(why)
@@ -31,7 +33,7 @@ class RunStopped(SandtableError):
 
 
 def _ignore(_: object) -> None:
-    """For a caller that wants no news."""
+    """The default callback."""
 
 
 async def play(
@@ -39,7 +41,7 @@ async def play(
     out: str | os.PathLike[str] | RunFolder | None,
     *,
     resume: bool = False,
-    on_progress: Callable[[Progress], None] = _ignore,
+    on_progress: Callable[[Progress], None] | None = None,
     on_notice: Callable[[str], None] = _ignore,
     on_saved: Callable[[Results], None] = _ignore,
     executor: Executor | None = None,
@@ -52,39 +54,62 @@ async def play(
         stack.push_async_callback(plan.close)
         executor = executor or LocalExecutor()
         await executor.check(plan)
-        folder = out if out is None or isinstance(out, RunFolder) else stack.enter_context(RunFolder(out))
+        if out is None or isinstance(out, RunFolder):
+            folder = out
+        else:
+            folder = stack.enter_context(RunFolder(out))
         stored = None
         if folder and resume and folder.holds_a_run:
-            stored = _to_resume(plan, folder, on_notice)
-        elif folder and (shelf := folder.archive()):
-            on_notice(f"{folder.path} held an earlier run, which is now in {shelf}")
-        return await _Run(plan, folder, stored, on_progress, on_saved).play(executor)
+            stored = _load_to_resume(plan, folder, on_notice)
+        elif folder:
+            folder.make_room(on_notice)
+        return await _Run(plan, folder, stored, on_progress or _ignore, on_saved).play(executor)
 
 
-def _to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
-    stored, planned = load_run(folder.path), plan.manifest
-    reasons = differences(stored, planned)
-    shards = [shard and (shard.number, shard.of) for shard in (stored.setup.shard, planned.setup.shard)]
-    if shards[0] != shards[1]:
-        reasons.append("it is another shard")
-    if stored.k > planned.k or (shards[0] and stored.k != planned.k):
-        reasons.append(f"it has k={stored.k}, not k={planned.k}")
-    if reasons:
-        listed = "".join(f"\n  - {reason}" for reason in reasons)
-        raise SandtableError(f"Cannot resume {folder.path}:{listed}\nUndo that, or start a new run with another -o.")
-    if {task.id: task.grading for task in stored.tasks} != {task.id: task.grading for task in planned.tasks}:
+def _load_to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
+    """The folder's run, with its verdicts and costs up to date. Raises SandtableError if it is not the plan's run."""
+    stored = load_run(folder.path)
+    if reasons := _reasons_not_to_resume(stored, plan.manifest):
+        raise SandtableError(
+            f"Cannot resume {folder.path}:{bulleted(reasons)}\n"
+            f"Undo that, or start a new run with another {setting('out')}."
+        )
+    if _grading_hashes(stored) != _grading_hashes(plan.manifest):
         regraded = regrade(stored, plan.compiled.domain)
         stored = regraded.results
         folder.save(stored)
         verdicts = plural(len(regraded.changed), "verdict")
         on_notice(f"The grading changed, so the finished trials were regraded: {verdicts} changed.")
-    if stored.usage.cost_usd is None:  # --prices may have come since, and --max-cost must count these trials too
+    if stored.usage.cost_usd is None:  # prices may have been given since, and the budget must count these trials too
         stored = score(repriced(stored, plan.settings.prices))
     on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.trial_keys)} trials are already graded.")
     return stored
 
 
+def _reasons_not_to_resume(stored: Results, planned: Results) -> list[str]:
+    reasons = differences(stored, planned)
+    if _shard_of(stored) != _shard_of(planned):
+        reasons.append("it is another shard")
+    # k may grow, but not in a shard, where it decides which trials the shard holds.
+    if stored.k > planned.k or (stored.setup.shard and stored.k != planned.k):
+        reasons.append(f"it has k={stored.k}, not k={planned.k}")
+    return reasons
+
+
+def _shard_of(results: Results) -> tuple[int, int] | None:
+    shard = results.setup.shard
+    if shard is None:
+        return None
+    return shard.number, shard.of
+
+
+def _grading_hashes(results: Results) -> dict[str, str | None]:
+    return {task.id: task.grading for task in results.tasks}
+
+
 class _Run:
+    """A run in progress: it hands out the trials that are left, and records each as it ends."""
+
     def __init__(
         self,
         plan: Plan,
@@ -93,19 +118,35 @@ class _Run:
         on_progress: Callable[[Progress], None],
         on_saved: Callable[[Results], None],
     ) -> None:
-        self._plan, self._folder, self._on_progress, self._on_saved = plan, folder, on_progress, on_saved
-        self._trials, self._spent = TrialSet(stored) if stored else TrialSet(), UsageTotal()
-        self._manifest, self._session = plan.manifest, plan.manifest.run_id
+        self._plan = plan
+        self._folder = folder
+        self._on_progress = on_progress
+        self._on_saved = on_saved
+        self._manifest = plan.manifest
+        self._session = plan.manifest.run_id
+        self._trials = TrialSet()
+        self._spent = UsageTotal()
         self._outcomes: Counter[str] = Counter()
         self._over_budget: str | None = None
         if stored:
-            kept = {name: getattr(stored, name) for name in ("run_id", "started_at", "duration_ms", "judged")}
-            unknown = {task.id: task.model_extra or {} for task in stored.tasks}
-            tasks = [task.replace(**unknown[task.id]) for task in plan.manifest.tasks]
-            self._manifest = plan.manifest.replace(tasks=tasks, **kept, **stored.model_extra or {})
-            self._session = f"{stored.run_id}-r{secrets.token_hex(4)}"
-            self._spent.add(stored.usage)
-            self._outcomes.update(o for task in stored.tasks for o in task.trials.outcomes if o != "skipped")
+            self._resume_from(stored)
+
+    def _resume_from(self, stored: Results) -> None:
+        # Keys that this release does not know are carried over too.
+        unknown_keys = {task.id: task.model_extra or {} for task in stored.tasks}
+        self._manifest = self._manifest.replace(
+            run_id=stored.run_id,
+            started_at=stored.started_at,
+            duration_ms=stored.duration_ms,
+            judged=stored.judged,
+            tasks=[task.replace(**unknown_keys[task.id]) for task in self._manifest.tasks],
+            **(stored.model_extra or {}),
+        )
+        self._session = f"{stored.run_id}-r{secrets.token_hex(4)}"
+        self._trials = TrialSet(stored)
+        self._spent.add(stored.usage)
+        for task in stored.tasks:
+            self._outcomes.update(outcome for outcome in task.trials.outcomes if outcome != "skipped")
 
     async def play(self, executor: Executor) -> Results:
         started = time.perf_counter()
@@ -113,7 +154,7 @@ class _Run:
             self._folder.begin(self._manifest)
         self._report()
         try:
-            await executor.play(self._plan, self._trial_keys(), self._session, self._record)
+            await executor.play(self._plan, self._trials_left(), self._session, self._record)
         except asyncio.CancelledError:
             self._finish(started, "the run was interrupted")
             raise
@@ -124,21 +165,33 @@ class _Run:
             raise RunStopped(self._over_budget, results)
         return results
 
-    def _trial_keys(self) -> Iterator[TrialKey]:
-        budget = self._plan.settings.max_cost
-        for trial_key in self._plan.trial_keys:
-            if self._trials.is_graded(*trial_key):
+    def _trials_left(self) -> Iterator[TrialKey]:
+        for key in self._plan.trial_keys:
+            if self._trials.is_graded(key.task_id, key.number):
                 continue
-            if budget is not None and ((spent := self._spent.cost_usd) is None or spent >= budget):
-                why = "a model has no price or reported no usage" if spent is None else f"{dollars(spent)} is spent"
-                self._over_budget = f"--max-cost {budget:g} lets no more trials start, as {why}"
+            self._over_budget = self._why_over_budget()
+            if self._over_budget:
                 return
-            yield trial_key
+            yield key
+
+    def _why_over_budget(self) -> str | None:
+        budget = self._plan.settings.max_cost
+        if budget is None:
+            return None
+        spent = self._spent.cost_usd
+        if spent is None:
+            why = "a model has no price or reported no usage"
+        elif spent >= budget:
+            why = f"{dollars(spent)} is spent"
+        else:
+            return None
+        return f"{setting('max_cost', budget)} lets no more trials start, as {why}"
 
     def _record(self, trial: Trial) -> None:
         if packed := self._trials.get(trial.task_id, trial.trial):
             earlier = packed.unpack()
-            trial = trial.replace(restarts=[*earlier.restarts, Restart(error=earlier.error or "", usage=earlier.usage)])
+            restart = Restart(error=earlier.error or "", usage=earlier.usage)
+            trial = trial.replace(restarts=[*earlier.restarts, restart])
         trial = priced_trial(trial, self._plan.settings.prices)
         packed = self._trials.add(trial)
         if self._folder:
@@ -148,9 +201,15 @@ class _Run:
         self._report()
 
     def _report(self) -> None:
-        passed, failed, skipped = (self._outcomes[outcome] for outcome in ("passed", "failed", "skipped"))
-        done = passed + failed + skipped
-        self._on_progress(Progress(done, len(self._plan.trial_keys), passed, failed, skipped, self._spent.cost_usd))
+        progress = Progress(
+            done=self._outcomes.total(),
+            planned=len(self._plan.trial_keys),
+            passed=self._outcomes["passed"],
+            failed=self._outcomes["failed"],
+            skipped=self._outcomes["skipped"],
+            cost_usd=self._spent.cost_usd,
+        )
+        self._on_progress(progress)
 
     def _finish(self, started: float, why_unfinished: str | None) -> Results:
         results = self._trials.placed_in(self._manifest)
@@ -158,7 +217,8 @@ class _Run:
         duration_ms = results.duration_ms + round((time.perf_counter() - started) * 1000)
         unfinished = why_unfinished if unplayed else None
         results = score(results.replace(duration_ms=duration_ms, unplayed=unplayed, unfinished=unfinished))
-        if (baseline := self._plan.settings.baseline) and self._plan.trial_keys:  # a shard may have no trial
+        baseline = self._plan.settings.baseline
+        if baseline and self._plan.trial_keys:  # a shard may have no trial
             results = results.replace(baseline=compare(baseline, results))
         if self._folder:
             self._folder.save(results, keep_journal=bool(unfinished))

@@ -1,9 +1,10 @@
 """Every summary figure of a run, from its trials alone."""
 
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from sandtable_engine.runs.costs import UsageTotal
 from sandtable_engine.runs.statistics import all_drawn_from, mean, percentile, wilson
@@ -19,6 +20,7 @@ from sandtable_spec.results import (
     Latency,
     Results,
     RuleCount,
+    RuleCoverage,
     SoftRate,
     TagScore,
     TaskResult,
@@ -30,7 +32,7 @@ UNTAGGED = "untagged"
 
 
 def score(results: Results) -> Results:
-    """The same trials, with each count, rate and total worked out afresh."""
+    """The results with each count, rate and total worked out afresh from their trials."""
     tally = _Tally()
     for trial in results.trials():
         tally.add(trial)
@@ -51,7 +53,7 @@ def score(results: Results) -> Results:
         restarts=tally.restarts,
         failure_modes=tally.failure_modes(),
         by_tag=by_tag,
-        floors=[_held(floor, by_tag) for floor in results.floors],
+        floors=[_checked_floor(floor, by_tag) for floor in results.floors],
         soft=tally.soft_rates(results.coverage),
         coverage=tally.coverage(results.coverage),
         caller_notes=CallerNoteCount(turns=tally.noted_turns, trials=tally.noted_trials),
@@ -63,8 +65,16 @@ def score(results: Results) -> Results:
 
 def _counted(task: TaskResult) -> TaskResult:
     outcomes = Counter(task.trials.outcomes)
-    passes, graded = outcomes["passed"], outcomes["passed"] + outcomes["failed"]
-    verdict = "skipped" if not graded else "passed" if passes == graded else "flaky" if passes else "failed"
+    passes = outcomes["passed"]
+    graded = passes + outcomes["failed"]
+    if graded == 0:
+        verdict = "skipped"
+    elif passes == graded:
+        verdict = "passed"
+    elif passes == 0:
+        verdict = "failed"
+    else:
+        verdict = "flaky"
     interval = wilson(passes, graded)
     return task.replace(passes=passes, graded=graded, skipped=outcomes["skipped"], verdict=verdict, interval=interval)
 
@@ -88,14 +98,20 @@ def _tag_scores(tasks: Sequence[TaskResult], k: int) -> list[TagScore]:
         )
         for tag, per_task in tagged.items()
     ]
-    return sorted(scores, key=lambda s: (s.pass_hat_k is None, s.pass_hat_k or 0, s.pass_hat1 or 0, s.tag))
+    return sorted(scores, key=_worst_first)
+
+
+def _worst_first(tag: TagScore) -> tuple[bool, float, float, str]:
+    """A sort key. Tags with no score come last."""
+    return tag.pass_hat_k is None, tag.pass_hat_k or 0, tag.pass_hat1 or 0, tag.tag
 
 
 def meets(rate: float | None, least: float) -> bool:
+    """Whether a rate reaches a threshold, allowing for float noise. An unknown rate does not."""
     return rate is not None and rate >= least - 1e-9
 
 
-def _held(floor: Floor, by_tag: Sequence[TagScore]) -> Floor:
+def _checked_floor(floor: Floor, by_tag: Sequence[TagScore]) -> Floor:
     rate = next((tag.pass_hat_k for tag in by_tag if tag.tag == floor.tag), None)
     return floor.replace(pass_hat_k=rate, passed=meets(rate, floor.floor))
 
@@ -109,31 +125,40 @@ class _Occurrences:
 
 
 class _Tally:
+    """Counts that are gathered in one pass, because each pass over the trials parses them again."""
+
     def __init__(self) -> None:
         self.usage = UsageTotal()
         self.latencies = array("d")
-        self.restarts = self.noted_turns = self.noted_trials = 0
+        self.restarts = 0
+        self.noted_turns = 0
+        self.noted_trials = 0
         self._failures: dict[tuple[str, CheckKind], _Occurrences] = {}
         self._broken: dict[str, _Occurrences] = {}
-        self._checked: dict[str, Counter[str]] = {}
+        self._checked: dict[str, Counter[str]] = defaultdict(Counter)
         self._applied: Counter[str] = Counter()
         self._called: set[str] = set()
-        self._verdicts: dict[str, tuple[str, Counter[str]]] = {}
+        self._criteria: dict[str, str] = {}
+        self._verdicts: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, trial: Trial) -> None:
-        for usage in (trial.usage, *(restart.usage for restart in trial.restarts)):
-            self.usage.add(usage)
+        self.usage.add(trial.usage)
+        for restart in trial.restarts:
+            self.usage.add(restart.usage)
         self.restarts += len(trial.restarts)
-        self.noted_turns += len(trial.caller_notes)
-        self.noted_trials += bool(trial.caller_notes)
+        if trial.caller_notes:
+            self.noted_turns += len(trial.caller_notes)
+            self.noted_trials += 1
         self._add_events(trial)
-        for verdict in trial.judged.verdicts if trial.judged else ():
-            self._verdicts.setdefault(verdict.id, (verdict.criterion, Counter()))[1][verdict.verdict] += 1
+        if trial.judged:
+            for verdict in trial.judged.verdicts:
+                self._criteria.setdefault(verdict.id, verdict.criterion)
+                self._verdicts[verdict.id][verdict.verdict] += 1
         if not trial.skipped:
             self._add_grading(trial)
 
     def _add_events(self, trial: Trial) -> None:
-        turns: dict[int, float] = {}
+        latency_by_turn: dict[int, float] = {}
         turn = 0
         for event in trial.events:
             if isinstance(event, ToolEvent):
@@ -141,20 +166,22 @@ class _Tally:
             elif not isinstance(event, AgentEvent):
                 turn += 1
             elif event.latency_ms:
-                turns[turn] = event.latency_ms
-        self.latencies.extend(turns.values())
+                latency_by_turn[turn] = event.latency_ms
+        self.latencies.extend(latency_by_turn.values())
 
     def _add_grading(self, trial: Trial) -> None:
+        # A trial counts once for each failure mode and each rule, and its first detail is the example.
         failures = {(check.id, check.kind): check.detail for check in reversed(trial.failures)}
         for mode, detail in reversed(failures.items()):
             self._failures.setdefault(mode, _Occurrences(detail)).tasks[trial.task_id] += 1
         for rule in trial.checked:
-            if rule not in self._checked:
-                self._checked[rule] = Counter()
             self._checked[rule][trial.task_id] += 1
-        self._applied.update(soft.id for soft in trial.soft)
-        violations = [*trial.violations, *(violation for soft in trial.soft for violation in soft.violations)]
-        for rule, detail in {violation.invariant: violation.detail for violation in reversed(violations)}.items():
+        violations = list(trial.violations)
+        for soft in trial.soft:
+            self._applied[soft.id] += 1
+            violations.extend(soft.violations)
+        broken = {violation.invariant: violation.detail for violation in reversed(violations)}
+        for rule, detail in broken.items():
             self._broken.setdefault(rule, _Occurrences(detail)).tasks[trial.task_id] += 1
 
     def failure_modes(self) -> list[FailureMode]:
@@ -166,40 +193,48 @@ class _Tally:
         return sorted(modes, key=lambda mode: (-mode.count, mode.kind != "invariant"))
 
     def soft_rates(self, coverage: Coverage) -> list[SoftRate]:
-        rates = []
-        for rule in (rule for rule in coverage.rules if rule.soft):
-            applied, broken = self._applied[rule.id], self._broken.get(rule.id, _Occurrences())
-            rates.append(
-                SoftRate(
-                    id=rule.id,
-                    description=rule.description,
-                    tool=rule.tool,
-                    applied=applied,
-                    broken=broken.tasks.total(),
-                    rate=broken.tasks.total() / applied if applied else None,
-                    tasks=list(broken.tasks),
-                    example=broken.example or None,
-                )
-            )
-        return rates
+        return [self._soft_rate(rule) for rule in coverage.rules if rule.soft]
+
+    def _soft_rate(self, rule: RuleCoverage) -> SoftRate:
+        applied = self._applied[rule.id]
+        broken = self._broken.get(rule.id, _Occurrences())
+        return SoftRate(
+            id=rule.id,
+            description=rule.description,
+            tool=rule.tool,
+            applied=applied,
+            broken=broken.tasks.total(),
+            rate=broken.tasks.total() / applied if applied else None,
+            tasks=list(broken.tasks),
+            example=broken.example or None,
+        )
 
     def coverage(self, coverage: Coverage) -> Coverage:
-        rules = []
         # One object for each distinct pair of counts, as there may be rules × tasks of them.
-        counts: dict[tuple[int, int], RuleCount] = {}
+        @cache
+        def rule_count(checked: int, broken: int) -> RuleCount:
+            return RuleCount(checked=checked, broken=broken)
+
+        rules = []
         for rule in coverage.rules:
-            checked, broken = self._checked.get(rule.id, Counter()), self._broken.get(rule.id, _Occurrences()).tasks
-            pairs = {task: (trials, broken[task]) for task, trials in checked.items()}
-            counts |= {pair: RuleCount(checked=pair[0], broken=pair[1]) for pair in set(pairs.values()) - counts.keys()}
-            tasks = {task: counts[pair] for task, pair in pairs.items()}
+            checked = self._checked[rule.id]
+            broken = self._broken.get(rule.id, _Occurrences()).tasks
+            tasks = {task: rule_count(trials, broken[task]) for task, trials in checked.items()}
             rules.append(rule.replace(checked=checked.total(), broken=broken.total(), tasks=tasks))
-        return coverage.replace(rules=rules, tools_never_called=[t for t in coverage.tools if t not in self._called])
+        never_called = [tool for tool in coverage.tools if tool not in self._called]
+        return coverage.replace(rules=rules, tools_never_called=never_called)
 
     def judged(self, so_far: JudgedSummary | None) -> JudgedSummary | None:
+        if not so_far and not self._verdicts:
+            return None
         criteria = [
             CriterionCount(
-                id=name, criterion=text, passed=n["pass"], failed=n["fail"], not_applicable=n["not_applicable"]
+                id=name,
+                criterion=self._criteria[name],
+                passed=counts["pass"],
+                failed=counts["fail"],
+                not_applicable=counts["not_applicable"],
             )
-            for name, (text, n) in self._verdicts.items()
+            for name, counts in self._verdicts.items()
         ]
-        return (so_far or JudgedSummary()).replace(criteria=criteria) if so_far or criteria else None
+        return (so_far or JudgedSummary()).replace(criteria=criteria)

@@ -40,7 +40,7 @@ class Conversation:
                     await start()
                 end_reason = await self._talk(agent, build_caller)
             finally:
-                await self._dismiss(agent)
+                await self._close(agent, "agent")
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if task and task.cancelling():
@@ -59,14 +59,22 @@ class Conversation:
         return self._episode.grade(number, "error", message, agent_failed=agent_failed)
 
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
+        self._speaking = "caller"
+        caller = build_caller(self._brief())
+        try:
+            return await self._take_turns(agent, caller)
+        finally:
+            await self._close(caller, "caller")
+
+    def _brief(self) -> CallerBrief:
+        compiled_task = self._episode.compiled_task
+        user = compiled_task.task.user
+        record_usage = partial(self._episode.record_usage, "user")
+        return CallerBrief(compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage)
+
+    async def _take_turns(self, agent: Agent, caller: Caller) -> EndReason:
         episode = self._episode
         compiled_task = episode.compiled_task
-        user = compiled_task.task.user
-        self._speaking = "caller"
-        record_usage = partial(episode.record_usage, "user")
-        caller = build_caller(
-            CallerBrief(compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage)
-        )
         heard = compiled_task.greeting
         for _ in range(compiled_task.max_turns):
             self._speaking = "caller"
@@ -99,9 +107,9 @@ class Conversation:
         said = (event for event in episode.events[spoken_before:] if isinstance(event, AgentEvent))
         return "\n\n".join(event.text for event in said if not event.unheard) or SILENCE
 
-    async def _dismiss(self, agent: Agent) -> None:
-        if close := getattr(agent, "aclose", None):
+    async def _close(self, side: Agent | Caller, role: str) -> None:
+        if close := getattr(side, "aclose", None):
             speaking = self._speaking
-            self._speaking = "agent"
+            self._speaking = role
             await close()
             self._speaking = speaking

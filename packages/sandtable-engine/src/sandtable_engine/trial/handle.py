@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from sandtable_engine.models import ToolRequest
 from sandtable_engine.trial.episode import Episode
-from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, Step, ToolRequest
+from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, Step
 from sandtable_engine.world.rows import copy_of
 from sandtable_engine.world.source import ToolResult
 from sandtable_spec.domain import Domain

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from sandtable_engine.models import ToolRequest
 from sandtable_spec.results import Tokens
 
 STOP = "###STOP###"
@@ -11,13 +12,19 @@ OUT_OF_ROUNDS = "(The agent used up its tool calls for this turn without replyin
 
 
 class Agent(Protocol):
-    """Built with the trial's `TrialHandle`, through which it calls tools. It may have `astart()` and `aclose()`."""
+    """The side that is rehearsed. It is built with the trial's `TrialHandle`, through which it calls tools.
+
+    It may have `astart()` and `aclose()`.
+    """
 
     async def reply(self, message: str) -> str: ...
 
 
 class Caller(Protocol):
-    """Built with a `CallerBrief`. It hangs up by putting `STOP` in its line."""
+    """The side that calls. It is built with a `CallerBrief`, and hangs up by putting `STOP` in its line.
+
+    It may have `aclose()`.
+    """
 
     async def speak(self, heard: str | None) -> str:
         """The next line. `heard` is all that the agent said since; at first, the greeting or None."""
@@ -33,14 +40,6 @@ class CallerBrief:
     opening: str | None
     script: Sequence[str]
     record_usage: Callable[[str, Tokens], None]
-
-
-class ToolRequest(NamedTuple):
-    """A call that an agent asks for. `arguments` is an object, or the JSON text of one as a model wrote it."""
-
-    id: str
-    name: str
-    arguments: Any
 
 
 class Step(NamedTuple):

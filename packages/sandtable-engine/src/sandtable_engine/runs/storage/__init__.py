@@ -1,1 +1,1 @@
-"""A run on disk: its folder, its journals and its lock."""
+"""A run on disk: its locked folder and its journals."""

@@ -1,19 +1,19 @@
 """A run's folder. Conversations cost money, so each is written as it ends, and nothing here deletes one."""
 
-import itertools
 import os
 import re
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sandtable_engine.runs.manifest import TrialSet
+from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.journal import Journal, read_journal
-from sandtable_engine.runs.storage.lock import locked
 from sandtable_engine.runs.storage.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
 from sandtable_spec import SandtableError
 from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results
+from sandtable_spec.settings import setting
 
 JOURNAL = "journal.jsonl"
 JOURNAL_HEAD = "journal.head.json"
@@ -26,29 +26,68 @@ _FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, JOURNAL, JOURNAL_HEAD, RESULTS
 def load_run(path: str | os.PathLike[str]) -> Results:
     """Read a run from its `results.json` or its folder, with whatever a stopped run or judge left beside it."""
     file = results_path(path)
-    return with_pending_verdicts(_played(file), file)
+    return with_pending_verdicts(_load_trials(file), file)
 
 
-def _played(file: Path) -> Results:
+def _load_trials(file: Path) -> Results:
+    """The results in a file, with the trials in the journal beside it."""
     if file.name != RESULTS_FILE or not file.with_name(JOURNAL_HEAD).exists():
         return read_results(file)
     head = read_results(file.with_name(JOURNAL_HEAD))
-    saved = read_results(file) if file.exists() else None
-    if saved and saved.run_id != head.run_id:
-        saved = None
-    trials = TrialSet(saved) if saved else TrialSet()
-    fix = "Delete that line; --resume then plays its trial again."
+    trials = TrialSet()
+    why_unfinished = "the run was stopped, or is still going"
+    if file.exists():
+        saved = read_results(file)
+        if saved.run_id == head.run_id:
+            trials = TrialSet(saved)
+            why_unfinished = saved.unfinished or why_unfinished
+    fix = f"Delete that line; {setting('resume', True)} then plays its trial again."
     for trial in read_journal(file.with_name(JOURNAL), Trial, "a trial", fix):
         if not trials.is_graded(trial.task_id, trial.trial):
             trials.add(trial)
     results = trials.placed_in(head)
     unplayed = max(head.unplayed - sum(len(task.trials) for task in results.tasks), 0)
-    why = (saved and saved.unfinished) or "the run was stopped, or is still going"
-    return score(results.replace(unplayed=unplayed, unfinished=why if unplayed else None))
+    return score(results.replace(unplayed=unplayed, unfinished=why_unfinished if unplayed else None))
+
+
+def unused_path(path: Path) -> Path:
+    """This path if nothing is there, or else the first of `<path>-2`, `<path>-3`, … that is free."""
+    candidate = path
+    number = 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{path.name}-{number}")
+    return candidate
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """One writer at a time. The system drops the lock when its process dies, so a kill leaves none behind."""
+    import filelock
+
+    file = folder / ".lock"
+    lock = filelock.FileLock(file, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise SandtableError(
+            f"{folder} is locked: another sandtable is writing to it. "
+            f"Wait for that to end, or give another {setting('out')}."
+        ) from None
+    try:
+        yield
+    finally:
+        # On Unix, filelock leaves its file behind. Removing it is safe only while the lock is still held.
+        with suppress(OSError):
+            file.unlink()
+        lock.release()
 
 
 class RunFolder:
-    """A context manager that holds the folder's lock. `results_name` is for a renamed file, such as a baseline."""
+    """The folder that a run is written to. As a context manager, it holds the folder's lock.
+
+    `results_name` is for a renamed file, such as a baseline.
+    """
 
     def __init__(self, path: str | os.PathLike[str], results_name: str = RESULTS_FILE) -> None:
         self.path = Path(path)
@@ -59,7 +98,7 @@ class RunFolder:
     def __enter__(self) -> Self:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._held.enter_context(locked(self.path))
+            self._held.enter_context(_locked(self.path))
         except OSError as error:
             raise SandtableError(f"Cannot write to the folder {self.path}: {error.strerror}.") from None
         return self
@@ -76,23 +115,27 @@ class RunFolder:
         """Move the run that is here, if any, to `earlier/<runId>/` in this folder or `under` another, and say where."""
         if not self.holds_a_run:
             return None
-        shelf = self._new_shelf(under or self.path)
+        archive = self._new_archive(under or self.path)
         for name in _FILES_OF_A_RUN:
             with suppress(FileNotFoundError):
-                (self.path / name).rename(shelf / name)
-        return shelf
+                (self.path / name).rename(archive / name)
+        return archive
+
+    def make_room(self, on_notice: Callable[[str], None]) -> None:
+        """Archive the run that is here, if any, and tell the user where it went."""
+        if archive := self.archive():
+            on_notice(f"{self.path} held an earlier run, which is now in {archive}")
 
     def keep_copy(self, results: Results) -> Path:
         """Put results that are about to be replaced in `earlier/<runId>/`, and say where."""
-        shelf = self._new_shelf(self.path)
-        write_results(results, shelf / RESULTS_FILE)
-        return shelf
+        archive = self._new_archive(self.path)
+        write_results(results, archive / RESULTS_FILE)
+        return archive
 
-    def _new_shelf(self, under: Path) -> Path:
-        names = (self.run_id() + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
-        shelf = next(path for name in names if not (path := under / "earlier" / name).exists())
-        shelf.mkdir(parents=True)
-        return shelf
+    def _new_archive(self, under: Path) -> Path:
+        archive = unused_path(under / "earlier" / self.run_id())
+        archive.mkdir(parents=True)
+        return archive
 
     def discard(self) -> None:
         """Delete the run that is here. Only for one that has no trial, or whose trials are saved elsewhere."""
@@ -101,7 +144,7 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
 
     def run_id(self) -> str:
-        """Read from the top of the file, so that even a damaged or a newer run is archived."""
+        """The id of the run that is here. The file is not parsed, so even a damaged or a newer run has one."""
         for name in (JOURNAL_HEAD, self.results_file.name):
             with suppress(OSError), (self.path / name).open("rb") as file:
                 if found := re.search(rb'"runId":\s*"(\w[\w-]{0,80})"', file.read(1 << 16)):
@@ -115,12 +158,17 @@ class RunFolder:
         self._journal = Journal(self.path / JOURNAL)
 
     def append(self, trial: Trial | PackedTrial) -> None:
+        """Add a trial to the journal."""
         assert self._journal, "begin() comes first"
-        self._journal.append(trial.json() if isinstance(trial, PackedTrial) else trial.model_dump_json().encode())
+        if isinstance(trial, PackedTrial):
+            self._journal.append(trial.json())
+        else:
+            self._journal.append(trial.model_dump_json().encode())
 
     def append_verdicts(self, line: JudgedLine) -> None:
-        """For a folder whose trials are not being played."""
-        self._journal = self._journal or Journal(verdicts_file(self.results_file))
+        """Add a judge's answer to the verdict journal. Only for a folder whose trials are not being played."""
+        if self._journal is None:
+            self._journal = Journal(verdicts_file(self.results_file))
         self._journal.append(line.model_dump_json().encode())
 
     def save(self, results: Results, *, keep_journal: bool = False) -> None:

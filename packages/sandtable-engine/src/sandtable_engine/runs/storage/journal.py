@@ -16,10 +16,11 @@ M = TypeVar("M", bound=BaseModel)
 
 # A killed process loses no written line. Syncing is for a power cut, which then costs at most this much work.
 _SECONDS_BETWEEN_SYNCS = 1.0
+_BLOCK_BYTES = 1 << 16
 
 
 def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]:
-    """Its whole lines, or none if there is no such file. `what` and `fix` word the error for a damaged line."""
+    """A journal's whole lines, or none if there is no such file. `what` and `fix` word a damaged line's error."""
     with suppress(FileNotFoundError), file.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
@@ -30,26 +31,32 @@ def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]
 
 
 class Journal:
-    """Opening one cuts off a half-written last line."""
+    """A journal that is open for appending. Opening one cuts off a half-written last line."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._synced = path, 0.0
-        self._file = file = path.open("a+b", buffering=0)
-        end = file.tell()
-        while end:
-            start = file.seek(max(end - (1 << 16), 0))
-            whole = file.read(end - start).rfind(b"\n") + 1
-            end = start + whole
-            if whole:
-                break
-        file.truncate(end)
+        self._path = path
+        self._synced = 0.0
+        self._file = path.open("a+b", buffering=0)
+        self._file.truncate(self._end_of_last_whole_line())
+
+    def _end_of_last_whole_line(self) -> int:
+        end = self._file.tell()
+        while end > 0:
+            start = self._file.seek(max(end - _BLOCK_BYTES, 0))
+            newline = self._file.read(end - start).rfind(b"\n")
+            if newline >= 0:
+                return start + newline + 1
+            end = start
+        return 0
 
     def append(self, json: bytes) -> None:
+        """Write one line. If the disk takes only part of it, that part is cut off again."""
         line = memoryview(json + b"\n")
         start = self._file.seek(0, os.SEEK_END)
         try:
             while line:
-                line = line[self._file.write(line) :]
+                written = self._file.write(line)
+                line = line[written:]
             if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
                 os.fsync(self._file.fileno())
                 self._synced = time.monotonic()

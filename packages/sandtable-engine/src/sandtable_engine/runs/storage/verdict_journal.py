@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from sandtable_engine.runs.manifest import TrialSet
+from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.journal import read_journal
 from sandtable_spec.results import RESULTS_FILE, JudgedSummary, Judgement, Results
@@ -13,7 +13,10 @@ VERDICTS = "verdicts.jsonl"
 
 
 class JudgedLine(BaseModel):
-    """It states the outcome and not a change, so a line that is already folded in does no harm."""
+    """One line of the verdict journal: a trial's judgement, and the judge's totals so far.
+
+    It states the outcome and not a change, so a line that is already folded in does no harm.
+    """
 
     model_config = ConfigDict(defer_build=True)
 
@@ -25,14 +28,22 @@ class JudgedLine(BaseModel):
 
 
 def verdicts_file(results_file: Path) -> Path:
-    return results_file.with_name(VERDICTS if results_file.name == RESULTS_FILE else f"{results_file.name}.{VERDICTS}")
+    """The verdict journal that belongs to a results file."""
+    if results_file.name == RESULTS_FILE:
+        return results_file.with_name(VERDICTS)
+    return results_file.with_name(f"{results_file.name}.{VERDICTS}")
 
 
 def with_pending_verdicts(results: Results, results_file: Path) -> Results:
+    """The results with the verdicts that a stopped judge left in its journal."""
     fix = "Delete that line; `sandtable judge` then sends its trial again."
-    trials, total = TrialSet(results), None
+    trials = TrialSet(results)
+    total = None
     for line in read_journal(verdicts_file(results_file), JudgedLine, "a judge's answer", fix):
-        if line.run == results.run_id and (packed := trials.get(line.task, line.trial)):
+        packed = trials.get(line.task, line.trial)
+        if packed and line.run == results.run_id:
             trials.add(packed.unpack().replace(judged=line.judged))
             total = line.total
-    return score(trials.placed_in(results).replace(judged=total)) if total else results
+    if total is None:
+        return results
+    return score(trials.placed_in(results).replace(judged=total))

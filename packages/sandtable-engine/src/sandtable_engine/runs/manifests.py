@@ -31,26 +31,23 @@ SCRIPTED = "scripted"
 def manifest(
     compiled: CompiledDomain, tasks: Sequence[Task], *, agent: str, user: str, k: int, without_policy: bool = False
 ) -> Results:
-    domain, now = compiled.domain, datetime.now(UTC)
+    """The results of a run that has no trial yet: its names, its tasks with their hashes, and its rules."""
+    domain = compiled.domain
+    now = datetime.now(UTC)
     fingerprints = Fingerprints(compiled, scripted_caller=user == SCRIPTED, without_policy=without_policy)
-    listed = [
-        TaskResult(
-            id=task.id,
-            description=task.description,
-            tags=task.tags,
-            critical=task.critical,
-            input_parts=(parts := fingerprints.parts(task)),
-            inputs=digest(parts),
-            grading=fingerprints.grading(task),
-        )
-        for task in tasks
-    ]
+    task_results = [_task_result(task, fingerprints) for task in tasks]
     rules = [
         RuleCoverage(
-            id=r.id, description=r.description, kind=r.kind, tool=guarded_tool(r), soft=r.soft, source=_quoted(r.source)
+            id=rule.id,
+            description=rule.description,
+            kind=rule.kind,
+            tool=guarded_tool(rule),
+            soft=rule.soft,
+            source=_quoted(rule.source),
         )
-        for r in domain.invariants
+        for rule in domain.invariants
     ]
+    pending = [PendingReview(kind=item.kind, id=item.id, source=_quoted(item.source)) for item in domain.pending()]
     return Results(
         sandtable=Versions(version=__version__),
         run_id=new_run_id(),
@@ -61,10 +58,23 @@ def manifest(
         user=user,
         k=k,
         without_policy=without_policy,
-        inputs=digest({task.id: task.inputs for task in listed}),
+        inputs=digest({task.id: task.inputs for task in task_results}),
         coverage=Coverage(rules=rules, tools=list(compiled.tools)),
-        pending_review=[PendingReview(kind=i.kind, id=i.id, source=_quoted(i.source)) for i in domain.pending()],
-        tasks=listed,
+        pending_review=pending,
+        tasks=task_results,
+    )
+
+
+def _task_result(task: Task, fingerprints: Fingerprints) -> TaskResult:
+    parts = fingerprints.parts(task)
+    return TaskResult(
+        id=task.id,
+        description=task.description,
+        tags=task.tags,
+        critical=task.critical,
+        input_parts=parts,
+        inputs=digest(parts),
+        grading=fingerprints.grading(task),
     )
 
 
@@ -82,11 +92,14 @@ def manifest_today(compiled: CompiledDomain, run: Results) -> Results:
 
 
 def new_run_id() -> str:
+    """An id that sorts by time: `20270102T160328-9f3a`."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
 
 
 def _quoted(source: Source | None) -> Quotation | None:
-    return Quotation(file=source.file, quote=source.quote) if source else None
+    if source is None:
+        return None
+    return Quotation(file=source.file, quote=source.quote)
 
 
 def slug(name: str) -> str:
@@ -95,6 +108,7 @@ def slug(name: str) -> str:
 
 
 def default_folder(results: Results) -> Path:
+    """The folder for a run that was given none."""
     return Path(".sandtable", "runs", f"{results.run_id}-{slug(results.domain)}")
 
 
@@ -103,8 +117,10 @@ class TrialSet:
 
     def __init__(self, *runs: Results) -> None:
         self._trials: dict[str, dict[int, PackedTrial]] = {}
-        for task in (task for run in runs for task in run.tasks):
-            self._trials.setdefault(task.id, {}).update((trial.number, trial) for trial in task.trials.packed)
+        for run in runs:
+            for task in run.tasks:
+                by_number = self._trials.setdefault(task.id, {})
+                by_number.update((trial.number, trial) for trial in task.trials.packed)
 
     def get(self, task_id: str, number: int) -> PackedTrial | None:
         return self._trials.get(task_id, {}).get(number)
@@ -114,12 +130,17 @@ class TrialSet:
         return trial is not None and trial.outcome != "skipped"
 
     def add(self, trial: Trial) -> PackedTrial:
-        packed = self._trials.setdefault(trial.task_id, {})[trial.trial] = PackedTrial.of(trial)
+        """Add a trial, in place of any with its task and number."""
+        packed = PackedTrial.of(trial)
+        self._trials.setdefault(trial.task_id, {})[trial.trial] = packed
         return packed
 
     def placed_in(self, results: Results) -> Results:
         """Those results with these trials in place of their own, not yet scored."""
-        tasks = [task.replace(trials=Trials(sorted(self._trials.get(task.id, {}).values()))) for task in results.tasks]
+        tasks = []
+        for task in results.tasks:
+            trials = sorted(self._trials.get(task.id, {}).values())
+            tasks.append(task.replace(trials=Trials(trials)))
         return results.replace(tasks=tasks)
 
 
