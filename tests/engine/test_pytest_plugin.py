@@ -24,6 +24,14 @@ def project(pytester, monkeypatch):
     return run
 
 
+def test_rehearse_takes_a_caller_class(project):
+    body = """class Rude:
+        def speak(self, heard):
+            return "Never mind. ###STOP###"
+    rehearse(Careless, user=Rude)"""
+    project(body).stdout.fnmatch_lines(["*caller*Never mind."])
+
+
 def test_each_task_is_a_test_and_a_failure_shows_the_conversation(project):
     result = project("rehearse(Careless, k=2)")
     result.assert_outcomes(passed=1, failed=1)

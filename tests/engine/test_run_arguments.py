@@ -110,6 +110,16 @@ def test_sync_caller_keeps_to_one_thread_which_ends_with_its_trial():
     assert not threads[0].is_alive()
 
 
+def test_resume_is_refused_once_a_script_that_the_caller_may_read_has_changed(tmp_path):
+    def with_script(*lines):
+        return parse_domain(shop(task={"user": {"instructions": "Talk.", "script": list(lines)}}))
+
+    run(with_script("Hello."), Echo, SyncCaller, out=tmp_path)
+    assert run(with_script("Hello."), Echo, SyncCaller, out=tmp_path, resume=True, k=2).graded == 2
+    with pytest.raises(SandtableError, match="the caller's scripts changed"):
+        run(with_script("Goodbye."), Echo, SyncCaller, out=tmp_path, resume=True, k=2)
+
+
 class Raises:
     def speak(self, heard):
         raise ValueError("lost for words")

@@ -59,6 +59,8 @@ class Player(Generic[Given, Built]):
     without_policy: bool = False
     one_at_a_time: bool = False
     """A person can hold only one conversation at once."""
+    may_read_scripts: bool = False
+    """A task's hashes cover its script only under the scripted caller. With this, a resume must match them too."""
 
 
 AgentPlayer = Player[TrialHandle, Agent]

@@ -71,7 +71,7 @@ def python_caller(factory: Factory, *, timeout: float | None = None) -> CallerPl
     def build(brief: CallerBrief) -> _PythonCaller:
         return _PythonCaller(definition, brief, thread_name="caller")
 
-    return CallerOnly(definition.name, build, _fingerprint(definition.file))
+    return CallerOnly(definition.name, build, _fingerprint(definition.file), may_read_scripts=True)
 
 
 def is_agent_class(candidate: object) -> bool:

@@ -22,7 +22,7 @@ from sandtable_spec.settings import setting
 from sandtable_spec.text import shorten
 
 # Their values are hashes, which would tell a reader nothing.
-_HASHED = ("the agent's file", "the agent's references", "the caller's file")
+_HASHED = ("the agent's file", "the agent's references", "the caller's file", "the caller's scripts")
 _ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
@@ -142,6 +142,9 @@ class Plan:
         if self.agent.name == "reference":
             # The reference agent is its tasks' references, as a Python agent is its file.
             agent_identity["references"] = digest([task.reference for task in self.tasks])
+        caller_identity = dict(self.caller.identity)
+        if self.caller.may_read_scripts:
+            caller_identity["scripts"] = digest({task.id: task.user.script for task in self.tasks})
         shard = None
         if self.settings.shard:
             number, shards = self.settings.shard
@@ -151,7 +154,7 @@ class Plan:
             max_turns=self.settings.max_turns,
             max_tool_rounds=self.settings.max_tool_rounds,
             system_prompt=self.agent.system_prompt,
-            players={"agent": agent_identity, "user": dict(self.caller.identity)},
+            players={"agent": agent_identity, "user": caller_identity},
             shard=shard,
         )
 
