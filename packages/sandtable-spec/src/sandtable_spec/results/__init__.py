@@ -10,7 +10,7 @@ from sandtable_spec.results.comparison import (
     TaskStatus,
 )
 from sandtable_spec.results.gates import Gate, GateReport
-from sandtable_spec.results.packing import PackedTrial, Trials
+from sandtable_spec.results.packing import PackedTrial, Trials, TrialSpool
 from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
 from sandtable_spec.results.run import (
     CallerNoteCount,
@@ -46,6 +46,7 @@ from sandtable_spec.results.trial import (
     JudgedVerdict,
     Judgement,
     Outcome,
+    Recording,
     Restart,
     SoftResult,
     ToolEvent,
@@ -86,6 +87,7 @@ __all__ = [
     "PendingReview",
     "Quotation",
     "Record",
+    "Recording",
     "Restart",
     "Results",
     "RuleCount",
@@ -104,6 +106,7 @@ __all__ = [
     "Tokens",
     "ToolEvent",
     "Trial",
+    "TrialSpool",
     "Trials",
     "UnlessEmpty",
     "Usage",

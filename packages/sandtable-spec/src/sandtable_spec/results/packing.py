@@ -1,8 +1,13 @@
 """Trials held compressed, so that a run of 50,000 fits in the memory that 2,000 objects would take."""
 
+import os
+import tempfile
+import threading
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from dataclasses import dataclass
+from typing import Any, NamedTuple, SupportsBytes, overload
 
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -13,7 +18,7 @@ from sandtable_spec.results.trial import Outcome, Trial
 class PackedTrial(NamedTuple):
     number: int
     outcome: Outcome
-    compressed: bytes
+    compressed: SupportsBytes
 
     @classmethod
     def of(cls, trial: Trial) -> "PackedTrial":
@@ -25,10 +30,45 @@ class PackedTrial(NamedTuple):
         return cls(trial.trial, trial.outcome, zlib.compress(line, 1))
 
     def json(self) -> bytes:
-        return zlib.decompress(self.compressed)
+        return zlib.decompress(bytes(self.compressed))
 
     def unpack(self) -> Trial:
         return Trial.model_validate_json(self.json())
+
+
+class TrialSpool:
+    """A temporary file that holds packed trials, for a run that may be too large for memory even when packed."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max_size=16 * 2**20)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def pack(self, trial: Trial) -> PackedTrial:
+        packed = PackedTrial.of(trial)
+        with self._lock:
+            start = self._file.seek(0, os.SEEK_END)
+            size = self._file.write(bytes(packed.compressed))
+        return packed._replace(compressed=_Spooled(self, start, size))
+
+    def read(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+
+@dataclass(slots=True)
+class _Spooled:
+    spool: TrialSpool
+    start: int
+    size: int
+
+    def __bytes__(self) -> bytes:
+        return self.spool.read(self.start, self.size)
+
+    def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
+        """A file cannot be pickled or copied, so a copy holds the bytes themselves."""
+        return bytes, (bytes(self),)
 
 
 class Trials(Sequence[Trial]):

@@ -87,6 +87,9 @@ class Coverage(Record):
     rules: list[RuleCoverage] = Field(default_factory=list)
     tools: list[str] = Field(default_factory=list)
     tools_never_called: list[str] = Field(default_factory=list)
+    unknown_tools: UnlessEmpty[dict[str, Count]] = Field(
+        default_factory=dict, description="Tools that logs called and the domain lacks, with the number of calls."
+    )
 
 
 class CallerNoteCount(Record):
@@ -167,6 +170,9 @@ class Results(Record):
     k: Count = 1
     inputs: str = ""
     setup: Setup = Field(default_factory=Setup)
+    logs: UnlessEmpty[bool] = Field(
+        default=False, description="Every trial is a recorded conversation with no task, so pass^k means nothing."
+    )
     without_policy: UnlessEmpty[bool] = False
     unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
     unplayed: UnlessEmpty[Count] = Field(default=0, description="How many.")

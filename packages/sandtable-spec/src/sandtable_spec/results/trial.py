@@ -80,6 +80,10 @@ class ToolEvent(Record):
     fault: Omittable[InjectedFault] = None
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     via: Omittable[str] = None
+    accepted: UnlessEmpty[bool] = Field(
+        default=False, description="Recorded elsewhere, and not refused there, so its arguments are taken as they are."
+    )
+    unanswered: UnlessEmpty[bool] = Field(default=False, description="Recorded elsewhere, with no result in the log.")
     crashed: UnlessEmpty[bool] = Field(default=False, description="The tool met a bug in the domain.")
 
 
@@ -114,6 +118,18 @@ class Judgement(Record):
     error: Omittable[str] = None
 
 
+class Recording(Record):
+    """Where a conversation that was held elsewhere came from."""
+
+    format: str = Field(default="", description="The log's format, as `grade --format` names it.")
+    file: str = ""
+    line: Omittable[Count] = Field(default=None, description="Where the conversation starts in that file.")
+    id: Omittable[str] = Field(default=None, description="The platform's own id for the conversation.")
+    started_at: Omittable[str] = Field(default=None, description="When it began, in ISO 8601 and UTC.")
+    trusted: UnlessEmpty[bool] = Field(default=False, description="The results are the log's own, not the world's.")
+    unread: UnlessEmpty[bool] = Field(default=False, description="It could not be read. The trial's error says why.")
+
+
 class Trial(Record):
     task_id: str
     trial: Count = Field(description="From 0 here, and from 1 wherever a person reads or types it.")
@@ -139,6 +155,7 @@ class Trial(Record):
     unreproduced: UnlessEmpty[bool] = Field(
         default=False, description="Recorded elsewhere, with a tool result that the world does not give."
     )
+    recording: Omittable[Recording] = None
     turns: Count = 0
     duration_ms: Milliseconds = 0
     clock: Omittable[str] = None
