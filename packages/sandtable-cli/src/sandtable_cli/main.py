@@ -23,7 +23,7 @@ COMMANDS = (
     *("judge", "label", "calibrate"),
 )
 # The settings that messages name whose flag is not simply their name with dashes.
-_IRREGULAR_FLAGS = {"out": "-o", "k": "-k", "domain": "-d", "headers": "--header"}
+_IRREGULAR_FLAGS = {"out": "-o", "k": "-k", "domain": "-d", "headers": "--header", "floors": "--floor"}
 _OPEN_FILES = 10_240
 _CLOSED_PIPE = 141
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from sandtable_report.terminal.console import print_blocks
 from sandtable_report.terminal.layout import Block, Text, bad, dim, excerpt, good, warn
 from sandtable_spec.audits import Mishap, MutationReport, Survivor
+from sandtable_spec.settings import setting
 from sandtable_spec.text import names, percent, plural
 
 _DETAILS_SHOWN = 3
@@ -77,5 +78,5 @@ def _totals(report: MutationReport, fail_under: float | None) -> Iterator[Text]:
     passed = f"{report.harmless - len(report.harmless_failed)} of {report.harmless} harmless ones pass"
     yield [warn(passed) if report.harmless_failed else passed, f"; {report.equivalent} equivalent, not counted"]
     if fail_under is not None:
-        gate = f"--fail-under {percent(fail_under)}"
+        gate = f"{setting('fail_under')} {percent(fail_under)}"
         yield good(f"✓ {gate} holds") if report.reaches(fail_under) else bad(f"✗ under {gate}")

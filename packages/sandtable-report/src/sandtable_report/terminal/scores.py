@@ -5,6 +5,7 @@ from collections import defaultdict
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, trial_marks, warn
 from sandtable_report.wording import duration
 from sandtable_spec.results import Interval, Results, Side, Tokens
+from sandtable_spec.settings import setting
 from sandtable_spec.text import dollars, names, percent, plural
 
 _MOST_ROWS = 120
@@ -133,7 +134,7 @@ def spending(results: Results) -> Block:
     if uncounted := sorted(unknown & silent):
         lines[0] = f"Cost: n/a, as answers from {names(uncounted)} came with no count of their tokens."
     elif unpriced := sorted(unknown):
-        lines[0] = f"Cost: n/a, as there is no price for {names(unpriced)}. Give one with --prices."
+        lines[0] = f"Cost: n/a, as there is no price for {names(unpriced)}. Give one with {setting('prices')}."
     if results.judged and results.judged.usage:
         rows.append(_usage_row("judge (not in the total)", results.judged.usage, results.judged.cost_usd))
     lines.append(

@@ -8,6 +8,7 @@ from sandtable_report.terminal import baseline, findings, scores
 from sandtable_report.terminal.console import print_blocks
 from sandtable_report.terminal.layout import MARKS, Block, Text, bold, dim
 from sandtable_spec.results import RESULTS_FILE, Comparison, GateReport, Results
+from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
 from sandtable_spec.transcript import first_to_look_at
 
@@ -56,7 +57,7 @@ def verdict(results: Results, gates: GateReport | None) -> Block:
     shown.sort(key=lambda gate: not gate.passed)
     lines: list[Text] = [[MARKS["passed" if gate.passed else "failed"], " ", gate.detail] for gate in shown]
     if gates.exit_code == 0 and (failed := _ungated_failures(results, gates)):
-        advice = "Set one with --fail-under, --floor or `critical: true`."
+        advice = f"Set one with {setting('fail_under')}, {setting('floors')} or `critical: true`."
         lines.append([MARKS["warning"], f" {plural(failed, 'trial')} failed, but no gate is set for that. {advice}"])
     return Block("Gates", lines=lines)
 
