@@ -136,10 +136,11 @@ class Episode:
 
             hard_before = len(self._findings.hard)
             soft_before = len(self._findings.soft)
-            self._findings.check_call(call, self.log)
+            if not self.crash:  # otherwise its arguments are unknown, and no rule can judge it
+                self._findings.check_call(call, self.log)
 
             if refusal:
-                attempt = _Attempt(refusal)
+                attempt = _Attempt(refusal, crashed=self.crash is not None)
             else:
                 sent = {key: value for key, value in args.items() if key in sent}  # coerced, but with no defaults
                 attempt = self._run(call)
@@ -170,11 +171,20 @@ class Episode:
         if tool is None:
             error = f'Unknown tool "{shorten(name, 80)}". The tools are: {", ".join(self.compiled.tools)}'
             return {}, ToolResult(ok=False, error=error, status=404)
-        args, problems = check_arguments(tool.params, sent, self.compiled_task.time)
+        try:
+            args, problems = check_arguments(tool.params, sent, self.compiled_task.time)
+        except DomainBug as bug:
+            return {}, self._end_with_crash(bug)
         if problems:
             error = clean(f"Invalid arguments for {name}: {'; '.join(problems[:10])}")
             return args, ToolResult(ok=False, error=error, status=400)
         return args, None
+
+    def _end_with_crash(self, bug: DomainBug) -> ToolResult:
+        """End the conversation on a bug in the domain, and give what the agent is told."""
+        self.crash = clean(str(bug))
+        self.ended = True
+        return ToolResult(ok=False, error=CALL_ENDED, status=500)
 
     def _run(self, call: LoggedCall) -> _Attempt:
         """Run a valid call under the task's faults and events."""
@@ -188,9 +198,7 @@ class Episode:
         try:
             result = ToolResult(ok=False) if stops_the_call(fault) else self._source.run(call.tool, call.args, store)
         except DomainBug as bug:
-            self.crash = clean(str(bug))
-            self.ended = True
-            return _Attempt(ToolResult(ok=False, error=CALL_ENDED, status=500), crashed=True)
+            return _Attempt(self._end_with_crash(bug), crashed=True)
         call.took_effect = result.ok
         call.writes = store.writes[writes_before:]
 

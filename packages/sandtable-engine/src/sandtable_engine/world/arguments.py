@@ -4,11 +4,22 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+from sandtable_engine.errors import DomainBug
 from sandtable_engine.world.rows import clean, plain
 from sandtable_spec.domain import Param
-from sandtable_spec.language import MISSING, as_number, as_text, equal, is_number, resolve_values
+from sandtable_spec.language import (
+    MISSING,
+    Constraints,
+    EvaluationError,
+    as_number,
+    as_text,
+    equal,
+    resolve_values,
+    unmet_constraint,
+)
 from sandtable_spec.text import shorten
 
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*")
@@ -19,7 +30,10 @@ def received(arguments: Any) -> dict[str, Any] | str:
     if arguments is None:
         return {}
     try:
-        value = plain(json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments)
+        value = arguments
+        if isinstance(arguments, str):
+            value = json.loads(arguments.strip() or "{}")
+        value = plain(value)
     except (ValueError, RecursionError):
         value = None
     if isinstance(value, dict):
@@ -27,7 +41,7 @@ def received(arguments: Any) -> dict[str, Any] | str:
     if isinstance(arguments, str):
         return clean(arguments)
     try:
-        # A Python agent's date or Decimal arrives as the text that it would be on any wire.
+        # A Python agent's date or Decimal arrives as the text that it would be in JSON.
         return received(json.dumps(arguments, default=str))
     except (ValueError, TypeError, RecursionError) as error:
         return f"<not JSON: {error}>"
@@ -36,7 +50,10 @@ def received(arguments: Any) -> dict[str, Any] | str:
 def check_arguments(
     params: Mapping[str, Param], arguments: dict[str, Any] | str, time: datetime | None
 ) -> tuple[dict[str, Any], list[str]]:
-    """The arguments that could be coerced, with defaults filled in, and what is wrong with the rest."""
+    """The arguments that could be coerced, with defaults filled in, and what is wrong with the call.
+
+    Raises DomainBug if a param's pattern runs out of time.
+    """
     checker = _Checker(time)
     if isinstance(arguments, dict):
         return checker.fields(params, arguments, ""), checker.problems
@@ -51,6 +68,8 @@ def check_arguments(
 
 
 class _Checker:
+    """One call's arguments being coerced, and the problems found in them so far."""
+
     def __init__(self, time: datetime | None) -> None:
         self._time = time
         self.problems: list[str] = []
@@ -59,23 +78,28 @@ class _Checker:
         checked = {}
         for name, value in given.items():
             if name not in params:
-                self.problems.append(f'unknown argument "{path}{name}" (known: {", ".join(params) or "none"})')
+                known = ", ".join(params) or "none"
+                self.problems.append(f'unknown argument "{path}{name}" (known: {known})')
             elif params[name].nullable or value not in (None, ""):
                 checked[name] = self.value(params[name], value, path + name)
         for name, param in params.items():
-            if name not in checked and param.has_default:
-                default = resolve_values(param.default, self._time)
-                checked[name] = default if (typed := _COERCIONS[param.type](default)) is MISSING else typed
-            elif name not in checked and param.required:
+            if name in checked:
+                continue
+            if param.has_default:
+                checked[name] = self._default(param)
+            elif param.required:
                 self.problems.append(f'missing required argument "{path}{name}"')
         return {name: value for name, value in checked.items() if value is not MISSING}
 
     def value(self, param: Param, given: Any, path: str) -> Any:
+        """The value in the param's type, or MISSING if it cannot be read as one."""
         if param.nullable and (given is None or (given == "" and param.type != "string")):
             return None
-        value = _COERCIONS[param.type](given)
+        expected, coerce = _TYPES[param.type]
+        value = coerce(given)
         if value is MISSING:
-            return self._refuse(path, f"{'an' if param.type[0] in 'aio' else 'a'} {param.type}", given)
+            self._report(path, expected, given)
+            return MISSING
         if param.type == "object" and param.properties is not None:
             value = self.fields(param.properties, value, f"{path}.")
         elif param.type == "array" and param.items is not None:
@@ -83,50 +107,82 @@ class _Checker:
             if any(item is MISSING for item in value):
                 return MISSING
         if param.enum is not None and not any(equal(value, allowed) for allowed in param.enum):
-            return self._refuse(path, f"one of {', '.join(map(as_text, param.enum))}", given)
+            self._report(path, f"one of {', '.join(map(as_text, param.enum))}", given)
+            return MISSING
+        # A value that breaks a constraint is kept, so that `not_called` still sees what the agent tried.
+        if constraints := param.constraints:
+            self._check_constraints(constraints, value, path)
         return value
 
-    def _refuse(self, path: str, wanted: str, given: Any) -> Any:
-        self.problems.append(f'argument "{path}" must be {wanted}, not {shorten(json.dumps(given), 80)}')
-        return MISSING
+    def _default(self, param: Param) -> Any:
+        default = resolve_values(param.default, self._time)
+        coerced = _TYPES[param.type].coerce(default)
+        return default if coerced is MISSING else coerced
+
+    def _check_constraints(self, constraints: Constraints, value: Any, path: str) -> None:
+        try:
+            expected = unmet_constraint(constraints, value)
+        except EvaluationError as error:
+            raise DomainBug(f'The argument "{path}" could not be checked: {error}. Simplify the pattern.') from None
+        if expected:
+            self._report(path, expected, value)
+
+    def _report(self, path: str, expected: str, given: Any) -> None:
+        self.problems.append(f'argument "{path}" must be {expected}, not {shorten(json.dumps(given), 80)}')
 
 
 def _to_string(value: Any) -> Any:
-    return value if isinstance(value, str) else as_text(value) if as_number(value) is not None else MISSING
+    if isinstance(value, str):
+        return value
+    if as_number(value) is None:
+        return MISSING
+    return as_text(value)
 
 
 def to_number(value: Any) -> Any:
-    number = as_number(value.replace(",", "") if isinstance(value, str) and _THOUSANDS.fullmatch(value) else value)
+    """The number that a value is or spells, as in "2,100", or MISSING."""
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value):
+        value = value.replace(",", "")
+    number = as_number(value)
     return MISSING if number is None else number
 
 
 def _to_integer(value: Any) -> Any:
     number = to_number(value)
-    return number if is_number(number) and isinstance(number, int) else MISSING
+    if isinstance(number, int):
+        return number
+    return MISSING
 
 
 def _to_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        return value
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.strip().lower(), MISSING)
-    return value if isinstance(value, bool) else MISSING
+    return MISSING
 
 
-def _to_container(kind: type) -> Callable[[Any], Any]:
-    def coerce(value: Any) -> Any:
+def _to_container(kind: type, value: Any) -> Any:
+    if isinstance(value, str):
         try:
-            value = plain(json.loads(value), depth=1) if isinstance(value, str) else value
+            value = plain(json.loads(value), depth=1)
         except (ValueError, RecursionError):
             return MISSING
-        return value if isinstance(value, kind) else MISSING
+    if isinstance(value, kind):
+        return value
+    return MISSING
 
-    return coerce
+
+class _Type(NamedTuple):
+    description: str
+    coerce: Callable[[Any], Any]
 
 
-_COERCIONS: dict[str, Callable[[Any], Any]] = {
-    "string": _to_string,
-    "number": to_number,
-    "integer": _to_integer,
-    "boolean": _to_boolean,
-    "object": _to_container(dict),
-    "array": _to_container(list),
+_TYPES = {
+    "string": _Type("a string", _to_string),
+    "number": _Type("a number", to_number),
+    "integer": _Type("an integer", _to_integer),
+    "boolean": _Type("a boolean", _to_boolean),
+    "object": _Type("an object", partial(_to_container, dict)),
+    "array": _Type("an array", partial(_to_container, list)),
 }

@@ -1,12 +1,25 @@
 """Tools: what the agent is shown, and what a call does to the world."""
 
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_snake
 
-from sandtable_spec.domain.base import Count, Fields, Key, Model, Name, Reviewed, present
-from sandtable_spec.language import Json, as_text, is_number, mentions_clock, resolve_values
+from sandtable_spec.domain.base import Count, Fields, Key, Model, Name, Number, Reviewed, present
+from sandtable_spec.language import (
+    CONSTRAINT_TYPES,
+    Constraints,
+    Json,
+    as_text,
+    is_number,
+    mentions_clock,
+    resolve_values,
+)
+
+_constraint_values = attrgetter(*map(to_snake, CONSTRAINT_TYPES))
+_NO_CONSTRAINTS = (None,) * len(CONSTRAINT_TYPES)
 
 
 class Param(Model):
@@ -22,24 +35,44 @@ class Param(Model):
     nullable: bool = Field(False, description='Null and "" are values. Otherwise they mean "left out".')
     items: "Param | None" = Field(None, description="What an array holds. Anything, if left out.")
     properties: "dict[str, Param] | None" = Field(None, description="An object's fields. Any, if left out.")
+    minimum: Number | None = Field(None, description="The smallest number allowed.")
+    maximum: Number | None = Field(None, description="The largest number allowed.")
+    min_items: Count | None = Field(None, alias="minItems", description="The fewest items in an array.")
+    max_items: Count | None = Field(None, alias="maxItems", description="The most items in an array.")
+    min_length: Count | None = Field(None, alias="minLength", description="The fewest characters in a string.")
+    max_length: Count | None = Field(None, alias="maxLength", description="The most characters in a string.")
+    format: Name | None = Field(None, description="These are checked: date, date-time, time, email, uri and uuid.")
+    pattern: Name | None = Field(None, description="Must match somewhere in a string. Use ^ and $ for the whole.")
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
-        return {"required": False, **data} if isinstance(data, dict) and "default" in data else data
+        if isinstance(data, dict) and "default" in data:
+            return {"required": False, **data}
+        return data
 
     @property
     def has_default(self) -> bool:
         return self.default is not None or (self.nullable and "default" in self.model_fields_set)
 
+    @property
+    def constraints(self) -> Constraints:
+        """The JSON Schema keywords that it has, such as `minimum`, with their values."""
+        values = _constraint_values(self)
+        if values == _NO_CONSTRAINTS:  # the usual case, and this is asked for every argument of every call
+            return ()
+        pairs = zip(CONSTRAINT_TYPES, values, strict=True)
+        return tuple((keyword, value) for keyword, value in pairs if value is not None)
+
     def _schema(self, clock: datetime | None) -> dict[str, Json]:
-        schema: dict[str, Json] = {} if self.properties is None else _object_schema(self.properties, clock)
+        schema: dict[str, Json] = {}
+        if self.properties is not None:
+            schema = _object_schema(self.properties, clock)
         schema["type"] = [self.type, "null"] if self.nullable else self.type
         if self.description:
             schema["description"] = self.description
         if self.enum is not None:
-            # YAML reads `enum: [1, 2]` as numbers, which no string could match.
-            choices = [as_text(c) if self.type == "string" and is_number(c) else c for c in self.enum]
-            schema["enum"] = [*choices, None] if self.nullable and None not in choices else choices
+            schema["enum"] = self._enum_schema(self.enum)
+        schema.update(self.constraints)
         if self.items is not None:
             schema["items"] = self.items._schema(clock)
         elif self.type == "array":
@@ -47,6 +80,15 @@ class Param(Model):
         if self.has_default and (clock or not mentions_clock(self.default)):
             schema["default"] = resolve_values(self.default, clock)
         return schema
+
+    def _enum_schema(self, enum: list[Json]) -> list[Json]:
+        choices = list(enum)
+        if self.type == "string":
+            # YAML reads `enum: [1, 2]` as numbers, which no string could match.
+            choices = [as_text(choice) if is_number(choice) else choice for choice in choices]
+        if self.nullable and None not in choices:
+            choices.append(None)
+        return choices
 
 
 def _object_schema(params: dict[str, Param], clock: datetime | None) -> dict[str, Json]:
@@ -68,7 +110,7 @@ class Check(Model):
 
 
 class GetOp(Model):
-    """Gives one row."""
+    """An op that gives one row."""
 
     get: Name = Field(description="The table.")
     key: Key
@@ -85,7 +127,7 @@ def _limit(value: Any) -> Any:
 
 
 class ListOp(Model):
-    """Gives the rows that match."""
+    """An op that gives the rows that match."""
 
     list: Name = Field(description="The table.")
     where: Fields = Field({}, description="Conditions that a row must meet.")
@@ -99,7 +141,7 @@ class ListOp(Model):
 
 
 class CreateOp(Model):
-    """Adds a row, and gives it."""
+    """An op that adds a row, and gives it."""
 
     create: Name = Field(description="The table.")
     values: Fields = Field(description="The new row. Without its key field it gets `<table>-<n>`.")
@@ -110,7 +152,7 @@ class CreateOp(Model):
 
 
 class UpdateOp(Model):
-    """Merges fields into a row, and gives the row."""
+    """An op that merges fields into a row, and gives the row."""
 
     update: Name = Field(description="The table.")
     key: Key
@@ -122,7 +164,7 @@ class UpdateOp(Model):
 
 
 class DeleteOp(Model):
-    """Removes a row, and gives it."""
+    """An op that removes a row, and gives it."""
 
     delete: Name = Field(description="The table.")
     key: Key
@@ -133,7 +175,7 @@ class DeleteOp(Model):
 
 
 class RespondOp(Model):
-    """Gives a value, and touches no table."""
+    """An op that gives a value, and touches no table."""
 
     _null_is_a_value = ("respond",)
 
@@ -144,9 +186,12 @@ OPS = {"get": GetOp, "list": ListOp, "create": CreateOp, "update": UpdateOp, "de
 
 
 def _op_tag(op: Any) -> str | None:
-    if isinstance(op, dict):
-        return next((OPS[verb].__name__ for verb in present(op, OPS)), None)
-    return type(op).__name__
+    if not isinstance(op, dict):
+        return type(op).__name__
+    verbs = present(op, OPS)
+    if not verbs:
+        return None
+    return OPS[verbs[0]].__name__
 
 
 Op: TypeAlias = Annotated[
@@ -168,12 +213,16 @@ Op: TypeAlias = Annotated[
 _Method: TypeAlias = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
+def _upper_case(method: Any) -> Any:
+    return method.upper() if isinstance(method, str) else method
+
+
 class HttpRoute(Model):
     """Where the served world answers for a tool."""
 
     method: Annotated[
         _Method,
-        BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
+        BeforeValidator(_upper_case),
         WithJsonSchema({"enum": [*get_args(_Method), *map(str.lower, get_args(_Method))]}),
     ]
     path: str = Field(pattern=r"^/", description="Such as `/orders/{order_id}`, where the braces hold a param.")

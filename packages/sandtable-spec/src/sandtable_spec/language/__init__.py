@@ -2,6 +2,7 @@
 
 from sandtable_spec.language.clauses import Clause, Matcher, compile_clause
 from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
+from sandtable_spec.language.constraints import CONSTRAINT_TYPES, FORMATS, Constraints, unmet_constraint
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression, compile_expression
 from sandtable_spec.language.operators import OPERATORS
@@ -20,9 +21,12 @@ from sandtable_spec.language.values import (
 )
 
 __all__ = [
+    "CONSTRAINT_TYPES",
+    "FORMATS",
     "MISSING",
     "OPERATORS",
     "Clause",
+    "Constraints",
     "EvaluationError",
     "Expression",
     "Json",
@@ -46,4 +50,5 @@ __all__ = [
     "read_field",
     "resolve_text",
     "resolve_values",
+    "unmet_constraint",
 ]

@@ -9,7 +9,7 @@ from sandtable_spec.language.clauses import CONNECTIVES
 from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
 from sandtable_spec.language.references import Params
 
-_ANY_CLOCK = datetime(2000, 1, 1)
+ANY_CLOCK = datetime(2000, 1, 1)
 
 
 def check_template(node: Node, params: Params | None) -> None:
@@ -23,7 +23,7 @@ def _note_clock_use(node: Node, params: Params | None) -> None:
     # Filling it in is the sure test, because a param named `today` wins over the clock.
     if mentions_clock(node.value):
         fill = compile_template(node.value, params)
-        if fill({}, None) != fill({}, _ANY_CLOCK):
+        if fill({}, None) != fill({}, ANY_CLOCK):
             node.findings.clock_uses.append(node)
 
 
