@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from sandtable_adapters.server.routes import PLACEHOLDER, placeholders
+from starlette.requests import Request
+
+from sandtable_adapters.server.domain_routes import PLACEHOLDER, placeholders
+from sandtable_adapters.server.sessions import ServedWorld
+from sandtable_adapters.server.web import JsonResponse, origin_of
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import __version__
 from sandtable_spec.domain import HttpRoute
@@ -16,19 +20,48 @@ _RESPONSES = {
 }
 
 
-def index(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str) -> dict[str, Any]:
+class DescriptionHandlers:
+    """The handlers of `GET /` and `GET /openapi.json`."""
+
+    def __init__(self, world: ServedWorld, *, needs_token: bool) -> None:
+        self._world = world
+        self._needs_token = needs_token
+
+    async def index(self, request: Request) -> JsonResponse:
+        specs, url = self._tools_and_url(request)
+        return JsonResponse(_index(self._world.compiled, specs, url))
+
+    async def openapi(self, request: Request) -> JsonResponse:
+        specs, url = self._tools_and_url(request)
+        return JsonResponse(_openapi(self._world.compiled, specs, url, needs_token=self._needs_token))
+
+    def _tools_and_url(self, request: Request) -> tuple[list[dict[str, Any]], str]:
+        session = self._world.named_session(request)
+        url = origin_of(request)
+        if session:
+            url = session.addresses(url)["url"]
+        return self._world.tool_specs(session), url
+
+
+def _index(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str) -> dict[str, Any]:
     tools = []
     for spec in specs:
-        own = compiled.tools[spec["name"]].http
-        tools.append(spec | {"routes": [f"POST /tools/{spec['name']}", *([f"{own.method} {own.path}"] if own else [])]})
-    addresses = {
+        routes = [f"POST /tools/{spec['name']}"]
+        if own := compiled.tools[spec["name"]].http:
+            routes.append(f"{own.method} {own.path}")
+        tools.append(spec | {"routes": routes})
+    return {
+        "domain": compiled.domain.name,
+        "sandtable": __version__,
         "url": url,
-        **{name.removesuffix(".json"): f"{url}/{name}" for name in ("mcp", "webhook", "openapi.json")},
+        "mcp": f"{url}/mcp",
+        "webhook": f"{url}/webhook",
+        "openapi": f"{url}/openapi.json",
+        "tools": tools,
     }
-    return {"domain": compiled.domain.name, "sandtable": __version__, **addresses, "tools": tools}
 
 
-def openapi(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str, *, needs_token: bool) -> dict[str, Any]:
+def _openapi(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str, *, needs_token: bool) -> dict[str, Any]:
     """One operation a tool, so that a framework which imports this gets each tool once: its own route if it has one."""
     paths: dict[str, dict[str, Any]] = {}
     taken = set()
@@ -38,7 +71,7 @@ def openapi(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str, *, 
             route = HttpRoute(method="POST", path=f"/tools/{spec['name']}")
         else:
             taken.add(shape)
-        path = PLACEHOLDER.sub(lambda found: f"{{{found[1] or found[2]}}}", route.path)
+        path = PLACEHOLDER.sub(lambda found: "{" + (found[1] or found[2]) + "}", route.path)
         paths.setdefault(path, {})[route.method.lower()] = _operation(spec, route)
     document: dict[str, Any] = {
         "openapi": "3.1.0",
@@ -54,15 +87,17 @@ def openapi(compiled: CompiledDomain, specs: list[dict[str, Any]], url: str, *, 
 
 def _operation(spec: dict[str, Any], route: HttpRoute) -> dict[str, Any]:
     schema = spec["input_schema"]
-    left, required = dict(schema["properties"]), set(schema["required"])
+    required = set(schema["required"])
+    # Each param is taken out as it finds its place: in the path, as the whole body, or else as a field.
+    unplaced = dict(schema["properties"])
     parameters = [
-        {"name": name, "in": "path", "required": True, "schema": left.pop(name)}
+        {"name": name, "in": "path", "required": True, "schema": unplaced.pop(name)}
         for name in dict.fromkeys(placeholders(route.path))
     ]
-    body = left.pop(route.body) if route.body in left else None
-    outside = {param: name for name, param in route.names.items()}
-    fields = {outside.get(name, name): field for name, field in left.items()}
-    needed = [outside.get(name, name) for name in left if name in required]
+    body = unplaced.pop(route.body, None)
+    http_names = {param: name for name, param in route.names.items()}
+    fields = {http_names.get(name, name): field for name, field in unplaced.items()}
+    needed = [http_names.get(name, name) for name in unplaced if name in required]
     if body is None and fields and route.method not in ("GET", "DELETE"):
         body = schema | {"properties": fields, "required": needed}
     else:

@@ -25,8 +25,13 @@ def served(
 
 
 class _Host:
+    """The server that a run's trials share. It starts on first use."""
+
     def __init__(self, agent: AgentPlayer, domain: Domain, port: int, on_start: Callable[[str], None] | None) -> None:
-        self._agent, self._domain, self._port, self._on_start = agent, domain, port, on_start
+        self._agent = agent
+        self._domain = domain
+        self._port = port
+        self._on_start = on_start
         self._sessions = Sessions()
         self._listener: Listener | None = None
 
@@ -54,7 +59,8 @@ class _Host:
             raise
 
     async def close(self) -> None:
-        listener, self._listener = self._listener, None
+        listener = self._listener
+        self._listener = None
         try:
             await self._agent.close()
         finally:
@@ -63,7 +69,13 @@ class _Host:
 
 
 class _InSession:
+    """An agent whose session closes when it does."""
+
     def __init__(self, agent: Agent, sessions: Sessions, session: Session) -> None:
+        self._agent = agent
+        self._sessions = sessions
+        self._session = session
+
         self._agent, self._sessions, self._session = agent, sessions, session
 
     async def astart(self) -> None:

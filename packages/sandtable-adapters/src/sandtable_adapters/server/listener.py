@@ -6,12 +6,12 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Coroutine
-from importlib.util import find_spec
 from typing import Any
 
-from sandtable_adapters.extras import how_to_install
-from sandtable_adapters.server.wire import App
+from starlette.types import ASGIApp
+
 from sandtable_spec import SandtableError
+from sandtable_spec.settings import setting
 
 _SECONDS_TO_STOP = 1
 # Longer than clients keep an idle connection, so that a call is never sent on one that we are just closing.
@@ -20,20 +20,20 @@ _BACKLOG = 2048
 
 
 class Listener:
-    """Takes the port at once, and serves on a thread of its own.
+    """An HTTP server that takes its port at once, and serves on a thread of its own.
 
     On the run's event loop, an async agent that made a blocking request to its own world would wait for ever.
     """
 
     def __init__(self, host: str, port: int) -> None:
-        if not (find_spec("uvicorn") and find_spec("mcp")):
-            raise SandtableError(f"Serving needs a library that is missing.\n  {how_to_install('mcp')}")
         self._socket = _listening(host, port)
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        if ":" in host:  # IPv6
+            host = f"[{host}]"
+        self.url = f"http://{host}:{self._socket.getsockname()[1]}"
         self._stop: Callable[[], None] = self._socket.close
 
-    def start(self, app: App, *beside: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Serve `app`. What is `beside` it runs on the same loop, and is cancelled when the server stops."""
+    def start(self, app: ASGIApp, *background: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Serve `app`. The `background` functions run on the same loop, and are cancelled when the server stops."""
         import uvicorn
 
         config = uvicorn.Config(
@@ -51,10 +51,10 @@ class Listener:
         server = uvicorn.Server(config)
 
         async def serve() -> None:
-            chores = [asyncio.create_task(chore()) for chore in beside]
+            tasks = [asyncio.create_task(function()) for function in background]
             await server.serve([self._socket])
-            for chore in chores:
-                chore.cancel()
+            for task in tasks:
+                task.cancel()
 
         def stop() -> None:
             server.should_exit = True
@@ -85,7 +85,8 @@ def _listening(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError) as error:
         if listening:
             listening.close()
-        in_use = getattr(error, "errno", None) == errno.EADDRINUSE
-        why = "the port is in use. Name another with --port; 0 picks a free one" if in_use else error
+        why = str(error)
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            why = f"the port is in use. Name another with {setting('port')}; 0 picks a free one"
         raise SandtableError(f"Cannot listen on {host}:{port}: {why}.") from None
     return listening

@@ -9,10 +9,12 @@ from sandtable_spec.results import PackedTrial, Results, Trial, Trials
 
 
 class Recording:
-    """Each trial is one line added to the journal. `results.json` is written once, at the end."""
+    """The trials that have ended. Each is added to the journal, and `results.json` is written once, at the end."""
 
     def __init__(self, manifest: Results, folder: RunFolder, on_notice: Callable[[str], None]) -> None:
-        self._manifest, self._folder, self._on_notice = manifest, folder, on_notice
+        self._manifest = manifest
+        self._folder = folder
+        self._on_notice = on_notice
         self._trials: dict[str, list[PackedTrial]] = {}
         self._folder_is_ours = False
         self._tasks_on_disk = 0
@@ -20,8 +22,8 @@ class Recording:
         self._started = time.perf_counter()
 
     @property
-    def trouble(self) -> bool:
-        """Some trials are only in memory."""
+    def has_unsaved_trials(self) -> bool:
+        """Whether a write failed, and left some trials only in memory."""
         return bool(self._unsaved)
 
     def next_number(self, task_id: str) -> int:
@@ -32,17 +34,17 @@ class Recording:
         self._trials.setdefault(trial.task_id, []).append(packed)
         self._unsaved.append(packed)
         try:
-            self._write_head()
+            self._write_manifest()
             while self._unsaved:
                 self._folder.append(self._unsaved[0])
                 del self._unsaved[0]
         except (SandtableError, OSError) as error:
             self._on_notice(f"{error}\n  The conversation is kept in memory, and is saved with the next or at the end.")
 
-    def _write_head(self) -> None:
-        """It names only the tasks that have had a conversation, so that a killed server leaves no empty ones."""
-        if not self._folder_is_ours and (shelf := self._folder.archive()):
-            self._on_notice(f"{self._folder.path} held an earlier run, which is now in {shelf}")
+    def _write_manifest(self) -> None:
+        """Write the manifest, with only the tasks that have had a conversation, so that a kill leaves none empty."""
+        if not self._folder_is_ours and (archived := self._folder.archive()):
+            self._on_notice(f"{self._folder.path} held an earlier run, which is now in {archived}")
         self._folder_is_ours = True
         if self._tasks_on_disk < len(self._trials):
             self._folder.begin(self._played())
@@ -52,15 +54,14 @@ class Recording:
         return self._manifest.replace(tasks=[task for task in self._manifest.tasks if task.id in self._trials])
 
     def save(self) -> Results | None:
-        """None if there was no conversation. k is the most trials that every graded task has."""
+        """Score and save the run, if there was a conversation. k is the most trials that every graded task has."""
         if not self._trials:
             return None
-        self._write_head()
+        self._write_manifest()
         tasks = [task.replace(trials=Trials(self._trials[task.id])) for task in self._played().tasks]
         graded = (sum(outcome != "skipped" for outcome in task.trials.outcomes) for task in tasks)
         duration_ms = round((time.perf_counter() - self._started) * 1000)
-        results = score(
-            self._manifest.replace(tasks=tasks, k=min(filter(None, graded), default=1), duration_ms=duration_ms)
-        )
+        k = min(filter(None, graded), default=1)
+        results = score(self._manifest.replace(tasks=tasks, k=k, duration_ms=duration_ms))
         self._folder.save(results)
         return results

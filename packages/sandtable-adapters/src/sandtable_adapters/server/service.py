@@ -5,6 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from starlette.routing import BaseRoute
+
+from sandtable_adapters.server import session_routes
 from sandtable_adapters.server.app import WorldApp
 from sandtable_adapters.server.guard import LOOPBACK, Guard
 from sandtable_adapters.server.listener import Listener
@@ -16,6 +19,10 @@ from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import Results, Trial
+from sandtable_spec.settings import setting
+
+# The routes that only `serve` has, a module to a line. They may open and end sessions.
+_ROUTES: tuple[Callable[[SessionManager], list[BaseRoute]], ...] = (session_routes.routes,)
 
 
 class Service:
@@ -31,22 +38,22 @@ class Service:
         port: int = 4010,
         token: str | None = None,
         label: str = "external",
-        idle_minutes: float = 30,
+        idle_timeout: float = 30,
         on_trial: Callable[[Trial], None] = lambda trial: None,
         on_notice: Callable[[str], None] = lambda text: None,
     ) -> None:
-        if not idle_minutes > 0:
-            raise SandtableError(f"--idle-timeout must be more than 0 minutes, not {idle_minutes:g}.")
+        if not idle_timeout > 0:
+            raise SandtableError(f"{setting('idle_timeout')} must be more than 0 minutes, not {idle_timeout:g}.")
         compiled = CompiledDomain(with_no_task(domain))
         empty = manifest(compiled, compiled.domain.tasks, agent=label, user="external", k=1)
         self.folder = RunFolder(out or default_folder(empty))
         self._recording = Recording(empty, self.folder, on_notice)
-        self._manager = SessionManager(
-            compiled, self._recording, None if task is None else compiled.task(task).id, idle_minutes, on_trial
-        )
+        default_task = None if task is None else compiled.task(task).id
+        self._manager = SessionManager(compiled, self._recording, default_task, idle_timeout, on_trial)
         self._address = (host, port)
         guard = Guard(host, token)
-        self._app = WorldApp(compiled, self._manager.sessions, guard, self._manager.answer)
+        routes = [route for routes_of in _ROUTES for route in routes_of(self._manager)]
+        self._app = WorldApp(compiled, self._manager.sessions, guard, routes)
         self.token = guard.token
         self.url = ""
         self.results: Results | None = None
@@ -57,7 +64,8 @@ class Service:
             stack.callback(self._listener.stop)
             stack.enter_context(self.folder)
             self._listener.start(self._app, self._manager.end_idle_sessions)
-            self._held, self.url = stack.pop_all(), self._listener.url
+            self.url = self._listener.url
+            self._held = stack.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sandtable_adapters.server.sessions import Session
-from sandtable_adapters.server.wire import Refusal
+from sandtable_adapters.server.web import Refusal
 from sandtable_engine.trial import TranscriptLine
 
 MOST_LINES = 2000
@@ -16,11 +16,14 @@ _YEAR_2001 = 1e9
 
 
 def read_transcript(sent: Any, session: Session) -> list[TranscriptLine]:
+    """The lines of a transcript that a client sent, with their times as Unix seconds."""
     if not isinstance(sent, list) or len(sent) > MOST_LINES:
         raise Refusal(400, f"The transcript must be a list of at most {MOST_LINES:,} {{role, text, time?}}.")
     lines = []
     for number, line in enumerate(sent, 1):
-        role = _SPEAKERS.get(str(line.get("role")).lower()) if isinstance(line, dict) else None
+        role = None
+        if isinstance(line, dict):
+            role = _SPEAKERS.get(str(line.get("role")).lower())
         if role is None or not isinstance(line.get("text"), str):
             raise Refusal(400, f'Line {number} of the transcript needs a "role" of user or agent, and a "text".')
         try:
@@ -45,12 +48,15 @@ def _moment(written: Any, session: Session) -> float | None:
     seconds = float(written)
     if seconds < _YEAR_2001:
         return session.opened_at + seconds
-    return seconds / 1000 if seconds > _YEAR_2001 * 1000 else seconds
+    if seconds > _YEAR_2001 * 1000:  # milliseconds
+        return seconds / 1000
+    return seconds
 
 
 def _by_our_clock(lines: list[TranscriptLine], session: Session) -> list[TranscriptLine]:
-    """One time that cannot be right discredits the clock that gave them all."""
-    earliest, latest = session.opened_at - _CLOCK_SLACK_SECONDS, time.time() + _CLOCK_SLACK_SECONDS
+    """The lines, with no times at all if one cannot be right, since that discredits the clock that gave them."""
+    earliest = session.opened_at - _CLOCK_SLACK_SECONDS
+    latest = time.time() + _CLOCK_SLACK_SECONDS
     if all(line.at is None or earliest <= line.at <= latest for line in lines):
         return lines
     return [line._replace(at=None) for line in lines]

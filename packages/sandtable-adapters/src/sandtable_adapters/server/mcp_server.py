@@ -7,19 +7,22 @@ from typing import Any
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
+from starlette.types import Receive, Scope, Send
 
 from sandtable_adapters.server.sessions import Session
-from sandtable_adapters.server.wire import Receive, Refusal, Request, Scope, Send
+from sandtable_adapters.server.web import Refusal, replaying
 from sandtable_spec import __version__
 
-_SESSION, _TOOLS = "sandtable.session", "sandtable.tools"
+# The keys of the ASGI scope that carry a request's session and tools through the SDK.
+_SESSION = "sandtable.session"
+_TOOLS = "sandtable.tools"
 
 # The SDK logs each bad request, which Python would print in the middle of a run's progress. The client is told.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-class McpEndpoint:
-    """Made on the server's event loop, and ends with it."""
+class McpServer:
+    """The SDK's server. It must be made on the HTTP server's event loop, and ends with it."""
 
     def __init__(self, name: str) -> None:
         server = Server(name, version=__version__, on_list_tools=_list_tools, on_call_tool=_call_tool)
@@ -36,16 +39,18 @@ class McpEndpoint:
             self._ready.set()
             await asyncio.Future()
 
-    async def serve(
-        self, request: Request, session: Session | None, tools: list[dict[str, Any]], receive: Receive, send: Send
+    async def respond(
+        self,
+        body: bytes,
+        session: Session | None,
+        tools: list[dict[str, Any]],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
     ) -> None:
-        unread = [{"type": "http.request", "body": request.body}]
-
-        async def receive_again() -> Scope:
-            return unread.pop() if unread else await receive()
-
+        """Answer a request whose body has been read."""
         await self._ready.wait()
-        await self._manager.handle_request({**request.scope, _SESSION: session, _TOOLS: tools}, receive_again, send)
+        await self._manager.handle_request({**scope, _SESSION: session, _TOOLS: tools}, replaying(body, receive), send)
 
 
 async def _list_tools(context: Any, _params: object) -> ListToolsResult:

@@ -1,0 +1,64 @@
+"""The routes by which another system opens and ends sessions under `serve`."""
+
+from typing import Any
+
+from starlette.requests import Request
+from starlette.routing import BaseRoute
+
+from sandtable_adapters.server.session_manager import SessionManager
+from sandtable_adapters.server.transcript import read_transcript
+from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, json_object, origin_of
+from sandtable_spec.results import Trial
+from sandtable_spec.text import shorten
+
+_UNTIMED = (
+    "Not every line has a time that fits this session, so the order of calls and words was inferred, "
+    "and no read-back counts as kept."
+)
+
+
+def routes(manager: SessionManager) -> list[BaseRoute]:
+    """`POST /sessions` and `POST /sessions/<id>/end`."""
+
+    async def open_session(request: Request) -> JsonResponse:
+        task = await _only_field(request, "task")
+        if type(task) is int:
+            task = str(task)
+        if not isinstance(task, str | None):
+            raise Refusal(400, 'The "task" must be a task\'s id.')
+        session = manager.open(task)
+        return JsonResponse({"id": session.id, **session.addresses(origin_of(request))})
+
+    async def end_session(request: Request) -> JsonResponse:
+        session = manager.sessions.find(request.path_params["session_id"])
+        sent = await _only_field(request, "transcript")
+        lines = []
+        if sent is not None:
+            lines = read_transcript(sent, session)
+        return JsonResponse(_verdict(manager.end(session, lines)))
+
+    return [Endpoint("POST", "/sessions", open_session), Endpoint("POST", "/sessions/{session_id}/end", end_session)]
+
+
+async def _only_field(request: Request, name: str) -> Any:
+    """The body's one field, if it has any. A misspelt one would grade the wrong task, or throw a transcript away."""
+    sent = await json_object(request)
+    if sent and name not in sent:
+        raise Refusal(400, f'The body must be empty or have a "{name}", but it has {shorten(", ".join(sent), 80)}.')
+    return sent.get(name)
+
+
+def _verdict(trial: Trial) -> dict[str, Any]:
+    """The verdict without the checks, whose details would give the task's expectations away."""
+    verdict = {
+        "task": trial.task_id,
+        "trial": trial.trial,
+        "passed": trial.passed,
+        "skipped": trial.skipped,
+        "violations": list(dict.fromkeys(violation.invariant for violation in trial.violations)),
+    }
+    if trial.skipped and trial.unspoken and trial.played_to:
+        verdict["note"] = "It could not be graded without a transcript."
+    elif trial.order_inferred:
+        verdict["note"] = _UNTIMED
+    return verdict
