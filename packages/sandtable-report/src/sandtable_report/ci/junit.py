@@ -13,24 +13,30 @@ _LONGEST_MESSAGE = 1000
 
 
 def write_junit(results: Results, file: str | os.PathLike[str], gates: GateReport | None = None) -> None:
-    """A failed trial is a `failure`. A skipped one is an `error`, since CI shows JUnit's `skipped` as green."""
+    """Replace `file` with the run as JUnit XML.
+
+    A failed trial is a `failure`. A skipped one is an `error`, since CI shows JUnit's `skipped` as green.
+    """
     outcomes = Counter(outcome for task in results.tasks for outcome in task.trials.outcomes)
-    unfinished = bool(results.unplayed)
+    if results.unplayed:
+        outcomes["skipped"] += 1  # one more test case, which says so
     totals = _attributes(
         name=results.domain,
-        tests=outcomes.total() + unfinished,
+        tests=outcomes.total(),
         failures=outcomes["failed"],
-        errors=outcomes["skipped"] + unfinished,
+        errors=outcomes["skipped"],
         time=_seconds(results.duration_ms),
     )
-    started = _attributes(timestamp=results.started_at[:19]) if results.started_at else ""
-    head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{totals}>\n<testsuite{totals} skipped="0"{started}>\n'
+    suite = totals + _attributes(skipped=0)
+    if results.started_at:
+        suite += _attributes(timestamp=results.started_at[:19])
+    head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{totals}>\n<testsuite{suite}>\n'
     with atomic_write(file) as out:
         out.write((head + _properties(results, gates)).encode())
         for task in results.tasks:
             alone = results.replace(tasks=[task])  # so that no transcript has to search for its task
             out.writelines(_trial_case(trial, alone).encode() for trial in task.trials)
-        if unfinished:
+        if results.unplayed:
             why = f"{plural(results.unplayed, 'trial')} not played: {results.unfinished}"
             error = _element("error", escape(printable(why)), message=why, type="unfinished")
             out.write(_element("testcase", error, classname=results.domain, name="the run is complete").encode())
@@ -38,31 +44,49 @@ def write_junit(results: Results, file: str | os.PathLike[str], gates: GateRepor
 
 
 def _properties(results: Results, gates: GateReport | None) -> str:
-    facts = [("runId", results.run_id), ("agent", results.agent), ("caller", results.user), ("k", str(results.k))]
-    facts += [(f"pass^{results.k}", percent(results.score)), ("graded", f"{results.graded} of {results.planned}")]
-    for gate in gates.gates if gates else ():
-        facts.append((f"gate.{gate.kind}", f"{'held' if gate.passed else 'failed'}: {gate.detail}"))
-    return _element("properties", "\n" + "".join(_element("property", name=name, value=value) for name, value in facts))
+    facts = [
+        ("runId", results.run_id),
+        ("agent", results.agent),
+        ("caller", results.user),
+        ("k", str(results.k)),
+        (f"pass^{results.k}", percent(results.score)),
+        ("graded", f"{results.graded} of {results.planned}"),
+    ]
+    if gates:
+        for gate in gates.gates:
+            status = "held" if gate.passed else "failed"
+            facts.append((f"gate.{gate.kind}", f"{status}: {gate.detail}"))
+    properties = "".join(_element("property", name=name, value=value) for name, value in facts)
+    return _element("properties", "\n" + properties)
 
 
 def _trial_case(trial: Trial, results: Results) -> str:
     body = ""
     if trial.outcome != "passed":
-        why = trial.error if trial.skipped else "; ".join(f"{check.id}: {check.detail}" for check in trial.failures)
-        body = _element(
-            "error" if trial.skipped else "failure",
-            escape(transcript_text(trial, results)),
-            message=shorten(gist(why or trial.outcome), _LONGEST_MESSAGE),
-            type="skipped" if trial.skipped else next((check.kind for check in trial.failures), "failed"),
-        )
+        body = _error_or_failure(trial, results)
     # Many viewers show the name alone, and follow a test's history by it.
     name = f"{trial.task_id} trial {trial.trial + 1}"
     return _element("testcase", body, classname=results.domain, name=name, time=_seconds(trial.duration_ms))
 
 
+def _error_or_failure(trial: Trial, results: Results) -> str:
+    if trial.skipped:
+        tag = "error"
+        kind = "skipped"
+        why = trial.error
+    else:
+        tag = "failure"
+        kind = next((check.kind for check in trial.failures), "failed")
+        why = "; ".join(f"{check.id}: {check.detail}" for check in trial.failures)
+    message = shorten(gist(why or trial.outcome), _LONGEST_MESSAGE)
+    return _element(tag, escape(transcript_text(trial, results)), message=message, type=kind)
+
+
 def _element(tag: str, body: str = "", **attributes: object) -> str:
-    """`body` is XML already."""
-    return f"<{tag}{_attributes(**attributes)}" + (f">{body}</{tag}>\n" if body else "/>\n")
+    """An XML element. `body` is XML already."""
+    if not body:
+        return f"<{tag}{_attributes(**attributes)}/>\n"
+    return f"<{tag}{_attributes(**attributes)}>{body}</{tag}>\n"
 
 
 def _attributes(**values: object) -> str:

@@ -4,9 +4,10 @@ import html
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from sandtable_report.terminal import findings, scores, summary
-from sandtable_report.terminal.layout import Block, Text, spans
+from sandtable_report.terminal.layout import Block, Text, plain
 from sandtable_spec.files import write_text
 from sandtable_spec.results import GateReport, Results
 from sandtable_spec.text import percent, shorten
@@ -33,20 +34,27 @@ _MENTION = re.compile(r"(?<![a-zA-Z0-9])(@(?=\w)|#(?=\d))")
 
 def escape_markdown(text: str) -> str:
     """`text` on one line, so that it stays text in a paragraph, a heading, a list or a table, and pings nobody."""
-    escaped = _NUMBERED.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", _plain(text).strip()))
-    return _MENTION.sub("\\1\u2060", html.escape(escaped, quote=False))
+    text = _MARKUP.sub(r"\\\g<0>", plain(text).strip())
+    text = _NUMBERED.sub(r"\g<0>\\", text)
+    text = html.escape(text, quote=False)
+    return _MENTION.sub("\\1\u2060", text)
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> list[str]:
     """A table's lines. Every cell is escaped."""
-    head, *body = ([_escaped(cell) for cell in row] for row in (header, *rows))
-    return ["| " + " | ".join(cells) + " |" for cells in (head, ["---"] * len(head), *body)]
+    table = [[_escaped(cell) for cell in row] for row in (header, *rows)]
+    table.insert(1, ["---"] * len(header))
+    return ["| " + " | ".join(cells) + " |" for cells in table]
 
 
 def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateReport | None = None) -> None:
-    """The verdict and its causes come first, so they are the last to go if the page must be cut."""
-    verdict = _VERDICTS[gates.exit_code] if gates else ""
-    title = f"{verdict}{results.domain}, pass^{results.k} {percent(results.score)} ({scores.graded(results)})"
+    """Replace `file` with the run's summary in Markdown.
+
+    The verdict and its causes come first, so they are the last to go if the page must be cut.
+    """
+    title = f"{results.domain}, pass^{results.k} {percent(results.score)} ({scores.graded(results)})"
+    if gates:
+        title = _VERDICTS[gates.exit_code] + title
     blocks = [
         scores.heading(results),
         summary.verdict(results, gates),
@@ -56,21 +64,32 @@ def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateRe
         scores.tasks(results),
         *summary.details(results),
     ]
-    lines = [f"## {_escaped(title)}", *(line for block in blocks if block for line in _block_lines(block))]
+    lines = [f"## {_escaped(title)}"]
+    for block in filter(None, blocks):
+        lines += _block_lines(block)
     write_text(file, "".join(_within_limit(lines)))
 
 
 def _block_lines(block: Block) -> Iterator[str]:
     if block.title:
-        yield from ("", f"### {_escaped(block.title)}")
+        yield ""
+        yield f"### {_escaped(block.title)}"
     if block.rows:
-        header = block.header or [""] * len(block.rows[0])
-        used = [any(_plain(cell) for cell in column) for column in zip(*block.rows, strict=True)]
-        head, *rows = ([cell for cell, keep in zip(row, used, strict=True) if keep] for row in (header, *block.rows))
-        yield from ("", *markdown_table([_plain(name) for name in head], rows))
-    for place, line in enumerate(block.lines):
-        nested = _plain(line).startswith(" ")
-        yield ("" if place else "\n") + ("  - " if nested else "- ") + _escaped(line)
+        yield ""
+        yield from _table_lines(block)
+    if block.lines:
+        yield ""
+    for line in block.lines:
+        bullet = "  - " if plain(line).startswith(" ") else "- "
+        yield bullet + _escaped(line)
+
+
+def _table_lines(block: Block) -> list[str]:
+    """A block's table, without its empty columns."""
+    header = block.header or [""] * len(block.rows[0])
+    is_used = [any(map(plain, column)) for column in zip(*block.rows, strict=True)]
+    rows = [list(compress(row, is_used)) for row in block.rows]
+    return markdown_table(list(compress(header, is_used)), rows)
 
 
 def _within_limit(lines: Iterable[str]) -> Iterator[str]:
@@ -83,9 +102,5 @@ def _within_limit(lines: Iterable[str]) -> Iterator[str]:
         yield line + "\n"
 
 
-def _plain(text: Text) -> str:
-    return "".join(part.text for part in spans(text))
-
-
 def _escaped(text: Text) -> str:
-    return escape_markdown(shorten(_plain(text), _LONGEST_TEXT))
+    return escape_markdown(shorten(plain(text), _LONGEST_TEXT))

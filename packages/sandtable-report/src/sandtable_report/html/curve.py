@@ -8,6 +8,8 @@ _MOST_POINTS = 8
 
 
 class Point(NamedTuple):
+    """One k on the curve, with the ends of its 95% interval."""
+
     k: int
     rate: float
     x: float
@@ -21,11 +23,18 @@ def curve_points(results: Results) -> list[Point]:
     scored = sorted((int(k), rate) for k, rate in results.pass_hat.items() if k.isdecimal() and rate is not None)
     if len(scored) < 2:
         return []
-    first, last = scored[0][0], scored[-1][0]
+    first_k = scored[0][0]
+    last_k = scored[-1][0]
     steps = min(len(scored), _MOST_POINTS) - 1
     points = []
-    for k, rate in (scored[round(step * (len(scored) - 1) / steps)] for step in range(steps + 1)):
+    for step in range(steps + 1):
+        k, rate = scored[round(step * (len(scored) - 1) / steps)]
         interval = results.pass_hat_interval.get(str(k)) or Interval(low=rate, high=rate)
-        heights = (round(100 - 100 * value, 1) for value in (rate, interval.low, interval.high))
-        points.append(Point(k, rate, round(100 * (k - first) / (last - first), 1), *heights))
+        x = round(100 * (k - first_k) / (last_k - first_k), 1)
+        points.append(Point(k, rate, x, y_of(rate), y_of(interval.low), y_of(interval.high)))
     return points
+
+
+def y_of(rate: float | None) -> float:
+    """Where a rate is drawn, in percent down from the top of a plot."""
+    return round(100 - 100 * (rate or 0), 1)

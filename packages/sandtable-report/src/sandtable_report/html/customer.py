@@ -17,6 +17,8 @@ _KINDS = {"invariant": "rule", "task": "scenario", "tool": "action", "judged": "
 
 
 class OpenItem(NamedTuple):
+    """One kind of thing that stands in the way of signing off, and its instances."""
+
     summary: str
     details: list[str]
 
@@ -29,8 +31,16 @@ def write_customer_report(results: Results, file: str | os.PathLike[str], probe:
             "Give a careless agent's run of the same domain."
         )
     rules = {rule.id: rule.description or rule.id for rule in results.coverage.rules}
-    caught = {rule.id: rule.broken for rule in probe.coverage.rules if rule.id in rules} if probe else {}
-    kept = [rule.id for rule in results.coverage.rules if rule.checked and not rule.broken]
+    caught = {}
+    unproven = []  # rules that the agent kept, and that the careless one never broke either
+    if probe:
+        caught = {rule.id: rule.broken for rule in probe.coverage.rules if rule.id in rules}
+        kept = [rule.id for rule in results.coverage.rules if rule.checked and not rule.broken]
+        unproven = [rule_id for rule_id in kept if not caught.get(rule_id)]
+    # Scenarios rather than a violation's detail, which is technical and may hold a protected value.
+    broken_in = {}
+    for rule in results.coverage.rules:
+        broken_in[rule.id] = [task_id for task_id, count in rule.tasks.items() if count.broken]
     write_page(
         Path(file),
         "customer",
@@ -41,11 +51,10 @@ def write_customer_report(results: Results, file: str | os.PathLike[str], probe:
         scenarios=[(task, _what_went_wrong(task, rules)) for task in results.tasks],
         flawless=sum(task.verdict == "passed" and task.graded >= results.k for task in results.tasks),
         passes=sum(task.passes for task in results.tasks),
-        # Scenarios rather than a violation's detail, which is technical and may hold a protected value.
-        broken_in={rule.id: [id for id, n in rule.tasks.items() if n.broken] for rule in results.coverage.rules},
+        broken_in=broken_in,
         probe=probe,
         caught=caught,
-        unproven=[id for id in kept if probe and not caught.get(id)],
+        unproven=unproven,
     )
 
 
@@ -54,7 +63,7 @@ def _name(task: TaskResult) -> str:
 
 
 def _open_items(results: Results) -> Iterator[OpenItem]:
-    """Each kind of open item, the gravest first, whether or not this run has any."""
+    """Each kind of open item, the gravest first. One that this run has none of may come with no details."""
     failing = [task for task in results.tasks if task.passes < task.graded]
     critical = [_name(task) for task in failing if task.critical]
     yield OpenItem(f"The agent failed {plural(len(critical), 'critical scenario')}.", critical)
@@ -66,15 +75,21 @@ def _open_items(results: Results) -> Iterator[OpenItem]:
     noun = "other scenario" if critical else "scenario"
     yield OpenItem(f"The agent failed {plural(len(others), noun)} at least once.", others)
 
-    names = {task.id: _name(task) for task in results.tasks}
-    regressed = [names.get(id, id) for id in results.baseline.broken] if results.baseline else []
-    yield OpenItem(f"{plural(len(regressed), 'scenario')} got worse since the last test.", regressed)
+    if results.baseline:
+        names = {task.id: _name(task) for task in results.tasks}
+        regressed = [names.get(task_id, task_id) for task_id in results.baseline.broken]
+        yield OpenItem(f"{plural(len(regressed), 'scenario')} got worse since the last test.", regressed)
 
-    missed = [f for f in results.floors if not f.passed]
-    scores = [f"{f.tag}: {percent(f.pass_hat_k)}, against a minimum of {percent(f.floor)}" for f in missed]
-    yield OpenItem(f"The agent scored under the minimum in {plural(len(missed), 'area')}.", scores)
+    missed = [
+        f"{floor.tag}: {percent(floor.pass_hat_k)}, against a minimum of {percent(floor.floor)}"
+        for floor in results.floors
+        if not floor.passed
+    ]
+    yield OpenItem(f"The agent scored under the minimum in {plural(len(missed), 'area')}.", missed)
 
-    gaps = [f"{plural(results.skipped, 'conversation')} ended in a technical error."] if results.skipped else []
+    gaps = []
+    if results.skipped:
+        gaps.append(f"{plural(results.skipped, 'conversation')} ended in a technical error.")
     if results.unplayed or results.unfinished:
         gaps.append(f"The test stopped with {plural(results.unplayed, 'conversation')} still to play.")
     if shard := results.setup.shard:
@@ -90,10 +105,12 @@ def _open_items(results: Results) -> Iterator[OpenItem]:
 def _what_went_wrong(task: TaskResult, rules: dict[str, str]) -> list[str]:
     """The failed checks of the task's first failed trial, in plain words."""
     failed = next((trial for trial in task.trials.packed if trial.outcome == "failed"), None)
-    sentences = (
-        f"Rule broken: {rules.get(check.id, check.id)}"
-        if check.kind == "invariant"
-        else failure_in_words(check.id, check.kind)
-        for check in (failed.unpack().failures if failed else ())
-    )
+    if failed is None:
+        return []
+    sentences = []
+    for check in failed.unpack().failures:
+        if check.kind == "invariant":
+            sentences.append(f"Rule broken: {rules.get(check.id, check.id)}")
+        else:
+            sentences.append(failure_in_words(check.id, check.kind))
     return list(dict.fromkeys(sentences))

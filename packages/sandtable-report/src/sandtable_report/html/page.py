@@ -37,13 +37,16 @@ def write_page(
     """
     script = "\n".join(['"use strict";{', *(_asset(f"scripts/{name}.js") for name in scripts), "}"])
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = _NO_REQUESTS
+    if scripts:
+        policy += f"; script-src 'sha256-{digest}'"
     shell = _environment().get_template("page.html")
     text = shell.render(
         context,
         body=f"{template}.html",
         title=title,
         style="\n".join(_asset(f"styles/{name}.css") for name in ("theme", *styles)),
-        policy=f"{_NO_REQUESTS}; script-src 'sha256-{digest}'" if scripts else _NO_REQUESTS,
+        policy=policy,
     )
     with atomic_write(file) as out:
         out.write(text.encode())
@@ -62,6 +65,7 @@ def data_block(name: str, lines: Iterable[bytes]) -> bytes:
 
 
 def json_line(value: object) -> bytes:
+    """A value as one line of compact JSON, for a `data_block`."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
 
 

@@ -61,11 +61,17 @@ def _coverage(results: Results) -> Iterator[bytes]:
     """A line for each rule: the place of a task, its trials that checked the rule and those that broke it, and on."""
     places = {task.id: place for place, task in enumerate(results.tasks)}
     for rule in results.coverage.rules:
-        cells = (f"{places[id]},{count.checked},{count.broken}" for id, count in rule.tasks.items() if id in places)
+        cells = (
+            f"{places[task_id]},{count.checked},{count.broken}"
+            for task_id, count in rule.tasks.items()
+            if task_id in places
+        )
         yield f"[{','.join(cells)}]".encode()
 
 
 def _trial_blocks(results: Results) -> Iterator[bytes]:
     lines = (trial.json() for task in results.tasks for trial in task.trials.packed)
-    for number, block in enumerate(iter(lambda: list(islice(lines, _TRIALS_PER_BLOCK)), [])):
+    number = 0
+    while block := list(islice(lines, _TRIALS_PER_BLOCK)):
         yield data_block(f"trials-{number}", block)
+        number += 1

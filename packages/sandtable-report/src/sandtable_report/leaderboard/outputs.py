@@ -16,6 +16,7 @@ _FILES = ("leaderboard.json", "LEADERBOARD.md", "leaderboard.html")
 
 
 def print_board(board: Board, folder: Path) -> None:
+    """Print the ranking, the models that failed, and the files that were written to `folder`."""
     header, rows = _table(board)
     failures: list[Text] = [
         [bad("✗ failed"), f" {row.label}: {table.cause(row)}"] for row in board.rows if row.error is not None
@@ -47,18 +48,26 @@ def write_board(board: Board, folder: Path) -> None:
         board=board,
         words=table,
         plot=cost_plot(board),
-        tasks=sorted(board.tasks, key=lambda t: (not t.critical, sum(row.passes[t.id] for row in board.scored))),
+        tasks=sorted(board.tasks, key=lambda task: (not task.critical, _passes(board, task.id))),
     )
+
+
+def _passes(board: Board, task_id: str) -> int:
+    return sum(row.passes[task_id] for row in board.scored)
 
 
 def _table(board: Board) -> tuple[list[str], list[list[Text]]]:
     columns = table.columns(board)
-    return ["Rank", "Model", *(column.name for column in columns)], [table.cells(row, columns) for row in board.rows]
+    header = ["Rank", "Model", *(column.name for column in columns)]
+    rows = [table.cells(row, columns) for row in board.rows]
+    return header, rows
 
 
 def _setting(board: Board) -> str:
-    served = table.served_by(board)
-    return f"{table.size(board)} · caller {board.user}" + (f" · on {served}" if served else "")
+    setting = f"{table.size(board)} · caller {board.user}"
+    if served := table.served_by(board):
+        setting += f" · on {served}"
+    return setting
 
 
 def _markdown(board: Board) -> str:
@@ -72,7 +81,8 @@ def _markdown(board: Board) -> str:
         escape_markdown(_setting(board)),
         "\n".join(markdown_table(*_table(board))),
         "\n".join(f"- {escape_markdown(line)}" for line in (*failures, *table.notes(board))),
-        f"Reports: {' · '.join(reports)}" if reports else "",
-        escape_markdown(made),
     ]
+    if reports:
+        paragraphs.append(f"Reports: {' · '.join(reports)}")
+    paragraphs.append(escape_markdown(made))
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -6,8 +6,7 @@ from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim,
 from sandtable_report.terminal.lint import print_lint
 from sandtable_report.terminal.mutation import print_mutation
 from sandtable_report.terminal.progress import LiveProgress
-from sandtable_report.terminal.summary import print_brief, print_comparison, print_summary
-from sandtable_report.terminal.trial import print_trial
+from sandtable_report.terminal.summary import print_brief, print_comparison, print_summary, print_trial
 
 __all__ = [
     "MARKS",

@@ -21,22 +21,23 @@ _VERDICTS = {"better": good("better"), "worse": bad("worse"), "unclear": warn("c
 
 
 def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block:
+    """The tasks whose results moved since the baseline, and the change in the scores."""
     moved = [task for task in comparison.tasks if task.status != "same" or task.changed]
-    rows: list[list[Text]] = [
-        [
-            _STATUSES[task.status],
-            task.id,
-            f"{_passes(task.before)} → {_passes(task.after)}",
-            warn(f"changed ({', '.join(task.changed)}), so left out of the scores" if task.changed else ""),
-        ]
-        for task in moved[:most_rows]
-    ]
-    lines: list[Text] = [f"… and {len(moved) - len(rows)} more"] if len(moved) > len(rows) else []
+    rows: list[list[Text]] = []
+    for task in moved[:most_rows]:
+        note = ""
+        if task.changed:
+            note = f"changed ({', '.join(task.changed)}), so left out of the scores"
+        rows.append([_STATUSES[task.status], task.id, f"{_passes(task.before)} → {_passes(task.after)}", warn(note)])
+    lines: list[Text] = []
+    if len(moved) > len(rows):
+        lines.append(f"… and {len(moved) - len(rows)} more")
     counts = Counter(task.status.replace("_", " ") for task in comparison.tasks)
     lines.append("Tasks: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
     lines += comparison.differences
     common = plural(comparison.scored_tasks, "common task")
-    lines += [f"pass^{s.k} {percent(s.before)} → {percent(s.after)} over {common}" for s in comparison.scores]
+    for score in comparison.scores:
+        lines.append(f"pass^{score.k} {percent(score.before)} → {percent(score.after)} over {common}")
     if paired := comparison.difference:
         interval = f"95% interval {100 * paired.low:+.1f} to {100 * paired.high:+.1f}"
         lines.append(
@@ -44,9 +45,8 @@ def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block
         )
     else:
         lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
-    return Block(
-        f"Against the baseline {comparison.baseline.run_id}".rstrip(), rows, lines, ("status", "task", "passed", "")
-    )
+    title = f"Against the baseline {comparison.baseline.run_id}".rstrip()
+    return Block(title, rows, lines, header=("status", "task", "passed", ""))
 
 
 def _passes(count: PassCount | None) -> str:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from sandtable_report.terminal.layout import MARKS, Block, Text, bad, dim, excerpt, warn
+from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, dim, excerpt, warn
 from sandtable_report.wording import modes_in_words
-from sandtable_spec.results import Results, Tokens, Trial
+from sandtable_spec.results import FailureMode, JudgedVerdict, Results, Tokens, Trial
 from sandtable_spec.text import names, percent, plural
 from sandtable_spec.transcript import gist
 
@@ -17,18 +17,26 @@ _MOST_SKIPS_READ = 1000
 
 
 def failure_modes(results: Results) -> Iterator[Block]:
-    for place, (title, group) in enumerate(modes_in_words(results).items()):
-        most = _MOST_EFFECTS if place else _MOST_MODES
+    """The commonest failures: a block for broken rules, and one for missed expectations."""
+    most = _MOST_MODES
+    for title, group in modes_in_words(results).items():
         lines: list[Text] = []
         for mode, words in group[:most]:
-            meaning = "" if words == mode.id else f"  {excerpt(gist(words))}"
-            lines.append([bad(f"✗ {mode.id}"), meaning])
-            lines.append(dim(f"    {plural(mode.count, 'trial')} in {names(mode.tasks, 3)}"))
-            if mode.example:
-                lines.append(f"    {excerpt(gist(mode.example))}")
+            lines += _mode_lines(mode, words)
         if rest := [mode.id for mode, _ in group[most:]]:
             lines.append(dim(f"Less often: {names(rest)}"))
         yield Block(f"Top failure modes: {title.lower()}", lines=lines)
+        most = _MOST_EFFECTS
+
+
+def _mode_lines(mode: FailureMode, words: str) -> Iterator[Text]:
+    if words == mode.id:
+        yield bad(f"✗ {mode.id}")
+    else:
+        yield [bad(f"✗ {mode.id}"), f"  {excerpt(gist(words))}"]
+    yield dim(f"    {plural(mode.count, 'trial')} in {names(mode.tasks, 3)}")
+    if mode.example:
+        yield f"    {excerpt(gist(mode.example))}"
 
 
 def skips(results: Results) -> Block:
@@ -41,37 +49,57 @@ def skips(results: Results) -> Block:
     reasons = sorted(by_reason.items(), key=lambda item: -len(item[1]))[:_MOST_REASONS]
     lines: list[Text] = []
     for reason, task_ids in reasons:
-        lines.append([warn(f"○ {plural(len(task_ids), 'trial')}"), dim(f" in {names([*dict.fromkeys(task_ids)], 3)}")])
+        tasks = list(dict.fromkeys(task_ids))
+        lines.append([warn(f"○ {plural(len(task_ids), 'trial')}"), dim(f" in {names(tasks, 3)}")])
         lines.append(f"    {excerpt(reason)}")
-    if (more := results.skipped - sum(len(task_ids) for _, task_ids in reasons)) > 0:
-        lines.append(dim(f"… and {more} more"))
+    shown = sum(len(task_ids) for _, task_ids in reasons)
+    if results.skipped > shown:
+        lines.append(dim(f"… and {results.skipped - shown} more"))
     return Block("Skipped trials, which count neither way", lines=lines)
 
 
 def judged(results: Results) -> Block:
-    criteria = results.judged.criteria if results.judged else []
-    quotes = _first_failures(results, {criterion.id for criterion in criteria if criterion.failed})
+    """Each judged criterion's score, with a quote from the first trial that failed it."""
+    if not results.judged:
+        return Block()
+    criteria = results.judged.criteria
+    examples = _first_failures(results, {criterion.id for criterion in criteria if criterion.failed})
     lines: list[Text] = []
     for criterion in criteria:
         decided = criterion.passed + criterion.failed
-        score = f"{percent(criterion.passed / decided if decided else None)} ({criterion.passed}/{decided})"
-        aside = f", {criterion.not_applicable} not applicable" if criterion.not_applicable else ""
-        lines.append([f"{criterion.id}  {score}", dim(aside)])
-        lines += quotes.get(criterion.id, [])
+        rate = criterion.passed / decided if decided else None
+        line: list[str | Span] = [f"{criterion.id}  {percent(rate)} ({criterion.passed}/{decided})"]
+        if criterion.not_applicable:
+            line.append(dim(f", {criterion.not_applicable} not applicable"))
+        lines.append(line)
+        if criterion.id in examples:
+            lines.append(examples[criterion.id])
     return Block("Judged by a model, which fails no trial", lines=lines)
 
 
-def _first_failures(results: Results, wanted: set[str]) -> dict[str, list[Text]]:
-    found: dict[str, list[Text]] = {}
-    for trial in _trials_with(results, b'"verdict":"fail"') if wanted else ():
-        for verdict in trial.judged.verdicts if trial.judged else ():
+def _first_failures(results: Results, wanted: set[str]) -> dict[str, Text]:
+    """For each wanted criterion, a line on the first trial that failed it."""
+    found: dict[str, Text] = {}
+    if not wanted:
+        return found
+    for trial in _trials_with(results, b'"verdict":"fail"'):
+        if not trial.judged:
+            continue
+        for verdict in trial.judged.verdicts:
             if verdict.verdict == "fail" and verdict.id not in found:
-                unfound = "" if verdict.quote_found else " (not in the transcript)"
-                quote = f'"{excerpt(verdict.quote)}"{unfound} ' if verdict.quote else ""
-                found[verdict.id] = [["    ", warn(f"{_place(trial)}: "), quote, dim(excerpt(verdict.reason))]]
+                quote = f"{quoted(verdict)} " if verdict.quote else ""
+                found[verdict.id] = ["    ", warn(f"{_place(trial)}: "), quote, dim(excerpt(verdict.reason))]
         if wanted <= found.keys():
             break
     return found
+
+
+def quoted(verdict: JudgedVerdict) -> str:
+    """The words that a judge quoted, with a warning if nobody said them."""
+    quote = f'"{excerpt(verdict.quote)}"'
+    if not verdict.quote_found:
+        quote += " (not in the transcript)"
+    return quote
 
 
 def _trials_with(results: Results, marker: bytes) -> Iterator[Trial]:
@@ -84,6 +112,7 @@ def _place(trial: Trial) -> str:
 
 
 def notices(results: Results) -> Block:
+    """Warnings on how far the results can be trusted."""
     return Block(lines=[[MARKS["warning"], " ", notice] for notice in _notices(results)])
 
 
@@ -97,7 +126,10 @@ def _notices(results: Results) -> Iterator[str]:
     for role, models in (("agent", results.usage.agent), ("caller", results.usage.user)):
         if cut_off := Tokens.total(models.values()).cut_off:
             yield f"{plural(cut_off, f'{role} reply', f'{role} replies')} cut off at the token limit."
-    if (notes := results.caller_notes).turns:
+    notes = results.caller_notes
+    if notes.turns:
+        notice = f"The caller left its role in {plural(notes.turns, 'turn')} of {plural(notes.trials, 'trial')}"
         noted = (trial for trial in _trials_with(results, b'"callerNotes"') if trial.caller_notes)
-        example = "".join(f', as in {_place(t)}: "{excerpt(t.caller_notes[0].text)}"' for t in islice(noted, 1))
-        yield f"The caller left its role in {plural(notes.turns, 'turn')} of {plural(notes.trials, 'trial')}{example}"
+        if example := next(noted, None):
+            notice += f', as in {_place(example)}: "{excerpt(example.caller_notes[0].text)}"'
+        yield notice

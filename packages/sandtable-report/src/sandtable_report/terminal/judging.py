@@ -18,18 +18,22 @@ _MEANINGS = (
 
 
 def print_judged(results: Results, notes: Sequence[Text], paths: Sequence[Path]) -> None:
-    """Each criterion's score, with a quote from a trial that failed it."""
+    """Print each criterion's score, with a quote from a trial that failed it."""
     written: list[Text] = [[dim("Wrote "), str(path)] for path in paths]
     print_blocks([findings.judged(results), Block(lines=[*notes, *written])])
 
 
 def print_calibration(calibration: Calibration) -> None:
+    """Print how well each judge agrees with the labels, and where they differ."""
     judges = calibration.judges
     facts = f" · agent {calibration.agent} · the judge against {plural(calibration.labels, 'label')}"
     heading: list[Text] = [[bold(calibration.domain), facts], *map(dim, _MEANINGS)]
     if len(judges) > 1:
         heading.append([MARKS["warning"], f" {len(judges)} judge models gave these verdicts. Each is scored apart."])
-    print_blocks([Block(lines=heading), *(block for judge in judges for block in _of_judge(judge))])
+    blocks = [Block(lines=heading)]
+    for judge in judges:
+        blocks += _of_judge(judge)
+    print_blocks(blocks)
 
 
 def _of_judge(judge: JudgeCalibration) -> Iterator[Block]:
@@ -37,12 +41,12 @@ def _of_judge(judge: JudgeCalibration) -> Iterator[Block]:
     rows += [(row.criterion or "", row) for row in judge.criteria]
     yield Block(
         f"Judge {judge.model}",
-        [[name, *map(_rate, (row.tpr, row.tnr, row.agreement)), _outside(row)] for name, row in rows],
+        [[name, _rate(row.tpr), _rate(row.tnr), _rate(row.agreement), _outside(row)] for name, row in rows],
         header=("criterion", "TPR", "TNR", "agreement", "outside the rates"),
     )
     yield Block(
         "How sure, with 95% intervals",
-        [[name, *_doubt(row)] for name, row in rows if row.agreement.n],
+        [[name, *_uncertainty(row)] for name, row in rows if row.agreement.n],
         header=("criterion", "TPR", "TNR", "agreement", "Cohen's kappa"),
     )
     yield Block(
@@ -52,11 +56,8 @@ def _of_judge(judge: JudgeCalibration) -> Iterator[Block]:
     )
     if judge.overall.agreement.n and not judge.disagreements:
         yield Block(lines=["No disagreements."])
-    for title, pairs in (
-        ("Disagreements", judge.disagreements),
-        ("Labelled, but not applicable", judge.not_applicable),
-    ):
-        yield Block(f"{title} ({len(pairs)})", lines=[line for pair in pairs for line in _pair(pair)])
+    yield _pairs("Disagreements", judge.disagreements)
+    yield _pairs("Labelled, but not applicable", judge.not_applicable)
     yield Block(
         f"Labelled, with no verdict ({len(judge.no_verdict)})",
         lines=[f"{each.task} trial {each.trial} · {each.criterion}: {each.why}" for each in judge.no_verdict],
@@ -78,9 +79,9 @@ def _outside(row: Agreement) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
-def _doubt(row: Agreement) -> list[str]:
+def _uncertainty(row: Agreement) -> list[str]:
     kappa = "n/a" if row.kappa is None else f"{row.kappa:.2f}"
-    return [*(_span(rate.interval) for rate in (row.tpr, row.tnr, row.agreement)), kappa]
+    return [_span(row.tpr.interval), _span(row.tnr.interval), _span(row.agreement.interval), kappa]
 
 
 def _corrected(row: Agreement) -> Text:
@@ -90,10 +91,14 @@ def _corrected(row: Agreement) -> Text:
     return f"{percent(corrected.rate)} ({_span(corrected.interval)})"
 
 
+def _pairs(title: str, pairs: Sequence[LabelledVerdict]) -> Block:
+    return Block(f"{title} ({len(pairs)})", lines=[line for pair in pairs for line in _pair(pair)])
+
+
 def _pair(pair: LabelledVerdict) -> Iterator[Text]:
     judged = pair.judged
     yield [f"{pair.task} trial {pair.trial} · {judged.id}: ", warn(f"labelled {pair.label}, judged {judged.verdict}")]
     if judged.quote:
-        yield f'    "{excerpt(judged.quote)}"' + ("" if judged.quote_found else " (not in the transcript)")
+        yield f"    {findings.quoted(judged)}"
     if judged.reason:
         yield ["    ", dim(excerpt(judged.reason))]

@@ -13,6 +13,8 @@ _LONGEST_EXCERPT = 400
 
 
 class Span(NamedTuple):
+    """A piece of text in one style."""
+
     style: str
     text: str
 
@@ -44,17 +46,34 @@ class Block:
 
 def spans(text: Text) -> list[Span]:
     """The parts of `text`, made safe for one line: nothing in them can steer a terminal or pose as another line."""
-    parts = (Span("", part) if isinstance(part, str) else part for part in (text if isinstance(text, list) else [text]))
-    return [Span(style, " ".join(printable(words).expandtabs(1).splitlines())) for style, words in parts if words]
+    if not isinstance(text, list):
+        text = [text]
+    safe = []
+    for part in text:
+        if isinstance(part, str):
+            part = Span("", part)
+        if part.text:
+            lines = printable(part.text).expandtabs(1).splitlines()
+            safe.append(Span(part.style, " ".join(lines)))
+    return safe
+
+
+def plain(text: Text) -> str:
+    """`text` on one safe line, without its styles."""
+    return "".join(part.text for part in spans(text))
 
 
 def trial_marks(outcomes: Sequence[Outcome]) -> Text:
-    """`✓✗○`, or `✓×990 ✗×10` when there are too many to count by eye."""
+    """A mark for each trial, as in `✓✗○`, or `✓×990 ✗×10` when there are too many to count by eye."""
     if len(outcomes) <= _MOST_MARKS:
         return [MARKS[outcome] for outcome in outcomes]
-    counted = [(mark, count) for name, mark in MARKS.items() if (count := outcomes.count(name))]
-    return [Span(mark.style, f"{mark.text}×{count} ") for mark, count in counted]
+    counted: list[str | Span] = []
+    for outcome, mark in MARKS.items():
+        if count := outcomes.count(outcome):
+            counted.append(Span(mark.style, f"{mark.text}×{count} "))
+    return counted
 
 
 def excerpt(text: str) -> str:
+    """The start of a text, short enough to quote in a summary."""
     return shorten(text, _LONGEST_EXCERPT)

@@ -8,49 +8,60 @@ from sandtable_spec.audits import Finding, LintReport, TaskLint
 from sandtable_spec.text import names, plural
 
 _WIDEST_ID = 48
+_SOLVABLE: dict[bool | None, str | Span] = {True: "solvable", False: bad("unsolvable"), None: dim("solvable ?")}
 
 
 def print_lint(report: LintReport) -> None:
+    """Print a line for each task, with its findings under it, and then the totals."""
     width = min(max((len(task.id) for task in report.tasks), default=0), _WIDEST_ID)
     lines = [line for task in report.tasks for line in _task_lines(task, width)]
     if report.findings:
         lines.append("")
     for finding in report.findings:
         lines.append([warn("! "), finding.message])
-    findings = [*report.findings, *(finding for task in report.tasks for finding in task.findings)]
+    print_lines([*lines, "", *_totals(report)])
+
+
+def _totals(report: LintReport) -> Iterator[Text]:
+    findings = list(report.findings)
+    for task in report.tasks:
+        findings += task.findings
     errors = sum(finding.level == "error" for finding in findings)
-    counts = f"{plural(len(report.tasks), 'task')}, {plural(errors, 'error')}, "
-    counts += plural(len(findings) - errors, "warning")
-    idle = f"noop passes {len(report.noop_passes)} of {plural(len(report.tasks), 'task')}"
-    lines += [
-        "",
-        [good("✓ ") if report.ok else bad("✗ "), f"{report.domain}: {counts}"],
-        warn(f"{idle}: {names(report.noop_passes)}") if report.noop_passes else idle,
-    ]
-    print_lines(lines)
+    warnings = len(findings) - errors
+    tasks = plural(len(report.tasks), "task")
+    mark = good("✓ ") if report.ok else bad("✗ ")
+    yield [mark, f"{report.domain}: {tasks}, {plural(errors, 'error')}, {plural(warnings, 'warning')}"]
+    noop = f"noop passes {len(report.noop_passes)} of {tasks}"
+    if report.noop_passes:
+        yield warn(f"{noop}: {names(report.noop_passes)}")
+    else:
+        yield noop
 
 
 def _task_lines(task: TaskLint, width: int) -> Iterator[Text]:
-    mark = bad("✗") if task.errors else warn("!") if task.findings else good("✓")
-    solvable: dict[bool | None, str | Span] = {True: "solvable", False: bad("unsolvable"), None: dim("solvable ?")}
-    yield [
-        mark,
-        f" {task.id:<{width}}  ",
-        bad(task.kind) if task.kind == "ungraded" else task.kind,
-        " · ",
-        "ready" if task.ready else bad("not ready"),
-        " · ",
-        solvable[task.solvable],
-        " · ",
-        warn("noop passes") if task.noop_passes else "noop fails",
-    ]
+    kind = bad(task.kind) if task.kind == "ungraded" else task.kind
+    ready = "ready" if task.ready else bad("not ready")
+    noop = warn("noop passes") if task.noop_passes else "noop fails"
+    yield [_mark(task), f" {task.id:<{width}}  ", kind, " · ", ready, " · ", _SOLVABLE[task.solvable], " · ", noop]
     for finding in task.findings:
         yield from _finding_lines(finding)
 
 
+def _mark(task: TaskLint) -> Span:
+    if task.errors:
+        return bad("✗")
+    if task.findings:
+        return warn("!")
+    return good("✓")
+
+
 def _finding_lines(finding: Finding) -> Iterator[Text]:
     first, *rest = finding.message.splitlines()
-    yield ["    ", bad(f"{finding.check}: ") if finding.level == "error" else warn("warning: "), first]
-    yield from (f"      {line}" for line in rest)
+    if finding.level == "error":
+        yield ["    ", bad(f"{finding.check}: "), first]
+    else:
+        yield ["    ", warn("warning: "), first]
+    for line in rest:
+        yield f"      {line}"
     if finding.fix:
         yield dim(f"      {finding.fix}")

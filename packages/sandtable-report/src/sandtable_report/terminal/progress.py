@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 _BAR_WIDTH = 16
 # A log's lines start this many seconds apart, and thin out as the run goes on.
-_FIRST_GAP, _LONGEST_GAP = 2.0, 60.0
+_FIRST_GAP = 2.0
+_LONGEST_GAP = 60.0
 
 
 class LiveProgress:
-    """`with LiveProgress() as progress: progress.update(...)`. An update only stores numbers, so call it freely."""
+    """A context manager that shows a run's progress on stderr. An `update` only stores numbers, so call it freely."""
 
     def __init__(self, label: str = "") -> None:
         self._label = label
@@ -53,14 +54,22 @@ class LiveProgress:
             print("".join(part.text for part in self._status()), file=sys.stderr, flush=True)
 
     def _status(self) -> list[Span]:
-        parts: list[str | Span] = [f"{self._label}: " if self._label else ""]
+        parts: list[str | Span] = []
+        if self._label:
+            parts.append(f"{self._label}: ")
         if counts := self._counts:
-            parts += [f"{counts.done}/{counts.planned} trials  ", good(f"✓ {counts.passed}  ")]
-            parts += [bad(f"✗ {counts.failed}  "), warn(f"○ {counts.skipped}  " if counts.skipped else "")]
-            parts.append(f"{dollars(counts.cost_usd)} so far  " if counts.cost_usd else "")
-        return spans([*parts, dim(duration(1000 * (time.monotonic() - self._started)))])
+            parts.append(f"{counts.done}/{counts.planned} trials  ")
+            parts += [good(f"✓ {counts.passed}  "), bad(f"✗ {counts.failed}  ")]
+            if counts.skipped:
+                parts.append(warn(f"○ {counts.skipped}  "))
+            if counts.cost_usd:
+                parts.append(f"{dollars(counts.cost_usd)} so far  ")
+        elapsed_ms = 1000 * (time.monotonic() - self._started)
+        return spans([*parts, dim(duration(elapsed_ms))])
 
     def _live(self) -> "rich.text.Text":
         counts = self._counts
-        filled = _BAR_WIDTH * counts.done // counts.planned if counts and counts.planned else 0
+        filled = 0
+        if counts and counts.planned:
+            filled = _BAR_WIDTH * counts.done // counts.planned
         return coloured([Span("", "━" * filled), dim("─" * (_BAR_WIDTH - filled) + " "), *self._status()])

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, trial_marks, warn
+from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, trial_marks, warn
 from sandtable_report.wording import duration
-from sandtable_spec.results import Interval, Results, Side, Tokens
+from sandtable_spec.results import Interval, Results, Side, TaskResult, Tokens, Usage
 from sandtable_spec.settings import setting
 from sandtable_spec.text import dollars, names, percent, plural
 
@@ -16,10 +16,12 @@ _ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
 def heading(results: Results) -> Block:
+    """The line that says what was run."""
     size = f"{plural(len(results.tasks), 'task')} × {plural(results.k, 'trial')}"
     facts = f" · agent {results.agent} · caller {results.user} · {size} · {duration(results.duration_ms)}"
-    shard = results.setup.shard
-    return Block(lines=[[bold(results.domain), facts, f" · shard {shard.number}/{shard.of}" if shard else ""]])
+    if shard := results.setup.shard:
+        facts += f" · shard {shard.number}/{shard.of}"
+    return Block(lines=[[bold(results.domain), facts]])
 
 
 def tasks(results: Results) -> Block:
@@ -31,116 +33,147 @@ def tasks(results: Results) -> Block:
     shown = sorted(results.tasks, key=lambda task: not task.critical)
     rest: list[Text] = []
     if len(shown) > _MOST_ROWS:
-        troubled = [task for task in shown if task.verdict != "passed" or task.skipped]
-        shown = sorted(troubled, key=lambda task: (not task.critical, _WORST_FIRST.index(task.verdict)))[:_MOST_ROWS]
-        if more := len(troubled) - len(shown):
+        not_clean = [task for task in shown if task.verdict != "passed" or task.skipped]
+        not_clean.sort(key=lambda task: (not task.critical, _WORST_FIRST.index(task.verdict)))
+        shown = not_clean[:_MOST_ROWS]
+        if more := len(not_clean) - len(shown):
             rest.append(f"… and {plural(more, 'more task')} with a failed or skipped trial")
-        if clean := len(results.tasks) - len(troubled):
+        if clean := len(results.tasks) - len(not_clean):
             rest.append([MARKS["passed"], f" {plural(clean, 'task')} passed every trial"])
-    rows: list[list[Text]] = [
-        [
-            [task.id, bold(" critical" if task.critical else "")],
-            trial_marks(task.trials.outcomes),
-            f"{task.passes}/{task.graded}" if task.graded else warn("not graded"),
-            dim(names(reasons[task.id], 3)),
-        ]
-        for task in shown
-    ]
+    rows = [_task_row(task, reasons[task.id]) for task in shown]
     return Block("Tasks", rows, rest, header=("task", "trials", "passed", "failed checks" if reasons else ""))
 
 
+def _task_row(task: TaskResult, failed_checks: list[str]) -> list[Text]:
+    name: list[str | Span] = [task.id]
+    if task.critical:
+        name.append(bold(" critical"))
+    passed = f"{task.passes}/{task.graded}" if task.graded else warn("not graded")
+    return [name, trial_marks(task.trials.outcomes), passed, dim(names(failed_checks, 3))]
+
+
 def graded(results: Results) -> str:
+    """How many of the planned trials have a verdict, in words."""
     return f"{results.graded} of {results.planned} graded"
 
 
 def reliability(results: Results) -> Block:
-    k = results.k
-    # A rate over part of the trials never stands alone.
-    caveat = warn(graded(results) if results.graded < results.planned else "")
+    """pass^k and pass@k, and the counts of trials behind them."""
+    caveat = ""
+    if results.graded < results.planned:  # a rate over part of the trials never stands alone
+        caveat = graded(results)
     rows: list[list[Text]] = [
         [
-            bold(f"pass^{j}"),
-            bold(percent(results.pass_hat.get(str(j)))),
-            dim(_interval(results.pass_hat_interval.get(str(j)))),
-            f"pass@{j} {percent(results.pass_at.get(str(j)))}",
-            caveat,
+            bold(f"pass^{k}"),
+            bold(percent(results.pass_hat.get(str(k)))),
+            dim(_interval(results.pass_hat_interval.get(str(k)))),
+            f"pass@{k} {percent(results.pass_at.get(str(k)))}",
+            warn(caveat),
         ]
-        for j in range(1, k + 1)
-        if k <= _EVERY_K_UP_TO or j == k or j.bit_count() == 1
+        for k in _ks_to_show(results.k)
     ]
     passes = sum(task.passes for task in results.tasks)
-    skipped = f", {results.skipped} skipped" if results.skipped else ""
-    unplayed = f", {results.unplayed} not played" if results.unplayed else ""
-    lines: list[Text] = [
-        f"Trials: {graded(results)}: {passes} passed, {results.graded - passes} failed{skipped}{unplayed}"
-    ]
+    counts = f"Trials: {graded(results)}: {passes} passed, {results.graded - passes} failed"
+    if results.skipped:
+        counts += f", {results.skipped} skipped"
+    if results.unplayed:
+        counts += f", {results.unplayed} not played"
+    lines: list[Text] = [counts]
     if results.flaky:
         lines.append([warn("Flaky: "), f"{names(results.flaky)} (flip rate {percent(results.flip_rate)})"])
     return Block("Scores", rows, lines)
 
 
+def _ks_to_show(highest: int) -> list[int]:
+    """Every k or, if there are many, the powers of two and the highest."""
+    every_k = list(range(1, highest + 1))
+    if highest <= _EVERY_K_UP_TO:
+        return every_k
+    return [k for k in every_k if k.bit_count() == 1 or k == highest]
+
+
 def _interval(interval: Interval | None) -> str:
-    return f"95% interval {percent(interval.low)} to {percent(interval.high)}" if interval else ""
+    if interval is None:
+        return ""
+    return f"95% interval {percent(interval.low)} to {percent(interval.high)}"
 
 
 def tags(results: Results) -> Block:
+    """The scores by tag, if any task has one."""
     if [score.tag for score in results.by_tag] == ["untagged"]:
         return Block()
-    header = ["tag", "tasks", "pass^1", f"pass^{results.k}"][: 4 if results.k > 1 else 3]
-    rows = [[s.tag, str(s.tasks), percent(s.pass_hat1), percent(s.pass_hat_k)][: len(header)] for s in results.by_tag]
-    more = [f"… and {plural(len(rows) - _MOST_TAGS, 'more tag')}"] if len(rows) > _MOST_TAGS else []
-    return Block("Tags, weakest first", rows[:_MOST_TAGS], more, header)
+    header = ["tag", "tasks", "pass^1"]
+    if results.k > 1:
+        header.append(f"pass^{results.k}")
+    rows = []
+    for score in results.by_tag[:_MOST_TAGS]:
+        row = [score.tag, str(score.tasks), percent(score.pass_hat1)]
+        if results.k > 1:
+            row.append(percent(score.pass_hat_k))
+        rows.append(row)
+    lines = []
+    if more := len(results.by_tag) - len(rows):
+        lines.append(f"… and {plural(more, 'more tag')}")
+    return Block("Tags, weakest first", rows, lines, header)
 
 
 def soft_rules(results: Results) -> Block:
-    rows: list[list[Text]] = [
-        [
-            rule.id,
-            (warn if rule.broken else dim)(f"{percent(rule.rate)} ({rule.broken}/{rule.applied})"),
-            dim(names(rule.tasks, 3) if rule.applied else "never applied"),
-        ]
-        for rule in results.soft
-    ]
+    """How often each soft rule was broken where it applied."""
+    rows: list[list[Text]] = []
+    for rule in results.soft:
+        style = warn if rule.broken else dim
+        where = names(rule.tasks, 3) if rule.applied else "never applied"
+        rows.append([rule.id, style(f"{percent(rule.rate)} ({rule.broken}/{rule.applied})"), dim(where)])
     return Block("Soft rules, which fail no trial", rows, header=("rule", "broken", "tasks"))
 
 
 def coverage(results: Results) -> Block:
-    rules, tools, idle = results.coverage.rules, results.coverage.tools, results.coverage.tools_never_called
-    unchecked = [rule.id for rule in rules if not rule.checked]
+    """How many of the rules the run checked, and how many of the tools it called."""
     lines: list[Text] = []
-    if rules:
-        broken = sum(bool(rule.broken) for rule in rules)
-        counts = f"{len(rules) - len(unchecked)} of {plural(len(rules), 'rule')} checked, "
-        lines.append([counts, (bad if broken else dim)(f"{broken} broken"), _never("checked", unchecked)])
-    if tools:
-        lines.append([f"{len(tools) - len(idle)} of {plural(len(tools), 'tool')} called", _never("called", idle)])
+    if rules := results.coverage.rules:
+        unchecked = [rule.id for rule in rules if not rule.checked]
+        broken = sum(1 for rule in rules if rule.broken)
+        style = bad if broken else dim
+        checked = f"{len(rules) - len(unchecked)} of {plural(len(rules), 'rule')} checked, "
+        lines.append([checked, style(f"{broken} broken"), _never("checked", unchecked)])
+    if tools := results.coverage.tools:
+        uncalled = results.coverage.tools_never_called
+        called = f"{len(tools) - len(uncalled)} of {plural(len(tools), 'tool')} called"
+        lines.append([called, _never("called", uncalled)])
     return Block("Coverage", lines=lines)
 
 
 def _never(verb: str, items: list[str]) -> str:
-    return f"; never {verb}: {names(items, 20)}" if items else ""
+    if not items:
+        return ""
+    return f"; never {verb}: {names(items, 20)}"
 
 
 def spending(results: Results) -> Block:
-    usage, latency = results.usage, results.latency
-    rows = [
-        _usage_row(role, getattr(usage, side), usage.cost_of(side))
-        for side, role in _ROLES.items()
-        if getattr(usage, side)
-    ]
-    lines: list[Text] = [f"Cost: {dollars(usage.cost_usd)}" if rows else "Cost: no model usage was recorded"]
-    unknown = {model for side in usage.costs.values() for model, usd in side.items() if usd is None}
-    silent = {model for side in _ROLES for model, used in getattr(usage, side).items() if used.unreported}
-    if uncounted := sorted(unknown & silent):
-        lines[0] = f"Cost: n/a, as answers from {names(uncounted)} came with no count of their tokens."
-    elif unpriced := sorted(unknown):
-        lines[0] = f"Cost: n/a, as there is no price for {names(unpriced)}. Give one with {setting('prices')}."
+    """Tokens and cost by role, and the agent's latency."""
+    rows = []
+    for side, role in _ROLES.items():
+        if models := getattr(results.usage, side):
+            rows.append(_usage_row(role, models, results.usage.cost_of(side)))
     if results.judged and results.judged.usage:
         rows.append(_usage_row("judge (not in the total)", results.judged.usage, results.judged.cost_usd))
-    lines.append(
-        f"Agent turn latency: p50 {duration(latency.agent_turn_p50_ms)}, p95 {duration(latency.agent_turn_p95_ms)}"
-    )
+    p50 = duration(results.latency.agent_turn_p50_ms)
+    p95 = duration(results.latency.agent_turn_p95_ms)
+    lines = [f"Cost: {_total_cost(results.usage)}", f"Agent turn latency: p50 {p50}, p95 {p95}"]
     return Block("Cost and latency", rows, lines, ("role", "model", "calls", "input", "cached", "output", "cost"))
+
+
+def _total_cost(usage: Usage) -> str:
+    """The run's cost, or why it is not known."""
+    unknown = {model for side in usage.costs.values() for model, usd in side.items() if usd is None}
+    unreported = {model for side in _ROLES for model, used in getattr(usage, side).items() if used.unreported}
+    if uncounted := sorted(unknown & unreported):
+        return f"n/a, as answers from {names(uncounted)} came with no count of their tokens."
+    if unknown:
+        return f"n/a, as there is no price for {names(sorted(unknown))}. Give one with {setting('prices')}."
+    if not (usage.agent or usage.user):
+        return "no model usage was recorded"
+    return dollars(usage.cost_usd)
 
 
 def _usage_row(role: str, models: dict[str, Tokens], usd: float | None) -> list[str]:

@@ -1,20 +1,23 @@
-"""A run's summary. It ends with what failed and the verdict, since the end is what stays on the screen."""
+"""Printing a run: its summary, its comparison with another, or one of its conversations."""
 
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from sandtable_report.terminal import baseline, findings, scores
-from sandtable_report.terminal.console import print_blocks
-from sandtable_report.terminal.layout import MARKS, Block, Text, bold, dim
-from sandtable_spec.results import RESULTS_FILE, Comparison, GateReport, Results
+from sandtable_report.terminal.console import print_blocks, print_lines
+from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim
+from sandtable_spec.results import RESULTS_FILE, Comparison, GateReport, Results, Trial
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
-from sandtable_spec.transcript import first_to_look_at
+from sandtable_spec.transcript import first_to_look_at, transcript
 
 
 def print_summary(results: Results, gates: GateReport | None = None, paths: Sequence[Path] = ()) -> None:
-    """Print a run's summary to stdout. `paths` are the files that were written."""
+    """Print a run's summary to stdout. `paths` are the files that were written.
+
+    It ends with what failed and the verdict, since the end is what stays on the screen.
+    """
     print_blocks(
         [
             scores.heading(results),
@@ -30,7 +33,7 @@ def print_summary(results: Results, gates: GateReport | None = None, paths: Sequ
 
 
 def print_brief(results: Results, paths: Sequence[Path] = ()) -> None:
-    """The summary without its tables: what failed most, the scores and the files."""
+    """Print the summary without its tables: what failed most, the scores and the files."""
     print_blocks([scores.heading(results), *causes(results), scores.reliability(results), _next_steps(results, paths)])
 
 
@@ -39,19 +42,38 @@ def print_comparison(comparison: Comparison) -> None:
     print_blocks([baseline.changes(comparison, most_rows=None)])
 
 
+def print_trial(trial: Trial, results: Results | None = None) -> None:
+    """Print a conversation with its calls and failed checks. `results` adds the policy's words for a broken rule."""
+    print_lines(Span(*line) for line in transcript(trial, results))
+
+
 def details(results: Results) -> list[Block]:
-    parts = (scores.tags, scores.soft_rules, findings.judged, scores.coverage, scores.spending)
-    return [part(results) for part in parts]
+    """The blocks on tags, soft rules, judged criteria, coverage and cost."""
+    return [
+        scores.tags(results),
+        scores.soft_rules(results),
+        findings.judged(results),
+        scores.coverage(results),
+        scores.spending(results),
+    ]
 
 
 def causes(results: Results) -> list[Block]:
-    since_baseline = [baseline.changes(results.baseline)] if results.baseline else []
-    return [*since_baseline, *findings.failure_modes(results), findings.skips(results)]
+    """The blocks that explain the score: changes since the baseline, failures and skips."""
+    blocks = []
+    if results.baseline:
+        blocks.append(baseline.changes(results.baseline))
+    blocks += findings.failure_modes(results)
+    blocks.append(findings.skips(results))
+    return blocks
 
 
 def verdict(results: Results, gates: GateReport | None) -> Block:
+    """Whether each gate held, with those that failed last."""
     if gates is None:
-        return Block(lines=[[MARKS["warning"], f" Unfinished: {results.unfinished}"]] if results.unfinished else [])
+        if results.unfinished:
+            return Block(lines=[[MARKS["warning"], f" Unfinished: {results.unfinished}"]])
+        return Block()
     # A lone tick for a complete run would read as a pass.
     shown = [gate for gate in gates.gates if gate.kind != "complete" or not gate.passed]
     shown.sort(key=lambda gate: not gate.passed)
@@ -72,7 +94,10 @@ def _ungated_failures(results: Results, gates: GateReport) -> int:
 def _next_steps(results: Results, paths: Sequence[Path]) -> Block:
     lines: list[Text] = [[dim("Wrote "), str(path)] for path in paths]
     folder = next((path.parent for path in paths if path.name == RESULTS_FILE), None)
-    if folder and (trial := first_to_look_at(results.tasks)) and trial.outcome != "passed":
+    if folder is None:
+        return Block(lines=lines)
+    trial = first_to_look_at(results.tasks)
+    if trial and trial.outcome != "passed":
         command = ["sandtable", "show", str(folder), trial.task_id, "--trial", str(trial.trial + 1)]
         lines.append([dim("See why: "), bold(shlex.join(command))])
     return Block(lines=lines)
