@@ -207,7 +207,7 @@ def test_a_handler_that_varies_gets_no_verdict_and_keeps_what_the_agent_saw(tmp_
 def test_an_idle_session_ends_in_an_error(tmp_path):
     ended = queue.Queue()
     domain = load_domain(write_shop(tmp_path))
-    with Service(domain, tmp_path / "out", port=0, idle_minutes=0.001, on_trial=ended.put) as service:
+    with Service(domain, tmp_path / "out", port=0, idle_timeout=0.001, on_trial=ended.put) as service:
         session = post(f"{service.url}/sessions").json
         trial = ended.get(timeout=30)
         assert get(session["url"]).status == 404

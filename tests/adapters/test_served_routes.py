@@ -63,6 +63,10 @@ def open_session(service, task="refund", **headers):
         ("POST", "/tools/nothing", {}, 404, "Unknown tool"),
         ("DELETE", "/orders/A1", None, 404, "no route DELETE /orders/A1"),
         ("POST", "/sessions", None, 404, "no route"),
+        ("GET", "/tools/get_order", None, 404, "no route GET /tools/get_order"),
+        ("HEAD", "/openapi.json", None, 404, ""),
+        ("POST", "/tools/get%5Forder/", {"id": "A1"}, 200, '"total":45'),
+        ("POST", "/tools/a%2Fb", {}, 404, "Unknown tool"),
         ("POST", "/tools/refund", {"id": "B/2 é", "amount": 1}, 409, "It is not paid"),
         ("POST", "/webhook", {"name": "get_order", "arguments": {"id": "A1"}}, 200, '"total":45'),
         ("POST", "/webhook", {"name": "get_order", "arguments": '{"id": "A1"}'}, 200, '"total":45'),
@@ -82,6 +86,7 @@ def test_a_route_answers_as_its_tool_does(shop, method, path, body, status, show
     ("kind", "body"),
     [
         (FORM, b"text=caf%C3%A9+au+lait"),
+        (FORM, "text=café au lait".encode()),
         (FORM, '{"text": "café au lait"}'.encode()),
         (
             "multipart/form-data; boundary=b",

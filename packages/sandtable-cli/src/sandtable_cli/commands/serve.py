@@ -52,7 +52,7 @@ def command(
         port=port,
         token=token,
         label=label,
-        idle_minutes=idle_timeout,
+        idle_timeout=idle_timeout,
         on_trial=_announce,
         on_notice=notice,
     )
