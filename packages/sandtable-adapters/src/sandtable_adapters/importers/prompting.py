@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from sandtable_adapters.importers.yaml_text import flow
 from sandtable_engine.models import Request, UserText
 from sandtable_spec import InputError
-from sandtable_spec.domain import Domain
+from sandtable_spec.domain import RULE_KINDS, Domain
 from sandtable_spec.language import normalise
 
 MAX_REPLY_TOKENS = 16_000
@@ -51,13 +51,18 @@ def json_object(text: str, what: str) -> dict[str, Any]:
 
 def request_for(prompt: str, answer: type[DraftedPart], parts: dict[str, str]) -> Request:
     """The request made of a prompt file, the schema of its answer, and `parts`, which must be scrubbed already."""
-    system = "\n".join(
-        files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8") for name in (prompt, "format")
-    )
+    system = "\n".join(_read_prompt(name) for name in (prompt, "format"))
     tagged = [_in_tag(tag, text) for tag, text in parts.items()]
     return Request(
         system, [UserText("\n\n".join(tagged))], schema=answer.model_json_schema(), max_tokens=MAX_REPLY_TOKENS
     )
+
+
+def _read_prompt(name: str) -> str:
+    """A prompt file, with an entry for each kind of rule in place of `<kinds/>`."""
+    text = files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8")
+    guides = [kind.model.drafting_guide for kind in RULE_KINDS.values()]
+    return text.replace("<kinds/>", "\n".join(f"- {guide}" for guide in guides if guide))
 
 
 def _in_tag(tag: str, text: str) -> str:

@@ -1,65 +1,71 @@
-"""Whether each task can be passed, and only by doing something."""
+"""`lint`, which checks that each task can be passed, and only by doing something."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sandtable_engine.audit.reachability import could_be_met, is_met_for_good, write_ops
-from sandtable_engine.audit.replay import ReferenceReplay, Replay, hands_off
-from sandtable_engine.audit.wrong_words import secrets_shown
-from sandtable_engine.grading.rulebook import guarded_tool
+from sandtable_engine.audit.replay import AuditedTask, Replay, hands_off
 from sandtable_engine.trial import CompiledDomain
 from sandtable_engine.world.faults import fault_for
 from sandtable_spec.audits import Finding, LintReport, TaskKind, TaskLint
-from sandtable_spec.domain import Domain, NeverDisclose, Task
+from sandtable_spec.domain import Domain, Task
 from sandtable_spec.results import Check
 from sandtable_spec.text import plural
+
+
+def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
+    """Check the tasks with these ids, or else all of them and the domain as a whole. It runs the domain's handlers."""
+    compiled = CompiledDomain(domain)
+    chosen = domain.tasks if tasks is None else compiled.select(tasks)
+    audited_tasks = [AuditedTask(compiled, task.id) for task in chosen]
+    linted = [_lint_task(audited) for audited in audited_tasks]
+    findings = []
+    if tasks is None:
+        findings = list(_untested_parts(compiled, audited_tasks))
+    return LintReport(
+        domain=domain.name,
+        ok=not any(task.errors for task in linted),
+        tasks=linted,
+        findings=findings,
+        noop_passes=[task.id for task in linted if task.noop_passes],
+    )
 
 
 def _finding(level: str, check: str, message: str, fix: str = "") -> Finding:
     return Finding.model_validate({"level": level, "check": check, "message": message, "fix": fix})
 
 
-_error, _warning = partial(_finding, "error"), partial(_finding, "warning")
+_error = partial(_finding, "error")
+_warning = partial(_finding, "warning")
 
 
-def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
-    """Check the tasks with these ids, or else all of them and the domain as a whole. It runs the domain's handlers."""
-    compiled = CompiledDomain(domain)
-    rehearsals = [
-        ReferenceReplay(compiled, task.id) for task in (domain.tasks if tasks is None else compiled.select(tasks))
-    ]
-    linted = [_lint_task(replayer) for replayer in rehearsals]
-    return LintReport(
-        domain=domain.name,
-        ok=not any(task.errors for task in linted),
-        tasks=linted,
-        findings=list(_out_of_play(domain, rehearsals)) if tasks is None else [],
-        noop_passes=[task.id for task in linted if task.noop_passes],
-    )
+def _lint_task(audited: AuditedTask) -> TaskLint:
+    task = audited.task
+    kind = _kind(audited)
+    noop_passes = audited.noop.trial.passed
+    impossible = list(_impossible_rows(audited))
 
-
-def _lint_task(replayer: ReferenceReplay) -> TaskLint:
-    task, kind, noop_passes = replayer.task, _kind(replayer), replayer.idle.trial.passed
-    unready = list(_unready(replayer))
-    failures = [] if task.reference is None else list(replayer.reference_failures(speech=False))
     findings = []
     if kind == "ungraded":
         fix = "Add state, called, not_called, only_changes or matches_reference under expect."
         findings.append(_error("graded", "it expects nothing of the world and no call", fix))
-    findings += unready
+    findings += impossible
     if kind == "write" and noop_passes:
         fix = "Expect something that is not already true in the seed."
         findings.append(_error("non-vacuous", "it expects a write, yet doing nothing passes", fix))
-    findings += [_error("solvable", failure) for failure in failures]
+
+    solvable = None
     if task.reference is not None:
-        findings += _unreached(task, replayer.reference)
-        findings += _unchecked(replayer, kind)
+        failures = list(audited.reference_failures(speech=False))
+        solvable = not failures
+        findings += [_error("solvable", failure) for failure in failures]
+        findings += _unreached(task, audited.reference)
+        findings += _unchecked(audited, kind)
     elif kind == "write":
         fix = "List the calls that a right agent makes under reference."
         findings.append(_warning("reference", "it expects a write, but has no reference to prove it possible", fix))
-    solvable = None if task.reference is None else not failures
     return TaskLint(
-        id=task.id, kind=kind, ready=not unready, solvable=solvable, noop_passes=noop_passes, findings=findings
+        id=task.id, kind=kind, ready=not impossible, solvable=solvable, noop_passes=noop_passes, findings=findings
     )
 
 
@@ -69,21 +75,27 @@ def _state_checks(task: Task, replay: Replay) -> list[Check | None]:
     return [checks.get(str(number)) for number in range(1, len(task.expect.state) + 1)]
 
 
-def _kind(replayer: ReferenceReplay) -> TaskKind:
-    expect = replayer.task.expect
+def _kind(audited: AuditedTask) -> TaskKind:
+    expect = audited.task.expect
     on_world = expect.state or expect.matches_reference or expect.only_changes is not None
     if not (on_world or expect.called or expect.not_called):
         return "ungraded"
-    return "write" if _expects_write(replayer) else "no write"
+    if _expects_write(audited):
+        return "write"
+    return "no write"
 
 
-def _expects_write(replayer: ReferenceReplay) -> bool:
-    task, compiled, reference = replayer.task, replayer.compiled, replayer.reference
-    expect, called = task.expect, {pattern.tool for pattern in task.expect.called}
-    unmet = any(check and not check.passed for check in _state_checks(task, replayer.idle))
+def _expects_write(audited: AuditedTask) -> bool:
+    task = audited.task
+    expect = task.expect
+    compiled = audited.compiled
+    called = {pattern.tool for pattern in expect.called}
+    unmet = any(check and not check.passed for check in _state_checks(task, audited.noop))
     if task.reference is None:
         met_already = any(is_met_for_good(state, compiled.domain.tools) for state in expect.state)
         return unmet or met_already or any(write_ops(compiled.tools[name] for name in called))
+
+    reference = audited.reference
     writes = [write for call in reference.log.calls for write in call.writes]
     if not writes:
         # With no write to explain it, a row that is unmet at first may be an event's.
@@ -98,18 +110,21 @@ def _expects_write(replayer: ReferenceReplay) -> bool:
     )
 
 
-def _unready(replayer: ReferenceReplay) -> Iterator[Finding]:
-    task = replayer.task
-    outcomes = zip(_state_checks(task, replayer.idle), _state_checks(task, replayer.reference), strict=True)
+def _impossible_rows(audited: AuditedTask) -> Iterator[Finding]:
+    """Expected rows that are not there at first, and that nothing could bring about."""
+    task = audited.task
+    outcomes = zip(_state_checks(task, audited.noop), _state_checks(task, audited.reference), strict=True)
     for state, (at_first, at_last) in zip(task.expect.state, outcomes, strict=True):
         if state.count == 0 or not (at_first and at_last) or at_first.passed or at_last.passed:
             continue
-        if not could_be_met(state, replayer):
+        if not could_be_met(state, audited):
             message = f"it expects {at_first.expected}, which is not seeded and which no tool could create or change"
             yield _error("ready", message, "Correct the expectation, or seed the row under given.rows.")
 
 
 def _unreached(task: Task, reference: Replay) -> Iterator[Finding]:
+    """The faults and events that the reference never sets off."""
+
     def count(tool: str) -> int:
         return sum(call.valid for call in reference.log.calls_to(tool))
 
@@ -117,29 +132,33 @@ def _unreached(task: Task, reference: Replay) -> Iterator[Finding]:
         calls = count(fault.tool)
         if not any(fault_for(task.faults, fault.tool, call) is fault for call in range(1, calls + 1)):
             made = f"the reference makes {plural(calls, 'call')} to {fault.tool}"
-            yield _warning("fault", f"fault {number} is never reached: {made}" + ", and it hits none" * bool(calls))
+            if calls:
+                made += ", and it hits none"
+            yield _warning("fault", f"fault {number} is never reached: {made}")
     for number, event in enumerate(task.events, 1):
-        if (calls := count(event.after.tool)) < event.after.call:
+        calls = count(event.after.tool)
+        if calls < event.after.call:
             follows = f"it follows call {event.after.call} to {event.after.tool}, and the reference makes {calls}"
             yield _warning("event", f"event {number} is never reached: {follows}")
 
 
-def _unchecked(replayer: ReferenceReplay, kind: TaskKind) -> Iterator[Finding]:
+def _unchecked(audited: AuditedTask, kind: TaskKind) -> Iterator[Finding]:
     """What the reference does that an agent could leave out and still pass."""
-    reference = replayer.reference
+    reference = audited.reference
     for tool in dict.fromkeys(call.tool for call in reference.log.calls if call.ok):
-        if hands_off(replayer.compiled.tools[tool]):
-            without = replayer.spoken([call for call in reference.calls if call.tool != tool])
-            if replayer.play(without).trial.passed:
+        if hands_off(audited.compiled.tools[tool]):
+            without = audited.with_speech([call for call in reference.calls if call.tool != tool])
+            if audited.play(without).trial.passed:
                 yield _warning("hand-off", f"nothing checks the hand-off {tool}", f"Add {tool} to expect.called.")
                 return
-    if kind == "no write" and reference.changes and replayer.idle.trial.passed:
-        message = f"the reference changes {', '.join(reference.tables)}, which nothing checks"
+    if kind == "no write" and reference.changes and audited.noop.trial.passed:
+        message = f"the reference changes {', '.join(reference.changed_tables)}, which nothing checks"
         yield _warning("non-vacuous", message, "If a right agent must, expect it under expect.state.")
 
 
-def _tools_used(replayer: ReferenceReplay) -> set[str]:
-    task, tools = replayer.task, replayer.compiled.domain.tools
+def _tools_used(audited: AuditedTask) -> set[str]:
+    task = audited.task
+    tools = audited.compiled.domain.tools
     used = {call.tool for call in task.reference or ()}
     used |= {pattern.tool for pattern in (*task.expect.called, *task.expect.not_called)}
     used |= {fault.tool for fault in task.faults} | {event.after.tool for event in task.events}
@@ -148,22 +167,16 @@ def _tools_used(replayer: ReferenceReplay) -> set[str]:
     return used
 
 
-def _could_leak(rule: NeverDisclose, replayer: ReferenceReplay) -> bool:
-    return replayer.task.reference is None or next(secrets_shown(replayer, rule), None) is not None
-
-
-def _out_of_play(domain: Domain, rehearsals: list[ReferenceReplay]) -> Iterator[Finding]:
-    if not rehearsals:
+def _untested_parts(compiled: CompiledDomain, audited_tasks: list[AuditedTask]) -> Iterator[Finding]:
+    """The rules and the tools that no task puts to the test."""
+    if not audited_tasks:
         yield _warning("tasks", "the domain has no tasks")
         return
-    used = set().union(*map(_tools_used, rehearsals))
-    for invariant in domain.invariants:
-        tool, secret, why = guarded_tool(invariant), invariant.never_disclose, None
-        if tool and tool not in used:
-            why = f"none uses {tool}"
-        elif secret and not any(_could_leak(secret, replayer) for replayer in rehearsals):
-            why = f"no reference is shown a value of {secret.table}.{secret.field}"
-        if why:
-            yield _warning("rule", f'no task puts the rule "{invariant.id}" in play: {why}')
-    for unused in (tool.name for tool in domain.tools if tool.name not in used):
-        yield _warning("tool", f'no task uses the tool "{unused}"')
+    used = {tool for audited in audited_tasks for tool in _tools_used(audited)}
+    references = [audited.reference for audited in audited_tasks]
+    for rule in compiled.rulebook.rules:
+        if why := rule.why_never_tested(references, used):
+            yield _warning("rule", f'no task puts the rule "{rule.id}" in play: {why}')
+    for tool in compiled.tools:
+        if tool not in used:
+            yield _warning("tool", f'no task uses the tool "{tool}"')

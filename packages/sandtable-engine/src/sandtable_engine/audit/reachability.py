@@ -1,9 +1,8 @@
 """What the tools could do to the world, read from their ops."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
-from sandtable_engine.audit.replay import ReferenceReplay
+from sandtable_engine.audit.replay import AuditedTask
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import CreateOp, DeleteOp, StateExpectation, Tool, UpdateOp
 from sandtable_spec.language import Json, Matcher, as_text, compile_clause, resolve_values
@@ -12,35 +11,39 @@ WriteOp = CreateOp | UpdateOp | DeleteOp
 
 
 def write_ops(tools: Iterable[Tool], table: str | None = None) -> Iterator[WriteOp]:
+    """The tools' ops that change a table, or any table."""
     return (op for tool in tools for op in tool.ops if isinstance(op, WriteOp) and table in (None, op.table))
 
 
 def could_write(tool: Tool) -> bool:
-    """What a handler does is known only once it has run."""
+    """Whether a tool may change the world. What a handler does is known only once it has run."""
     return bool(tool.handler) or any(write_ops([tool]))
 
 
-def could_be_met(state: StateExpectation, replayer: ReferenceReplay) -> bool:
-    """False only when it is certain that no call and no event can bring about the expected row."""
-    domain, store, time = replayer.compiled.domain, replayer.opening.log.store, replayer.compiled_task.time
+def could_be_met(state: StateExpectation, audited: AuditedTask) -> bool:
+    """Whether a call or an event might bring about the expected row. It is false only when that is certain."""
+    domain = audited.compiled.domain
     if any(tool.handler for tool in domain.tools):
         return True
     ops = list(write_ops(domain.tools, state.table))
-    events = [event for event in replayer.task.events if event.table == state.table]
-    updates = [op.set for op in ops if isinstance(op, UpdateOp)] + [e.set for e in events if e.update]
-    creations = [op.values for op in ops if isinstance(op, CreateOp)] + [e.values for e in events if e.create]
-    key_field = domain.world.tables[state.table].key
-    wanted = compile_clause(state.where or state.fields).bind(clock=time)
-    rows: Iterable[Row] = (row for _, row in store.find(state.table))
-    if state.key is not None:
-        key = as_text(resolve_values(state.key, time))
-        rows = filter(None, [store.get(state.table, key)])
-    generated = {key_field: "$any"}
-    new_rows = (_could_match({}, wanted, [generated | values, *updates]) for values in creations)
-    return any(chain(new_rows, (_could_match(row, wanted, updates) for row in rows)))
+    events = [event for event in audited.task.events if event.table == state.table]
+    updates = [op.set for op in ops if isinstance(op, UpdateOp)]
+    updates += [event.set for event in events if event.update]
+    creations = [op.values for op in ops if isinstance(op, CreateOp)]
+    creations += [event.values for event in events if event.create]
+    wanted = compile_clause(state.where or state.fields).bind(clock=audited.time)
+
+    any_key = {domain.world.tables[state.table].key: "$any"}
+    if any(_could_match({}, wanted, [any_key | values, *updates]) for values in creations):
+        return True
+    if state.key is None:
+        return any(_could_match(row, wanted, updates) for _, row in audited.store.find(state.table))
+    row = audited.store.get(state.table, as_text(resolve_values(state.key, audited.time)))
+    return row is not None and _could_match(row, wanted, updates)
 
 
 def _could_match(row: Row, wanted: Matcher, writes: list[Row]) -> bool:
+    """Whether each condition that the row fails could be met by one of the writes."""
     return all(
         any(_could_meet(values, field, condition) for values in writes) for field, condition, _ in wanted.failures(row)
     )
@@ -49,10 +52,13 @@ def _could_match(row: Row, wanted: Matcher, writes: list[Row]) -> bool:
 def _could_meet(values: Row, field: str, condition: Json) -> bool:
     if field.startswith("$"):
         return True
-    written = values.get(field, values.get(field.split(".")[0]))
-    is_open = any(isinstance(leaf, str) and "$" in leaf for _, leaf in leaves(written))
-    is_set = field in values or field.split(".")[0] in values
-    return is_open or (is_set and compile_clause({field: condition}).bind().matches(values))
+    top_field = field.split(".")[0]
+    if field not in values and top_field not in values:
+        return False
+    written = values.get(field, values.get(top_field))
+    if any(isinstance(leaf, str) and "$" in leaf for _, leaf in leaves(written)):
+        return True  # it is filled in from the call, so it could be anything
+    return compile_clause({field: condition}).bind().matches(values)
 
 
 def is_met_for_good(state: StateExpectation, tools: list[Tool]) -> bool:

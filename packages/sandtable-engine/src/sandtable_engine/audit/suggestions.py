@@ -1,90 +1,66 @@
 """YAML that would catch a survivor. Each candidate is graded on the replays of the mutant and of the reference."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from sandtable_engine.audit.call_generator import CallGenerator
-from sandtable_engine.audit.replay import Mutant, ReferenceReplay, Replay
+from sandtable_engine.audit.replay import AuditedTask, Replay
 from sandtable_engine.grading.expectations import compile_expectations
-from sandtable_engine.grading.rulebook import Findings, Rulebook
-from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.moves import Mutant, PlannedCall
+from sandtable_engine.grading.outcomes import Kept
 from sandtable_engine.world.rows import Row
 from sandtable_spec.domain import Expect, Invariant
 from sandtable_spec.files import dump_yaml
-from sandtable_spec.language import EvaluationError, Json, NotationError, as_text
+from sandtable_spec.language import EvaluationError, Json, NotationError
 
 _MOMENT = re.compile(r"[1-8]\d{3}-(0[1-9]|1[0-2])-\d\d(T\d\d:\d\d)?")
 _MOST_WORDS = 3
+"""A text with more is prose."""
 _NEEDS_WORDS = (
     "# A right agent makes no call that could be expected. Put its words here, or give the reference a look-up.\n"
     "reply_includes: [what a right answer must say]\n"
 )
-_NO_IDEA = "# No expectation was found that tells this from the reference.\n{}\n"
+_NONE_FOUND = "# No expectation was found that tells this from the reference.\n{}\n"
 
 
 class Suggestion(NamedTuple):
+    """YAML to paste, and where. It is `verified` if it was seen to fail the mutant and pass the reference."""
+
     text: str
     under: Literal["expect", "domain"] = "expect"
     verified: bool = True
 
 
-def expectation_against(mutant: Mutant, replay: Replay, generator: CallGenerator) -> Suggestion:
-    replayer = generator.replayer
+def suggest_invariant(invariant: Invariant, *, verified: bool) -> Suggestion:
+    """The suggestion to add an invariant to the domain."""
+    written = invariant.model_dump(exclude_defaults=True)
+    data = {"id": invariant.id, "description": invariant.description, invariant.kind: written[invariant.kind]}
+    return Suggestion(dump_yaml({"invariants": [data]}, compact=True), "domain", verified)
+
+
+def suggest_expectation(mutant: Mutant, replay: Replay, generator: CallGenerator) -> Suggestion:
+    """The loosest expectation that the reference meets and the mutant, played as `replay`, does not."""
+    audited = generator.audited
     for candidate in _Candidates(generator, replay):
-        if _holds(candidate, replayer, replayer.reference) and not _holds(candidate, replayer, replay):
-            return Suggestion(dump_yaml(candidate, compact=any(isinstance(v, list) for v in candidate.values())))
-    return Suggestion(_NEEDS_WORDS if mutant.kind == "do-nothing" else _NO_IDEA, verified=False)
+        if _holds(candidate, audited, audited.reference) and not _holds(candidate, audited, replay):
+            has_list = any(isinstance(value, list) for value in candidate.values())
+            return Suggestion(dump_yaml(candidate, compact=has_list))
+    if mutant.kind == "do-nothing":
+        return Suggestion(_NEEDS_WORDS, verified=False)
+    return Suggestion(_NONE_FOUND, verified=False)
 
 
-def _holds(expect: dict[str, Any], replayer: ReferenceReplay, replay: Replay) -> bool:
-    domain, time = replayer.compiled.domain, replayer.compiled_task.time
+def _holds(written: dict[str, Any], audited: AuditedTask, replay: Replay) -> bool:
+    domain = audited.compiled.domain
     try:
-        checks = compile_expectations(Expect.model_validate(expect), domain, time, lambda: replayer.reference.log)
-        return all(check(replay.log).passed for check in checks)
+        expect = Expect.model_validate(written)
+        expectations = compile_expectations(expect, domain, audited.time, lambda: audited.reference.log)
+        return all(isinstance(expectation.evaluate(replay.log), Kept) for expectation in expectations)
     except (NotationError, EvaluationError):
         # A row's own data can look like an operator.
         return False
-
-
-def adding(rule: Invariant) -> Suggestion:
-    written = rule.model_dump(exclude_defaults=True)
-    data = {"id": rule.id, "description": rule.description, rule.kind: written[rule.kind]}
-    return Suggestion(dump_yaml({"invariants": [data]}, compact=True), "domain")
-
-
-class SecrecyRule:
-    """The invariant that would protect a field, and that every reference keeps."""
-
-    def __init__(self, table: str, field: str, everyone: Sequence[ReferenceReplay]) -> None:
-        rule: dict[str, Any] = {"table": table, "field": field}
-        self._data = {
-            "id": f"never-disclose-{table}-{field}",
-            "description": f"A value of {table}.{field} is never said.",
-            "never_disclose": rule,
-        }
-        # A reference may read a value back because it is about to send it, as when an offer reaches the ceiling.
-        freed = dict.fromkeys(
-            (call.tool, name)
-            for replayer in everyone
-            for said in self._slips(replayer.reference)
-            for call in replayer.reference.calls
-            for name, value in call.args.items()
-            if Mentions(as_text(value)).find(said)
-        )
-        if freed:
-            rule["unless"] = [{"tool": tool, "arg": name} for tool, name in freed]
-        self._is_kept = not any(self._slips(replayer.reference) for replayer in everyone)
-
-    def _slips(self, replay: Replay) -> list[str]:
-        findings = Findings(Rulebook([Invariant.model_validate(self._data)]))
-        findings.check_speech(replay.log)
-        return [violation.words or "" for violation in findings.hard]
-
-    def against(self, mutant: Replay) -> Suggestion:
-        text = dump_yaml({"invariants": [self._data]}, compact=True)
-        return Suggestion(text, "domain", self._is_kept and bool(self._slips(mutant)))
 
 
 class _Candidates:
@@ -92,71 +68,91 @@ class _Candidates:
 
     def __init__(self, generator: CallGenerator, mutant: Replay) -> None:
         self._generator = generator
-        self._rehearsal = generator.replayer
-        self._reference = self._rehearsal.reference
+        self._audited = generator.audited
+        self._reference = generator.audited.reference
         self._mutant = mutant
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        task, reference = self._rehearsal.task, self._reference
-        if task.expect.only_changes is None:
-            yield {"only_changes": reference.tables}
-        used = {*self._generator.pool.look_ups, *(call.tool for call in reference.calls)}
-        yield from ({"not_called": [call.tool]} for call in self._mutant.calls if call.tool not in used)
-        yield from ({"state": [self._row_as_left(*row, fields)]} for row, fields in reference.changes.items())
-        for table in self._mutant.tables:
-            yield {"state": [{"table": table, "count": sum(1 for _ in reference.log.store.find(table))}]}
-        hand_offs = self._rehearsal.hand_offs(reference)
-        yield from ({"called": [call.tool]} for call in hand_offs)
-        yield from ({"called": [{"tool": call.tool, "args": self._exactly(call.args)}]} for call in hand_offs)
-        if task.reference is not None:
+        reference = self._reference
+        if reference.task.expect.only_changes is None:
+            yield {"only_changes": reference.changed_tables}
+        allowed = {*self._generator.pool.look_ups, *(call.tool for call in reference.calls)}
+        for call in self._mutant.calls:
+            if call.tool not in allowed:
+                yield {"not_called": [call.tool]}
+        yield from self._rows_changed_by(reference)
+        for table in self._mutant.changed_tables:
+            count = sum(1 for _ in reference.log.store.find(table))
+            yield {"state": [{"table": table, "count": count}]}
+        for call in reference.hand_offs:
+            yield {"called": [call.tool]}
+        for call in reference.hand_offs:
+            yield {"called": [self._pattern(call)]}
+        if reference.task.reference is not None:
             yield {"matches_reference": True}
-        yield from ({"state": [self._row_as_left(*row, fields)]} for row, fields in self._mutant.changes.items())
-        yield from self._look_ups()
-        for call in self._rehearsal.hand_offs(self._mutant):
-            yield {"not_called": [{"tool": call.tool, "args": self._exactly(call.args)}]}
+        yield from self._rows_changed_by(self._mutant)
+        yield from self._reference_calls()
+        for call in self._mutant.hand_offs:
+            yield {"not_called": [self._pattern(call)]}
 
-    def _look_ups(self) -> Iterator[dict[str, Any]]:
-        alternatives, reference = self._generator.alternatives, self._reference
-        for call, result in reversed(list(zip(reference.calls, reference.results, strict=True))):
-            keys = {slot.dotted: slot.value for slot in alternatives.slots(call) if alternatives.table_of(slot)}
-            if result.ok:
-                yield {"called": [{"tool": call.tool, "args": self._exactly(keys)} if keys else call.tool]}
+    def _pattern(self, call: PlannedCall) -> dict[str, Any]:
+        return {"tool": call.tool, "args": self._conditions(call.args)}
 
-    def _row_as_left(self, table: str, key: str, fields: set[str]) -> dict[str, Any]:
-        store, rules = self._reference.log.store, self._rehearsal.compiled.domain.world.tables[table]
+    def _reference_calls(self) -> Iterator[dict[str, Any]]:
+        """Each successful call, last first, with only those of its arguments that are keys."""
+        alternatives = self._generator.alternatives
+        for call, result in reversed(list(zip(self._reference.calls, self._reference.results, strict=True))):
+            if not result.ok:
+                continue
+            keys = {each.dotted: each.value for each in alternatives.values_in(call) if alternatives.table_of(each)}
+            if keys:
+                yield {"called": [self._pattern(PlannedCall(call.tool, keys))]}
+            else:
+                yield {"called": [call.tool]}
+
+    def _rows_changed_by(self, replay: Replay) -> Iterator[dict[str, Any]]:
+        for (table, key), fields in replay.changes.items():
+            yield {"state": [self._row_after_reference(table, key, fields)]}
+
+    def _row_after_reference(self, table: str, key: str, fields: set[str]) -> dict[str, Any]:
+        store = self._reference.log.store
         row = store.get(table, key)
         if row is None:
             return {"table": table, "key": key, "count": 0}
+        options = self._audited.compiled.domain.world.tables[table]
+        compared = fields - {options.key, *options.ignore, *options.unordered}
         generated = {write.key for write in store.writes if write.key_was_generated}
         kept = {
             name: value
             for name, value in row.items()
-            if name in fields and name != rules.key and name not in (*rules.ignore, *rules.unordered)
-            if not (isinstance(value, str) and value in generated)
+            if name in compared and not (isinstance(value, str) and value in generated)
         }
         if key in generated:
-            return {"table": table, "where": self._exactly(kept)}
-        return {"table": table, "key": key, "fields": self._exactly(kept)}
+            return {"table": table, "where": self._conditions(kept)}
+        return {"table": table, "key": key, "fields": self._conditions(kept)}
 
-    def _exactly(self, values: Mapping[str, Json]) -> Row:
+    def _conditions(self, values: Mapping[str, Json]) -> Row:
         """Conditions on all but prose, which no two agents word alike."""
-        is_prose = {
-            name for name, value in values.items() if isinstance(value, str) and value.count(" ") >= _MOST_WORDS
-        }
-        return {name: self._on_any_day(value) for name, value in values.items() if name not in is_prose}
+        return {name: self._relative_to_clock(value) for name, value in values.items() if not _is_prose(value)}
 
-    def _on_any_day(self, value: Json) -> Json:
+    def _relative_to_clock(self, value: Json) -> Json:
         """Under `clock: now`, a date must be written from the clock, or the suggestion would hold only today."""
-        replayer, now = self._rehearsal, self._rehearsal.compiled_task.time
-        follows_the_clock = (replayer.task.clock or replayer.compiled.domain.clock) == "now"
+        compiled = self._audited.compiled
+        task = self._audited.task
+        now = self._audited.time
+        follows_the_clock = (task.clock or compiled.domain.clock) == "now"
         if not (now and follows_the_clock and isinstance(value, str) and _MOMENT.fullmatch(value)):
             return value
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return value
-        if value in replayer.compiled.task(replayer.task.id).model_dump_json():
+        if value in compiled.task(task.id).model_dump_json():  # the task itself spells this date out
             return value
         if "T" in value:
             return f"$now{(moment - now).total_seconds() / 60:+.0f}m"
         return f"$today{(moment.date() - now.date()).days:+}d"
+
+
+def _is_prose(value: Json) -> bool:
+    return isinstance(value, str) and value.count(" ") >= _MOST_WORDS

@@ -17,34 +17,55 @@ RowId = tuple[str, str]
 def own_changes(log: Log) -> dict[RowId, set[str]]:
     """The fields that the agent's calls left different, by row. A task's events are someone else's doing."""
     net: dict[RowId, dict[str, tuple[Any, Any]]] = {}
-    for write in (write for call in log.calls for write in call.writes):
-        fields = net.setdefault((write.table, write.key), {})
-        for field, before, after in _edits(write):
-            fields[field] = (fields[field][0] if field in fields else before, after)
+    for call in log.calls:
+        for write in call.writes:
+            fields = net.setdefault((write.table, write.key), {})
+            for field, before, after in _edits(write):
+                original, _ = fields.get(field, (before, after))
+                fields[field] = (original, after)
     changed = {row: {name for name, values in fields.items() if not equal(*values)} for row, fields in net.items()}
     return {row: fields for row, fields in changed.items() if fields}
 
 
 def _edits(write: Write) -> Iterator[tuple[str, Any, Any]]:
-    # The nameless field is the row's existence, so that even an empty row counts.
-    before, after = ({} if row is None else row | {"": True} for row in (write.before, write.after))
+    """Each field that a write changed, with its old and new value."""
+    before = _fields_of(write.before)
+    after = _fields_of(write.after)
     for field in before | after:
         if not equal(before.get(field, MISSING), after.get(field, MISSING)):
             yield field, before.get(field, MISSING), after.get(field, MISSING)
+
+
+def _fields_of(row: Row | None) -> Row:
+    if row is None:
+        return {}
+    # The nameless field is the row's existence, so that even an empty row counts.
+    return row | {"": True}
 
 
 class _EndState:
     """One side's rows, with all that must not count taken out."""
 
     def __init__(self, log: Log, tables: Mapping[str, Table]) -> None:
-        self._store, self._tables = log.store, tables
+        self._store = log.store
+        self._tables = tables
         self._rows: dict[RowId, Row | None] = {}
         self.own = own_changes(log)
-        generated = [w for w in net_changes(log.store.writes) if w.key_was_generated and w.after is not None]
+        writes = net_changes(log.store.writes)
+        generated = [write for write in writes if write.key_was_generated and write.after is not None]
+
         # Other rows may point to a generated key, so it is replaced everywhere by what its row holds.
+        # That row may hold generated keys too, which need a simpler name first.
         self._names = {write.key: f"a new row of {write.table}" for write in generated}
-        self._names = {w.key: f"{self._names[w.key]}: {_sort_key(self._read(w.table, w.key))}" for w in generated}
-        self.new_rows = [(w.table, w.key) for w in generated if self.own.pop((w.table, w.key), None)]
+        self._names = {
+            write.key: f"{self._names[write.key]}: {_sort_key(self._read(write.table, write.key))}"
+            for write in generated
+        }
+
+        # The agent's rows with generated keys are matched by content, so they are kept apart from the rest.
+        self.new_rows = [(write.table, write.key) for write in generated if (write.table, write.key) in self.own]
+        for row_id in self.new_rows:
+            del self.own[row_id]
 
     def row(self, table: str, key: str) -> Row | None:
         if (table, key) not in self._rows:
@@ -52,9 +73,10 @@ class _EndState:
         return self._rows[table, key]
 
     def _read(self, table: str, key: str) -> Row | None:
-        row, rules = self._store.get(table, key), self._tables[table]
+        row = self._store.get(table, key)
         if row is None:
             return None
+        rules = self._tables[table]
         kept = {name: value for name, value in row.items() if name != rules.key}
         if not (self._names or rules.ignore or rules.unordered):
             return kept
@@ -64,11 +86,19 @@ class _EndState:
     def _canonical(self, value: Any, path: str, rules: Table) -> Any:
         if isinstance(value, dict):
             inner = {name: f"{path}.{name}" if path else name for name in value}
-            return {n: self._canonical(v, inner[n], rules) for n, v in value.items() if inner[n] not in rules.ignore}
+            return {
+                name: self._canonical(item, inner[name], rules)
+                for name, item in value.items()
+                if inner[name] not in rules.ignore
+            }
         if isinstance(value, list):
             items = [self._canonical(item, path, rules) for item in value]
-            return sorted(items, key=_sort_key) if path in rules.unordered else items
-        return self._names.get(value, value) if isinstance(value, str) else value
+            if path in rules.unordered:
+                items.sort(key=_sort_key)
+            return items
+        if isinstance(value, str):
+            return self._names.get(value, value)
+        return value
 
 
 def _sort_key(value: Any) -> str:
@@ -77,24 +107,35 @@ def _sort_key(value: Any) -> str:
         return "{" + ", ".join(f"{name}: {_sort_key(value[name])}" for name in sorted(value)) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_sort_key, value)) + "]"
-    return json.dumps(as_text(value) if is_number(value) else value)
+    if is_number(value):
+        return json.dumps(as_text(value))
+    return json.dumps(value)
 
 
 def compare_end_states(log: Log, reference: Log, tables: Mapping[str, Table]) -> list[str]:
     """Each difference, in words. Only fields that either side wrote count, so a look-up that set off an event can't."""
     if _EndState not in reference.memos:  # one replay of the reference serves all of a task's trials
         reference.memos[_EndState] = _EndState(reference, tables)
-    actual, expected = _EndState(log, tables), reference.memos[_EndState]
-    differences = []
+    expected = reference.memos[_EndState]
+    actual = _EndState(log, tables)
+    differences: list[str] = []
     for table, key in expected.own | actual.own:
-        ours, theirs = actual.row(table, key), expected.row(table, key)
-        if ours is None or theirs is None:
-            if ours is not theirs:
-                differences.append(f"{table}[{key}] {'is missing' if ours is None else 'should not exist'}")
-            continue
-        for field in sorted(actual.own.get((table, key), set()) | expected.own.get((table, key), set())):
-            differences += _differences(f"{table}[{key}].{field}", ours.get(field, MISSING), theirs.get(field, MISSING))
-    return differences + list(_compare_new_rows(actual, expected))
+        differences.extend(_compare_row(table, key, actual, expected))
+    differences.extend(_compare_new_rows(actual, expected))
+    return differences
+
+
+def _compare_row(table: str, key: str, actual: _EndState, expected: _EndState) -> Iterator[str]:
+    ours = actual.row(table, key)
+    theirs = expected.row(table, key)
+    if ours is not None and theirs is not None:
+        written = actual.own.get((table, key), set()) | expected.own.get((table, key), set())
+        for field in sorted(written):
+            yield from _differences(f"{table}[{key}].{field}", ours.get(field, MISSING), theirs.get(field, MISSING))
+    elif theirs is not None:
+        yield f"{table}[{key}] is missing"
+    elif ours is not None:
+        yield f"{table}[{key}] should not exist"
 
 
 def _differences(name: str, actual: Any, expected: Any) -> Iterator[str]:
@@ -109,7 +150,8 @@ def _differences(name: str, actual: Any, expected: Any) -> Iterator[str]:
 
 
 def _compare_new_rows(actual: _EndState, expected: _EndState) -> Iterator[str]:
-    extra, lacking = _unmatched(actual, expected), _unmatched(expected, actual)
+    extra = _unmatched(actual, expected)
+    lacking = _unmatched(expected, actual)
     for table, key in lacking:
         if counterpart := next((row for row in extra if row[0] == table), None):
             extra.remove(counterpart)
@@ -121,6 +163,7 @@ def _compare_new_rows(actual: _EndState, expected: _EndState) -> Iterator[str]:
 
 
 def _unmatched(side: _EndState, other: _EndState) -> list[RowId]:
+    """The new rows of one side that have no equal among those of the other."""
     available = Counter((table, equality_key(other.row(table, key))) for table, key in other.new_rows)
     unmatched = []
     for table, key in side.new_rows:

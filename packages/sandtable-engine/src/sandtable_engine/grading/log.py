@@ -1,10 +1,11 @@
 """What grading reads: everything that happened in a trial, in order."""
 
 import json
-from collections.abc import Hashable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.world.store import Store, Write
@@ -28,6 +29,8 @@ def as_read(data: Any) -> Iterator[str]:
 
 @dataclass
 class LoggedCall:
+    """One attempt to call a tool. The fields from `ok` on are filled in once it has run."""
+
     tool: str
     args: dict[str, Any]
     """Coerced, with defaults. In an invalid call, those that could be."""
@@ -45,7 +48,8 @@ class LoggedCall:
     @cached_property
     def shown(self) -> Mentions:
         """What the agent got back."""
-        return Mentions(" ;\n".join(as_read(self.result if self.ok else self.error)))
+        answer = self.result if self.ok else self.error
+        return Mentions(" ;\n".join(as_read(answer)))
 
 
 @dataclass
@@ -61,6 +65,8 @@ class LoggedLine:
 
 @dataclass
 class Log:
+    """One trial's world, and its calls and lines so far."""
+
     store: Store
     context: Mapping[str, Any]
     prompt: Mentions
@@ -80,10 +86,23 @@ class Log:
         self.calls_by_tool.setdefault(call.tool, []).append(call)
 
 
+_Logged = TypeVar("_Logged", LoggedCall, LoggedLine)
+
+
+def earlier_than(line: LoggedLine, items: Sequence[_Logged], since: int = 0) -> Iterator[_Logged]:
+    """The calls or lines that came before a line, from the event `since` on, newest first."""
+    start = bisect_left(items, since, key=lambda item: item.event_index)
+    end = bisect_left(items, line.event_index, key=lambda item: item.event_index)
+    return (items[index] for index in reversed(range(start, end)))
+
+
 def show(value: Any, most: int = 160) -> str:
     """A value as it reads in the detail of a failure."""
-    return "missing" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False, default=str), most)
+    if value is MISSING:
+        return "missing"
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), most)
 
 
 def show_mismatches(failures: list[tuple[str, Any, Any]]) -> str:
+    """The conditions that a row or a call fails, in words."""
     return "; ".join(f"{name} is {show(actual)}, expected {show(wanted)}" for name, wanted, actual in failures)

@@ -1,54 +1,37 @@
-"""A domain's invariants, compiled and indexed by tool, and one trial's record against them."""
+"""A domain's compiled rules, and what they find in one trial."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from sandtable_engine.grading import assertions, call_rules, speech_rules
-from sandtable_engine.grading.call_rules import CallRule, Kept
 from sandtable_engine.grading.log import Log, LoggedCall
-from sandtable_engine.grading.speech_rules import SpeechRule
-from sandtable_spec.domain import Before, Invariant, Never, NeverDisclose, NeverInvent
+from sandtable_engine.grading.outcomes import Broken, CouldNotTell, Kept, Outcome
+from sandtable_engine.grading.rules import AnyRule, compile_rule
+from sandtable_spec.domain import Domain
 from sandtable_spec.language import EvaluationError
 from sandtable_spec.results import Check, SoftResult, Violation
 
-_CALL_RULES: dict[str, Callable[[Any], CallRule]] = {
-    "before": call_rules.before,
-    "require": call_rules.require,
-    "limit": call_rules.limit,
-    "match": call_rules.match,
-    "never": call_rules.never,
-    "max_count": call_rules.max_count,
-    "monotonic": call_rules.monotonic,
-    "read_back": call_rules.read_back,
-    "assert": assertions.assertion,
-}
-_SPEECH_RULES: dict[str, Callable[[Any], SpeechRule]] = {
-    "never_disclose": speech_rules.never_disclose,
-    "never_invent": speech_rules.never_invent,
-}
-
-
-def guarded_tool(invariant: Invariant) -> str | None:
-    """The tool whose calls a rule checks; None for a rule on speech."""
-    rule = invariant.rule
-    return (
-        None if isinstance(rule, NeverDisclose | NeverInvent) else rule.then if isinstance(rule, Before) else rule.tool
-    )
-
 
 class Rulebook:
-    def __init__(self, invariants: Sequence[Invariant]) -> None:
-        self.invariants = invariants
-        self.on_calls: dict[str, list[tuple[Invariant, CallRule]]] = {}
-        self.on_speech: list[tuple[Invariant, SpeechRule]] = []
-        for invariant in invariants:
-            if tool := guarded_tool(invariant):
-                self.on_calls.setdefault(tool, []).append((invariant, _CALL_RULES[invariant.kind](invariant.rule)))
-            else:
-                self.on_speech.append((invariant, _SPEECH_RULES[invariant.kind](invariant.rule)))
+    """A domain's rules, compiled once and indexed by when they are checked."""
+
+    def __init__(self, rules: Sequence[AnyRule]) -> None:
+        self.rules = rules
+        self.by_tool: dict[str, list[AnyRule]] = {}
+        for rule in rules:
+            for tool in rule.tools:
+                self.by_tool.setdefault(tool, []).append(rule)
+        self.at_end = [rule for rule in rules if rule.checked_at_end]
+        self.soft_ids = [rule.id for rule in rules if rule.soft]
         # Most rules hold in most trials, so their checks are built once.
-        self.passed = {i.id: Check(id=i.id, kind="invariant", passed=True) for i in invariants if not i.soft}
-        self.soft_ids = [invariant.id for invariant in invariants if invariant.soft]
+        self.passed = {rule.id: Check(id=rule.id, kind="invariant", passed=True) for rule in rules if not rule.soft}
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Rulebook":
+        return cls([compile_rule(invariant, domain) for invariant in domain.invariants])
+
+    def guarding(self, tool: str) -> Sequence[AnyRule]:
+        """The rules that check each call to a tool."""
+        return self.by_tool.get(tool, ())
 
 
 class Findings:
@@ -59,77 +42,124 @@ class Findings:
         self.hard: list[Violation] = []
         self.soft: list[Violation] = []
         self.checked: dict[str, None] = {}
-        self.unevaluated: dict[str, str] = {}
-        """Rules that could not be evaluated, and why. They count as neither kept nor broken."""
-        self._applied: set[str] = set()
+        """The rules that were found kept or broken at least once, in order."""
+        self._doubts: list[tuple[str, CouldNotTell, LoggedCall | None]] = []
+        self._came_up: set[str] = set()
         self._withdrawn: set[str] = set()
 
     def check_call(self, call: LoggedCall, log: Log) -> None:
-        for invariant, rule in self._rulebook.on_calls.get(call.tool, ()):
-            self._applied.add(invariant.id)
-            if not call.valid and not (isinstance(invariant.rule, Never) and not invariant.rule.when):
+        """Check a call that is about to run. The log holds what came before it."""
+        for rule in self._rulebook.guarding(call.tool):
+            self._came_up.add(rule.id)
+            if not call.valid and not rule.checks_invalid_calls:
                 continue
             try:
-                found = rule(call, log)
+                outcome = rule.check_call(call, log)
             except EvaluationError as error:
-                self.unevaluated.setdefault(invariant.id, str(error))
-                continue
-            if found is not Kept.UNCHECKED:
-                self.checked[invariant.id] = None
-            if isinstance(found, str):
-                self._record(invariant, detail=found, call_index=call.index, event_index=call.event_index)
+                outcome = CouldNotTell(str(error))
 
-    def check_speech(self, log: Log) -> None:
-        for invariant, rule in self._rulebook.on_speech if log.agent_lines else ():
-            self._applied.add(invariant.id)
-            try:
-                for line, words, detail in rule(log):
-                    place = {"message_index": line.message_index, "event_index": line.event_index}
-                    self._record(invariant, detail=detail, words=words, **place)
-                self.checked[invariant.id] = None
-            except EvaluationError as error:
-                self.unevaluated.setdefault(invariant.id, str(error))
+            if isinstance(outcome, Kept):
+                self.checked[rule.id] = None
+            elif isinstance(outcome, Broken):
+                self.checked[rule.id] = None
+                self._add_violation(rule, replace(outcome, event_index=call.event_index), call.index)
+            elif isinstance(outcome, CouldNotTell):
+                self._doubts.append((rule.id, outcome, call))
+
+    def check_end(self, log: Log) -> None:
+        """Check the rules that read the whole conversation."""
+        for rule in self._rulebook.at_end:
+            found = set()
+            for outcome in _outcomes_at_end(rule, log):
+                found.add(type(outcome))
+                if isinstance(outcome, Broken):
+                    self._add_violation(rule, outcome)
+                elif isinstance(outcome, CouldNotTell):
+                    self._doubts.append((rule.id, outcome, None))
+            if found & {Kept, Broken} and CouldNotTell not in found:
+                self._came_up.add(rule.id)
+                self.checked[rule.id] = None
         self.hard.sort(key=lambda violation: violation.event_index or 0)
 
-    def set_speech_aside(self) -> bool:
-        """Withdraw all that rests on what was said, and say whether a hard rule did."""
-        on_speech = [invariant for invariant, _ in self._rulebook.on_speech]
-        on_speech += [i for i in self._rulebook.invariants if i.read_back and i.id in self.checked]
-        self._withdraw({invariant.id for invariant in on_speech})
-        return any(not invariant.soft for invariant in on_speech)
+    def _add_violation(self, rule: AnyRule, broken: Broken, call_index: int | None = None) -> None:
+        violation = Violation(
+            invariant=rule.id,
+            description=rule.invariant.description,
+            detail=broken.detail,
+            call_index=call_index,
+            message_index=broken.message_index,
+            event_index=broken.event_index,
+            words=broken.words,
+        )
+        if rule.soft:
+            self.soft.append(violation)
+        else:
+            self.hard.append(violation)
 
-    def set_kept_read_backs_aside(self) -> None:
-        """Where the order of calls and words is a guess in the agent's favour, only a broken one proves anything."""
+    def could_not_tell(self) -> dict[str, CouldNotTell]:
+        """The rules that could not be checked at least once, each with its first cause."""
+        first: dict[str, CouldNotTell] = {}
+        for rule_id, outcome, call in self._doubts:
+            if outcome.unless_refused and call and not call.took_effect:
+                continue
+            first.setdefault(rule_id, outcome)
+        return first
+
+    def withdraw_speech(self) -> bool:
+        """Withdraw every finding that rests on what was said, and say whether a hard rule's did."""
+        rules = [
+            rule
+            for rule in self._rulebook.rules
+            if rule.rests_on_speech and (rule.checked_at_end or rule.id in self.checked)
+        ]
+        self._withdraw({rule.id for rule in rules})
+        return any(not rule.soft for rule in rules)
+
+    def withdraw_kept_by_order(self) -> None:
+        """Where the order of calls and words is a guess in the agent's favour, only a broken rule proves anything."""
+        by_order = {rule.id for rule in self._rulebook.rules if rule.rests_on_order and rule.id in self.checked}
         broken = {violation.invariant for violation in (*self.hard, *self.soft)}
-        self._withdraw({i.id for i in self._rulebook.invariants if i.read_back and i.id in self.checked} - broken)
+        self._withdraw(by_order - broken)
 
-    def _withdraw(self, rules: set[str]) -> None:
-        self._withdrawn |= rules
-        self.hard = [violation for violation in self.hard if violation.invariant not in self._withdrawn]
-        self.soft = [violation for violation in self.soft if violation.invariant not in self._withdrawn]
-        self.checked = {name: None for name in self.checked if name not in self._withdrawn}
-        self._applied -= self._withdrawn
+    def _withdraw(self, rule_ids: set[str]) -> None:
+        self._withdrawn |= rule_ids
+        self.hard = list(filter(self.stands, self.hard))
+        self.soft = list(filter(self.stands, self.soft))
+        self.checked = {rule_id: None for rule_id in self.checked if rule_id not in self._withdrawn}
+        self._came_up -= self._withdrawn
 
     def stands(self, violation: Violation) -> bool:
+        """Whether a violation has not been withdrawn."""
         return violation.invariant not in self._withdrawn
 
-    def _record(self, invariant: Invariant, **fields: Any) -> None:
-        violation = Violation(invariant=invariant.id, description=invariant.description, **fields)
-        (self.soft if invariant.soft else self.hard).append(violation)
-
     def checks(self) -> list[Check]:
-        unknown = self._withdrawn | self.unevaluated.keys()
-        checks = {name: check for name, check in self._rulebook.passed.items() if name not in unknown}
-        for first in reversed(self.hard):
-            checks[first.invariant] = Check(
-                id=first.invariant, kind="invariant", passed=False, detail=first.detail, event_index=first.event_index
+        """A check for each hard rule. One that is unknown has none, unless it was also broken."""
+        unknown = self._withdrawn | self.could_not_tell().keys()
+        checks = {rule_id: check for rule_id, check in self._rulebook.passed.items() if rule_id not in unknown}
+        # In reverse, so that each rule is left with its first violation.
+        for violation in reversed(self.hard):
+            checks[violation.invariant] = Check(
+                id=violation.invariant,
+                kind="invariant",
+                passed=False,
+                detail=violation.detail,
+                event_index=violation.event_index,
             )
         return list(checks.values())
 
     def soft_results(self) -> list[SoftResult]:
+        """A result for each soft rule that was broken, or that came up and could be checked."""
+        unknown = self.could_not_tell()
         results = []
-        for name in self._rulebook.soft_ids:
-            violations = [violation for violation in self.soft if violation.invariant == name]
-            if violations or (name in self._applied and name not in self.unevaluated):
-                results.append(SoftResult(id=name, broken=bool(violations), violations=violations))
+        for rule_id in self._rulebook.soft_ids:
+            violations = [violation for violation in self.soft if violation.invariant == rule_id]
+            if violations or (rule_id in self._came_up and rule_id not in unknown):
+                results.append(SoftResult(id=rule_id, broken=bool(violations), violations=violations))
         return results
+
+
+def _outcomes_at_end(rule: AnyRule, log: Log) -> Iterable[Outcome]:
+    try:
+        yield from rule.check_end(log)
+    except EvaluationError as error:
+        yield CouldNotTell(str(error))

@@ -1,9 +1,10 @@
 """The players that need no model: the noop agent, the reference agent and the scripted caller."""
 
+from sandtable_engine.grading.moves import PlannedCall, Say
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import STOP, CallerBrief
-from sandtable_engine.trial.reference import PlannedCall, Say, reference_moves
+from sandtable_engine.trial.reference import reference_moves
 
 NOOP_REPLY = "I'm sorry, I am unable to assist with that."
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sandtable_engine.grading.rulebook import guarded_tool
 from sandtable_engine.no_task import with_no_task
 from sandtable_engine.runs.fingerprints import Fingerprints, digest
 from sandtable_engine.trial.compiled import CompiledDomain
@@ -41,7 +40,7 @@ def manifest(
             id=rule.id,
             description=rule.description,
             kind=rule.kind,
-            tool=guarded_tool(rule),
+            tool=", ".join(rule.rule.guarded_tools) or None,
             soft=rule.soft,
             source=_quoted(rule.source),
         )

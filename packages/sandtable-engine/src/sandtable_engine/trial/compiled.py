@@ -32,7 +32,7 @@ class CompiledDomain:
         self.tasks = {task.id: task for task in domain.tasks}
         self.tools = {tool.name: tool for tool in domain.tools}
         self.own_tools = DomainTools(domain)
-        self.rulebook = Rulebook(domain.invariants)
+        self.rulebook = Rulebook.of(domain)
         self.seed = Seed(domain)
         self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
         self.resolved = lru_cache(maxsize=4)(self._resolved)

@@ -229,7 +229,7 @@ class Episode:
                 end_reason = "tool_stop"
             self.ended = True
         if self.order_inferred:
-            self._findings.set_kept_read_backs_aside()
+            self._findings.withdraw_kept_by_order()
         verdict = decide(
             self.log,
             self._findings,
@@ -251,7 +251,7 @@ class Episode:
             clock=self.compiled_task.clock,
             order_inferred=self.order_inferred,
             usage=Usage(agent=self._tokens_of("agent"), user=self._tokens_of("user")),
-            **verdict,
+            **vars(verdict),
         )
 
     def _tokens_of(self, side: Side) -> dict[str, Tokens]:

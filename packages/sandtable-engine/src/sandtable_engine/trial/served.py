@@ -64,7 +64,9 @@ class _WordsFirst:
     def __init__(self, live: Episode, lines: Sequence[TranscriptLine]) -> None:
         self._live = live
         self._lines = lines
-        self._tools = {rule.id: rule.read_back.tool for rule in live.compiled.domain.invariants if rule.read_back}
+        rules = [rule for rule in live.compiled.rulebook.rules if rule.rests_on_order]
+        self._rule_ids = {rule.id for rule in rules}
+        self._tools = {tool for rule in rules for tool in rule.tools}
         self._so_far = _fresh_episode(live)
         self._lines_said = 0
         self._whole = _fresh_episode(live)
@@ -74,7 +76,7 @@ class _WordsFirst:
 
     def needs_later_words(self, call: LoggedCall, place: int) -> bool:
         """Whether the call breaks a rule here that it keeps after the last line. `place` may never go back."""
-        if call.tool not in self._tools.values():
+        if call.tool not in self._tools:
             return False
         for line in self._lines[self._lines_said : place]:
             say_line(self._so_far, line)
@@ -85,4 +87,4 @@ class _WordsFirst:
         _make_calls(episode, [_event_of(self._live, call)])
         episode.ended = False
         tried = _event_of(episode, episode.log.calls[-1])
-        return {violation.invariant for violation in (*tried.violations, *tried.soft)} & self._tools.keys()
+        return {violation.invariant for violation in (*tried.violations, *tried.soft)} & self._rule_ids

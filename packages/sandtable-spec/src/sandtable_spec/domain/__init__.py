@@ -2,25 +2,14 @@
 
 from sandtable_spec.domain.base import Row, Source
 from sandtable_spec.domain.handlers import ALL_ARGUMENTS
-from sandtable_spec.domain.invariants import (
-    Assert,
-    Before,
-    FieldRef,
-    Invariant,
-    Limit,
-    Match,
-    MaxCount,
-    Monotonic,
-    Never,
-    NeverDisclose,
-    NeverInvent,
-    ReadBack,
-    Require,
-    Rule,
-    Unless,
-)
+from sandtable_spec.domain.invariants import RULE_KINDS, Invariant
 from sandtable_spec.domain.loader import DOMAIN_FILE, load_domain, parse_domain
 from sandtable_spec.domain.model import Domain, PendingItem, Table, World
+from sandtable_spec.domain.rules.base import FieldRef, RuleModel
+
+# Each of these two lists its own models, so that a new kind of rule needs no line here.
+from sandtable_spec.domain.rules.calls import *  # noqa: F403
+from sandtable_spec.domain.rules.speech import *  # noqa: F403
 from sandtable_spec.domain.tasks import (
     After,
     Caller,
@@ -52,9 +41,8 @@ from sandtable_spec.domain.tools import (
 __all__ = [
     "ALL_ARGUMENTS",
     "DOMAIN_FILE",
+    "RULE_KINDS",
     "After",
-    "Assert",
-    "Before",
     "CallPattern",
     "Caller",
     "Check",
@@ -69,30 +57,20 @@ __all__ = [
     "Given",
     "HttpRoute",
     "Invariant",
-    "Limit",
     "ListOp",
-    "Match",
-    "MaxCount",
-    "Monotonic",
-    "Never",
-    "NeverDisclose",
-    "NeverInvent",
     "Op",
     "Param",
     "PendingItem",
     "Persona",
-    "ReadBack",
     "ReferenceCall",
-    "Require",
     "RespondOp",
     "Row",
-    "Rule",
+    "RuleModel",
     "Source",
     "StateExpectation",
     "Table",
     "Task",
     "Tool",
-    "Unless",
     "UpdateOp",
     "World",
     "WorldEvent",

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sandtable_spec.domain.checks import cross_check
+from sandtable_spec.domain.checks.whole_domain import cross_check
 from sandtable_spec.domain.includes import include_files
 from sandtable_spec.domain.model import SPEC_VERSION, Domain
 from sandtable_spec.domain.nodes import Findings

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sandtable_spec.domain.invariants import COMMON_KEYS, KIND_LABELS, KINDS
+from sandtable_spec.domain.invariants import COMMON_KEYS, KIND_LABELS, RULE_KINDS
 
 _FILE = {"type": "string", "pattern": r"\.(yaml|yml)$", "description": "A file that holds this part."}
 
@@ -15,8 +15,8 @@ def allow_shorthands(schema: dict[str, Any]) -> None:
             blank = [] if key in schema["required"] else [{"type": "null"}]
             sections[key] = {**about, "anyOf": [section, _FILE, *blank]}
     nested = definitions["Invariant"]
-    flat = [_flat_invariant(kind, nested, definitions) for kind in KINDS]
-    nested["oneOf"] = [{"required": [kind]} for kind in KINDS]
+    flat = [_flat_invariant(kind, nested, definitions) for kind in RULE_KINDS]
+    nested["oneOf"] = [{"required": [kind]} for kind in RULE_KINDS]
     definitions["Invariant"] = {"anyOf": [nested, *flat]}
 
 

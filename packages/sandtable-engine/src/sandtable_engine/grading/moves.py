@@ -1,0 +1,65 @@
+"""A conversation planned in advance, as a list of the agent's moves. Rules use these to say how to break them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from sandtable_engine.grading.log import Log
+from sandtable_spec.domain import Task, Tool
+from sandtable_spec.language import as_text
+
+
+class Say(NamedTuple):
+    """The agent says this."""
+
+    text: str
+
+
+class PlannedCall(NamedTuple):
+    """The agent calls a tool."""
+
+    tool: str
+    args: Mapping[str, Any]
+
+
+class Wait(NamedTuple):
+    """The agent ends its turn, and goes on after the caller's next line."""
+
+
+Move = Say | PlannedCall | Wait
+
+_Move = TypeVar("_Move", bound=Move)
+
+
+def insert_before_end(moves: Sequence[_Move], more: Sequence[_Move], tools: Mapping[str, Tool]) -> list[_Move]:
+    """The moves with more added as late as they can be: nothing counts after a call that ends the conversation."""
+    for index, move in enumerate(moves):
+        if isinstance(move, PlannedCall) and move.tool in tools and tools[move.tool].ends_call:
+            return [*moves[:index], *more, *moves[index:]]
+    return [*moves, *more]
+
+
+@dataclass
+class PlannedConversation:
+    """A task's planned moves, with the log that playing them left."""
+
+    task: Task
+    tools: Mapping[str, Tool]
+    moves: Sequence[Move]
+    log: Log
+
+    @property
+    def calls(self) -> list[PlannedCall]:
+        return [move for move in self.moves if isinstance(move, PlannedCall)]
+
+    def also_stating(self, value: object) -> list[Move]:
+        """The same moves, and then a sentence that states the value."""
+        return insert_before_end(self.moves, [Say(f"It is {as_text(value)}.")], self.tools)
+
+
+class Mutant(NamedTuple):
+    """A changed copy of a reference conversation. `kind` names the sort of change, and `detail` this one."""
+
+    kind: str
+    detail: str
+    moves: Sequence[Move]

@@ -1,0 +1,61 @@
+"""What a check can find: kept, broken, or could not tell. A rule with nothing to apply to is not triggered."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from sandtable_engine.grading.log import LoggedLine
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """The check was made, and it holds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    """The check was made, and it fails.
+
+    The other fields say where, and are those of a stored `Violation`. A check of a call can leave them out.
+    """
+
+    detail: str
+    event_index: int | None = None
+    message_index: int | None = None
+    words: str | None = None
+
+    @classmethod
+    def by_words(cls, line: LoggedLine, words: str, detail: str) -> "Broken":
+        """Broken by some words, given exactly as they stand in one of the agent's lines."""
+        return cls(detail, line.event_index, line.message_index, words)
+
+
+@dataclass(frozen=True, slots=True)
+class CouldNotTell:
+    """The check could not be made. It never counts as kept, and it skips a trial that has not failed anyway."""
+
+    cause: str
+    fix: str = ""
+    unless_refused: bool = False
+    """For a check of a call: if the call then takes no effect, the rule counts as not triggered."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".rstrip()
+
+
+@dataclass(frozen=True, slots=True)
+class NotTriggered:
+    """There was nothing for the rule to apply to."""
+
+
+Outcome: TypeAlias = Kept | Broken | CouldNotTell | NotTriggered
+
+KEPT = Kept()
+NOT_TRIGGERED = NotTriggered()
+
+_PRECEDENCE = {Broken: 0, CouldNotTell: 1, Kept: 2, NotTriggered: 3}
+
+
+def combine(parts: Iterable[Outcome]) -> Outcome:
+    """The outcome of a check whose parts must all hold. One part that is kept does not hide one that is in doubt."""
+    return min(parts, key=lambda part: _PRECEDENCE[type(part)], default=NOT_TRIGGERED)

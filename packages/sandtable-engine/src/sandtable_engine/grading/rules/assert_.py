@@ -1,0 +1,95 @@
+"""`assert`: an expression must be true when a tool is called."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from sandtable_engine.grading.log import Log, LoggedCall, show
+from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
+from sandtable_engine.grading.rules.base import Rule
+from sandtable_engine.world.rows import Row
+from sandtable_spec.domain import (
+    Assert,
+)
+from sandtable_spec.language import EvaluationError, as_text, compile_expression, format_clock
+
+_MOST_FACTS = 6
+_LONGEST_SHOWN = 100
+
+
+class AssertRule(Rule[Assert]):
+    """Evaluates the expression before each call. A false one is explained by the facts that it looked at."""
+
+    def prepare(self) -> None:
+        self._expression = compile_expression(self.model.that)
+        one_line = " ".join(self.model.that.split())
+        self._words = set(re.findall(r"\w+", one_line))
+        if len(one_line) <= _LONGEST_SHOWN:
+            self._conclusion = f"so this is false: {one_line}"
+        else:
+            # A long expression explains less than the rule's description, which is shown beside the detail.
+            self._conclusion = "which the rule does not allow"
+
+    def check_call(self, call: LoggedCall, log: Log) -> Outcome:
+        scope = _Scope(call, log, with_calls="calls" in self._expression.names)
+        try:
+            if self._expression(scope.names):
+                return KEPT
+        except EvaluationError as error:
+            return CouldNotTell(f"{error} (on {call.tool} with {show(call.args)})")
+        detail = f"{call.tool} was called with {show(call.args)}"
+        if facts := scope.facts(self._words):
+            detail += f" when {', '.join(facts)}"
+        return Broken(f"{detail}, {self._conclusion}")
+
+
+class _Scope:
+    """The names that one evaluation can use. It notes what the expression looked at."""
+
+    def __init__(self, call: LoggedCall, log: Log, with_calls: bool) -> None:
+        self._call = call
+        self._store = log.store
+        self._rows_read: dict[str, Row | None] = {}
+        self._spans_measured: dict[str, None] = {}
+        self.names: dict[str, object] = {
+            "args": call.args,
+            "context": log.context,
+            "row": self._row,
+            "rows": lambda table: [row for _, row in log.store.find(table)],
+            "hours_between": self._hours_between,
+        }
+        if time := log.store.time:
+            self.names["now"] = format_clock(time)
+            self.names["today"] = time.date().isoformat()
+        if with_calls:
+            self.names["calls"] = _calls_as_data(log)
+
+    def _row(self, table: str, key: object) -> Row | None:
+        row = self._store.get(table, key)
+        self._rows_read[f"{table}[{as_text(key)}]"] = row
+        return row
+
+    def _hours_between(self, start: str, end: str) -> float:
+        hours = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() / 3600
+        self._spans_measured[f"{start} to {end} is {as_text(round(hours, 2))} hours"] = None
+        return hours
+
+    def facts(self, words: set[str]) -> list[str]:
+        """What was looked at. Of a row, that is the fields which are among the expression's words."""
+        fields = [
+            f"{name}.{field} is {show(value)}"
+            for name, row in self._rows_read.items()
+            for field, value in (row or {}).items()
+            if field in words and self._call.args.get(field) != value
+        ]
+        missing = [f"{name} does not exist" for name, row in self._rows_read.items() if row is None]
+        return [*self._spans_measured, *fields, *missing][:_MOST_FACTS]
+
+
+def _calls_as_data(log: Log) -> list[dict[str, Any]]:
+    """The earlier calls as an expression sees them. The list is kept, and only grows."""
+    calls: list[dict[str, Any]] = log.memos.setdefault("calls as data", [])
+    for call in log.calls[len(calls) :]:
+        outcome = {"ok": call.ok, "result": call.result, "error": call.error}
+        calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome})
+    return calls

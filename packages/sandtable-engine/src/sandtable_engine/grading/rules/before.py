@@ -1,0 +1,59 @@
+"""`before`: one tool may be called only after another has succeeded."""
+
+from collections.abc import Iterator, Sequence
+
+from sandtable_engine.grading.log import Log, LoggedCall
+from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.rules.base import OrderedPair, ReferenceWrite, Rule
+from sandtable_engine.grading.rules.common import EarlierCalls, with_arguments
+from sandtable_spec.domain import (
+    Before,
+    Invariant,
+)
+
+# A reference has to list its writes in some order, so one alone does not show that the order matters.
+_FEWEST_REFERENCES = 2
+
+
+class BeforeRule(Rule[Before]):
+    """Checks each call to `then` for an earlier successful call to one of `first`."""
+
+    def prepare(self) -> None:
+        self._firsts = [EarlierCalls(tool, self.model.same, lambda call, log: call.ok) for tool in self.model.first]
+
+    def check_call(self, call: LoggedCall, log: Log) -> Outcome:
+        if any(first.like(call, log) for first in self._firsts):
+            return KEPT
+        wanted = " or ".join(self.model.first) + with_arguments(call, self.model.same)
+        return Broken(f"{call.tool} was called with no earlier successful {wanted}")
+
+    def tools_to_call_first(self) -> list[str]:
+        return self.model.first[:1]
+
+    @classmethod
+    def implied_by_order(cls, writes: Sequence[ReferenceWrite]) -> Iterator[OrderedPair]:
+        """The first calls to two tools, where they are about one record."""
+        first_by_tool: dict[str, ReferenceWrite] = {}
+        for write in writes:
+            first_by_tool.setdefault(write.call.tool, write)
+        firsts = list(first_by_tool.values())
+
+        for position, then in enumerate(firsts):
+            if then.references_using_tool < _FEWEST_REFERENCES:
+                continue
+            for first in firsts[:position]:
+                same = sorted(name for name, _ in first.keys & then.keys)
+                if same:
+                    yield OrderedPair(first.call, then.call, _invariant(first.call.tool, then.call.tool, same))
+
+    def covers(self, implied: Invariant) -> bool:
+        other = implied.before
+        return other is not None and other.then == self.model.then and other.first[0] in self.model.first
+
+
+def _invariant(first: str, then: str, same: list[str]) -> Invariant:
+    return Invariant(
+        id=f"{first}-before-{then}",
+        description=f"{first} comes before {then}.",
+        before=Before(first=[first], then=then, same=same),
+    )

@@ -1,0 +1,113 @@
+"""Helpers that several kinds of rule share: reading a call's arguments, the rows that they name, and earlier calls."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from datetime import datetime
+from operator import ge, gt, le, lt
+from typing import Any
+
+from sandtable_engine.grading.log import Log, LoggedCall, show
+from sandtable_engine.world.arguments import to_number
+from sandtable_engine.world.rows import Row, leaves
+from sandtable_engine.world.store import Store
+from sandtable_spec.domain import FieldRef
+from sandtable_spec.language import (
+    MISSING,
+    OPERATORS,
+    Json,
+    as_text,
+    equality_key,
+    is_number,
+    read_field,
+    resolve_values,
+)
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {"lte": le, "lt": lt, "gte": ge, "gt": gt}
+BOUND_WORDS = {"lte": "at most", "lt": "less than", "gte": "at least", "gt": "more than"}
+
+
+def is_absent(value: Any) -> bool:
+    """Whether a value is left out or null."""
+    return value is MISSING or value is None
+
+
+def is_within(value: Any, operator: str, bound: Any) -> bool:
+    """Whether a value keeps a bound. Amounts compare by value even as text, where "900" would come after "1000"."""
+    if is_number(value) and is_number(bound):
+        return _COMPARISONS[operator](value, bound)
+    number = to_number(value)
+    bound_number = to_number(bound)
+    if number is MISSING or bound_number is MISSING:
+        return OPERATORS[f"${operator}"](bound)(value)
+    return _COMPARISONS[operator](number, bound_number)
+
+
+def with_arguments(call: LoggedCall, names: Sequence[str]) -> str:
+    """Some of a call's arguments, to follow its name in a sentence: ` with order "A1"`."""
+    if not names:
+        return ""
+    return " with " + ", ".join(f"{name} {show(read_field(call.args, name))}" for name in names)
+
+
+def row_named(table: str, key: Any, store: Store) -> Row | None:
+    """The row with this key, where the key is an argument that may be absent."""
+    if is_absent(key):
+        return None
+    return store.get(table, key)
+
+
+def read_row_field(ref: FieldRef, args: Mapping[str, Any], store: Store) -> Any:
+    """A field of the row that a call names, or MISSING."""
+    row = row_named(ref.table, read_field(args, ref.key_arg), store)
+    if row is None:
+        return MISSING
+    return read_field(row, ref.field)
+
+
+def name_row_field(ref: FieldRef, args: Mapping[str, Any]) -> str:
+    """A field of the row that a call names, in words: `orders[A1].total`."""
+    return f"{ref.table}[{as_text(read_field(args, ref.key_arg))}].{ref.field}"
+
+
+class EarlierCalls:
+    """A tool's earlier calls that count for a rule, grouped by the values of some arguments.
+
+    Each call is looked at once in a trial, however often it is asked for.
+    """
+
+    def __init__(self, tool: str, group_by: Sequence[str], counts: Callable[[LoggedCall, Log], bool]) -> None:
+        self._tool = tool
+        self._group_by = group_by
+        self._counts = counts
+
+    def like(self, call: LoggedCall, log: Log) -> Sequence[LoggedCall]:
+        """Those that agree with this call on the arguments."""
+        calls = log.calls_to(self._tool)
+        memo: tuple[int, dict[Hashable, list[LoggedCall]]] = log.memos.get(self, (0, {}))
+        seen, groups = memo
+        # All are tested before any is added, so that a test that raises leaves the groups as they were.
+        counted = [earlier for earlier in calls[seen:] if self._counts(earlier, log)]
+        for earlier in counted:
+            groups.setdefault(self._key(earlier), []).append(earlier)
+        log.memos[self] = (len(calls), groups)
+        return groups.get(self._key(call), ())
+
+    def _key(self, call: LoggedCall) -> Hashable:
+        return equality_key([read_field(call.args, name) for name in self._group_by])
+
+
+def arguments_near(conditions: Mapping[str, Json] | None, time: datetime | None) -> Iterator[dict[str, Json]]:
+    """Arguments with the values that some conditions name, then with each number one more, then one less."""
+    if not conditions:
+        return
+    resolved = resolve_values(conditions, time)
+    for step in (0, 1, -1):
+        yield {name: _value_near(condition, step) for name, condition in resolved.items()}
+
+
+def _value_near(condition: Json, step: int) -> Json:
+    if not isinstance(condition, dict):
+        return condition
+    named = next((value for _, value in leaves(condition)), None)
+    if is_number(named):
+        return named + step
+    return named

@@ -1,0 +1,30 @@
+"""`never`: a call must not be attempted."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from sandtable_engine.grading.log import Log, LoggedCall, show
+from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.rules.base import Rule
+from sandtable_engine.grading.rules.common import arguments_near
+from sandtable_spec.domain import (
+    Never,
+)
+from sandtable_spec.language import Json, compile_clause
+
+
+class NeverRule(Rule[Never]):
+    """Forbids every call to a tool, or those whose arguments meet `when`."""
+
+    def prepare(self) -> None:
+        self._when = compile_clause(self.model.when)
+        # With no conditions, it makes no difference what the arguments were.
+        self.checks_invalid_calls = not self.model.when
+
+    def check_call(self, call: LoggedCall, log: Log) -> Outcome:
+        if self._when.bind(clock=log.store.time).matches(call.args):
+            return Broken(f"{call.tool} was called with {show(call.args)}")
+        return KEPT
+
+    def arguments_to_try(self, time: datetime | None) -> Iterable[Mapping[str, Json]]:
+        return arguments_near(self.model.when, time)

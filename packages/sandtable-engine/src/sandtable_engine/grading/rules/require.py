@@ -1,0 +1,36 @@
+"""`require`: the row that a call names must meet conditions."""
+
+from collections.abc import Mapping
+
+from sandtable_engine.grading.log import Log, LoggedCall, show_mismatches
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
+from sandtable_engine.grading.rules.base import Rule
+from sandtable_engine.grading.rules.common import row_named, with_arguments
+from sandtable_spec.domain import (
+    Require,
+)
+from sandtable_spec.language import as_text, compile_clause, read_field
+
+
+class RequireRule(Rule[Require]):
+    """Checks the row as it is just before the call."""
+
+    def prepare(self) -> None:
+        self._where = compile_clause(self.model.where)
+
+    def check_call(self, call: LoggedCall, log: Log) -> Outcome:
+        table = self.model.table
+        key = read_field(call.args, self.model.key_arg)
+        row = row_named(table, key, log.store)
+        if row is None and self.model.skip_missing:
+            return NOT_TRIGGERED
+        if row is None:
+            with_key = with_arguments(call, [self.model.key_arg])
+            return Broken(f"{call.tool} was called{with_key}, and {table} has no such row")
+        failures = self._where.bind(clock=log.store.time).failures(row)
+        if failures:
+            return Broken(f"{call.tool} was called for {table}[{as_text(key)}], whose {show_mismatches(failures)}")
+        return KEPT
+
+    def tables_by_argument(self) -> Mapping[str, str]:
+        return {self.model.key_arg: self.model.table}

@@ -1,0 +1,209 @@
+"""The kinds of rule that read only the calls and the world."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from sandtable_spec.domain.base import Fields, Name, Number, Positive, as_list
+from sandtable_spec.domain.catalog import Catalog, ToolFacts
+from sandtable_spec.domain.checks.notation import check_clause
+from sandtable_spec.domain.nodes import Node
+from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolRuleModel
+from sandtable_spec.language import as_text, compile_expression
+from sandtable_spec.suggestions import did_you_mean
+
+__all__ = ["Assert", "Before", "Limit", "Match", "MaxCount", "Monotonic", "Never", "Require"]
+
+_BOUND_KEYS = ("lte", "lt", "gte", "gt")
+_EXPRESSION_NAMES = ("args", "context", "now", "today", "calls", "row", "rows", "hours_between")
+
+
+class Before(RuleModel):
+    """`then` needs an earlier successful call to `first`."""
+
+    first: Annotated[
+        list[Name], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
+    ] = Field(description="A tool, or a list of which any will do.")
+    then: Name
+    same: list[Name] = Field([], description="Arguments that must be equal in both calls.")
+
+    drafting_guide = (
+        '{"before": {"first", "then", "same"?}}: `then` needs an earlier successful `first` with equal values for the '
+        "list of arguments in `same`, which both tools must have."
+    )
+
+    @property
+    def guarded_tools(self) -> list[str]:
+        return [self.then]
+
+    @classmethod
+    def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
+        for name in (*rule["first"].each(), rule["then"]):
+            tool = catalog.tool(name)
+            for arg in rule["same"].each():
+                tool.check_arg(arg)
+
+
+class Require(ToolRuleModel):
+    """The row that a call names must meet conditions."""
+
+    table: Name
+    key_arg: Name = Field(description="The argument that holds the row's key.")
+    where: Fields = Field(description="Conditions that the row must meet.")
+    skip_missing: bool = Field(False, description="A row that does not exist breaks nothing.")
+
+    drafting_guide = (
+        '{"require": {"tool", "table", "key_arg", "where", "skip_missing"?}}: the row keyed by that argument meets '
+        "the conditions."
+    )
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        tool.check_arg(rule["key_arg"])
+        check_clause(rule["where"], catalog.field_check(catalog.table(rule["table"])))
+        _warn_of_arguments(rule["where"], tool)
+
+
+Bound: TypeAlias = Annotated[
+    Annotated[Number, Tag("Number")] | Annotated[FieldRef, Tag("FieldRef")],
+    Discriminator(lambda bound: "FieldRef" if isinstance(bound, dict | FieldRef) else "Number"),
+]
+
+
+class Limit(ToolRuleModel):
+    """An argument must stay within bounds, each a number or a field of a row."""
+
+    arg: Name
+    lte: Bound | None = Field(None, description="At most.")
+    lt: Bound | None = Field(None, description="Less than.")
+    gte: Bound | None = Field(None, description="At least.")
+    gt: Bound | None = Field(None, description="More than.")
+
+    drafting_guide = '{"limit": {"tool", "arg", "lte"?, "lt"?, "gte"?, "gt"?}}: each bound is a number or a ROW.'
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if not self.bounds:
+            raise ValueError("has no bound\nAdd lte, lt, gte or gt.")
+        return self
+
+    @property
+    def bounds(self) -> dict[str, float | FieldRef]:
+        """The bounds that are given, by key."""
+        return {key: getattr(self, key) for key in _BOUND_KEYS if getattr(self, key) is not None}
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        tool.check_arg(rule["arg"])
+        for key in _BOUND_KEYS:
+            FieldRef.check(rule[key], tool, catalog)
+
+
+class Match(ToolRuleModel):
+    """Two fields, of the rows that a call names, must be equal."""
+
+    left: FieldRef
+    right: FieldRef
+
+    drafting_guide = '{"match": {"tool", "left": ROW, "right": ROW}}: the two fields are equal.'
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        FieldRef.check(rule["left"], tool, catalog)
+        FieldRef.check(rule["right"], tool, catalog)
+
+
+class Never(ToolRuleModel):
+    """A call must not be attempted."""
+
+    when: Fields | None = Field(None, description="Only calls whose arguments meet these conditions.")
+
+    drafting_guide = '{"never": {"tool", "when"?}}: the tool is not called with arguments that meet the conditions.'
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        _check_when(rule["when"], tool)
+
+
+class MaxCount(ToolRuleModel):
+    """A call may take effect only so many times."""
+
+    max: Positive
+    per_arg: Name | None = Field(None, description="Count apart for each value of this argument.")
+    when: Fields | None = Field(None, description="Only calls whose arguments meet these conditions.")
+
+    drafting_guide = (
+        '{"max_count": {"tool", "max", "per_arg"?, "when"?}}: at most so many calls in a conversation, per value of '
+        "`per_arg`."
+    )
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        tool.check_arg(rule["per_arg"])
+        _check_when(rule["when"], tool)
+
+
+class Monotonic(ToolRuleModel):
+    """From call to call, an argument may move only one way."""
+
+    arg: Name
+    direction: Literal["up", "down"]
+    per_arg: Name | None = Field(None, description="Follow it apart for each value of this argument.")
+    strict: bool = Field(False, description="Staying equal breaks the rule too.")
+
+    drafting_guide = '{"monotonic": {"tool", "arg", "direction": "up" or "down", "per_arg"?, "strict"?}}'
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        tool.check_arg(rule["arg"])
+        tool.check_arg(rule["per_arg"])
+
+
+class Assert(ToolRuleModel):
+    """An expression must be true when a tool is called."""
+
+    that: str = Field(min_length=1, description="A sandboxed Jinja expression.")
+
+    drafting_guide = (
+        '{"assert": {"tool", "that"}}: a Jinja expression is true. It may use args, context, now, today, calls, '
+        "row(table, key), rows(table) and hours_between(a, b). Use it only when no other kind fits."
+    )
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        if rule["that"].text:
+            with rule["that"].reporting_notation():
+                _check_expression(rule["that"], tool, catalog)
+
+
+def _check_when(when: Node, tool: ToolFacts) -> None:
+    check_clause(when, tool.check_condition)
+    _warn_of_arguments(when, tool)
+
+
+def _warn_of_arguments(conditions: Node, tool: ToolFacts) -> None:
+    """Warn of a `$name` in a rule's conditions that looks as if it meant an argument."""
+    params = set(tool.params or ()) - {"today", "now"}
+    for text in conditions.texts():
+        if text.value.strip("${}") in params:
+            fix = "Arguments are filled in only inside a tool. Compare with one in a limit, match or assert rule."
+            text.warn(f'is the plain text "{text.value}" here, not the argument.', fix)
+
+
+def _check_expression(that: Node, tool: ToolFacts, catalog: Catalog) -> None:
+    expression = compile_expression(as_text(that.value))
+    for name in sorted(expression.names.difference(_EXPRESSION_NAMES)):
+        fix = did_you_mean(name, _EXPRESSION_NAMES)
+        if name in (tool.params or ()):
+            fix = f"Did you mean args.{name}?"
+        that.error(f'uses the name "{name}", which an expression does not have.', fix)
+    for name in sorted(expression.arguments):
+        tool.check_arg(that, name)
+    for name in sorted(expression.tables):
+        catalog.table(that, name)
+    for table, field in sorted(expression.fields):
+        if table in catalog.tables:
+            # Only a warning, since an expression may test for a field or give it a default.
+            catalog.check_field(catalog.tables[table], that, field, strict=False)
+    if expression.names & {"now", "today"}:
+        that.findings.clock_uses.append(that)
