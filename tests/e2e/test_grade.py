@@ -195,7 +195,8 @@ def test_the_greeting_is_not_said_twice_and_a_line_may_give_its_clock(trial_of):
     [
         ('{"task": "refund", ', "not valid JSON", "Check the quotes"),
         ("7", "not a JSON object", "one conversation on each line"),
-        ('{"messages": []}', '"task" must be the id of a task, but it is missing', '{"task": "<id>"'),
+        ('{"said": "Hi"}', "no format that is known. Its keys are: said", '{"messages": ['),
+        (json.dumps(HELLO), "one message, and not a conversation", '{"messages": ['),
         (line(IDLE, "refnd"), 'no task "refnd"', 'Did you mean "refund"?'),
         (line("Hello"), '"messages" must be a list', '"messages": ['),
         (line([]), "no message from the user or the assistant", "Remove it"),
@@ -204,14 +205,15 @@ def test_the_greeting_is_not_said_twice_and_a_line_may_give_its_clock(trial_of):
         (line(IDLE, clock="noon"), '"noon" is not a clock', "2027-03-08T09:00"),
         (line([{"role": "asistant", "content": ""}]), 'message 1 has the unknown role "asistant"', '"assistant"'),
         (line([{"role": "user", "text": "Hi"}]), 'message 1 has no "content"', "Put its text"),
-        (line([HELLO, answer("{}")]), "message 2 is a tool's result, but no call", "Put the assistant's call"),
-        (line([agent([{"type": "tool_use", "name": "refund"}])]), "not in OpenAI's chat format", '"tool_calls"'),
-        (line([{"role": "assistant", "tool_calls": [{"name": "refund"}]}]), "names no function", '"function"'),
+        (line([HELLO, answer("{}")]), "has no call waiting for it", "Put the assistant's call"),
+        (line([agent([{"type": "act", "name": "refund"}])]), "a part that was not understood", '"tool_calls"'),
+        (line([{"role": "assistant", "tool_calls": [{"id": "c1"}]}]), "names no function", '"name"'),
     ],
 )
-def test_a_bad_line_is_named_with_its_cause_and_fix(graded, bad, cause, fix):
-    done = graded(line(RIGHT, trial=0), "", bad)
-    assert (done.code, Path("run").exists()) == (2, False)
+def test_a_bad_line_is_named_with_its_cause_and_fix_and_stops_no_other(graded, bad, cause, fix):
+    done = graded(line(RIGHT, trial=0), "", bad, line(RIGHT))
+    assert done.code == 2
+    assert sorted(trial.outcome for trial in load_run("run").trials()) == ["passed", "passed", "skipped"]
     place, advice = done.err.splitlines()
     assert place.startswith("calls.jsonl:3: ") and cause in place and fix in advice
 
@@ -220,6 +222,7 @@ def test_every_bad_line_is_named_at_once_up_to_a_limit(graded):
     err = graded(*[line(IDLE, "nope")] * 30).err
     assert err.count('no task "nope"') == 20
     assert "only the first 20 problems" in err
+    assert not Path("run").exists()
 
 
 @pytest.mark.parametrize(

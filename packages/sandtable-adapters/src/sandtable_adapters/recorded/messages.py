@@ -1,170 +1,183 @@
-"""OpenAI chat messages, as the things that happened in a conversation."""
+"""Lists of messages. Each message is read by the format that it has, since frameworks and tracers mix them."""
 
-from collections import deque
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from sandtable_engine.trial import STOP
-from sandtable_spec.files import did_you_mean
-from sandtable_spec.language import MISSING, as_text
-from sandtable_spec.text import shorten
+from sandtable_adapters.recorded.conversation import AgentLine, BadRecord, CallerLine, Conversation, Item, RecordedCall
+from sandtable_adapters.recorded.fields import Fields, decoded, first, model_use, moment, object_in, shown, text_in
+from sandtable_adapters.recorded.formats.message_formats import MESSAGE_FORMATS, PLAIN
+from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
+from sandtable_spec.language import as_text
 
-_ROLES = ("user", "assistant", "tool", "function", "system", "developer")
-_FIELD_OF_TEXT_PART = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
-_ATTACHMENTS = {"image_url": "[image]", "input_audio": "[audio]", "file": "[file]"}
-_UNSAID_PARTS = ("reasoning", "thinking", "redacted_thinking")
-_CALL_SHAPE = 'Write a call as {"id": "…", "function": {"name": "…", "arguments": "{…}"}}, in a list.'
+SHAPE = 'Write one conversation on each line: {"messages": [{"role": "user", "content": "…"}, …]}'
 
-
-class BadRecord(Exception):
-    """A fault in one record of a file. Whoever catches it adds the place."""
-
-    def __init__(self, message: str, fix: str | None = None) -> None:
-        self.message = message
-        self.fix = fix
+_LISTS = ("messages", "contents", "items", "turns", "conversation", "history", "chat_history", "transcript", "input")
+_REQUESTS = ("values", "channel_values", "request", "body", "inputs", "input", "inputBodyJson")
+_REPLIES = ("response", "outputs", "output", "choices", "candidates", "completion")
+_INSIDE_A_REPLY = ("outputBodyJson", "body", "messages", "output", "message", "content")
+_IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "call_id", "id")
+_TIMES = ("started_at", "startedAt", "start_time", "timestamp", "created_at", "createdAt", "created")
+_USAGE = ("usage", "usage_metadata", "usageMetadata")
+_CALL_AS_TEXT = re.compile(r"<(tool_call|function_calls|tool_use)>|<function=|\[TOOL_CALLS\]|<\|channel\|>\w+ to=")
 
 
-class CallerLine(NamedTuple):
-    """Something that the caller said."""
-
-    text: str
-    hangs_up: bool
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "messages" not in value and ("role" in value or format_of(value) != PLAIN)
 
 
-class AgentLine(NamedTuple):
-    """Something that the agent said."""
-
-    text: str
-    beside_a_call: bool
-
-
-@dataclass
-class RecordedCall:
-    """A tool call that the agent made."""
-
-    id: str
-    name: str
-    arguments: Any
-    answer: Any = MISSING
-    """What the agent was told, if the recording has it."""
+def format_of(message: Fields) -> str:
+    for name, module in MESSAGE_FORMATS.items():
+        if module.recognises(message):
+            return name
+    return PLAIN
 
 
-Move = CallerLine | AgentLine | RecordedCall
+def read_messages(messages: Any) -> list[Item]:
+    """What a list of messages holds, in order."""
+    return [item for _, items in _read_each(messages) for item in items]
 
 
-def read_messages(messages: list[Any]) -> list[Move]:
-    """The lines and calls in a list of messages, each call with its result. Raises BadRecord."""
-    moves: list[Move] = []
-    waiting = _Waiting()
-    calls: list[RecordedCall] = []
+def _read_each(messages: Any) -> Iterator[tuple[str, list[Item]]]:
+    if not isinstance(messages, list):
+        raise BadRecord(f'"messages" must be a list, but it is {shown(messages)}.', SHAPE)
     for number, message in enumerate(messages, 1):
         try:
-            role = _role_of(message)
-            was_calling = bool(calls)
-            calls = []
-            if role == "user":
-                text = text_of(message.get("content"))
-                moves.append(CallerLine(text.replace(STOP, "").strip(), STOP in text))
-            elif role == "assistant":
-                calls = list(_calls_in(message))
-                moves += [AgentLine(_words_of(message), bool(calls)), *calls]
-                waiting.add(calls, same_step=was_calling)
-            elif role in ("tool", "function"):
-                answer = _answer_in(message.get("content"))
-                call = waiting.take(as_text(message.get("tool_call_id") or ""))
-                call.answer = answer
+            if not isinstance(message, dict):
+                raise BadRecord(
+                    f"is not an object: {shown(message)}", 'Write each as {"role": "user", "content": "…"}.'
+                )
+            name = format_of(message)
+            items = MESSAGE_FORMATS[name].read(message)
+            refuse_stray_calls(message, MESSAGE_FORMATS[name].FIELDS, items)
+            _finish(items, message)
         except BadRecord as bad:
             raise BadRecord(f"message {number} {bad.message}", bad.fix) from None
-    return moves
+        yield name, items
 
 
-def _role_of(message: Any) -> str:
-    if not isinstance(message, dict) or not isinstance(message.get("role"), str):
-        raise BadRecord('has no "role".', 'Write each as {"role": "user", "content": "…"}.')
-    role: str = message["role"].strip().lower()
-    if role not in _ROLES:
-        raise BadRecord(f'has the unknown role "{shorten(role, 40)}".', did_you_mean(role, _ROLES))
-    if not message.keys() & {"content", "tool_calls", "function_call", "refusal", "audio"}:
-        raise BadRecord('has no "content".', 'Put its text under "content", which may be null.')
-    return role
+def _finish(items: list[Item], message: Fields) -> None:
+    """Add what any format's message may have: a time, usage, and words beside a call."""
+    calls = [item for item in items if isinstance(item, RecordedCall)]
+    if calls and first(message, "role", "kind"):  # a whole reply, and not one item of a reply
+        calls[0].same_reply = False
+    time = first(message, *_TIMES)
+    for item in items:
+        if time and isinstance(item, CallerLine | AgentLine):
+            item.at = item.at or moment(time)
+        if isinstance(item, AgentLine):
+            item.beside_a_call = bool(calls)
+            if not calls and (markup := _CALL_AS_TEXT.search(item.text)):
+                fix = 'Log the call under "tool_calls".'
+                raise BadRecord(f'has a tool call written into its "content", at {markup[0]}', fix)
+    items += usage_in(message)
 
 
-def text_of(content: Any, between_parts: str = "\n") -> str:
-    """The text of a message's content, which may be a list of parts."""
-    if isinstance(content, list):
-        return between_parts.join(filter(None, map(_text_of_part, content)))
-    if isinstance(content, dict):
-        return _text_of_part(content)
-    return "" if content is None else as_text(content)
+def usage_in(fields: Any) -> list[Item]:
+    usage = first(fields, *_USAGE)
+    if not usage:
+        return []
+    model = text_in(fields, "model", "model_name", "modelVersion", "modelId")
+    return [*model_use(model or text_in(object_in(fields, "response_metadata"), "model_name", "model"), usage)]
 
 
-def _text_of_part(part: Any) -> str:
-    if isinstance(part, str):
-        return part
-    kind = as_text(part.get("type", "")) if isinstance(part, dict) else ""
-    if kind in _FIELD_OF_TEXT_PART and isinstance(text := part.get(_FIELD_OF_TEXT_PART[kind]), str):
-        return text
-    if kind in _ATTACHMENTS or kind in _UNSAID_PARTS:
-        return _ATTACHMENTS.get(kind, "")
-    # Passing over it could drop a call or a leak, and give a wrong verdict.
-    raise BadRecord(
-        f"has a part that is not in OpenAI's chat format: {shorten(as_text(part), 80)}",
-        'Write text as {"type": "text", "text": "…"}, calls under "tool_calls" and results with the role "tool".',
-    )
+def messages_in(request: Any) -> list[Any] | None:
+    """The list of messages in a record or a request, however it is wrapped."""
+    if isinstance(request, list):
+        return request
+    if not isinstance(request, dict):
+        return None
+    for name in _LISTS:
+        messages = decoded(request.get(name))
+        if isinstance(messages, list):
+            return messages
+    return messages_in(decoded(first(request, *_REQUESTS)))
 
 
-def _words_of(message: dict[str, Any]) -> str:
-    audio = message.get("audio")
-    spoken = audio.get("transcript") if isinstance(audio, dict) else None
-    return text_of(message.get("content")) or text_of(message.get("refusal") or spoken)
+def read_reply(reply: Any) -> list[Item]:
+    """What a model answered: a provider's whole response, its messages, or only their content."""
+    return read_messages(_messages_of_reply(reply))
 
 
-def _calls_in(message: dict[str, Any]) -> Iterator[RecordedCall]:
-    calls = message.get("tool_calls") or []
-    if not calls and message.get("function_call"):
-        calls = [{"function": message["function_call"]}]
-    if not isinstance(calls, list):
-        raise BadRecord('has "tool_calls" that are not a list.', _CALL_SHAPE)
-    for call in calls:
-        function = call.get("function") if isinstance(call, dict) else None
-        if not isinstance(function, dict) or not isinstance(function.get("name"), str):
-            raise BadRecord("has a tool call that names no function.", _CALL_SHAPE)
-        yield RecordedCall(as_text(call.get("id") or ""), function["name"], function.get("arguments"))
+def _messages_of_reply(reply: Any) -> list[Any]:
+    value = decoded(reply)
+    if not value:
+        return []
+    if isinstance(value, list):
+        if any(map(is_message, value)) and not any(map(_is_text_part, value)):
+            return value
+        if isinstance(value[0], dict) and value[0].keys() & {"message", "finishReason", "finish_reason"}:
+            return _messages_of_reply(value[0])  # the first of several choices
+        return [{"role": "assistant", "content": value}]
+    if is_message(value):
+        return [value]
+    if isinstance(value, dict):
+        if value.keys() & {"tool_calls", "toolCalls", "function_call"}:
+            return [{"role": "assistant"} | value]
+        inside = first(value, "choices", "candidates", *_INSIDE_A_REPLY)
+        if inside is not None:
+            return _messages_of_reply(inside)
+        refuse_stray_calls({"output": value}, (), [])
+    return [{"role": "assistant", "content": as_text(reply)}]
 
 
-class _Waiting:
-    """The calls that have no result yet. Ids may repeat or be empty, so order decides wherever they do not."""
-
-    def __init__(self) -> None:
-        self._latest: deque[RecordedCall] = deque()
-        self._by_id: dict[str, deque[RecordedCall]] = {}
-
-    def add(self, calls: list[RecordedCall], *, same_step: bool) -> None:
-        """After a new step, an earlier call gets a result only by an id that the new calls do not use."""
-        if calls and not same_step:
-            self._latest.clear()
-            for call in calls:
-                self._by_id.pop(call.id, None)
-            self._by_id.pop("", None)
-        self._latest += calls
-        for call in calls:
-            self._by_id.setdefault(call.id, deque()).append(call)
-
-    def take(self, call_id: str) -> RecordedCall:
-        for calls in (self._by_id.get(call_id), self._latest):
-            while calls:
-                if (call := calls.popleft()).answer is MISSING:
-                    return call
-        raise BadRecord("is a tool's result, but no call is waiting for one.", "Put the assistant's call before it.")
+def _is_text_part(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type") == "text"
 
 
-def _answer_in(content: Any) -> Any:
-    """Text, or the data itself where a logger did not encode it."""
-    if isinstance(content, list) and content and all(map(_is_text_part, content)):
-        return text_of(content, between_parts="")
-    return content
+def recognises(record: Any) -> bool:
+    return messages_in(record) is not None or (isinstance(record, dict) and "messages" in record)
 
 
-def _is_text_part(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("type") == "text" and "text" in part
+def read(record: Any) -> Conversation:
+    """A list of messages, bare or in an object, with the model's last reply if that is logged beside them."""
+    messages = messages_in(record)
+    if messages is None:
+        raise BadRecord(f'"messages" must be a list, but it is {text_in(record, "messages")[:60] or "missing"}.', SHAPE)
+    items: list[Item] = []
+    formats = {PLAIN}
+    for name, of_message in _read_each(messages):
+        items += of_message
+        formats.add(name)
+    if isinstance(record, dict):
+        items = _with_reply(items, record)
+        _refuse_calls_beside(record, messages, items)
+    started_at = moment(first(record, *_TIMES))
+    own_id = text_in(record, *_IDS) or text_in(next(iter(messages), None), "conversation_id")
+    most_particular = next(name for name in MESSAGE_FORMATS if name in formats)
+    return Conversation.of(items, format=most_particular, id=own_id, started_at=started_at)
+
+
+def _with_reply(items: list[Item], record: Fields) -> list[Item]:
+    reply = first(record, *_REPLIES)
+    if not isinstance(reply, dict | list):
+        return items + usage_in(record)
+    replied = read_reply(reply)
+    if not is_message(reply):
+        replied += usage_in(reply) or usage_in(record)
+    if items and replied[: len(items)] == items:  # a graph gives back its whole state
+        return replied
+    if replied and items[-len(replied) :] == replied:
+        return items
+    return items + replied
+
+
+def _refuse_calls_beside(record: Fields, messages: list[Any], items: list[Item]) -> None:
+    try:
+        refuse_stray_calls(_without(record, messages), _REPLIES, items)
+    except BadRecord as bad:
+        raise BadRecord(f"this conversation {bad.message}", bad.fix) from None
+
+
+def _without(record: Fields, messages: list[Any]) -> Fields:
+    """The record's other fields, with those of the request that wraps its messages."""
+    others = {}
+    for name, value in record.items():
+        if name in _LISTS or name in _REQUESTS:
+            value = decoded(value)
+            if value == messages:
+                continue
+            if isinstance(value, dict):
+                value = _without(value, messages)
+        others[name] = value
+    return others

@@ -1,79 +1,96 @@
-"""One recording, fed through an episode as a live conversation would be."""
+"""One recorded conversation, fed through an episode as a live one would be."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from sandtable_adapters.recorded.answers import contrast, error_in, reproduces, value_of
-from sandtable_adapters.recorded.messages import AgentLine, CallerLine, Move, RecordedCall
-from sandtable_adapters.recorded.reading import Recording
-from sandtable_engine.trial import CompiledDomain, Episode
+from sandtable_adapters.recorded.answers import contrast, reproduces, result_of
+from sandtable_adapters.recorded.conversation import AgentLine, CallerLine, Conversation, Move, RecordedCall
+from sandtable_engine.markup import spoken, without_stop
+from sandtable_engine.trial import CompiledDomain, RecordedEpisode, TrustedEpisode
 from sandtable_engine.world import clean, received
-from sandtable_spec.language import MISSING, as_text
+from sandtable_spec.language import as_text
 from sandtable_spec.results import AgentEvent, Event, ToolEvent, Trial, UserEvent
 from sandtable_spec.text import shorten
 
 CUT_OFF = "The agent ran out of steps before the conversation ended, which τ-bench counts as a failure."
 
 
-def play_back(compiled: CompiledDomain, recording: Recording) -> Trial:
-    """The graded trial of one recording."""
-    episode = Episode(compiled, recording.task_id, recording.clock)
-    moves = _spoken_or_done(recording.moves, episode.compiled_task.greeting)
-    for place, move in enumerate(moves):
-        if departure := _play(episode, move, recording):
-            return _unreproduced(episode, recording, moves[:place], moves[place:], departure)
-    if recording.crash:
-        trial = episode.grade(recording.number, "error", f"τ-bench stopped this conversation: {recording.crash}")
-    elif recording.is_tau_bench and not (episode.ended or _ends_the_conversation(recording.moves[-1], compiled)):
-        trial = episode.grade(recording.number, "max_turns", CUT_OFF, agent_failed=True)
-    else:
-        trial = episode.grade(recording.number)
-    return trial.replace(duration_ms=0)  # the time that grading took is not the conversation's
-
-
-def _ends_the_conversation(move: Move, compiled: CompiledDomain) -> bool:
-    """In τ-bench a transfer does so even when its arguments are wrong."""
-    if isinstance(move, RecordedCall):
-        return move.name in compiled.tools and compiled.tools[move.name].ends_call
-    return isinstance(move, CallerLine) and move.hangs_up
-
-
-def _spoken_or_done(moves: Sequence[Move], greeting: str | None) -> list[Move]:
-    """Without empty messages, a bare stop token, and the greeting that every episode starts with."""
-    kept = [move for move in moves if _is_something(move)]
-    if greeting and kept and isinstance(kept[0], AgentLine) and kept[0].text.split() == greeting.split():
-        del kept[0]
+def spoken_or_done(moves: Sequence[Move]) -> list[Move]:
+    """The moves without reasoning, stop markers and empty lines."""
+    kept: list[Move] = []
+    for move in moves:
+        if isinstance(move, CallerLine):
+            move = replace(move, text=without_stop(move.text)[0])
+        elif isinstance(move, AgentLine):
+            move = replace(move, text=spoken(move.text))
+        if isinstance(move, RecordedCall) or move.text:
+            kept.append(move)
     return kept
 
 
-def _is_something(move: Move) -> bool:
-    if isinstance(move, CallerLine):
-        return not move.hangs_up or any(map(str.isalnum, move.text))
-    return isinstance(move, RecordedCall) or bool(move.text.strip())
+def play_trusted(episode: TrustedEpisode, moves: Sequence[Move], number: int) -> Trial:
+    """Grade a conversation by the rules alone, on its own results."""
+    _play(episode, moves, compare=False)
+    return episode.grade(number)
 
 
-def _is_unheard(line: AgentLine, recording: Recording) -> bool:
-    return line.beside_a_call and recording.is_tau_bench
+def play_task(episode: RecordedEpisode, conversation: Conversation, moves: Sequence[Move], number: int) -> Trial:
+    """Grade a conversation as a trial of its task, on the task's world."""
+    moves = _without_greeting(moves, episode.compiled_task.greeting)
+    if departure := _play(episode, moves, compare=True):
+        place, why = departure
+        return _unreproduced(episode, moves[:place], moves[place:], number, why)
+    if conversation.crash:
+        return episode.grade(number, "error", f"τ-bench stopped this conversation: {conversation.crash}")
+    if conversation.format == "tau-bench" and not (episode.ended or _ends(conversation.moves[-1], episode.compiled)):
+        return episode.grade(number, "max_turns", CUT_OFF, agent_failed=True)
+    return episode.grade(number)
 
 
-def _play(episode: Episode, move: Move, recording: Recording) -> str | None:
-    """Says how the world departs from the recording, if it does."""
-    if isinstance(move, CallerLine):
-        episode.user_said(move.text)
-    elif isinstance(move, AgentLine):
-        episode.agent_said(move.text, unheard=_is_unheard(move, recording), latency_ms=0)
-    else:
-        return _call(episode, move)
+def _without_greeting(moves: Sequence[Move], greeting: str | None) -> Sequence[Move]:
+    """Every episode of a task starts with it already."""
+    if greeting and moves and isinstance(moves[0], AgentLine) and moves[0].text.split() == greeting.split():
+        return moves[1:]
+    return moves
+
+
+def _ends(move: Move, compiled: CompiledDomain) -> bool:
+    """In τ-bench a transfer ends the conversation even when its arguments are wrong."""
+    if isinstance(move, RecordedCall):
+        return move.name in compiled.tools and compiled.tools[move.name].ends_call
+    return isinstance(move, CallerLine) and without_stop(move.text)[1]
+
+
+def _play(episode: RecordedEpisode, moves: Sequence[Move], *, compare: bool) -> tuple[int, str] | None:
+    """With `compare`, it stops at the first move where the world departs from the recording, and says how."""
+    asked_at: datetime | None = None
+    for place, move in enumerate(moves):
+        if isinstance(move, CallerLine):
+            episode.user_said(move.text)
+            asked_at = move.at
+        elif isinstance(move, AgentLine):
+            episode.agent_said(move.text, unheard=move.unheard, latency_ms=milliseconds_between(asked_at, move.at))
+        elif departure := _call(episode, move, compare=compare):
+            return place, departure
     return None
 
 
-def _call(episode: Episode, call: RecordedCall) -> str | None:
+def milliseconds_between(start: datetime | None, end: datetime | None) -> int:
+    """0 stands for unknown."""
+    if start is None or end is None:
+        return 0
+    return max(round((end - start).total_seconds() * 1000), 0)
+
+
+def _call(episode: RecordedEpisode, call: RecordedCall, *, compare: bool) -> str | None:
     was_over = episode.ended
-    result = episode.call(call.name, call.arguments)
-    refused = result.status == 400 or call.name not in episode.compiled.tools
-    if episode.crash:
+    answer = result_of(call)
+    result = episode.recorded_call(call.name, call.arguments, answer)
+    if episode.crash or not compare:
         return episode.crash
-    if not was_over and (call.answer is MISSING or reproduces(result, call.answer, refused=refused)):
+    refused = result.status == 400 or call.name not in episode.compiled.tools
+    if not was_over and (answer is None or reproduces(result, answer, call.answer, refused=refused)):
         return None
     made = f"{shorten(call.name, 80)} with {shorten(as_text(received(call.arguments)))}"
     if was_over:
@@ -82,36 +99,29 @@ def _call(episode: Episode, call: RecordedCall) -> str | None:
 
 
 def _unreproduced(
-    departed: Episode, recording: Recording, before: Sequence[Move], rest: Sequence[Move], departure: str
+    departed: RecordedEpisode, before: Sequence[Move], rest: Sequence[Move], number: int, departure: str
 ) -> Trial:
     """From there on the agent was in another world, so nothing is held against it. Its words and calls are kept."""
-    episode = Episode(departed.compiled, recording.task_id, departed.compiled_task.clock)
-    for move in before:
-        _play(episode, move, recording)
-    trial = episode.grade(recording.number, "error", departure)
-    calls_before = sum(isinstance(move, RecordedCall) for move in before)
-    events = [*trial.events, *_as_recorded(rest, recording, count(calls_before))]
+    task = departed.compiled_task
+    episode = RecordedEpisode(departed.compiled, task.task.id, task.clock)
+    _play(episode, before, compare=False)
+    trial = episode.grade(number, "error", departure)
+    events = list(trial.events)
+    calls = sum(isinstance(event, ToolEvent) for event in events)
+    for move in rest:
+        events.append(_as_recorded(move, calls))
+        calls += isinstance(move, RecordedCall)
     turns = sum(isinstance(event, UserEvent) for event in events)
-    return trial.replace(events=events, turns=turns, unreproduced=True, duration_ms=0)
+    return trial.replace(events=events, turns=turns, unreproduced=True)
 
 
-def _as_recorded(moves: Sequence[Move], recording: Recording, indexes: Iterator[int]) -> Iterator[Event]:
-    for move in moves:
-        if isinstance(move, CallerLine):
-            yield UserEvent(text=clean(move.text))
-        elif isinstance(move, AgentLine):
-            yield AgentEvent(text=clean(move.text), unheard=_is_unheard(move, recording))
-        else:
-            answer = None if move.answer is MISSING else move.answer
-            error = error_in(answer)
-            # `received` makes data safe to store. What it will not take is kept as text.
-            safe = received({"result": value_of(answer)})
-            result = safe["result"] if isinstance(safe, dict) else clean(as_text(answer))
-            yield ToolEvent(
-                index=next(indexes),
-                name=clean(move.name),
-                args=received(move.arguments),
-                ok=error is None,
-                result=result if error is None else None,
-                error=error and clean(error),
-            )
+def _as_recorded(move: Move, index: int) -> Event:
+    if isinstance(move, CallerLine):
+        return UserEvent(text=clean(move.text))
+    if isinstance(move, AgentLine):
+        return AgentEvent(text=clean(move.text), unheard=move.unheard)
+    event = ToolEvent(index=index, name=clean(move.name), args=received(move.arguments), ok=True)
+    answer = result_of(move)
+    if answer is None:
+        return event.replace(unanswered=True)
+    return event.replace(ok=answer.ok, result=answer.shared, error=answer.error)

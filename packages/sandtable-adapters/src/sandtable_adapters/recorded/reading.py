@@ -1,134 +1,220 @@
-"""A file of recorded conversations: JSON Lines of `{task, trial?, messages}`, or τ-bench's results."""
+"""From files and folders of logs to their conversations, one at a time."""
 
-from collections import defaultdict
-from collections.abc import Collection
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sandtable_adapters.recorded.messages import BadRecord, Move, read_messages
+from sandtable_adapters.recorded.conversation import BadRecord, Conversation
+from sandtable_adapters.recorded.fields import first, shown, text_in
+from sandtable_adapters.recorded.formats.table import LogFormat, all_formats, format_named
+from sandtable_adapters.recorded.messages import SHAPE, is_message
+from sandtable_adapters.recorded.span_store import SpanStore
+from sandtable_adapters.recorded.spans import Span
+from sandtable_adapters.recorded.threads import assemble
 from sandtable_spec import InputError, Problem
-from sandtable_spec.files import Document, did_you_mean, read_json_records
-from sandtable_spec.language import NotationError, as_number, as_text, format_clock, is_number, parse_clock
-from sandtable_spec.text import shorten
+from sandtable_spec.json_stream import stream_json
+from sandtable_spec.language import as_text
+from sandtable_spec.results import RESULTS_FILE
 
-_MOST_PROBLEMS = 20
-_HIGHEST_TRIAL = 1_000_000
-_SHAPE = 'Write one conversation on each line: {"task": "<id>", "messages": [{"role": "user", "content": "…"}, …]}'
+AnyPath = str | os.PathLike[str]
 
-
-@dataclass
-class Recording:
-    """One recorded conversation."""
-
-    task_id: str
-    number: int
-    """Which trial of its task it is: -1 until it has been given one."""
-    moves: list[Move]
-    clock: str | None = None
-    is_tau_bench: bool = False
-    reward: float | None = None
-    crash: str | None = None
-    """Why τ-bench could not finish it."""
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_IDS = ("id", "call_id", "conversation_id")
 
 
-def problem_at(document: Document, place: int, message: str, fix: str | None) -> Problem:
-    """A problem with a record. In a JSON array, whose lines are not known, the record's number is given instead."""
-    line = document.line(place)
-    if not line:
-        message = f"record {place + 1}: {message}"
-    return Problem(document.file, line, message, fix)
+@dataclass(frozen=True)
+class Unread:
+    """A conversation, or a part of a file, that could not be read."""
+
+    problem: Problem
+    id: str = ""
+    task: str | None = None
 
 
-def read_recordings(file: Path, task_ids: Collection[str]) -> list[Recording]:
-    """The conversations in a file, numbered as trials. Raises InputError with the problem of each bad record."""
-    document = read_json_records(file)
-    recordings = []
-    problems = []
-    places: dict[tuple[str, int], int] = {}
-    for place, record in enumerate(document.data):
-        try:
-            recording = _read_record(record, task_ids)
-            recordings.append(recording)
-            first = places.setdefault((recording.task_id, recording.number), place)
-            if recording.number >= 0 and first != place:
-                line = document.line(first)
-                where = f"on line {line}" if line else f"in record {first + 1}"
-                message = f'trial {recording.number} of task "{recording.task_id}" is also {where}.'
-                raise BadRecord(message, 'Give it another "trial", or leave that key out.')
-        except BadRecord as bad:
-            problems.append(problem_at(document, place, bad.message, bad.fix))
-            if len(problems) == _MOST_PROBLEMS:
-                problems.append(Problem(document.file, None, f"only the first {_MOST_PROBLEMS} problems are shown."))
-                break
-    if problems or not recordings:
-        raise InputError(problems or [Problem(document.file, None, "this file holds no conversation.", _SHAPE)])
-    _number(recordings)
-    return recordings
+def read_conversations(
+    paths: AnyPath | Iterable[AnyPath],
+    format: str | None = None,
+    *,
+    tools: Collection[str] = (),
+    on_read: Callable[[float], None] | None = None,
+) -> Iterator[Conversation | Unread]:
+    """Each conversation in some files and folders. Those of traces come last, once all their spans are in.
+
+    A span that is named after one of `tools` is a call, even if nothing else marks it as one. `on_read` is told the
+    share of the files that has been read. Raises InputError for a path with no log at it.
+    """
+    files = log_files(paths)
+    forced = format_named(format) if format else None
+    total = sum(file.stat().st_size for file in files) or 1
+    before = 0
+    with closing(SpanStore()) as spans:
+        for file in files:
+            for position, found in _read_file(file, forced):
+                if on_read:
+                    on_read(min((before + position) / total, 1))
+                if isinstance(found, Span):
+                    spans.add(found)
+                else:
+                    yield found
+            before += file.stat().st_size
+        for thread, its_spans in spans.threads():
+            yield from _read_thread(thread, its_spans, tools)
 
 
-def _read_record(record: Any, task_ids: Collection[str]) -> Recording:
-    if not isinstance(record, dict):
-        raise BadRecord("this is not a JSON object.", _SHAPE)
-    is_tau_bench = "traj" in record and "messages" not in record
-    task_key = "task"
-    messages_key = "messages"
-    if is_tau_bench:
-        task_key = "task_id"
-        messages_key = "traj"
-    task = record.get(task_key)
-    messages = record.get(messages_key)
-    if not (isinstance(task, str) or is_number(task)):
-        raise BadRecord(f'"{task_key}" must be the id of a task, but it is {_shown(record, task_key)}.', _SHAPE)
-    if (task_id := as_text(task)) not in task_ids:
-        raise BadRecord(f'the domain has no task "{shorten(task_id, 80)}".', did_you_mean(task_id, task_ids))
-    if not isinstance(messages, list):
-        raise BadRecord(f'"{messages_key}" must be a list, but it is {_shown(record, messages_key)}.', _SHAPE)
-    recording = Recording(task_id, _trial_in(record), read_messages(messages), _clock_in(record), is_tau_bench)
-    if is_tau_bench:
-        recording.reward = as_number(record.get("reward"))
-        if isinstance(info := record.get("info"), dict) and info.get("error"):
-            recording.crash = as_text(info["error"])
-    if not recording.moves and not recording.crash:
-        raise BadRecord("this conversation has no message from the user or the assistant.", "Remove it.")
-    return recording
+def read_conversation(record: Any, format: str | None = None) -> Conversation:
+    """The one conversation in a JSON value, such as a platform's end-of-call report. Raises BadRecord."""
+    name, reader = format_named(format) if format else _recognised(record)
+    conversation = _read_piece(record, name, reader)
+    if isinstance(conversation, Span):
+        raise BadRecord("this is one span of a trace, and not a conversation.")
+    return conversation
 
 
-def _shown(record: dict[str, Any], key: str) -> str:
-    return shorten(as_text(record[key]), 60) if key in record else "missing"
+def log_files(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """The files that are named, and the JSON files under the folders that are, each once."""
+    files: dict[Path, Path] = {}
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if not path.exists():
+            raise InputError([Problem(str(path), None, "there is no such file.", "Check the path.")])
+        found = _files_under(path) if path.is_dir() else [path]
+        if not found:
+            fix = f"Logs end in {', '.join(_SUFFIXES)}, with or without .gz. Name any other file itself."
+            raise InputError([Problem(str(path), None, "this folder holds no log.", fix)])
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
 
 
-def _trial_in(record: dict[str, Any]) -> int:
-    if record.get("trial") is None:
-        return -1
-    number = as_number(record["trial"])
-    if not isinstance(number, int) or not 0 <= number <= _HIGHEST_TRIAL:
-        message = f'"trial" must be a whole number from 0 to {_HIGHEST_TRIAL:,}, but it is {_shown(record, "trial")}.'
-        raise BadRecord(message, "Leave it out to have the conversations numbered in order.")
-    return number
+def _files_under(folder: Path) -> list[Path]:
+    files = []
+    for file in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        is_json = file.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+        if is_json and not is_hidden and file.is_file() and not _is_a_run(file):
+            files.append(file)
+    return files
 
 
-def _clock_in(record: dict[str, Any]) -> str | None:
-    if not record.get("clock"):
-        return None
+def _is_a_run(file: Path) -> bool:
+    """An earlier `grade` may have written its results among the logs."""
+    if file.name != RESULTS_FILE:
+        return False
+    with file.open("rb") as content:
+        return b'"sandtable": {' in content.read(64)
+
+
+def _read_file(file: Path, forced: tuple[str, LogFormat] | None) -> Iterator[tuple[int, Conversation | Span | Unread]]:
+    """What the file holds, each with the number of bytes that have been read."""
+    name = str(file)
     try:
-        return format_clock(parse_clock(as_text(record["clock"])))
-    except NotationError as error:
-        raise BadRecord(error.message, error.fix) from None
+        with file.open("rb") as raw:
+            packed = gzip.GzipFile(fileobj=raw) if file.suffix.lower() == ".gz" else None
+            with io.TextIOWrapper(packed or raw, encoding="utf-8-sig", errors="surrogateescape") as text:
+                for value in stream_json(text, name, keep_whole=is_message):
+                    position = raw.tell() if raw.seekable() else 0
+                    if isinstance(value, Problem):
+                        yield position, Unread(value)
+                        continue
+                    for found in _read_record(value.value, forced, name, value.line):
+                        yield position, found
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        yield 0, Unread(Problem(name, None, f"this is not a whole gzip file: {error}.", "Pack or fetch it again."))
+    except OSError as error:
+        yield 0, Unread(Problem(name, None, f"this file cannot be read: {error.strerror}."))
 
 
-def _number(recordings: list[Recording]) -> None:
-    """Trials that are all 1 or more count from 1, as people do. An unnumbered one takes the first free number."""
-    counts_from = 0 if any(r.number <= 0 or r.is_tau_bench for r in recordings) else 1
-    by_task = defaultdict(list)
-    for recording in recordings:
-        by_task[recording.task_id].append(recording)
-    for trials in by_task.values():
-        taken = {trial.number - counts_from for trial in trials}
-        free = (number for number in count() if number not in taken)
-        for trial in trials:
-            if trial.number >= 0:
-                trial.number -= counts_from
-            else:
-                trial.number = next(free)
+def _read_record(
+    record: Any, forced: tuple[str, LogFormat] | None, file: str, line: int
+) -> Iterator[Conversation | Span | Unread]:
+    if _is_a_list_of_records(record):
+        for item in record:
+            yield from _read_record(item, forced, file, line)
+        return
+    try:
+        name, reader = forced or _recognised(record)
+        pieces = _pieces_of(record, name, reader)
+    except BadRecord as bad:
+        yield _unread(bad, record, file, line)
+        return
+    for number, piece in enumerate(pieces, 1):
+        try:
+            found = _read_piece(piece, name, reader)
+        except BadRecord as bad:
+            yield _unread(bad, piece, file, line, f"item {number}: " if len(pieces) > 1 else "")
+            continue
+        found.file = file
+        found.line = line
+        yield found
+
+
+def _is_a_list_of_records(value: Any) -> bool:
+    if not value or not isinstance(value, list):
+        return False
+    return all(isinstance(item, dict) and not is_message(item) for item in value)
+
+
+def _unread(bad: BadRecord, record: Any, file: str, line: int, place: str = "") -> Unread:
+    task = text_in(record, "task", "task_id") or None
+    return Unread(Problem(file, line, place + bad.message, bad.fix), text_in(record, *_IDS), task)
+
+
+def _recognised(record: Any) -> tuple[str, LogFormat]:
+    if is_message(record):
+        raise BadRecord("this is one message, and not a conversation.", SHAPE)
+    for name, reader in all_formats().items():
+        if reader.recognises(record):
+            return name, reader
+    if not isinstance(record, dict):
+        raise BadRecord("this is not a JSON object.", SHAPE)
+    raise BadRecord(f"this is in no format that is known. Its keys are: {shown(', '.join(record))}.", SHAPE)
+
+
+def _pieces_of(record: Any, name: str, reader: LogFormat) -> list[Any]:
+    if not hasattr(reader, "split"):
+        return [record]
+    if not reader.recognises(record):
+        raise BadRecord(f'this is not in the format "{name}".', "Leave the format out to have it recognised.")
+    return list(reader.split(record))
+
+
+def _read_piece(piece: Any, name: str, reader: LogFormat) -> Conversation | Span:
+    try:
+        found = reader.read(piece)
+    except RecursionError:
+        raise BadRecord("this is nested too deeply to be read.") from None
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        # A log is another program's output, so any field may be of any type.
+        raise BadRecord(f'this does not have the shape of the format "{name}" ({error!r}).') from None
+    found.format = found.format or name
+    if isinstance(found, Conversation):
+        _add_our_keys(found, piece)
+    return found
+
+
+def _add_our_keys(conversation: Conversation, record: Any) -> None:
+    """`task`, `trial` and `clock` may stand beside a conversation of any format."""
+    if (task := first(record, "task")) is not None:
+        conversation.task = as_text(task)
+        conversation.task_is_a_guess = False
+    conversation.trial = first(record, "trial")
+    conversation.clock = first(record, "clock")
+
+
+def _read_thread(thread: str, spans: list[Span], tools: Collection[str]) -> Iterator[Conversation | Unread]:
+    telling = next((span for span in spans if span.kind != "other"), spans[0])
+    try:
+        conversation = assemble(thread, spans, tools)
+    except BadRecord as bad:
+        yield Unread(Problem(telling.file, telling.line, f"in {shown(thread)}, {bad.message}", bad.fix), thread)
+        return
+    if conversation:
+        conversation.format = telling.format
+        conversation.file = telling.file
+        conversation.line = telling.line
+        yield conversation

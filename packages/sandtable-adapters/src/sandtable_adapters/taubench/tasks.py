@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from sandtable_adapters.recorded.messages import BadRecord, text_of
-from sandtable_adapters.recorded.reading import problem_at
+from sandtable_adapters.recorded.content import read_content
+from sandtable_adapters.recorded.conversation import BadRecord, Instructions
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.files import Document, read_json_records
@@ -57,9 +57,12 @@ def read_source(file: Path) -> Source:
         try:
             record = _Record.model_validate(data)
             if record.traj and record.traj[0].get("role") == "system":
-                policies.add(text_of(record.traj[0].get("content")))
+                prompt = read_content("system", record.traj[0].get("content"))
+                policies.update(item.text for item in prompt if isinstance(item, Instructions))
         except (ValidationError, BadRecord) as error:
-            raise InputError([problem_at(document, place, f"this is no τ-bench record: {_why(error)}", _FIX)]) from None
+            raise InputError(
+                [_problem_at(document, place, f"this is no τ-bench record: {_why(error)}", _FIX)]
+            ) from None
         if len(policies) > 1:
             raise _disagreement(document, place, "the policy")
         task = record.info.task
@@ -77,7 +80,15 @@ def read_source(file: Path) -> Source:
 
 def _disagreement(document: Document, place: int, what: str) -> InputError:
     fix = "A domain has one of each. Keep the records of one version of τ-bench."
-    return InputError([problem_at(document, place, f"{what} is not as in the earlier records.", fix)])
+    return InputError([_problem_at(document, place, f"{what} is not as in the earlier records.", fix)])
+
+
+def _problem_at(document: Document, place: int, message: str, fix: str | None) -> Problem:
+    """A problem with a record. In a JSON array, whose lines are not known, the record's number is given instead."""
+    line = document.line(place)
+    if not line:
+        message = f"record {place + 1}: {message}"
+    return Problem(document.file, line, message, fix)
 
 
 def _why(error: ValidationError | BadRecord) -> str:

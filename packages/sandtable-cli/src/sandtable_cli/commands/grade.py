@@ -6,17 +6,21 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sandtable_cli import options
-from sandtable_cli.output.console import say, say_some
+from sandtable_cli.output.console import notice, say, say_some
 
 _MOST_LISTED = 20
-_FILE_HELP = "JSON Lines of {task, trial?, messages} in OpenAI's chat format, or τ-bench's results; .gz too."
+_FILE_HELP = "Files or folders of logs: JSON or JSON Lines, packed with gzip or not."
+_FORMAT_HELP = "The format of the logs, such as vapi, langfuse or otel. By default it is recognised."
+_NO_TASK_HELP = "Grade by the rules alone, even where a conversation names a task."
 
 
 def command(
-    conversations: Annotated[Path, Argument(metavar="CONVERSATIONS", help=_FILE_HELP)],
+    conversations: Annotated[list[Path], Argument(metavar="CONVERSATIONS...", help=_FILE_HELP)],
     domain: options.DomainOption,
     out: options.Out = None,
     agent: Annotated[str | None, Option("-a", "--agent", help="What the run calls the recorded agent.")] = None,
+    log_format: Annotated[str | None, Option("--format", metavar="NAME", help=_FORMAT_HELP)] = None,
+    no_task: Annotated[bool, Option("--no-task", help=_NO_TASK_HELP)] = False,
     fail_under: options.FailUnder = None,
     no_html: options.NoHtml = False,
 ) -> None:
@@ -29,10 +33,17 @@ def command(
     from sandtable_cli.output.files import save_as_new_run
     from sandtable_cli.output.run import TerminalRun
     from sandtable_engine.runs import default_folder
+    from sandtable_report.terminal import LiveProgress
     from sandtable_spec.text import plural
 
     run = TerminalRun(gates=options.GateOptions(fail_under=fail_under))
-    graded = grade(conversations, open_domain(domain), agent=agent)
+    loaded = open_domain(domain)
+    with LiveProgress() as progress:
+        graded = grade(
+            conversations, loaded, agent=agent, format=log_format, no_task=no_task, on_progress=progress.update
+        )
+    for problem in graded.problems:
+        notice(str(problem))
     paths = save_as_new_run(graded.results, out or default_folder(graded.results), html=not no_html)
     code = run.show(graded.results, paths)
     rewards = graded.rewards

@@ -1,7 +1,7 @@
 """Many trials: planning, playing, storing, scoring and comparing them."""
 
 from sandtable_engine.runs.comparing import compare, paired_difference
-from sandtable_engine.runs.costs import repriced
+from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.gates import check_gates
@@ -35,6 +35,7 @@ __all__ = [
     "merge",
     "paired_difference",
     "play",
+    "priced_trial",
     "regrade",
     "repriced",
     "score",

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from sandtable_engine.errors import bulleted
 from sandtable_engine.grading.log import show
+from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import AgentEvent, Event, Outcome, Results, ToolEvent, Trial, Trials
@@ -73,7 +75,9 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     if gone := [task.id for task in results.tasks if task.id not in compiled.tasks]:
         raise RegradeRefused([f'the task "{task_id}" is gone from the domain' for task_id in gone])
     today = manifest_today(compiled, results)
-    if reasons := changed_inputs(results.tasks, today, _GIVEN_TO_A_SIDE):
+    # Logs were played without the domain, so no change to it could have changed them.
+    played = [task for task in results.tasks if not (task.id == NO_TASK and results.user == RECORDED)]
+    if reasons := changed_inputs(played, today, _GIVEN_TO_A_SIDE):
         raise RegradeRefused(reasons)
 
     changed: list[ChangedVerdict] = []
@@ -111,9 +115,9 @@ def regrade(results: Results, domain: Domain) -> Regraded:
 
 def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     """The stored trial with a fresh verdict. Its transcript, usage and timing stay."""
-    if stored.unreproduced:
+    if stored.unreproduced or (stored.recording and stored.recording.unread):
         return stored
-    episode = Episode(compiled, stored.task_id, stored.clock)
+    episode = _episode_for(compiled, stored)
     for event in stored.events:
         if isinstance(event, ToolEvent):
             _replay_call(episode, stored, event)
@@ -134,8 +138,21 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT_FIELDS})
 
 
+def _episode_for(compiled: CompiledDomain, stored: Trial) -> Episode:
+    if stored.recording is None:
+        return Episode(compiled, stored.task_id, stored.clock)
+    if stored.recording.trusted:
+        return TrustedEpisode(compiled, stored.task_id, stored.clock)
+    return RecordedEpisode(compiled, stored.task_id, stored.clock)
+
+
 def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
-    result = episode.call(event.name, event.args, via=event.via)
+    if isinstance(episode, RecordedEpisode):
+        result = episode.replay_call(event)
+    else:
+        result = episode.call(event.name, event.args, via=event.via)
+    if isinstance(episode, TrustedEpisode):
+        return  # its results are the log's, whatever the domain now says
     if event.crashed:
         episode.ended = True  # as it did then, even if the tool has been mended since
         return

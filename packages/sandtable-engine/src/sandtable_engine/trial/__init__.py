@@ -6,11 +6,13 @@ from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import Answered, TrialHandle
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief, Step
+from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
 from sandtable_engine.trial.served import replay_with_transcript, say_line
 from sandtable_engine.world.source import ToolResult
 
 __all__ = [
     "OUT_OF_ROUNDS",
+    "RECORDED",
     "STOP",
     "Agent",
     "Answered",
@@ -18,11 +20,13 @@ __all__ = [
     "CallerBrief",
     "CompiledDomain",
     "Episode",
+    "RecordedEpisode",
     "Step",
     "ToolRequest",
     "ToolResult",
     "TranscriptLine",
     "TrialHandle",
+    "TrustedEpisode",
     "replay_with_transcript",
     "say_line",
 ]

@@ -80,9 +80,6 @@ class ToolEvent(Record):
     fault: Omittable[InjectedFault] = None
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     via: Omittable[str] = None
-    accepted: UnlessEmpty[bool] = Field(
-        default=False, description="Recorded elsewhere, and not refused there, so its arguments are taken as they are."
-    )
     unanswered: UnlessEmpty[bool] = Field(default=False, description="Recorded elsewhere, with no result in the log.")
     crashed: UnlessEmpty[bool] = Field(default=False, description="The tool met a bug in the domain.")
 

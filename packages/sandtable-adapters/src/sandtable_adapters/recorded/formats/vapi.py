@@ -1,0 +1,83 @@
+"""A Vapi call, from its API or from an end-of-call report."""
+
+from typing import Any
+
+from sandtable_adapters.recorded.conversation import AgentLine, Answer, BadRecord, CallerLine, Conversation, Item
+from sandtable_adapters.recorded.fields import (
+    Fields,
+    count_in,
+    first,
+    model_use,
+    moment,
+    object_in,
+    objects_in,
+    shown,
+    text_in,
+)
+from sandtable_adapters.recorded.formats.openai_chat import read_calls
+from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
+
+_REPORT = "end-of-call-report"
+
+
+def recognises(record: Any) -> bool:
+    call = _unwrapped(record)
+    return "artifact" in call or "orgId" in call or ("type" in call and "call" in call)
+
+
+def _unwrapped(record: Any) -> Fields:
+    if not isinstance(record, dict):
+        return {}
+    return object_in(record, "message") or record
+
+
+def split(record: Any) -> list[Any]:
+    """Of a call's server messages, only the report has the whole conversation."""
+    call = _unwrapped(record)
+    return [] if "call" in call and call.get("type") != _REPORT else [record]
+
+
+def read(record: Any) -> Conversation:
+    call = _unwrapped(record)
+    messages = objects_in(call.get("artifact"), "messages") or objects_in(call, "messages")
+    if not messages:
+        raise BadRecord(
+            'this Vapi call has no "artifact.messages".', "Export it after it has ended, with its artifact."
+        )
+    items = [item for message in messages for item in _read_message(message)]
+    return Conversation.of(
+        [*items, *_usage(call)],
+        id=text_in(call.get("call"), "id") or text_in(call, "id"),
+        started_at=moment(first(call, "startedAt", "createdAt")),
+        ended_at=moment(call.get("endedAt")),
+    )
+
+
+def _read_message(message: Fields) -> list[Item]:
+    role = message.get("role")
+    items: list[Item] = []
+    if role == "user":
+        items.append(CallerLine(text_in(message, "message", "content"), moment(first(message, "endTime", "time"))))
+    elif role in ("bot", "assistant", "agent", "tool_calls"):
+        items.append(AgentLine(text_in(message, "message", "content"), moment(message.get("time"))))
+        items += read_calls(message)
+    elif role == "tool_call_result":
+        value = first(message, "error", "result")
+        items.append(
+            Answer(text_in(message, "toolCallId"), value, bool(message.get("error")), text_in(message, "name"))
+        )
+    elif role != "system":
+        raise BadRecord(f"this Vapi call has a message whose role is not known: {shown(message)}")
+    refuse_stray_calls(message, ("message", "result", "metadata"), items)
+    return items
+
+
+def _usage(call: Fields) -> list[Item]:
+    costs = object_in(call, "costBreakdown")
+    usage = {
+        "input": count_in(costs, "llmPromptTokens"),
+        "output": count_in(costs, "llmCompletionTokens"),
+        "cache_read_tokens": count_in(costs, "llmCachedPromptTokens"),
+    }
+    models = [cost.get("model") for cost in objects_in(call, "costs") if cost.get("type") == "model"]
+    return [*model_use(text_in(models[0], "model") if models else "", usage)]

@@ -1,0 +1,118 @@
+"""Episodes of conversations that another system held, whose calls have already been made."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from sandtable_engine.errors import DomainBug
+from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_engine.trial.episode import Episode, _Attempt
+from sandtable_engine.world.observed import ObservedStore, RecordedTools
+from sandtable_engine.world.row_finder import RowFinder
+from sandtable_engine.world.source import ToolResult
+from sandtable_engine.world.store import Store
+from sandtable_spec.results import ToolEvent
+
+RECORDED = "recorded"
+"""What a run of recordings calls its caller."""
+
+
+class RecordedEpisode(Episode):
+    """A recording of one of the domain's tasks, whose calls run on the task's world.
+
+    The other system had its own schema. So a call that it did not refuse meets the rules with the arguments that it
+    has, and runs if the domain's tool has all that it needs.
+    """
+
+    def __init__(self, compiled: CompiledDomain, task_id: str, clock: str | None = None) -> None:
+        self._tools = _Lenient(compiled)
+        super().__init__(compiled, task_id, clock, self._tools)
+        self._answer: ToolResult | None = None
+
+    def recorded_call(self, name: str, arguments: Any, answer: ToolResult | None) -> ToolResult:
+        """Make a call to which the log has this answer, or none."""
+        self._answer = answer
+        events_before = len(self.events)
+        result = self.call(name, arguments)
+        if answer is None and len(self.events) > events_before:
+            self.events[-1] = self.events[-1].replace(unanswered=True)
+        return result
+
+    def replay_call(self, event: ToolEvent) -> ToolResult:
+        answer = None if event.unanswered else ToolResult(event.ok, event.result, event.error)
+        return self.recorded_call(event.name, event.args, answer)
+
+    def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
+        args, refusal = super()._check_arguments(name, sent)
+        self._tools.args = args
+        self._tools.refusal = None
+        was_refused = self._answer is not None and not self._answer.ok
+        if refusal is None or refusal.status != 400 or was_refused or isinstance(sent, str):
+            return args, refusal
+        _, still_refused = super()._check_arguments(name, args)
+        self._tools.refusal = still_refused and refusal
+        return sent | args, None
+
+
+class _Lenient:
+    """The domain's own tools, run with those of the current call's arguments that they declare."""
+
+    def __init__(self, compiled: CompiledDomain) -> None:
+        self._own_tools = compiled.own_tools
+        self.args: dict[str, Any] = {}
+        self.refusal: ToolResult | None = None
+
+    def run(self, tool: str, args: Mapping[str, Any], store: Store) -> ToolResult:
+        return self.refusal or self._own_tools.run(tool, self.args, store)
+
+
+_row_finder = lru_cache(maxsize=4)(lambda compiled: RowFinder(compiled.domain))
+
+
+class TrustedEpisode(RecordedEpisode):
+    """A recording with no task. Its own results are the truth, and all that is known of the world."""
+
+    def __init__(self, compiled: CompiledDomain, task_id: str, clock: str | None = None) -> None:
+        super().__init__(compiled, task_id, clock)
+        self.store = ObservedStore(compiled.seed, self.compiled_task.time)
+        self.log.store = self.store
+        self._recorded = RecordedTools(compiled.tools, _row_finder(compiled))
+        # The log has the greeting, if there was one.
+        self.events.clear()
+        self._messages = 0
+
+    def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
+        tool = self.compiled.tools.get(name)
+        if tool and tool.params:
+            args, refusal = super()._check_arguments(name, sent)
+            if refusal is None:
+                return args, None
+        if isinstance(sent, dict) and not (tool and tool.params):
+            return sent, None
+        # Its arguments were invalid there too, or are no object.
+        if self._answer and self._answer.ok:
+            return {}, None
+        return {}, self._answer or ToolResult(ok=False, error="The arguments are not a JSON object.")
+
+    def _run(self, call: LoggedCall) -> _Attempt:
+        """No fault applies, and no tool ends the call: the log says what happened next."""
+        self._recorded.answer = self._answer or self._stand_in(call)
+        writes_before = len(self.store.writes)
+        result = self._recorded.run(call.tool, call.args, self.store)
+        call.took_effect = result.ok
+        call.writes = self.store.writes[writes_before:]
+        return _Attempt(result)
+
+    def _stand_in(self, call: LoggedCall) -> ToolResult:
+        """For a call with no result in the log: what the seed answers to a look-up, or else a bare success."""
+        tool = self.compiled.tools.get(call.tool)
+        seeded = Store(self.compiled.seed, self.store.time, {})
+        if tool and (tool.ops or tool.handler):
+            try:
+                result = self._tools.run(call.tool, call.args, seeded)
+            except DomainBug:
+                return ToolResult(ok=True)
+            if result.ok and not seeded.writes:
+                return result
+        return ToolResult(ok=True)
