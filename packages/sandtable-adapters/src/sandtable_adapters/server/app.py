@@ -1,10 +1,7 @@
 """The one ASGI app: what every request goes through, and the table of routes."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
-from starlette.requests import ClientDisconnect, Request
 from starlette.routing import BaseRoute, Router
 from starlette.types import Receive, Scope, Send
 
@@ -14,20 +11,10 @@ from sandtable_adapters.server.guard import Guard
 from sandtable_adapters.server.mcp_handler import McpHandler, as_json_rpc
 from sandtable_adapters.server.rest import RestHandlers
 from sandtable_adapters.server.sessions import ServedWorld, Sessions
-from sandtable_adapters.server.web import (
-    Endpoint,
-    JsonResponse,
-    Refusal,
-    replaying,
-    routable_path,
-    segments_of,
-)
+from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
 from sandtable_adapters.server.webhook import WebhookHandlers
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec.text import shorten
-
-LARGEST_BODY = 2**20
-_SECONDS_TO_DRAIN = 1
 
 
 def _routes(world: ServedWorld, guard: Guard) -> list[BaseRoute]:
@@ -70,55 +57,22 @@ class WorldApp:
         self._bare_router = Router([*bare_routes, *routes], redirect_slashes=False, default=self._not_found)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Routes see the path under the session's address.
-        segments = segments_of(scope["raw_path"].decode(errors="replace"))
-        session_id = None
-        router = self._bare_router
-        if len(segments) > 1 and segments[0] == "s":
-            _, session_id, *segments = segments
-            router = self._session_router
-        scope.update(path=routable_path(segments), segments=segments, session_id=session_id)
-        try:
-            body = await self._admit(Request(scope, receive))
-            await router(scope, replaying(body, receive), send)
-        except Refusal as refusal:
-            content = as_json_rpc(refusal) if segments == ["mcp"] else {"error": refusal.reason}
-            await JsonResponse(content, refusal.status, refusal.headers)(scope, receive, send)
-
-    async def _admit(self, request: Request) -> bytes:
-        """The body of a request that passes the guard and the size limit."""
-        chunks = request.stream()
+        request = ServedRequest(scope, receive)
+        router = self._bare_router if request.session_id is None else self._session_router
+        scope["request"] = request
         try:
             self._guard.admit(request)
-            _check_size(int(request.headers.get("content-length", 0)))
-            body = bytearray()
-            async for chunk in chunks:
-                body += chunk
-                _check_size(len(body))
-        except ClientDisconnect:
-            raise Refusal(400, "The request was cut off.") from None
-        except Refusal:
-            await _drain(chunks)
-            raise
-        return bytes(body)
+            await request.read()
+            await router(scope, receive, send)
+        except Refusal as refusal:
+            await request.drain()
+            content = as_json_rpc(refusal) if request.segments == ["mcp"] else {"error": refusal.reason}
+            await JsonResponse(content, refusal.status, refusal.headers)(scope, receive, send)
+        finally:
+            del scope["request"]  # the two refer to each other, which would keep the body until a collection
 
     async def _not_found(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._world.named_session(Request(scope))  # that it has ended is the more useful thing to say
-        path = shorten("/" + "/".join(scope["segments"]))
-        raise Refusal(404, f"There is no route {scope['method']} {path}. GET / lists what is served.")
-
-
-def _check_size(size: int) -> None:
-    if size > LARGEST_BODY:
-        raise Refusal(413, f"The body is over the limit of {LARGEST_BODY >> 20} MiB.")
-
-
-async def _drain(chunks: AsyncIterator[bytes]) -> None:
-    """Read and drop the rest of a refused request.
-
-    Most clients finish sending before they read. Hanging up on one would show it a reset, not our reason.
-    """
-    with suppress(TimeoutError, ClientDisconnect):
-        async with asyncio.timeout(_SECONDS_TO_DRAIN):
-            async for _ in chunks:
-                pass
+        request: ServedRequest = scope["request"]
+        self._world.named_session(request)  # that it has ended is the more useful thing to say
+        path = shorten("/" + "/".join(request.segments))
+        raise Refusal(404, f"There is no route {request.method} {path}. GET / lists what is served.")

@@ -1,15 +1,14 @@
 """A call's arguments, gathered from a request's query and body. Checking and coercing them is the engine's job."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import Request
 
-from sandtable_adapters.server.web import Refusal
+from sandtable_adapters.server.web import Refusal, ServedRequest
 from sandtable_spec.domain import HttpRoute, Tool
 
 _MOST_FIELDS = 1000
@@ -17,7 +16,9 @@ _MOST_FIELDS = 1000
 _Fields = list[tuple[str, str]]
 
 
-async def arguments_in(request: Request, tool: Tool | None, route: HttpRoute | None = None) -> dict[str, Any] | str:
+async def arguments_in(
+    request: ServedRequest, tool: Tool | None, route: HttpRoute | None = None
+) -> dict[str, Any] | str:
     """The arguments in a request. The body wins over the query.
 
     A body that is no object comes back as text, to be logged as a bad call.
@@ -26,7 +27,7 @@ async def arguments_in(request: Request, tool: Tool | None, route: HttpRoute | N
     arguments = {}
     if query := request.scope["query_string"]:
         arguments = _grouped(_urlencoded_fields(query), tool, names)
-    body = await request.body()
+    body = request.content
     if not body.strip():
         return arguments
 
@@ -93,8 +94,11 @@ def _urlencoded_fields(encoded: bytes) -> _Fields:
         raise Refusal(400, f"A query or a form may have {_MOST_FIELDS:,} fields at most.") from None
 
 
-async def _multipart_fields(request: Request) -> _Fields:
-    parser = MultiPartParser(request.headers, request.stream(), max_fields=_MOST_FIELDS, max_files=_MOST_FIELDS)
+async def _multipart_fields(request: ServedRequest) -> _Fields:
+    async def stream() -> AsyncGenerator[bytes, None]:
+        yield request.content
+
+    parser = MultiPartParser(request.headers, stream(), max_fields=_MOST_FIELDS, max_files=_MOST_FIELDS)
     try:
         form = await parser.parse()
     except MultiPartException as error:

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from starlette.requests import Request
-
 from sandtable_adapters.server.domain_routes import PLACEHOLDER, placeholders
 from sandtable_adapters.server.sessions import ServedWorld
-from sandtable_adapters.server.web import JsonResponse, origin_of
+from sandtable_adapters.server.web import JsonResponse, ServedRequest
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import __version__
 from sandtable_spec.domain import HttpRoute
@@ -27,17 +25,17 @@ class DescriptionHandlers:
         self._world = world
         self._needs_token = needs_token
 
-    async def index(self, request: Request) -> JsonResponse:
+    async def index(self, request: ServedRequest) -> JsonResponse:
         specs, url = self._tools_and_url(request)
         return JsonResponse(_index(self._world.compiled, specs, url))
 
-    async def openapi(self, request: Request) -> JsonResponse:
+    async def openapi(self, request: ServedRequest) -> JsonResponse:
         specs, url = self._tools_and_url(request)
         return JsonResponse(_openapi(self._world.compiled, specs, url, needs_token=self._needs_token))
 
-    def _tools_and_url(self, request: Request) -> tuple[list[dict[str, Any]], str]:
+    def _tools_and_url(self, request: ServedRequest) -> tuple[list[dict[str, Any]], str]:
         session = self._world.named_session(request)
-        url = origin_of(request)
+        url = request.origin
         if session:
             url = session.addresses(url)["url"]
         return self._world.tool_specs(session), url

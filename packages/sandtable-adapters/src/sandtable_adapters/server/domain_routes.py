@@ -7,17 +7,16 @@ also indexed, since an imported API may have hundreds, and Starlette tries its r
 import re
 from collections.abc import Awaitable, Callable, Iterable
 
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Match
 from starlette.types import Receive, Scope, Send
 
-from sandtable_adapters.server.web import segments_of
+from sandtable_adapters.server.web import ServedRequest, segments_of
 from sandtable_spec.domain import Tool
 
 PLACEHOLDER = re.compile(r"\{([^{}/]*)\}|(?<=/):([\w-]+)")
 
-ToolHandler = Callable[[Request, Tool], Awaitable[Response]]
+ToolHandler = Callable[[ServedRequest, Tool], Awaitable[Response]]
 
 
 def placeholders(path: str) -> list[str]:
@@ -32,7 +31,7 @@ class _ToolRoutes(BaseRoute):
         self._handler = handler
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self._handler(Request(scope, receive), scope["tool"])
+        response = await self._handler(scope["request"], scope["tool"])
         await response(scope, receive, send)
 
 
@@ -47,7 +46,7 @@ class FixedRoutes(_ToolRoutes):
                 self._tools.setdefault((tool.http.method, *segments_of(tool.http.path)), tool)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        tool = self._tools.get((scope["method"], *scope["segments"]))
+        tool = self._tools.get((scope["method"], *scope["request"].segments))
         if tool is None:
             return Match.NONE, {}
         return Match.FULL, {"tool": tool}
@@ -67,7 +66,7 @@ class TemplatedRoutes(_ToolRoutes):
             templates.sort(key=lambda template: template.precedence)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        segments = scope["segments"]
+        segments = scope["request"].segments
         for template in self._templates.get((scope["method"], len(segments)), ()):
             if params := template.match(segments):
                 return Match.FULL, {"tool": template.tool, "path_params": params}

@@ -76,8 +76,6 @@ class _InSession:
         self._sessions = sessions
         self._session = session
 
-        self._agent, self._sessions, self._session = agent, sessions, session
-
     async def astart(self) -> None:
         if start := getattr(self._agent, "astart", None):
             await start()

@@ -3,11 +3,10 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from starlette.requests import Request
 from starlette.types import ASGIApp
 
 from sandtable_adapters.server.sessions import ServedWorld
-from sandtable_adapters.server.web import Refusal, json_object
+from sandtable_adapters.server.web import Refusal, ServedRequest
 
 if TYPE_CHECKING:
     from sandtable_adapters.server.mcp_server import McpServer
@@ -27,15 +26,15 @@ class McpHandler:
 
         return McpServer(self._world.compiled.domain.name)
 
-    async def handle(self, request: Request) -> ASGIApp:
+    async def handle(self, request: ServedRequest) -> ASGIApp:
         # An agent that connects as it starts up may shake hands and list the tools before any session is open.
         session = self._world.named_session(request)
         if session is None and len(self._world.sessions) > 0:
             session = self._world.session(request)
-        message = await json_object(request)
+        message = request.json_object()
         if session is None and message.get("method") == "tools/call":
             session = self._world.session(request)
-        return partial(self._server.respond, await request.body(), session, self._world.tool_specs(session))
+        return partial(self._server.respond, request.content, session, self._world.tool_specs(session))
 
 
 def as_json_rpc(refusal: Refusal) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Any
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from sandtable_adapters.server.sessions import Session
-from sandtable_adapters.server.web import Refusal, replaying
+from sandtable_adapters.server.web import Refusal
 from sandtable_spec import __version__
 
 # The keys of the ASGI scope that carry a request's session and tools through the SDK.
@@ -49,8 +49,15 @@ class McpServer:
         send: Send,
     ) -> None:
         """Answer a request whose body has been read."""
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            if unread:
+                return unread.pop()
+            return await receive()
+
         await self._ready.wait()
-        await self._manager.handle_request({**scope, _SESSION: session, _TOOLS: tools}, replaying(body, receive), send)
+        await self._manager.handle_request({**scope, _SESSION: session, _TOOLS: tools}, receive_again, send)
 
 
 async def _list_tools(context: Any, _params: object) -> ListToolsResult:

@@ -2,11 +2,9 @@
 
 import math
 
-from starlette.requests import Request
-
 from sandtable_adapters.server.arguments import arguments_in
 from sandtable_adapters.server.sessions import ServedWorld
-from sandtable_adapters.server.web import JsonResponse
+from sandtable_adapters.server.web import JsonResponse, ServedRequest
 from sandtable_engine.trial import ToolResult
 from sandtable_spec.domain import Tool
 
@@ -17,13 +15,13 @@ class RestHandlers:
     def __init__(self, world: ServedWorld) -> None:
         self._world = world
 
-    async def by_name(self, request: Request) -> JsonResponse:
+    async def by_name(self, request: ServedRequest) -> JsonResponse:
         session = self._world.session(request)
         name = request.path_params["name"]
         arguments = await arguments_in(request, self._world.compiled.tools.get(name))
         return _response(await session.call(name, arguments, "rest"))
 
-    async def own_route(self, request: Request, tool: Tool) -> JsonResponse:
+    async def own_route(self, request: ServedRequest, tool: Tool) -> JsonResponse:
         session = self._world.session(request)
         arguments = await arguments_in(request, tool, tool.http)
         if isinstance(arguments, dict):

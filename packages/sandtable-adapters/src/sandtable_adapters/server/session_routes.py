@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from starlette.requests import Request
 from starlette.routing import BaseRoute
 
 from sandtable_adapters.server.session_manager import SessionManager
 from sandtable_adapters.server.transcript import read_transcript
-from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, json_object, origin_of
+from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
 from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
@@ -20,18 +19,18 @@ _UNTIMED = (
 def routes(manager: SessionManager) -> list[BaseRoute]:
     """`POST /sessions` and `POST /sessions/<id>/end`."""
 
-    async def open_session(request: Request) -> JsonResponse:
-        task = await _only_field(request, "task")
+    async def open_session(request: ServedRequest) -> JsonResponse:
+        task = _only_field(request, "task")
         if type(task) is int:
             task = str(task)
         if not isinstance(task, str | None):
             raise Refusal(400, 'The "task" must be a task\'s id.')
         session = manager.open(task)
-        return JsonResponse({"id": session.id, **session.addresses(origin_of(request))})
+        return JsonResponse({"id": session.id, **session.addresses(request.origin)})
 
-    async def end_session(request: Request) -> JsonResponse:
+    async def end_session(request: ServedRequest) -> JsonResponse:
         session = manager.sessions.find(request.path_params["session_id"])
-        sent = await _only_field(request, "transcript")
+        sent = _only_field(request, "transcript")
         lines = []
         if sent is not None:
             lines = read_transcript(sent, session)
@@ -40,9 +39,9 @@ def routes(manager: SessionManager) -> list[BaseRoute]:
     return [Endpoint("POST", "/sessions", open_session), Endpoint("POST", "/sessions/{session_id}/end", end_session)]
 
 
-async def _only_field(request: Request, name: str) -> Any:
+def _only_field(request: ServedRequest, name: str) -> Any:
     """The body's one field, if it has any. A misspelt one would grade the wrong task, or throw a transcript away."""
-    sent = await json_object(request)
+    sent = request.json_object()
     if sent and name not in sent:
         raise Refusal(400, f'The body must be empty or have a "{name}", but it has {shorten(", ".join(sent), 80)}.')
     return sent.get(name)

@@ -6,9 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from starlette.requests import Request
-
-from sandtable_adapters.server.web import Refusal
+from sandtable_adapters.server.web import Refusal, ServedRequest
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
 
 MOST_CALLS = 10_000
@@ -97,13 +95,13 @@ class ServedWorld:
     compiled: CompiledDomain
     sessions: Sessions
 
-    def session(self, request: Request) -> Session:
+    def session(self, request: ServedRequest) -> Session:
         """The session in the request's address or, on a bare route, the only open one."""
-        return self.sessions.find(request.scope["session_id"])
+        return self.sessions.find(request.session_id)
 
-    def named_session(self, request: Request) -> Session | None:
+    def named_session(self, request: ServedRequest) -> Session | None:
         """The session in the request's address, or None on a bare route."""
-        if request.scope["session_id"] is None:
+        if request.session_id is None:
             return None
         return self.session(request)
 

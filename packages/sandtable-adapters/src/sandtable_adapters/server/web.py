@@ -1,18 +1,20 @@
 """What every route shares: Starlette's routes, requests and responses, as this server uses them."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Container, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
 from pydantic_core import to_json
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Match, Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-Handler = Callable[[Request], Awaitable[ASGIApp]]
-"""Gives the response to a request, or raises Refusal."""
+LARGEST_BODY = 2**20
+_SECONDS_TO_DRAIN = 1
 
 
 class JsonResponse(JSONResponse):
@@ -30,6 +32,69 @@ class Refusal(Exception):
         self.status = status
         self.reason = reason.encode(errors="replace").decode()
         self.headers = headers
+
+
+class ServedRequest(Request):
+    """A request whose body is read once, before it is routed. Handlers find that in `content`.
+
+    Making one takes any `/s/<session>` off the scope's path, so that the same routes serve every session.
+    """
+
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        super().__init__(scope, receive)
+        self.segments = segments_of(scope["raw_path"].decode(errors="replace"))
+        self.session_id: str | None = None
+        if len(self.segments) > 1 and self.segments[0] == "s":
+            self.session_id = self.segments[1]
+            del self.segments[:2]
+        # A slash inside a segment stays escaped, or Starlette would split there. `Endpoint` decodes it.
+        escaped = [segment.replace("%", "%25").replace("/", "%2F") for segment in self.segments]
+        scope["path"] = "/" + "/".join(escaped)
+        self.content = b""
+        self._chunks = self.stream()
+
+    @property
+    def origin(self) -> str:
+        """Where the client found us, which is where it can find its session."""
+        return f"{self.scope['scheme']}://{self.headers.get('host', '')}"
+
+    async def read(self) -> None:
+        """Fill `content`. Raises Refusal if the body is too large, or is cut off."""
+        _check_size(int(self.headers.get("content-length", 0)))
+        body = bytearray()
+        try:
+            async for chunk in self._chunks:
+                body += chunk
+                _check_size(len(body))
+        except ClientDisconnect:
+            raise Refusal(400, "The request was cut off.") from None
+        self.content = bytes(body)
+
+    async def drain(self) -> None:
+        """Read and drop what is left of a refused request.
+
+        Most clients finish sending before they read. Hanging up on one would show it a reset, not our reason.
+        """
+        with suppress(TimeoutError, ClientDisconnect):
+            async with asyncio.timeout(_SECONDS_TO_DRAIN):
+                async for _ in self._chunks:
+                    pass
+
+    def json_object(self) -> dict[str, Any]:
+        """The JSON object in the body. A blank body or `null` is an empty one."""
+        if not self.content.strip():
+            return {}
+        try:
+            data = json.loads(self.content)
+        except (ValueError, RecursionError) as error:
+            raise Refusal(400, f"The body is not valid JSON: {error}") from None
+        if not isinstance(data, dict | None):
+            raise Refusal(400, "The body must be a JSON object.")
+        return data or {}
+
+
+Handler = Callable[[ServedRequest], Awaitable[ASGIApp]]
+"""Gives the response to a request, or raises Refusal."""
 
 
 class Endpoint(Route):
@@ -52,13 +117,14 @@ class Endpoint(Route):
         match, found = super().matches(scope)
         if match is Match.NONE:
             return match, found
-        params = {name: unquote(value) for name, value in found["path_params"].items()}  # see `routable_path`
-        if any(params[name] not in allowed for name, allowed in self._only.items()):
-            return Match.NONE, {}
+        params = {name: unquote(value) for name, value in found["path_params"].items()}
+        for name, allowed in self._only.items():
+            if params[name] not in allowed:
+                return Match.NONE, {}
         return match, {"path_params": params}
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self.endpoint(Request(scope, receive))
+        response = await self.endpoint(scope["request"])
         await response(scope, receive, send)
 
 
@@ -67,38 +133,6 @@ def segments_of(path: str) -> list[str]:
     return [unquote(segment) for segment in path.removesuffix("/").split("/")[1:]]
 
 
-def routable_path(segments: list[str]) -> str:
-    """The path to match routes against. A slash inside a segment stays escaped, or Starlette would split there."""
-    escaped = [segment.replace("%", "%25").replace("/", "%2F") for segment in segments]
-    return "/" + "/".join(escaped)
-
-
-def replaying(body: bytes, receive: Receive) -> Receive:
-    """A channel that first gives a body which has been read from `receive` already."""
-    unread = [{"type": "http.request", "body": body}]
-
-    async def receive_again() -> Message:
-        if unread:
-            return unread.pop()
-        return await receive()
-
-    return receive_again
-
-
-def origin_of(request: Request) -> str:
-    """Where the client found us, which is where it can find its session."""
-    return f"{request.scope['scheme']}://{request.headers.get('host', '')}"
-
-
-async def json_object(request: Request) -> dict[str, Any]:
-    """The JSON object in a request's body. A blank body or `null` is an empty one."""
-    body = await request.body()
-    if not body.strip():
-        return {}
-    try:
-        data = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(400, f"The body is not valid JSON: {error}") from None
-    if not isinstance(data, dict | None):
-        raise Refusal(400, "The body must be a JSON object.")
-    return data or {}
+def _check_size(size: int) -> None:
+    if size > LARGEST_BODY:
+        raise Refusal(413, f"The body is over the limit of {LARGEST_BODY >> 20} MiB.")

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from starlette.requests import Request
-
 from sandtable_adapters.server.arguments import arguments_in
 from sandtable_adapters.server.sessions import ServedWorld
-from sandtable_adapters.server.web import JsonResponse, Refusal, json_object
+from sandtable_adapters.server.web import JsonResponse, Refusal, ServedRequest
 from sandtable_engine.trial import ToolResult
 from sandtable_spec.domain import Tool
 
@@ -19,16 +17,16 @@ class WebhookHandlers:
     def __init__(self, world: ServedWorld) -> None:
         self._world = world
 
-    async def named_in_body(self, request: Request) -> JsonResponse:
+    async def named_in_body(self, request: ServedRequest) -> JsonResponse:
         session = self._world.session(request)
-        sent = await json_object(request)
+        sent = request.json_object()
         name = sent.get("name")
         if not name or not isinstance(name, str):
             raise Refusal(400, 'Send {"name": "<tool>", "arguments": {…}}, or the arguments to /webhook/<tool>.')
         arguments = sent.get("arguments", sent.get("args"))
         return _response(await session.call(name, arguments, "webhook"))
 
-    async def named_in_path(self, request: Request) -> JsonResponse:
+    async def named_in_path(self, request: ServedRequest) -> JsonResponse:
         session = self._world.session(request)
         name = request.path_params["name"]
         tool = self._world.compiled.tools.get(name)
