@@ -1,13 +1,18 @@
 """The step protocol, against an agent on loopback."""
 
+import html
 import json
+import re
 import socket
 import threading
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
 
+from sandtable_engine.redaction import public_url
 from sandtable_engine.runs import load_run
 from support.served import write_shop
 
@@ -142,3 +147,65 @@ def test_an_agent_that_is_not_running_stops_the_run_before_it_starts(play):
         silent.bind(("127.0.0.1", 0))
         finished = play(None, url=f"http://127.0.0.1:{silent.getsockname()[1]}")
     assert (finished.code, "Is the agent running" in finished.err, Path("out").exists()) == (2, True, False)
+
+
+def everything_written(finished):
+    files = [path.read_text(errors="replace") for path in Path("out").rglob("*") if path.is_file()]
+    return "\n".join([finished.out, finished.err, *files])
+
+
+@pytest.mark.parametrize(
+    "path", ["/hooks/9f3aZQ81xk/step", "/bot77:9f3aZQ81xk/step", "/step;auth=9f3aZQ81xk", "/token/zzyzx", "/sk-zzyzx"]
+)
+def test_a_token_in_the_path_reaches_the_agent_and_nothing_that_is_written(play, agent, path):
+    url = agent.url.removesuffix("/step") + path
+    finished = play(lambda step: (404, f"Cannot POST {path}".encode()), "--junit", "out/junit.xml", url=url)
+    assert agent.seen.path == path
+    assert "[hidden" in load_run("out").agent
+    assert not re.search("9f3aZQ81xk|zzyzx", everything_written(finished))
+
+
+def test_agents_that_differ_only_in_a_hidden_token_are_not_taken_for_one(play, agent):
+    play(lambda step: {"reply": "Hi"}, url=agent.url + "/9f3aZQ81xk")
+    assert "the agent was" in play(None, "--resume", url=agent.url + "/7b2cYP90wj").err
+
+
+def test_a_run_that_stored_its_whole_path_resumes(play, agent):
+    url = agent.url + "/9f3aZQ81xk"
+    play(lambda step: {"reply": "Hi"}, url=url)
+    stored = Path("out/results.json")
+    stored.write_text(stored.read_text().replace(load_run("out").agent, url))
+    assert play(lambda step: {"reply": "Hi"}, "--resume", "-k", "2", url=url).code == 0
+    assert len(agent.steps) == 2
+
+
+@pytest.mark.parametrize("path", ["/v1/chat/completions", "/api/v1beta/support-agent/", "/deployments/gpt-4o/12"])
+def test_a_plain_route_is_shown(path):
+    assert public_url(f"http://localhost{path}") == f"http://localhost{path}"
+
+
+ECHOES = {
+    "json": json.dumps,
+    "json twice": lambda value: json.dumps(json.dumps(value)),
+    "json of latin-1": lambda value: json.dumps(value.encode().decode("latin-1")),
+    "json in capitals": lambda value: re.sub(r"[^0-9a-z]", lambda found: f"\\u{ord(found[0]):04X}", value),
+    "python bytes": lambda value: repr(value.encode()),
+    "url": quote_plus,
+    "html": lambda value: html.escape(value).encode("ascii", "xmlcharrefreplace").decode(),
+    "base64": lambda value: b64encode(value.encode()).decode(),
+}
+
+
+@pytest.mark.parametrize("echo", ECHOES.values(), ids=ECHOES)
+def test_a_header_is_hidden_however_the_server_echoes_it(play, echo):
+    value = 'zzyzx"é/ <\\😀qwop'
+    play(lambda step: (401, f"Got {echo(value)} today".encode()), "--header", f"X-Key: {value}", "--no-html")
+    assert re.search(r"Got [b'\"\\]*\[hidden\][='\"\\]* today", only_trial().error)
+
+
+@pytest.mark.parametrize("header", ["Cookie: a=1; id=zzyzxqwop", "Authorization: Basic bWU6enp5enhxd29w"])
+@pytest.mark.parametrize("answer", [(401, b"No zzyzxqwop here"), {"reply": "I was sent zzyzxqwop"}])
+def test_a_part_of_a_credential_is_hidden_in_errors_and_replies(play, header, answer):
+    finished = play(lambda step: answer, "--header", header)
+    assert "[hidden]" in everything_written(finished)
+    assert "zzyzx" not in everything_written(finished)

@@ -14,7 +14,6 @@ from sandtable_engine.models import (
     ask_json,
     public_url,
     retry,
-    spoken,
     url_secrets,
 )
 
@@ -151,11 +150,6 @@ def test_no_json_is_an_error_that_says_why(run, answer, named, calls):
     with pytest.raises(PlayError, match=named):
         run(ask_json(model, Request(""), lambda *_: None))
     assert len(model.times) == calls
-
-
-@pytest.mark.parametrize("text", ["<think>a</think> Hi", "a</think>Hi", "Hi <think>cut of", "<THINKING>a</THINKING>Hi"])
-def test_inline_reasoning_is_not_spoken(text):
-    assert spoken(text) == "Hi"
 
 
 @pytest.mark.parametrize(

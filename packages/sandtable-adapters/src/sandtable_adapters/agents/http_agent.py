@@ -3,7 +3,9 @@
 import asyncio
 import json
 import re
+from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -11,7 +13,7 @@ from sandtable_adapters.agents.step_answer import read_answer
 from sandtable_engine.errors import PlayError
 from sandtable_engine.models import public_url, url_secrets
 from sandtable_engine.players import AgentPlayer, Options, Player
-from sandtable_engine.redaction import redact
+from sandtable_engine.redaction import redact, strike_out
 from sandtable_engine.trial import Answered, Step, TrialHandle
 from sandtable_spec import SandtableError
 from sandtable_spec.settings import setting
@@ -26,6 +28,9 @@ _SECONDS_TO_CONNECT = 10
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Shorter than any common server's. A step sent on a connection that the server is just closing could not be sent again.
 _KEEP_ALIVE_SECONDS = 1
+# Other values, such as a tenant's name, may be words that the agent has reason to say.
+_CREDENTIAL_HEADER = re.compile("auth|key|token|secret|passw|cookie", re.IGNORECASE)
+_SHORTEST_CREDENTIAL = 8
 _HEADER = re.compile(r"\s*([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:([^\x00-\x08\x0a-\x1f\x7f]*)\s*")
 
 
@@ -50,6 +55,16 @@ def _parse_headers(typed: Sequence[str]) -> list[tuple[str, str]]:
             raise SandtableError(f"{setting('headers')} number {number} is not of the form 'Name: value', on one line.")
         headers.append((found[1], found[2].strip()))
     return headers
+
+
+def _parts_of(value: str) -> list[str]:
+    """A header's value, and each part that a server may quote alone: a token, a cookie, a login's password."""
+    scheme, _, last_word = value.rpartition(" ")
+    parts = [value, last_word, *re.findall(r'="?([^;,"]+)', value)]
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            parts.append(b64decode(last_word).decode().partition(":")[2])
+    return parts
 
 
 class _Endpoint:
@@ -77,9 +92,11 @@ class _Endpoint:
         self._session: aiohttp.ClientSession | None = None
         self.shown = public_url(url)
         self.secrets = list(url_secrets(url))
-        for _, value in headers:
-            last_word = value.rpartition(" ")[2]  # an error may quote the token of "Bearer <token>" alone
-            self.secrets += [value, last_word]
+        self._credentials: list[str] = []
+        for name, value in headers:
+            self.secrets += _parts_of(value)
+            if _CREDENTIAL_HEADER.search(name):
+                self._credentials += [part for part in _parts_of(value) if len(part) >= _SHORTEST_CREDENTIAL]
 
     async def check(self) -> None:
         """Check that the agent takes a connection. A step would start a conversation, and might cost money."""
@@ -110,7 +127,7 @@ class _Endpoint:
             raise PlayError(f"the answer from {self.shown} {fault}: {self._quote(body)}") from None
         for model, tokens in usage.items():
             trial.record_usage(model, tokens)
-        return step
+        return step._replace(text=strike_out(step.text, self._credentials))
 
     def _quote(self, body: bytes) -> str:
         # Struck out before it is cut, or half of a key could be left.

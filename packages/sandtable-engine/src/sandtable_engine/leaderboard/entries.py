@@ -77,7 +77,7 @@ def plan_entries(
         if entry.is_noop:
             continue
         own = replace(options, effort=entry.effort, base_url=entry.base_url, api_key_env=entry.api_key_env)
-        without_secrets = redact(re.sub(r"(?<=://).*@|\?.*", "", entry.agent))
+        without_secrets = redact(re.sub(r"(?<=://)(?:[^?]*@)?([^/?]*).*", r"\1", entry.agent))
         row = BoardRow(label=entry.label, agent=without_secrets, effort=entry.effort, folder=slug(entry.label))
         try:
             agent = resolve_agent(entry.agent, own)

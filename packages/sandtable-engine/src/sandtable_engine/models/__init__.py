@@ -10,7 +10,6 @@ from sandtable_engine.models.messages import (
     ToolOutputs,
     ToolRequest,
     UserText,
-    spoken,
 )
 from sandtable_engine.models.model import EFFORTS, ErrorKind, Model, ModelOptions, Role, TransientError
 from sandtable_engine.models.retry import OnUsage, ask
@@ -38,6 +37,5 @@ __all__ = [
     "ask_json",
     "most_tokens",
     "public_url",
-    "spoken",
     "url_secrets",
 ]

@@ -1,6 +1,5 @@
 """What is said to a model and what it answers, whichever provider carries it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -10,10 +9,6 @@ from sandtable_spec.results import Tokens
 Stop = Literal["end", "cut_off", "refused", "context_overflow", "malformed"]
 """`end` also stands for a stop to call tools, and for reasons that we do not know. `malformed`: the provider
 disowned the answer, so the reply has no text and no calls."""
-
-# An open tag with no end is reasoning that was cut off.
-_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_REASONING_END = re.compile(r"</think>", re.IGNORECASE)
 
 
 class UserText(NamedTuple):
@@ -94,12 +89,3 @@ class Request:
     """Reasoning included. None leaves it to the provider's adapter."""
     kept: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
     """What an adapter has encoded so far."""
-
-
-def spoken(text: str) -> str:
-    """A model's text without the reasoning that some write inline."""
-    if "<" in text:
-        text = _REASONING.sub("", text)
-        # Some chat templates write the opening tag themselves, so only the closing one arrives.
-        text = _REASONING_END.split(text)[-1]
-    return text.strip()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sandtable_engine.errors import AgentFailure, PlayError
+from sandtable_engine.markup import spoken
 from sandtable_engine.models import (
     AssistantText,
     Model,
@@ -14,7 +15,6 @@ from sandtable_engine.models import (
     ToolOutputs,
     UserText,
     ask,
-    spoken,
 )
 from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Options, Player
 from sandtable_engine.trial import OUT_OF_ROUNDS, Agent, Answered, CallerBrief, Step, TrialHandle

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer
-from sandtable_engine.redaction import redact
+from sandtable_engine.redaction import public_url, redact
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.fingerprints import changed_inputs, digest
 from sandtable_engine.runs.manifests import manifest
@@ -196,12 +196,13 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
         (setting("max_tool_rounds"), stored.setup.max_tool_rounds, planned.setup.max_tool_rounds),
     ]
     for side, role in _ROLES.items():
-        if getattr(stored, side) == getattr(planned, side):
+        if _as_stored_today(getattr(stored, side)) == _as_stored_today(getattr(planned, side)):
             old = stored.setup.players.get(side, {})
             new = planned.setup.players.get(side, {})
             pairs += [(f"the {role}'s {name}", old.get(name), new.get(name)) for name in old | new]
     reasons = []
-    for what, then, now in pairs:
+    for what, *values in pairs:
+        then, now = map(_as_stored_today, values)
         if then == now:
             continue
         if what in _HASHED:
@@ -211,6 +212,13 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
     if stored.setup.system_prompt != planned.setup.system_prompt:
         reasons.append("the agent's system prompt changed")
     return reasons
+
+
+def _as_stored_today(value: object) -> object:
+    """Release 0.1.0 stored a URL's path whole."""
+    if isinstance(value, str) and value.lower().startswith(("http://", "https://")):
+        return public_url(value)
+    return value
 
 
 def differences(stored: Results, planned: Results) -> list[str]:

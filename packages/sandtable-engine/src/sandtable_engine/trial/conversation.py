@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sandtable_engine.errors import AgentFailure, FatalError
+from sandtable_engine.errors import AgentFailure, FatalError, PlayError
 from sandtable_engine.loading import users_traceback
+from sandtable_engine.markup import without_stop
 from sandtable_engine.redaction import redact
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
-from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief
+from sandtable_engine.trial.protocols import NOTHING_SAID, OUT_OF_ROUNDS, Agent, Caller, CallerBrief
 from sandtable_spec import SandtableError
 from sandtable_spec.results import AgentEvent, EndReason, Trial
 from sandtable_spec.text import shorten
@@ -76,12 +77,12 @@ class Conversation:
         episode = self._episode
         compiled_task = episode.compiled_task
         heard = compiled_task.greeting
-        for _ in range(compiled_task.max_turns):
+        for turn in range(compiled_task.max_turns):
             self._speaking = "caller"
-            line = await caller.speak(heard)
-            hangs_up = STOP in line
-            line = line.replace(STOP, "").strip()
-            if hangs_up and not any(map(str.isalnum, line)):
+            line, hangs_up = without_stop(await caller.speak(heard))
+            if hangs_up and not line:
+                if turn == 0:
+                    raise PlayError(NOTHING_SAID)
                 return "user_stop"
             self._speaking = "agent"
             heard = await self._agent_turn(agent, line)

@@ -8,6 +8,7 @@ from sandtable_engine.models import ToolRequest
 from sandtable_spec.results import Tokens
 
 STOP = "###STOP###"
+NOTHING_SAID = "it hung up before it had said anything, so the agent never had a turn."
 OUT_OF_ROUNDS = "(The agent used up its tool calls for this turn without replying.)"
 
 

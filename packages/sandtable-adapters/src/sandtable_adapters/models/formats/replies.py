@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sandtable_adapters.models.formats.base import Json, Turn
-from sandtable_engine.models import Reply, Stop, spoken
+from sandtable_engine.markup import spoken
+from sandtable_engine.models import Reply, Stop
 from sandtable_engine.trial import ToolRequest
 from sandtable_spec.results import Tokens
 
