@@ -9,8 +9,7 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from sandtable_engine.world.rows import Row
-from sandtable_spec.domain import Domain, GetOp, ListOp, RespondOp, Tool
-from sandtable_spec.domain.table_uses import TableUse, table_uses
+from sandtable_spec.domain import Domain, GetOp, ListOp, RespondOp, TableUse, Tool, table_uses
 from sandtable_spec.language import as_text, compile_template, is_number, read_field
 
 _LOOK_UP_VERBS = {
