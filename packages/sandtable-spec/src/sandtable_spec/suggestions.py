@@ -3,11 +3,13 @@
 import difflib
 from collections.abc import Iterable
 
+from sandtable_spec.text import names
+
 _LISTED = 12
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:
-    """The choice that `name` is most likely a slip for, whatever its letter case."""
+    """The choice that `name` is most likely a misspelling of, whatever its letter case."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=1)
     return by_lower_case[close[0]] if close else None
@@ -20,5 +22,4 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str | None:
         return f'Did you mean "{close}"?'
     if not known:
         return None
-    more = f" and {len(known) - _LISTED} more" if len(known) > _LISTED else ""
-    return f"Choose from: {', '.join(known[:_LISTED])}{more}."
+    return f"Choose from: {names(known, _LISTED)}."

@@ -1,12 +1,11 @@
 """JSON for the wire. A lone surrogate, which no provider takes, becomes U+FFFD."""
 
 import json
-import re
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from sandtable_spec.surrogates import replace_surrogates
 
 
 def encode(value: Any) -> bytes:
@@ -28,4 +27,4 @@ def decode(data: bytes | str) -> Any:
 
 
 def _without_surrogates(value: Any) -> bytes:
-    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
+    return replace_surrogates(json.dumps(value, ensure_ascii=False)).encode()

@@ -14,13 +14,12 @@ from sandtable_engine.models.messages import Request, UserText
 from sandtable_engine.models.model import Model
 from sandtable_engine.models.retry import OnUsage, ask
 from sandtable_spec.results import Tokens
+from sandtable_spec.surrogates import replace_escaped_surrogates
 from sandtable_spec.text import shorten
 
 T = TypeVar("T")
 
 _FENCED = re.compile(r"^[ \t]*```[a-z]*[ \t\r]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
-# An escaped backslash or a whole pair, in the group; else half a pair, which the parser would refuse.
-_SURROGATE_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _BYTES_PER_TOKEN = 2  # about half of what English and JSON come to, so that the bound errs upwards
 _NOT_WORTH_REPEATING = {
     "cut_off": "was cut off at the token limit",
@@ -60,7 +59,7 @@ def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
 
 def _json_in(text: str) -> Any:
     """Servers that do not enforce a schema let the model wrap its JSON in a code fence or in prose."""
-    text = _SURROGATE_ESCAPE.sub(lambda found: found[1] or "\ufffd", text)
+    text = replace_escaped_surrogates(text)  # the parser would refuse them
     candidates = [text]
     fenced = _FENCED.findall(text)
     if len(fenced) == 1:  # of two fenced answers, nothing says which one is meant

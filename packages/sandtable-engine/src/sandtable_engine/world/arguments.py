@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from sandtable_engine.errors import DomainBug
-from sandtable_engine.world.rows import clean, plain
+from sandtable_engine.world.rows import plain
 from sandtable_spec.domain import Param
 from sandtable_spec.language import (
     MISSING,
@@ -20,6 +20,7 @@ from sandtable_spec.language import (
     resolve_values,
     unmet_constraint,
 )
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*")

@@ -1,8 +1,11 @@
-"""Plain JSON data: letting it in, and copying it on the way out."""
+"""Plain JSON data: checking what comes in from outside, and copying what goes out."""
 
 import marshal
+import math
 from collections.abc import Iterator
 from typing import Any, TypeVar
+
+from sandtable_spec.surrogates import clean as clean
 
 Row = dict[str, Any]
 Data = TypeVar("Data")
@@ -11,18 +14,14 @@ DEEPEST = 64
 
 
 def copy_of(data: Data) -> Data:
+    """A deep copy of JSON data."""
     # Ten times as quick as deepcopy. Version 2 also unties values that a YAML alias shares.
     copied: Data = marshal.loads(marshal.dumps(data, 2))  # type: ignore[arg-type]
     return copied
 
 
-def clean(text: str) -> str:
-    """Replace lone surrogates, which no UTF-8 file can hold."""
-    return text.encode(errors="replace").decode()
-
-
 def plain(value: Any, depth: int = 0) -> Any:
-    """A copy of an outsider's data that is safe to store, with 40.0 as 40. Raises ValueError if it is not JSON."""
+    """A copy of outside data that is safe to store, with 40.0 as 40. Raises ValueError if it is not JSON."""
     kind = type(value)
     if value is None or kind is int or kind is bool or (kind is str and value.isascii()):
         return value
@@ -31,16 +30,18 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
-        if value - value != 0:
+        if not math.isfinite(value):
             raise ValueError(f"{value} is not a number that JSON can hold")
         return int(value) if value.is_integer() else float(value)
     if depth >= DEEPEST:
         raise ValueError(f"it is nested more than {DEEPEST} levels deep")
     if isinstance(value, dict):
-        return {
-            name if type(name) is str and name.isascii() else clean(str(name)): plain(item, depth + 1)
-            for name, item in value.items()
-        }
+        fields = {}
+        for name, item in value.items():
+            if type(name) is not str or not name.isascii():
+                name = clean(str(name))
+            fields[name] = plain(item, depth + 1)
+        return fields
     if isinstance(value, (list, tuple)):
         return [plain(item, depth + 1) for item in value]
     raise ValueError(f"a {type(value).__name__} is not JSON data")

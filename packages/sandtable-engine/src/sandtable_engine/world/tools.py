@@ -8,7 +8,7 @@ from typing import Any, assert_never
 
 from sandtable_engine.errors import DomainBug, ToolError
 from sandtable_engine.loading import import_file, users_traceback
-from sandtable_engine.world.rows import clean, copy_of, plain
+from sandtable_engine.world.rows import copy_of, plain
 from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import NoSuchRow, Store
 from sandtable_engine.world.world import World
@@ -27,6 +27,7 @@ from sandtable_spec.domain import (
     UpdateOp,
 )
 from sandtable_spec.language import MISSING, EvaluationError, as_number, as_text, compile_clause, compile_template
+from sandtable_spec.surrogates import clean
 
 Action = Callable[[Store, Mapping[str, Any]], Any]
 

@@ -5,15 +5,31 @@ from sandtable_spec.files.json_reader import read_json, read_json_records
 from sandtable_spec.files.loading import load_file, read_document
 from sandtable_spec.files.text import atomic_write, read_text, write_text
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
-from sandtable_spec.files.yaml_writer import dump_yaml
+from sandtable_spec.files.yaml_writer import (
+    NOTE_MARK,
+    Noted,
+    comment,
+    dump_yaml,
+    flow,
+    list_lines,
+    map_lines,
+    note_lines,
+)
 from sandtable_spec.suggestions import did_you_mean
 
 __all__ = [
+    "NOTE_MARK",
     "Document",
+    "Noted",
     "atomic_write",
+    "comment",
     "did_you_mean",
     "dump_yaml",
+    "flow",
+    "list_lines",
     "load_file",
+    "map_lines",
+    "note_lines",
     "parse_yaml",
     "read_document",
     "read_json",

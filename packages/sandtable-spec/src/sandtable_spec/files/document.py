@@ -12,6 +12,8 @@ DataPath: TypeAlias = tuple[str | int, ...]
 
 @dataclass
 class Document:
+    """A file's data, with the line that each value was written on."""
+
     file: str
     data: Any
     lines: dict[int, Any] = field(default_factory=dict, repr=False)
@@ -22,7 +24,8 @@ class Document:
 
     def line(self, *path: str | int) -> int | None:
         """The line, from 1, of the value at a path, or of the nearest thing around it that is there."""
-        line, value = self.first_line, self.data
+        line = self.first_line
+        value = self.data
         for step in path:
             if has_step(value, step):
                 if id(value) in self.lines:
@@ -39,6 +42,7 @@ class Document:
 
 
 def has_step(value: Any, step: str | int) -> bool:
+    """Whether the value is a map with that key, or a list with that position."""
     if isinstance(value, list):
         return isinstance(step, int) and 0 <= step < len(value)
     return isinstance(value, dict) and step in value

@@ -10,6 +10,7 @@ from sandtable_spec.files.document import Document
 from sandtable_spec.files.text import AnyPath, read_text, refusal
 from sandtable_spec.files.yaml_reader import too_deep
 from sandtable_spec.limits import MAX_DEPTH
+from sandtable_spec.surrogates import find_escaped_surrogate
 
 
 def _number(text: str) -> int | float:
@@ -28,18 +29,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_number, object_pairs_hook=_object)
-# An escaped backslash and a whole pair are matched only to be passed over.
-_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>u[dD][89a-fA-F]\w\w))")
 _ONE_VALUE = re.compile(r"\s*(\[|\{ *\n)")
 
 
 def read_json(path: AnyPath) -> Any:
-    return _parse(_whole_characters(path), path, None)
+    """A JSON file's data."""
+    return _parse(_read_without_surrogates(path), path, None)
 
 
 def read_json_lines(path: AnyPath) -> Document:
     """A list with the value of each line that is not blank."""
-    return _parse_lines(_whole_characters(path), path)
+    return _parse_lines(_read_without_surrogates(path), path)
 
 
 def read_json_records(path: AnyPath) -> Document:
@@ -51,13 +51,15 @@ def read_json_records(path: AnyPath) -> Document:
     if not _ONE_VALUE.match(text):
         return _parse_lines(text, path)
     data = _parse(text, path, None)
-    return Document(str(path), data if isinstance(data, list) else [data])
+    if not isinstance(data, list):
+        data = [data]
+    return Document(str(path), data)
 
 
-def _whole_characters(path: AnyPath) -> str:
+def _read_without_surrogates(path: AnyPath) -> str:
     """The file's text. Python's parser accepts half a surrogate pair, which no results file could then hold."""
     text = read_text(path)
-    if half := next((found for found in _SURROGATE.finditer(text) if found["half"]), None):
+    if half := find_escaped_surrogate(text):
         line = text.count("\n", 0, half.start()) + 1
         raise refusal(path, line, f"{half[0]} is half of a character, such as a cut-off emoji.", "Remove it.")
     return text
@@ -85,7 +87,10 @@ def _parse(text: str, path: AnyPath, line: int | None) -> Any:
 
 
 def is_too_deep(data: Any) -> bool:
-    level = [data] if isinstance(data, dict | list) else []
+    """Whether lists and maps are nested past the limit. It goes level by level, so it cannot overflow the stack."""
+    if not isinstance(data, dict | list):
+        return False
+    level = [data]
     for _ in range(MAX_DEPTH):
         level = [
             item

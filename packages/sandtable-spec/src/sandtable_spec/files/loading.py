@@ -17,7 +17,10 @@ M = TypeVar("M", bound="BaseModel")
 
 
 def read_document(path: AnyPath, repeats: list[Problem] | None = None) -> Document:
-    """JSON or JSON Lines if the file's name says so, else YAML. See `parse_yaml` for `repeats`."""
+    """A file's data, read as JSON or JSON Lines if its name says so, and else as YAML.
+
+    See `parse_yaml` for `repeats`.
+    """
     if format_of(path) == ".json":
         return _JsonDocument(str(path), read_json(path))
     if format_of(path) == ".jsonl":
@@ -26,20 +29,26 @@ def read_document(path: AnyPath, repeats: list[Problem] | None = None) -> Docume
 
 
 class _JsonDocument(Document):
-    """The JSON parser keeps no lines. JSON is also YAML, so the file is read again as that when one is wanted."""
+    """A JSON file's data.
 
-    _twin: Document | None = None
+    The JSON parser keeps no lines. JSON is also YAML, so the file is read again as that when one is wanted.
+    """
+
+    _as_yaml: Document | None = None
 
     def line(self, *path: str | int) -> int | None:
-        if self._twin is None:
-            self._twin = Document(self.file, None)
+        if self._as_yaml is None:
+            self._as_yaml = Document(self.file, None)
             with suppress(InputError):
-                self._twin = read_yaml(self.file)
-        return self._twin.line(*path)
+                self._as_yaml = read_yaml(self.file)
+        return self._as_yaml.line(*path)
 
 
 def load_file(path: AnyPath, model: type[M]) -> M:
-    """Raises InputError with every problem in the file. A validator's ValueError may give a fix on a second line."""
+    """A YAML or JSON file, checked against a model.
+
+    Raises InputError with every problem in the file. A validator's ValueError may give a fix on a second line.
+    """
     from pydantic import ValidationError
 
     from sandtable_spec.files.shape_errors import explain

@@ -1,4 +1,4 @@
-"""Pydantic's errors, retold with the file, the line, the offending value and a fix."""
+"""Pydantic's errors, reworded with the file, the line, the offending value and a fix."""
 
 import json
 import re
@@ -28,79 +28,144 @@ _EXPECTED = {
 
 
 def explain(details: list[ErrorDetails], model: type[BaseModel], document: Document) -> list[Problem]:
+    """The problems in a document that pydantic's errors stand for."""
     # A misspelt key is one mistake, though it shows up as an unknown key and as a missing one.
     meant = misspelt_keys(details, model)
-    return [
-        document.problem(detail["loc"], *_retell(detail, model, document.data))
-        for detail in details
-        if not (detail["type"] == "missing" and detail["loc"] in meant)
-    ]
+    problems = []
+    for detail in details:
+        if detail["type"] == "missing" and detail["loc"] in meant:
+            continue
+        message, fix = _reword(detail, model, document.data)
+        problems.append(document.problem(detail["loc"], message, fix))
+    return problems
 
 
 def misspelt_keys(details: list[ErrorDetails], model: type[BaseModel]) -> set[DataPath]:
     """The paths that unknown keys were probably meant to be."""
-    unknown = [detail["loc"] for detail in details if detail["type"] == "extra_forbidden"]
-    return {(*path[:-1], key) for path in unknown if (key := nearest(str(path[-1]), _keys_at(model, path[:-1])))}
+    meant = set()
+    for detail in details:
+        if detail["type"] != "extra_forbidden":
+            continue
+        parent = detail["loc"][:-1]
+        if key := nearest(str(detail["loc"][-1]), _keys_at(model, parent)):
+            meant.add((*parent, key))
+    return meant
 
 
 def describe(data: Any, path: DataPath) -> str:
     """A path in words, led by the named thing that it is in: `task "late-parcel": expect.called[0]`."""
-    owner, steps, last = "", "", ""
+    owner = ""
+    steps = ""
+    section = ""  # the key of the list that the next step goes into
     for step in path:
         if not has_step(data, step):
             continue
         data = data[step]
-        name = data.get("id", data.get("name")) if isinstance(data, dict) and isinstance(step, int) else None
-        if not owner and isinstance(name, str | int) and last:
-            owner, steps = f'{"criterion" if last == "judged" else last.removesuffix("s")} "{name}"', ""
+        if isinstance(step, str):
+            steps += f".{step}"
+            section = step
+            continue
+        name = _name_of(data)
+        if name is not None and section and not owner:
+            noun = "criterion" if section == "judged" else section.removesuffix("s")
+            owner = f'{noun} "{name}"'
+            steps = ""
         else:
-            steps += f"[{step}]" if isinstance(step, int) else f".{step}"
-        last = step if isinstance(step, str) else ""
-    return ": ".join(filter(None, (owner, steps.removeprefix(".")))) or "the file"
+            steps += f"[{step}]"
+        section = ""
+    steps = steps.removeprefix(".")
+    if owner and steps:
+        return f"{owner}: {steps}"
+    return owner or steps or "the file"
+
+
+def _name_of(item: Any) -> str | int | None:
+    if isinstance(item, dict):
+        name = item.get("id", item.get("name"))
+        if isinstance(name, str | int):
+            return name
+    return None
 
 
 def show(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return "a map" if isinstance(value, dict) else "a list"
-    return "empty" if value is None else shorten(json.dumps(value, ensure_ascii=False, default=str), 60)
+    """A value, briefly, for use in a message."""
+    if isinstance(value, dict):
+        return "a map"
+    if isinstance(value, list):
+        return "a list"
+    if value is None:
+        return "empty"
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), 60)
 
 
-def _retell(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[str, str | None]:
-    kind, path, value, context = detail["type"], detail["loc"], detail["input"], detail.get("ctx", {})
+def _reword(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[str, str | None]:
+    """The message and the fix for one of pydantic's errors."""
+    kind = detail["type"]
     if kind in ("extra_forbidden", "missing"):
-        key, keys, owner = str(path[-1]), _keys_at(model, path[:-1]), describe(data, path[:-1])
-        if kind == "extra_forbidden" and value is None and not nearest(key, keys):
-            return f'{owner} has the unknown key "{key}".', "If it is part of a text with a comma, quote that text."
-        if kind == "extra_forbidden":
-            return f'{owner} has the unknown key "{key}".', did_you_mean(key, keys) or "Remove it."
-        about = keys[key].description if key in keys else None
-        return f'{owner} needs "{key}".', f'Add "{key}". {about or ""}'.strip()
-    subject = describe(data, path)
+        return _reword_key_error(detail, model, data)
+    subject = describe(data, detail["loc"])
+    value = detail["input"]
+    context = detail.get("ctx", {})
     if kind == "needs_one_key":
-        choices = context["keys"].split(", ")
-        slips = [key for key in value if nearest(key, choices)] if isinstance(value, dict) else []
-        fix = f'"{slips[0]}" is not one. {did_you_mean(slips[0], choices)}' if slips else "Add the one that you mean."
+        fix = _fix_for_no_kind(value, context["keys"].split(", "))
         return f"{subject} needs one of the keys {context['keys']}.", fix
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"]) or [context["expected"]]
         return f"{subject} cannot be {show(value)}.", did_you_mean(str(value), choices)
     if kind in ("value_error", "assertion_error"):
-        message, _, fix = str(context["error"]).partition("\n")
-        if message.startswith("must be") and not fix:
-            return f"{subject} {message.rstrip('.')}, but it is {show(value)}.", "Change the value."
-        joint = " " if re.match(r"(has|is|must|needs|expects|cannot)\b", message) else ": "
-        return f"{subject}{joint}{message.rstrip('.')}.", fix or None
-    return _retell_constraint(detail, subject)
+        return _reword_validator_error(str(context["error"]), subject, value)
+    return _reword_constraint_error(detail, subject)
 
 
-def _retell_constraint(detail: ErrorDetails, subject: str) -> tuple[str, str | None]:
-    kind, shown, context = detail["type"], show(detail["input"]), detail.get("ctx", {})
+def _reword_key_error(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[str, str]:
+    """For a key that is missing or unknown."""
+    key = str(detail["loc"][-1])
+    parent = detail["loc"][:-1]
+    known = _keys_at(model, parent)
+    owner = describe(data, parent)
+    if detail["type"] == "missing":
+        fix = f'Add "{key}".'
+        if key in known and known[key].description:
+            fix += f" {known[key].description}"
+        return f'{owner} needs "{key}".', fix
+    message = f'{owner} has the unknown key "{key}".'
+    if detail["input"] is None and not nearest(key, known):
+        return message, "If it is part of a text with a comma, quote that text."
+    return message, did_you_mean(key, known) or "Remove it."
+
+
+def _fix_for_no_kind(value: Any, kinds: list[str]) -> str:
+    """For a map, such as an op, that has none of the keys which would say what kind it is."""
+    if isinstance(value, dict):
+        for key in value:
+            if nearest(key, kinds):
+                return f'"{key}" is not one. {did_you_mean(key, kinds)}'
+    return "Add the one that you mean."
+
+
+def _reword_validator_error(text: str, subject: str, value: Any) -> tuple[str, str | None]:
+    """For the ValueError of one of our validators, which may give a fix on its second line."""
+    message, _, fix = text.partition("\n")
+    message = message.rstrip(".")
+    if message.startswith("must be") and not fix:
+        return f"{subject} {message}, but it is {show(value)}.", "Change the value."
+    if re.match(r"(has|is|must|needs|expects|cannot)\b", message):
+        return f"{subject} {message}.", fix or None
+    return f"{subject}: {message}.", fix or None
+
+
+def _reword_constraint_error(detail: ErrorDetails, subject: str) -> tuple[str, str | None]:
+    kind = detail["type"]
+    shown = show(detail["input"])
+    context = detail.get("ctx", {})
     family, _, flaw = kind.partition("_")
     if family in _EXPECTED and flaw in ("type", "parsing", "from_float", "attributes_type"):
         expected, fix = _EXPECTED[family]
         return f"{subject} must be {expected}, but it is {shown}.", fix
-    if kind.endswith("too_short") and context["min_length"] == 1:
-        return f"{subject} is empty.", "Give at least one item." if kind == "too_short" else "Give it some text."
+    if kind == "too_short" and context["min_length"] == 1:
+        return f"{subject} is empty.", "Give at least one item."
+    if kind == "string_too_short" and context["min_length"] == 1:
+        return f"{subject} is empty.", "Give it some text."
     if kind == "string_pattern_mismatch":
         return f"{subject} cannot be {shown}.", f"It must match {context['pattern']}"
     return f"{subject} cannot be {shown}.", detail["msg"].replace("Input should", "It must", 1) + "."
@@ -136,6 +201,8 @@ def _alternatives(annotation: Any) -> Iterator[Any]:
         yield from _alternatives(annotation.model_fields["root"].annotation)
     elif origin is None or (isinstance(origin, type) and issubclass(origin, list | tuple | Mapping)):
         yield annotation
+    elif origin is Annotated:
+        yield from _alternatives(get_args(annotation)[0])
     else:
-        for argument in get_args(annotation)[: 1 if origin is Annotated else None]:
+        for argument in get_args(annotation):
             yield from _alternatives(argument)

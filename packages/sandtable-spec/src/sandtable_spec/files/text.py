@@ -1,4 +1,4 @@
-"""Bytes in and out."""
+"""Reading a text file within a size limit, and writing a file atomically."""
 
 import gzip
 import os
@@ -10,11 +10,13 @@ from typing import BinaryIO, TypeAlias
 
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.limits import MAX_FILE_BYTES
+from sandtable_spec.surrogates import encode_escaping_surrogates
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 
 def refusal(file: AnyPath, line: int | None, message: str, fix: str | None = None) -> InputError:
+    """The error for a file that has one problem."""
     return InputError([Problem(str(file), line, message, fix)])
 
 
@@ -60,7 +62,7 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once it is whole and on disk. Missing folders are made."""
     given = Path(path)
     target = Path(os.path.realpath(given))  # through a link, not over it
-    draft = target.parent / f".{target.name[:100]}.{os.urandom(4).hex()}.tmp"
+    temporary = target.parent / f".{target.name[:100]}.{os.urandom(4).hex()}.tmp"
     try:
         if given.exists() and not given.is_file():
             # A device or a pipe, such as /dev/stdout, must not be replaced. A folder fails here with its reason.
@@ -68,21 +70,21 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
                 yield file
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             if target.exists():
-                draft.chmod(target.stat().st_mode)
+                temporary.chmod(target.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
         raise SandtableError(f"Cannot write {path}: {_reason(error)}.") from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_text(path: AnyPath, text: str) -> None:
     """Write UTF-8 atomically. A lone surrogate, which a model can produce, is written as its `\\udXXX` escape."""
     with atomic_write(path) as file:
-        file.write(text.encode("utf-8", "backslashreplace"))
+        file.write(encode_escaping_surrogates(text))
