@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandtable_adapters.importers.openapi import draft_from_openapi
-from sandtable_adapters.importers.yaml_text import Noted, map_lines
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec import SandtableError, load_domain
 from sandtable_spec.domain import parse_domain
-from sandtable_spec.files import parse_yaml, read_document
+from sandtable_spec.files import Noted, map_lines, parse_yaml, read_document
 from support.api_calls import arguments_for, call_every_tool
 from support.needs import ROOT, shared_data
 

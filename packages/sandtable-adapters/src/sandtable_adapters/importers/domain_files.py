@@ -8,10 +8,9 @@ from typing import Any
 import yaml
 
 from sandtable_adapters.importers.source_text import SourceText, value_of
-from sandtable_adapters.importers.yaml_text import flow
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.domain import Domain, parse_domain
-from sandtable_spec.files import atomic_write, parse_yaml
+from sandtable_spec.files import atomic_write, flow, parse_yaml
 
 LISTS = ("tools", "invariants", "judged", "personas", "tasks")
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 from pydantic_core import from_json
 
-from sandtable_adapters.importers.yaml_text import flow
 from sandtable_engine.models import Request, UserText
 from sandtable_spec import InputError
 from sandtable_spec.domain import RULE_KINDS, Domain
+from sandtable_spec.files import flow
 from sandtable_spec.language import normalise
 
 MAX_REPLY_TOKENS = 16_000

@@ -11,9 +11,8 @@ import yaml
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.new_domain import is_placeholder
 from sandtable_adapters.importers.source_text import SourceText, value_of
-from sandtable_adapters.importers.yaml_text import NOTE_MARK
 from sandtable_spec import SandtableError
-from sandtable_spec.files import did_you_mean
+from sandtable_spec.files import NOTE_MARK, did_you_mean
 from sandtable_spec.language import as_text
 
 _KINDS = {"tools": "tool", "invariants": "invariant", "judged": "criterion", "tasks": "task"}

@@ -16,9 +16,9 @@ from sandtable_adapters.importers.prompting import (
     request_for,
 )
 from sandtable_adapters.importers.scrubbing import Scrubber
-from sandtable_adapters.importers.yaml_text import Noted, flow
 from sandtable_engine.models import Request
 from sandtable_spec import InputError
+from sandtable_spec.files import Noted, flow
 
 # A proposal gives only its kind. In particular, it cannot mark itself as accepted.
 _OURS_TO_SET = ("id", "description", "soft", "review", "source")

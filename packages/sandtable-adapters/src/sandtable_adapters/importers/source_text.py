@@ -8,8 +8,7 @@ from typing import Any
 
 import yaml
 
-from sandtable_adapters.importers.yaml_text import flow, list_lines, note_lines
-from sandtable_spec.files import read_text
+from sandtable_spec.files import flow, list_lines, note_lines, read_text
 
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")  # as YAML counts lines
 _BETWEEN_SECTIONS = re.compile(r"\s*|#.*|\.\.\.\s*")

@@ -19,11 +19,11 @@ from sandtable_adapters.importers.prompting import (
     request_for,
 )
 from sandtable_adapters.importers.scrubbing import Scrubber, copied_details
-from sandtable_adapters.importers.yaml_text import Noted
 from sandtable_engine.audit import lint
 from sandtable_engine.models import Request
 from sandtable_spec import InputError
 from sandtable_spec.domain import Domain
+from sandtable_spec.files import Noted
 from sandtable_spec.language import mentions_clock, parse_clock
 from sandtable_spec.settings import setting
 

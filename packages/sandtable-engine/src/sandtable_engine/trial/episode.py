@@ -18,7 +18,6 @@ from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
 from sandtable_engine.world.arguments import check_arguments, received
 from sandtable_engine.world.faults import apply_events, as_seen_through, fault_for, injected, stops_the_call
-from sandtable_engine.world.rows import clean
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store
 from sandtable_engine.world.world import World
@@ -35,6 +34,7 @@ from sandtable_spec.results import (
     Usage,
     UserEvent,
 )
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 CALL_ENDED = "The call has ended."

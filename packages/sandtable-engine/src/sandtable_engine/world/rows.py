@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from sandtable_spec.surrogates import clean as clean
+from sandtable_spec.surrogates import clean
 
 Row = dict[str, Any]
 Data = TypeVar("Data")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from sandtable_report import wording
 from sandtable_spec.files import atomic_write
+from sandtable_spec.surrogates import encode_escaping_surrogates
 from sandtable_spec.text import dollars, percent, plural, printable, shorten
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def data_block(name: str, lines: Iterable[bytes]) -> bytes:
 
 def json_line(value: object) -> bytes:
     """A value as one line of compact JSON, for a `data_block`."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+    return encode_escaping_surrogates(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
 def _asset(path: str) -> str:

@@ -28,8 +28,11 @@ class _Condition(NamedTuple):
 
     @property
     def written(self) -> Json:
+        """The condition as a domain would write it."""
         is_plain = self.operator == "$eq" and not isinstance(self.operand, dict)
-        return self.operand if is_plain or self.field is None else {self.operator: self.operand}
+        if is_plain or self.field is None:
+            return self.operand
+        return {self.operator: self.operand}
 
 
 _Binder: TypeAlias = Callable[[Args, datetime | None], _Condition | None]
@@ -44,18 +47,22 @@ class Matcher:
         self._tests = [(condition.field, condition.test) for condition in conditions]
 
     def matches(self, row: Row) -> bool:
+        """Whether the row meets every condition."""
         for field, test in self._tests:  # noqa: SIM110 - runs once a row, where a generator doubles the cost
             if not test(row if field is None else read_field(row, field)):
                 return False
         return True
 
     def failures(self, row: Row) -> list[tuple[str, Json, Json]]:
-        """(field, condition, actual value) for each condition that fails. A connective stands as its own field,
-        and its actual value is a map of the fields that it reads."""
+        """(field, condition, actual value) for each condition that fails.
+
+        A connective stands as its own field, and its actual value is a map of the fields that it reads.
+        """
         failed = []
         for condition in self._conditions:
             if condition.field is not None:
-                if not condition.test(actual := read_field(row, condition.field)):
+                actual = read_field(row, condition.field)
+                if not condition.test(actual):
                     failed.append((condition.field, condition.written, actual))
             elif not condition.test(row):
                 read = {field: read_field(row, field) for field in fields_of({condition.operator: condition.operand})}
@@ -77,23 +84,32 @@ class Matcher:
         """The clause as it now stands, to show to a person."""
         grouped: dict[str, list[_Condition]] = {}
         for condition in self._conditions:
-            grouped.setdefault(condition.operator if condition.field is None else condition.field, []).append(condition)
-        return {
-            name: group[0].written if len(group) == 1 else {each.operator: each.operand for each in group}
-            for name, group in grouped.items()
-        }
+            name = condition.operator if condition.field is None else condition.field
+            grouped.setdefault(name, []).append(condition)
+        clause = {}
+        for name, group in grouped.items():
+            if len(group) == 1:
+                clause[name] = group[0].written
+            else:
+                clause[name] = {condition.operator: condition.operand for condition in group}
+        return clause
 
 
 class Clause:
+    """A compiled map of conditions, which still needs a call's arguments and the clock."""
+
     def __init__(self, binders: Sequence[_Binder]) -> None:
         self._binders = binders
 
     def bind(self, args: Args | None = None, clock: datetime | None = None) -> Matcher:
+        """Fill in the arguments and the clock. A condition on an argument that was left out is dropped."""
         return Matcher([condition for bind in self._binders if (condition := bind(args or {}, clock))])
 
     def _bind_unless_dropped(self, args: Args, clock: datetime | None) -> Matcher | None:
         matcher = self.bind(args, clock)
-        return None if self._binders and not matcher._conditions else matcher
+        if self._binders and not matcher._conditions:
+            return None
+        return matcher
 
 
 def compile_clause(clause: Mapping[str, Json] | None, params: Params | None = None) -> Clause:
@@ -107,7 +123,8 @@ def compile_clause(clause: Mapping[str, Json] | None, params: Params | None = No
         elif field.startswith("$"):
             raise NotationError(f'"{field}" is not an operator that joins clauses.', did_you_mean(field, CONNECTIVES))
         else:
-            binders.extend(_compile_operator(field, *each, params) for each in _operators_in(condition).items())
+            for operator, operand in _operators_in(condition).items():
+                binders.append(_compile_operator(field, operator, operand, params))
     return Clause(binders)
 
 
@@ -115,8 +132,11 @@ def fields_of(clause: Mapping[str, Json]) -> list[str]:
     """Every field that a well-formed clause reads."""
     fields = []
     for field, condition in clause.items():
-        if field in CONNECTIVES:
-            fields += [name for part in ([condition] if field == "$not" else condition) for name in fields_of(part)]
+        if field == "$not":
+            fields += fields_of(condition)
+        elif field in CONNECTIVES:
+            for part in condition:
+                fields += fields_of(part)
         else:
             fields.append(field)
     return fields
@@ -126,7 +146,7 @@ def _operators_in(condition: Json) -> Mapping[str, Json]:
     if not isinstance(condition, dict):
         return {"$eq": condition}
     if not any(key.startswith("$") for key in condition):
-        _refuse_buried_operator(condition)
+        _refuse_nested_operator(condition)
         return {"$eq": condition}
     for key in condition:
         if key in CONNECTIVES:
@@ -136,7 +156,7 @@ def _operators_in(condition: Json) -> Mapping[str, Json]:
     return condition
 
 
-def _refuse_buried_operator(value: dict[str, Json]) -> None:
+def _refuse_nested_operator(value: dict[str, Json]) -> None:
     for key, item in value.items():
         if key in OPERATORS:
             raise NotationError(
@@ -144,7 +164,7 @@ def _refuse_buried_operator(value: dict[str, Json]) -> None:
                 f"Use a dotted field, as in address.city: {{ {key}: ... }}.",
             )
         if isinstance(item, dict):
-            _refuse_buried_operator(item)
+            _refuse_nested_operator(item)
 
 
 def _compile_operator(field: str, operator: str, operand: Json, params: Params | None) -> _Binder:

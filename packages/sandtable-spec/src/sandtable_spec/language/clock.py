@@ -33,17 +33,21 @@ def parse_clock(text: str) -> datetime:
 
 
 def format_clock(clock: datetime) -> str:
+    """A clock as a domain writes it: `2027-03-08T09:00`."""
     return clock.isoformat(timespec="minutes")
 
 
 @lru_cache(maxsize=1024)
 def compile_moment(name: str) -> Callable[[datetime], str] | None:
-    """What prints `today+2d` (given without its `$`) at a clock, or None if the name is not the clock's."""
+    """A function from a clock to the text of `today+2d` (given without its `$`). None for any other name."""
     moment = _MOMENT.fullmatch(name)
     if moment is None:
         return None
-    shift = _parse_offset(moment[1], moment[2]) if moment[2] else timedelta()
-    if moment[1] == "today":
+    base, offset = moment.groups()
+    shift = timedelta()
+    if offset:
+        shift = _parse_offset(base, offset)
+    if base == "today":
         return lambda clock: (clock + shift).date().isoformat()
     return lambda clock: format_clock(clock + shift)
 
@@ -66,8 +70,9 @@ def resolve_values(data: Json, clock: datetime | None) -> Json:
     if clock is None:
         return data
     if isinstance(data, str):
-        moment = compile_moment(data[1:]) if data.startswith(("$today", "$now")) else None
-        return moment(clock) if moment else data
+        if data.startswith(("$today", "$now")) and (moment := compile_moment(data[1:])):
+            return moment(clock)
+        return data
     if isinstance(data, dict):
         return {key: resolve_values(item, clock) for key, item in data.items()}
     if isinstance(data, list):
@@ -81,8 +86,9 @@ def resolve_text(text: str, clock: datetime | None) -> str:
         return text
 
     def fill(placeholder: re.Match[str]) -> str:
-        moment = compile_moment(placeholder[1])
-        return moment(clock) if moment else placeholder[0]
+        if moment := compile_moment(placeholder[1]):
+            return moment(clock)
+        return placeholder[0]
 
     return PLACEHOLDER.sub(fill, text)
 

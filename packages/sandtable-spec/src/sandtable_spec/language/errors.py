@@ -12,7 +12,9 @@ class NotationError(SandtableError):
         self.fix = fix
 
     def __str__(self) -> str:
-        return f"{self.message} {self.fix}" if self.fix else self.message
+        if self.fix:
+            return f"{self.message} {self.fix}"
+        return self.message
 
 
 class EvaluationError(SandtableError):

@@ -26,10 +26,13 @@ class _UseOurEquality(NodeTransformer):
         if len(node.ops) > 1 or name not in ("eq", "ne", "in", "notin"):
             return node
         test = nodes.Test(node.expr, name.removeprefix("not"), [node.ops[0].expr], [], None, None, lineno=1)
-        return nodes.Not(test, lineno=1) if name == "notin" else test
+        if name == "notin":
+            return nodes.Not(test, lineno=1)
+        return test
 
 
 def compile_in_sandbox(text: str) -> Expression:
+    """Compile an expression to run in the sandbox, and note the names, tables and fields that it reads."""
     if len(text) > MAX_EXPRESSION_CHARACTERS:
         raise NotationError(f"the expression is over {MAX_EXPRESSION_CHARACTERS:,} characters.", "Split the rule.")
     try:
@@ -52,11 +55,12 @@ def compile_in_sandbox(text: str) -> Expression:
 
     used = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
     reads = [(owner, name, _table_of(owner, "row")) for owner, name in _reads(tree)]
+    tables = [_table_of(call, "row", "rows") for call in tree.find_all(nodes.Call)]
     return Expression(
         evaluate,
         names=frozenset(used - SANDBOX.globals.keys()),
         arguments=frozenset(name for owner, name, _ in reads if _is_name(owner, "args")),
-        tables=frozenset(filter(None, (_table_of(call, "row", "rows") for call in tree.find_all(nodes.Call)))),
+        tables=frozenset(table for table in tables if table),
         fields=frozenset((table, name) for _, name, table in reads if table),
     )
 
@@ -83,8 +87,10 @@ def _check_vocabulary(tree: nodes.Template) -> None:
             if name not in known:
                 raise NotationError(f'expressions have no {kind} named "{name}".', did_you_mean(name, known))
     for call in tree.find_all(nodes.Call):
-        wanted = _FUNCTIONS.get(call.node.name) if isinstance(call.node, nodes.Name) else None
-        if wanted and not call.dyn_args and len(call.args) + len(call.kwargs) != wanted.count(",") + 1:
+        if not isinstance(call.node, nodes.Name) or call.dyn_args:
+            continue
+        wanted = _FUNCTIONS.get(call.node.name)
+        if wanted and len(call.args) + len(call.kwargs) != wanted.count(",") + 1:
             raise NotationError("a function is given the wrong number of arguments.", f"Write {wanted}.")
     for node in tree.find_all(nodes.Getattr):
         if node.attr.startswith("__"):
@@ -108,6 +114,8 @@ def _reads(tree: nodes.Template) -> Iterator[tuple[nodes.Node, str]]:
 
 def _table_of(node: nodes.Node, *functions: str) -> str | None:
     """The table that a call to one of the functions names."""
-    if isinstance(node, nodes.Call) and _is_name(node.node, *functions) and node.args:
-        return str(node.args[0].value) if isinstance(node.args[0], nodes.Const) else None
+    if not isinstance(node, nodes.Call) or not _is_name(node.node, *functions):
+        return None
+    if node.args and isinstance(node.args[0], nodes.Const):
+        return str(node.args[0].value)
     return None

@@ -9,7 +9,10 @@ from sandtable_spec.language.values import Json
 
 @dataclass(frozen=True)
 class Expression:
-    """Call it with the names that it may use. It gives its value, or raises EvaluationError."""
+    """A compiled expression.
+
+    Call it with the names that it may use. It gives its value, or raises EvaluationError.
+    """
 
     evaluate: Callable[[Mapping[str, object]], Json]
     names: frozenset[str]
@@ -27,6 +30,7 @@ class Expression:
 
 @lru_cache(maxsize=1024)
 def compile_expression(text: str) -> Expression:
+    """Compile a Jinja expression. Raises NotationError if it is badly written."""
     from sandtable_spec.language.expression_compiler import compile_in_sandbox
 
     return compile_in_sandbox(text)

@@ -35,13 +35,18 @@ def _ordered(holds: Callable[[Json, Json], bool]) -> Callable[[Json], Test]:
     def make(bound: Json) -> Test:
         if not _has_text(bound):
             return lambda value: False
-        text, number, is_numeric = as_text(bound), as_number(bound), is_number(bound)
+        text = as_text(bound)
+        number = as_number(bound)
+        is_numeric = is_number(bound)
 
         def test(value: Json) -> bool:
             if not _has_text(value):
                 return False
-            if number is not None and (is_numeric or is_number(value)) and (own := as_number(value)) is not None:
-                return holds(own, number)
+            # Two texts compare as text, even if both spell numbers.
+            if number is not None and (is_numeric or is_number(value)):
+                own = as_number(value)
+                if own is not None:
+                    return holds(own, number)
             return holds(as_text(value), text)
 
         return test
@@ -54,6 +59,7 @@ def _exists(wanted: Json) -> Test:
 
 
 def any_element(test: Test) -> Test:
+    """A test that a list passes if any of its elements passes the given test."""
     return lambda value: isinstance(value, list | tuple) and any(map(test, value))
 
 
@@ -70,7 +76,13 @@ def _contains(part: Json) -> Test:
     if not _has_text(part):
         return in_list
     folded = as_text(part).casefold()
-    return lambda value: folded in as_text(value).casefold() if _has_text(value) else in_list(value)
+
+    def test(value: Json) -> bool:
+        if _has_text(value):
+            return folded in as_text(value).casefold()
+        return in_list(value)
+
+    return test
 
 
 def _regex(source: Json) -> Test:

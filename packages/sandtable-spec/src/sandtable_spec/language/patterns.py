@@ -33,30 +33,32 @@ _UNFINISHED = {
 
 
 class Pattern:
-    """Raises EvaluationError when a search runs out of time."""
+    """A compiled pattern. Its methods raise EvaluationError when a search runs out of time."""
 
     def __init__(self, source: str, compiled: "regex.Pattern[str]") -> None:
         self.source = source
         self._compiled = compiled
 
     def search(self, text: str) -> bool:
+        """Whether it matches anywhere in the text."""
         try:
             return self._compiled.search(text, concurrent=False, timeout=PATTERN_SECONDS) is not None
         except (TimeoutError, MemoryError):
-            raise self._ran_away(text) from None
+            raise self._timed_out(text) from None
 
     def find_all(self, text: str) -> list[str]:
         """Each whole match that is not empty, in order."""
         return [text[start:end] for start, end in self.spans(text)]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
+        """The start and end of each match that is not empty."""
         try:
             matches = self._compiled.finditer(text, concurrent=False, timeout=PATTERN_SECONDS)
             return [match.span() for match in matches if match[0]]
         except (TimeoutError, MemoryError):
-            raise self._ran_away(text) from None
+            raise self._timed_out(text) from None
 
-    def _ran_away(self, text: str) -> EvaluationError:
+    def _timed_out(self, text: str) -> EvaluationError:
         return EvaluationError(
             f"the pattern /{self.source}/ ran out of time ({PATTERN_SECONDS} s) on a text of {len(text):,} characters"
         )
@@ -64,6 +66,7 @@ class Pattern:
 
 @lru_cache(maxsize=512)
 def compile_pattern(source: str) -> Pattern:
+    """Compile a JavaScript-style pattern. Raises NotationError if it is badly written or too large."""
     import regex
 
     try:
@@ -88,12 +91,15 @@ def _translate(source: str) -> str:
         elif token["repeat"]:
             if not last:
                 raise ValueError(f"there is nothing for {token[0]} to repeat")
-            sizes[-1] += last * int(token["least"] or token[0].startswith("+"))
+            sizes[-1] += last * _fewest_repeats(token)
             last = 0
-        else:
-            if token[0] == ")" and len(sizes) == 1:
+        elif token[0] == ")":
+            if len(sizes) == 1:
                 raise ValueError("a ) closes no group")
-            last = sizes.pop() + 1 if token[0] == ")" else 1
+            last = sizes.pop() + 1
+            sizes[-1] += last
+        else:
+            last = 1
             sizes[-1] += last
         if sum(sizes) > MAX_PATTERN_SIZE or len(sizes) > MAX_DEPTH // 2:
             raise ValueError(f"it repeats or nests too much (the limit is {MAX_PATTERN_SIZE:,} steps, written out)")
@@ -101,12 +107,20 @@ def _translate(source: str) -> str:
     return "".join(pieces)
 
 
+def _fewest_repeats(repeat: re.Match[str]) -> int:
+    if repeat["least"]:
+        return int(repeat["least"])
+    if repeat[0].startswith("+"):
+        return 1
+    return 0
+
+
 def _translate_token(token: re.Match[str]) -> str:
     text = token[0]
     if token["open"] or token["repeat"] or text == ")":
         return text
     if token["backreference"]:
-        group = text[3:-1] if text[1] == "k" else text[1:]
+        group = text.removeprefix("\\k<").strip("\\>")  # from \k<name> or \1
         return rf"(?({group})\g<{group}>)"  # in JavaScript, a group that took no part matches as empty
     if token["set"]:
         return _translate_set(text[1:-1])
@@ -116,27 +130,42 @@ def _translate_token(token: re.Match[str]) -> str:
 
 
 def _translate_set(body: str) -> str:
-    negation = "^" if body.startswith("^") else ""
-    members = []
-    for first, last in _SET_MEMBER.findall(body[len(negation) :]):
-        # Beside a class, as in [\w-.], a hyphen is itself.
-        is_range = not any(re.match(r"\\[dDwWsSpP]", end) for end in (first, last))
-        members.append(_member(first) + (("-" if is_range else r"\-") + _member(last) if last else ""))
-    if not members:
-        return r"[\x00-\U0010ffff]" if negation else "(?:(?!))"
-    return f"[{negation}{''.join(members)}]"
+    if body == "":
+        return "(?:(?!))"  # in JavaScript, [] matches nothing and [^] anything
+    if body == "^":
+        return r"[\x00-\U0010ffff]"
+    pieces = []
+    if body.startswith("^"):
+        pieces.append("^")
+    for first, last in _SET_MEMBER.findall(body.removeprefix("^")):
+        pieces.append(_member(first))
+        if last:
+            # Beside a class, as in [\w-.], a hyphen is itself.
+            is_range = not any(re.match(r"\\[dDwWsSpP]", end) for end in (first, last))
+            pieces.append("-" if is_range else r"\-")
+            pieces.append(_member(last))
+    return f"[{''.join(pieces)}]"
 
 
 def _member(text: str) -> str:
     """One character or escape, as it is written inside a set."""
     if len(text) == 1:
-        code = ord(text)
-    elif text[1] in _CLASSES:
-        return _CLASSES[text[1]]
-    elif text[1] in "sSbfnrtv0" or (text[1] in "pP" and len(text) > 2):
-        return r"\x00" if text[1] == "0" else text
-    elif len(text) == 2:
-        code = ord(text[1])
-    else:
-        code = ord(text[2]) % 32 if text[1] == "c" else int(text[2:].strip("{}"), 16)
-    return f"\\U{ord(chr(code)):08x}"
+        return _escaped(text)
+    letter = text[1]
+    if letter in _CLASSES:
+        return _CLASSES[letter]
+    if letter == "0":
+        return r"\x00"
+    if letter in "sSbfnrtv":
+        return text
+    if len(text) == 2:
+        return _escaped(letter)
+    if letter in "pP":
+        return text
+    if letter == "c":  # a control character, as in \cJ
+        return _escaped(chr(ord(text[2]) % 32))
+    return _escaped(chr(int(text[2:].strip("{}"), 16)))
+
+
+def _escaped(character: str) -> str:
+    return f"\\U{ord(character):08x}"

@@ -12,6 +12,8 @@ from sandtable_spec.suggestions import did_you_mean
 
 
 class ParamLike(Protocol):
+    """As much of a param as a reference needs to know."""
+
     @property
     def type(self) -> str: ...
     @property
@@ -41,8 +43,9 @@ def compile_template(value: Json, params: Params | None = None, *, strict: bool 
         items = [compile_template(item, params, strict=strict) for item in value]
         return lambda args, clock: [item for fill in items if (item := fill(args, clock)) is not MISSING]
     if isinstance(value, str) and "$" in value:
-        whole = _compile_name(value[1:], value, params) if value.startswith("$") else None
-        return whole or _compile_text(value, params, strict)
+        if value.startswith("$") and (whole := _compile_name(value[1:], value, params)):
+            return whole
+        return _compile_text(value, params, strict)
     return _constant(value)
 
 
@@ -53,7 +56,7 @@ def _constant(value: Json) -> Template:
 def _compile_text(text: str, params: Params | None, strict: bool) -> Template:
     parts: list[Template] = []
     for position, piece in enumerate(PLACEHOLDER.split(text)):
-        if position % 2:
+        if position % 2:  # split gives text and placeholders by turns
             written = "${" + piece + "}"
             parts.append(_compile_name(piece, written, params) or _constant(written))
         elif piece:

@@ -43,6 +43,7 @@ _budget: ContextVar[_Budget] = ContextVar("budget")
 
 @contextmanager
 def fresh_budget() -> Iterator[None]:
+    """A context with the time and output that one evaluation may use."""
     # CPU time, so that a busy machine changes no verdict.
     token = _budget.set(_Budget(time.thread_time() + limits.EXPRESSION_SECONDS))
     try:
@@ -60,23 +61,27 @@ def _charge(size: int) -> None:
         raise EvaluationError(f"the expression ran out of time ({limits.EXPRESSION_SECONDS:g} s)")
 
 
-def _settle(result: Json) -> Json:
+def _charge_for(result: Json) -> Json:
     # A lazy result such as `calls | selectattr(...)` would count as true even when it is empty.
     if isinstance(result, Iterator):
         result = list(result)
-    _charge(len(result) if isinstance(result, Sized) and not isinstance(result, Undefined) else 1)
+    if isinstance(result, Sized) and not isinstance(result, Undefined):
+        _charge(len(result))
+    else:
+        _charge(1)
     return result
 
 
 def _charged(function: Callable[..., Json]) -> Callable[..., Json]:
     @functools.wraps(function)  # keeps the mark by which Jinja knows what to pass first
     def call(*args: Json, **kwargs: Json) -> Json:
-        return _settle(function(*args, **kwargs))
+        return _charge_for(function(*args, **kwargs))
 
     return call
 
 
 def defined(value: Json) -> Json:
+    """The value itself. Raises Jinja's error if it is undefined."""
     if isinstance(value, Undefined):
         value._fail_with_undefined_error()
     return value
@@ -97,13 +102,17 @@ def _string(value: Json) -> str:
 
 
 def _replace(text: Json, old: Json, new: Json, count: int = -1) -> str:
-    whole, old, new = _string(text), _string(old), _string(new)
+    whole = _string(text)
+    old = _string(old)
+    new = _string(new)
     _charge(whole.count(old) * len(new))
     return whole.replace(old, new, count)
 
 
 def _join(items: Json, separator: str = "", attribute: str | None = None) -> str:
-    texts = [_settle(_string(item if attribute is None else SANDBOX.getitem(item, attribute))) for item in items]
+    if attribute is not None:
+        items = (SANDBOX.getitem(item, attribute) for item in items)
+    texts = [_charge_for(_string(item)) for item in items]
     _charge(len(texts) * len(separator))
     return separator.join(texts)
 
@@ -136,10 +145,13 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Data has fields and no attributes, so `args.items` is an argument or is undefined, and never a method."""
-        defined(obj), defined(argument)
+        defined(obj)
+        defined(argument)
         if isinstance(obj, (dict, Mapping)):  # dict first, since the test for Mapping is slow
             key = as_text(argument)
-            return obj[key] if key in obj else self.undefined(f'there is no field "{key}"', obj, key)
+            if key in obj:
+                return obj[key]
+            return self.undefined(f'there is no field "{key}"', obj, key)
         if isinstance(argument, str) and (obj is None or isinstance(obj, str | list | int | float)):
             return self.undefined(f'{as_text([obj])[1:-1][:40]} has no field "{argument}"', obj, argument)
         return super().getitem(obj, argument)
@@ -152,25 +164,33 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             function = _method(function)
         args = tuple(map(defined, args))
         result = super().call(context, function, *args, **kwargs)
-        return _settle(list(result) if type(result).__name__.startswith("dict_") else result)
+        if type(result).__name__.startswith("dict_"):  # what keys(), values() and items() give
+            result = list(result)
+        return _charge_for(result)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        defined(left), defined(right)
+        defined(left)
+        defined(right)
         if operator != "+" and not (isinstance(left, int | float) and isinstance(right, int | float)):
             raise EvaluationError(f"{operator} takes two numbers")
         if operator != "%" and is_number(left) and isinstance(left, int) and isinstance(right, int):
-            bits = (left.bit_length() - 1) * right if operator == "**" else left.bit_length() + right.bit_length()
+            bits = left.bit_length() + right.bit_length()
+            if operator == "**":
+                bits = (left.bit_length() - 1) * right
             if bits > limits.MAX_EXPRESSION_BITS:
                 raise EvaluationError(f"{operator} would give a number of over {limits.MAX_EXPRESSION_BITS:,} bits")
-        return _settle(super().call_binop(context, operator, left, right))
+        return _charge_for(super().call_binop(context, operator, left, right))
 
 
 def _method(missing: Undefined) -> Callable[..., Json]:
     """A field that is not there turns out to be called: it may be one of the few methods that data has."""
-    owner, name = missing._undefined_obj, missing._undefined_name or ""
+    owner = missing._undefined_obj
+    name = missing._undefined_name or ""
     if not any(isinstance(owner, kind) and name in names for kind, names in METHODS.items()):
         raise UndefinedError(missing._undefined_message)
-    method: Callable[..., Json] = functools.partial(_replace, owner) if name == "replace" else getattr(owner, name)
+    if name == "replace":
+        return functools.partial(_replace, owner)
+    method: Callable[..., Json] = getattr(owner, name)
     return method
 
 

@@ -31,6 +31,7 @@ _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 
 
 def is_number(value: object) -> TypeGuard[int | float]:
+    """Whether a value is a number. True and False are not."""
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
@@ -48,7 +49,7 @@ def normalise(value: Json) -> Json:
 
 
 def as_text(value: Json) -> str:
-    """Text as it is, a number in plain digits, anything else as JSON."""
+    """A value as text: text as it is, a number in plain digits, anything else as JSON."""
     if isinstance(value, str):
         return value
     if type(value) is int:
@@ -67,12 +68,18 @@ def as_number(value: Json) -> int | float | None:
     """The finite number that a value is, or that its text spells."""
     if isinstance(value, str):
         text = value.strip()
+        if _WHOLE.fullmatch(text):
+            return int(text)
         if not _NUMERIC.fullmatch(text):
             return None
-        value = int(text) if _WHOLE.fullmatch(text) else float(text)
+        value = float(text)
     if isinstance(value, float):
-        return (int(value) if value.is_integer() else value) if math.isfinite(value) else None
-    return value if is_number(value) else None
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() else value
+    if is_number(value):
+        return value
+    return None
 
 
 def equality_key(value: Json) -> Hashable:
@@ -86,11 +93,16 @@ def equality_key(value: Json) -> Hashable:
     if isinstance(value, (list, tuple)):
         return tuple(map(equality_key, value))
     # True, False, None and MISSING. No key is a number, so True cannot meet 1.
-    return value if isinstance(value, Hashable) else id(value)
+    if isinstance(value, Hashable):
+        return value
+    return id(value)
 
 
 def equal(left: Json, right: Json) -> bool:
-    """40 is 40.0 and "40", true is not 1, and the order of an object's keys does not count."""
+    """Whether two values are the same.
+
+    40 is 40.0 and "40", true is not 1, and the order of an object's keys does not count.
+    """
     kind = type(left)
     if kind is type(right):
         if kind in (str, int, bool):
@@ -106,6 +118,7 @@ def equal(left: Json, right: Json) -> bool:
 
 
 def read_path(value: Json, path: Sequence[str]) -> Json:
+    """The nested value that the keys and positions lead to, or MISSING."""
     for step in path:
         if isinstance(value, Mapping):
             value = value.get(step, MISSING)
@@ -117,6 +130,7 @@ def read_path(value: Json, path: Sequence[str]) -> Json:
 
 
 def is_index(step: str) -> bool:
+    """Whether a step of a dotted path can be a position in a list."""
     return step.isascii() and step.isdigit() and len(step) < 10
 
 

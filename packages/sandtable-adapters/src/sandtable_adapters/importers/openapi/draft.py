@@ -19,9 +19,9 @@ from sandtable_adapters.importers.openapi.routes import Route, classify, name_fr
 from sandtable_adapters.importers.openapi.rows import Seed, made_up
 from sandtable_adapters.importers.openapi.tables import Table, Tables
 from sandtable_adapters.importers.openapi.tools import ToolDraft
-from sandtable_adapters.importers.yaml_text import Noted, comment, map_lines, note_lines
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.domain import parse_domain
+from sandtable_spec.files import Noted, comment, map_lines, note_lines
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
 

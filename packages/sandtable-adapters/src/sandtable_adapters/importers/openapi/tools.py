@@ -10,7 +10,7 @@ from sandtable_adapters.importers.openapi.params import Argument, Arguments
 from sandtable_adapters.importers.openapi.records import is_wrapper_name
 from sandtable_adapters.importers.openapi.routes import Route, noun_of
 from sandtable_adapters.importers.openapi.tables import ONLY_KEY, Table, Tables
-from sandtable_adapters.importers.yaml_text import Noted
+from sandtable_spec.files import Noted
 from sandtable_spec.text import names
 
 _SIDE_EFFECT = re.compile(
