@@ -1,4 +1,4 @@
-"""JSON for the wire. A lone surrogate, which no provider takes, becomes U+FFFD."""
+"""JSON to and from providers. A lone surrogate, which no provider takes, becomes U+FFFD."""
 
 import json
 from typing import Any
@@ -9,6 +9,7 @@ from sandtable_spec.surrogates import replace_surrogates
 
 
 def encode(value: Any) -> bytes:
+    """The value as compact JSON."""
     try:
         return to_json(value, inf_nan_mode="null")
     except (PydanticSerializationError, UnicodeError):
@@ -16,7 +17,7 @@ def encode(value: Any) -> bytes:
 
 
 def decode(data: bytes | str) -> Any:
-    """Raises ValueError, also for nesting past 200 levels."""
+    """The value that some JSON holds. Raises ValueError, also for nesting past 200 levels."""
     try:
         return from_json(data)
     except (ValueError, TypeError):
