@@ -80,6 +80,14 @@ class ToolEvent(Record):
     fault: Omittable[InjectedFault] = None
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     via: Omittable[str] = None
+    same_reply: UnlessEmpty[bool] = Field(
+        default=False, description="Asked for together with the call before it, whose result the agent had not seen."
+    )
+    not_run: UnlessEmpty[bool] = Field(default=False, description="Only checked as an attempt. `error` says why.")
+    unseen: UnlessEmpty[bool] = Field(default=False, description="The agent was never given its result.")
+    between: Omittable[tuple[Count, Count]] = Field(
+        default=None, description="Served, and its place is in doubt: the fewest and most lines that came before it."
+    )
     unanswered: UnlessEmpty[bool] = Field(default=False, description="Recorded elsewhere, with no result in the log.")
     crashed: UnlessEmpty[bool] = Field(default=False, description="The tool met a bug in the domain.")
 
@@ -147,7 +155,7 @@ class Trial(Record):
     )
     unspoken: UnlessEmpty[bool] = Field(default=False, description="Only the calls are known, not what was said.")
     order_inferred: UnlessEmpty[bool] = Field(
-        default=False, description="The turns that the calls fell in are a guess, so no read-back counts as kept."
+        default=False, description="The turns that the calls fell in are a guess, so no check rests on them."
     )
     unreproduced: UnlessEmpty[bool] = Field(
         default=False, description="Recorded elsewhere, with a tool result that the world does not give."
