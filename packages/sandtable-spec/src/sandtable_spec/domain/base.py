@@ -32,11 +32,17 @@ class Model(BaseModel):
 
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    """A list as it is, and any other value as a list of one."""
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    """Text trimmed and in lower case. Any other value is left for its field to refuse."""
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 def _number(value: Any) -> int | float:
@@ -89,12 +95,16 @@ class Source(Model):
 
 
 class Reviewed(Model):
+    """An item that a model may have drafted, and that a person then reviews."""
+
     review: Literal["pending", "accepted"] | None = Field(
         None, description="`pending` until a person has checked a drafted item."
     )
 
 
 class Sourced(Reviewed):
+    """A reviewed item that can say where it came from."""
+
     source: Source | None = Field(None, description="Where this came from.")
 
 

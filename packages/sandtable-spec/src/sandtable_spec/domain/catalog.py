@@ -16,14 +16,18 @@ class ParamShape:
 
     def __init__(self, node: Node) -> None:
         # A param whose type is unreadable stands as a free-form object, which nothing can contradict.
-        is_typed = node["type"].text in ("string", "number", "integer", "boolean", "object", "array")
-        self.type: str = node["type"].value if is_typed else "object"
+        self.type: str = "object"
+        self.properties: dict[str, ParamShape] | None = None
+        if node["type"].text in ("string", "number", "integer", "boolean", "object", "array"):
+            self.type = node["type"].value
+            if node["properties"]:
+                self.properties = shapes_of(node["properties"])
         self.items = ParamShape(node["items"]) if node["items"] else None
-        self.properties = shapes_of(node["properties"]) if is_typed and node["properties"] else None
         self.choices = [choice.value for choice in node["enum"].each()]
 
 
 def shapes_of(params: Node) -> dict[str, ParamShape] | None:
+    """The shape of each param by name, or None if the params cannot be read."""
     if not params.is_readable(dict):
         return None
     return {name: ParamShape(param) for name, param in params.entries().items()}
@@ -31,13 +35,16 @@ def shapes_of(params: Node) -> dict[str, ParamShape] | None:
 
 @dataclass
 class ToolFacts:
+    """What the checks know of one tool."""
+
     name: str
     params: dict[str, ParamShape] | None
     """None when they cannot be read."""
 
     def check_arg(self, node: Node, name: str | None = None) -> None:
         """The name (the node's text, unless given) must be a param, or a dotted path into one."""
-        name = node.text if name is None else name
+        if name is None:
+            name = node.text
         if not name or self.params is None or name in self.params:
             return
         inside: dict[str, ParamShape] | ParamShape | None = self.params
@@ -56,17 +63,26 @@ class ToolFacts:
             inside = inside[step]
 
     def check_condition(self, condition: Node, name: str) -> None:
-        """A misspelt enum value would leave a `never` or a `not_called` that nothing can break."""
+        """Check that a condition is on a param, and that its values are in that param's enum.
+
+        A misspelt value would leave a `never` or a `not_called` that nothing can break.
+        """
         self.check_arg(condition, name)
-        choices = self.params[name].choices if self.params and name in self.params else []
-        for value in (condition, condition["$eq"], condition["$ne"], *condition["$in"].each()) if choices else ():
-            if value.text and not value.text.startswith("$") and not any(equal(value.value, c) for c in choices):
-                fix = did_you_mean(value.text, [as_text(choice) for choice in choices])
+        param = (self.params or {}).get(name)
+        if param is None or not param.choices:
+            return
+        for value in (condition, condition["$eq"], condition["$ne"], *condition["$in"].each()):
+            if not value.text or value.text.startswith("$"):
+                continue
+            if not any(equal(value.value, choice) for choice in param.choices):
+                fix = did_you_mean(value.text, [as_text(choice) for choice in param.choices])
                 value.warn(f'is "{value.text}", which is not in the enum of "{name}".', fix)
 
 
 @dataclass
 class TableFacts:
+    """What the checks know of one table: its rows, keys and fields."""
+
     name: str
     key: str | None
     is_seeded: bool = False
@@ -94,18 +110,20 @@ class TableFacts:
 
 
 class Catalog:
-    """Each mapping is None when its part of the file is unreadable, and then no name is held against it."""
+    """The tools, tables and handlers that a domain defines."""
 
     def __init__(self, root: Node, folder: Path) -> None:
-        tools, tables = root["tools"], root["world"]["tables"]
-        self.tools = {
-            name: ToolFacts(name, shapes_of(tool["params"]))
-            for tool in reversed(tools.each())
-            if (name := tool["name"].text)
-        }
+        tools = root["tools"]
+        tables = root["world"]["tables"]
+        self.tools: dict[str, ToolFacts] = {}
+        for tool in tools.each():
+            name = tool["name"].text
+            if name and name not in self.tools:
+                self.tools[name] = ToolFacts(name, shapes_of(tool["params"]))
         self.tables = {name: TableFacts(name, table["key"].text) for name, table in tables.entries().items()}
         all_named = isinstance(tools.value, list) and all(tool["name"].text for tool in tools.each())
-        self._tool_names = dict.fromkeys(reversed(self.tools)) if all_named and self.tools else None
+        # These are None when their part of the file is unreadable, and then no name is held against it.
+        self._tool_names = self.tools if all_named and self.tools else None
         self._table_names = self.tables if isinstance(tables.value, dict) else None
         self.handlers = HandlerFiles(folder)
         self.has_handlers = any(tool["handler"] for tool in tools.each())
@@ -120,7 +138,8 @@ class Catalog:
             for verb, stored in (("create", "values"), ("update", "set")):
                 if table := self.tables.get(change[verb].text or ""):
                     table.written.update(change[stored].entries())
-                    table.is_added_to |= verb == "create"
+                    if verb == "create":
+                        table.is_added_to = True
 
     def tool(self, name: Node) -> ToolFacts:
         """The tool that a node names. If there is none, that is reported, and nothing more is held against it."""
@@ -128,15 +147,18 @@ class Catalog:
         return self.tools.get(name.text or "") or ToolFacts("", None)
 
     def table(self, node: Node, name: str | None = None) -> TableFacts:
+        """The table that a node (or `name`) names. If there is none, that is reported."""
         node.must_name("table", self._table_names, name)
         return self.tables.get(name or node.text or "") or TableFacts("", None)
 
     def field_check(self, table: TableFacts) -> Callable[[Node, str], None]:
+        """`check_field` for one table, in the form that `check_clause` takes."""
         return lambda node, name: self.check_field(table, node, name)
 
     def check_field(self, table: TableFacts, node: Node, name: str | None = None, *, strict: bool = True) -> None:
         """In a seeded table, a field must be one that some row has or that something could store."""
-        name = node.text if name is None else name
+        if name is None:
+            name = node.text
         if not name or not table.is_seeded or not self._sees_every_write:
             return
         head = name.partition(".")[0]
@@ -149,7 +171,10 @@ class Catalog:
         message = f'names the field "{name}", but no row of "{table.name}" has it and nothing stores it.'
         if head in table.fields:
             node.warn(message, f'Check the path inside "{head}".')
+            return
+        fix = did_you_mean(name, sorted(table.fields | table.written))
+        # A handler can build a field's name as it runs, so with handlers this is only a warning.
+        if strict and not self.has_handlers:
+            node.error(message, fix)
         else:
-            # A handler can build a field's name as it runs, so there we can only doubt.
-            report = node.error if strict and not self.has_handlers else node.warn
-            report(message, did_you_mean(name, sorted(table.fields | table.written)))
+            node.warn(message, fix)

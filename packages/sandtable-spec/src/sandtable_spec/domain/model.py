@@ -103,7 +103,9 @@ class Domain(Model):
 
     def pending(self) -> list[PendingItem]:
         """Everything marked `review: pending`."""
-        criteria = [*self.judged, *(criterion for task in self.tasks for criterion in task.judged)]
+        criteria = list(self.judged)
+        for task in self.tasks:
+            criteria += task.judged
         found = [PendingItem("tool", tool.name, None) for tool in self.tools if tool.review == "pending"]
         groups: dict[Literal["invariant", "criterion", "task"], Iterable[Invariant | Criterion | Task]]
         groups = {"invariant": self.invariants, "criterion": criteria, "task": self.tasks}

@@ -17,6 +17,8 @@ from sandtable_spec.suggestions import did_you_mean
 
 @dataclass
 class Findings:
+    """The errors and warnings found in a domain so far."""
+
     document: Document
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
@@ -27,6 +29,8 @@ class Findings:
 
 @dataclass(slots=True)
 class Node:
+    """A value in a domain's data, with its path, so that a problem can be reported at its line."""
+
     value: Json
     path: DataPath
     findings: Findings
@@ -35,7 +39,9 @@ class Node:
         return self.value is not None
 
     def __getitem__(self, key: str) -> "Node":
-        return self.child(key, self.value.get(key) if isinstance(self.value, dict) else None)
+        if isinstance(self.value, dict):
+            return self.child(key, self.value.get(key))
+        return self.child(key, None)
 
     def child(self, step: str | int, value: Json) -> "Node":
         return Node(value, (*self.path, step), self.findings)
@@ -47,20 +53,29 @@ class Node:
         return [self] if self else []
 
     def entries(self) -> dict[str, "Node"]:
-        return {key: self.child(key, item) for key, item in self.value.items()} if isinstance(self.value, dict) else {}
+        """A map's values by key. Anything else has none."""
+        if not isinstance(self.value, dict):
+            return {}
+        return {key: self.child(key, item) for key, item in self.value.items()}
 
     def texts(self) -> Iterator["Node"]:
         """Every string in it, at any depth, that has a `$`."""
         if isinstance(self.value, str):
             if "$" in self.value:
                 yield self
-        elif isinstance(self.value, dict | list):
-            for inner in self.entries().values() if isinstance(self.value, dict) else self.each():
+        elif isinstance(self.value, dict):
+            for inner in self.entries().values():
+                yield from inner.texts()
+        elif isinstance(self.value, list):
+            for inner in self.each():
                 yield from inner.texts()
 
     @property
     def text(self) -> str | None:
-        return as_text(self.value) if isinstance(self.value, str) or is_number(self.value) else None
+        """The value as text, if it is text or a number."""
+        if isinstance(self.value, str) or is_number(self.value):
+            return as_text(self.value)
+        return None
 
     def is_readable(self, container: type) -> bool:
         """Whether it is of that type or plainly left out, so that what it lacks is really not there."""
@@ -79,6 +94,7 @@ class Node:
 
     @contextmanager
     def reporting_notation(self) -> Iterator[None]:
+        """A context in which a NotationError is reported at this node."""
         try:
             yield
         except NotationError as error:
@@ -86,19 +102,27 @@ class Node:
 
     def must_name(self, kind: str, known: Collection[str] | None, name: str | None = None) -> None:
         """Report a name (this node's text, unless given) that refers to nothing. `known` is None when unreadable."""
-        name = self.text if name is None else name
+        if name is None:
+            name = self.text
         if name and known is not None and name not in known:
             fix = did_you_mean(name, known) or f"Define the {kind} first."
             self.error(f'names the {kind} "{name}", but no {kind} has that name.', fix)
 
 
 def refuse_repeats(names: list[Node], what: str) -> None:
+    """Report each name that an earlier one in the list has taken."""
     first: dict[str, Node] = {}
     for name in names:
-        if name.text is not None and (earlier := first.setdefault(name.text, name)) is not name:
+        if name.text is None:
+            continue
+        earlier = first.setdefault(name.text, name)
+        if earlier is not name:
             name.error(f'is a duplicate: the {what} "{name.text}" is {where(earlier)}.', f"Give each its own {what}.")
 
 
 def where(earlier: Node) -> str:
+    """The words that point a duplicate to the earlier use."""
     place = earlier.findings.document.problem(earlier.path, "")
-    return "already used" + (f" at {place.file}:{place.line}" if place.line else "")
+    if place.line:
+        return f"already used at {place.file}:{place.line}"
+    return "already used"

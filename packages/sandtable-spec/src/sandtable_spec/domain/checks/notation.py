@@ -13,6 +13,7 @@ ANY_CLOCK = datetime(2000, 1, 1)
 
 
 def check_template(node: Node, params: Params | None) -> None:
+    """Check data in which references such as `$order_id` are filled in."""
     for text in node.texts():
         with text.reporting_notation():
             compile_template(text.value, params)
@@ -28,11 +29,10 @@ def _note_clock_use(node: Node, params: Params | None) -> None:
 
 
 def check_clause(clause: Node, check_field: Callable[[Node, str], None], params: Params | None = None) -> None:
+    """Check each condition of a clause, and pass the field that it tests to `check_field`."""
     for field, condition in clause.entries().items():
-        branches = condition.each() if field in CONNECTIVES else []
-        is_well_formed = isinstance(condition.value, dict if field == "$not" else list)
-        if branches and is_well_formed and all(isinstance(branch.value, dict) for branch in branches):
-            for branch in branches:
+        if _joins_clauses(field, condition):
+            for branch in condition.each():
                 check_clause(branch, check_field, params)
             continue
         with condition.reporting_notation():
@@ -42,9 +42,20 @@ def check_clause(clause: Node, check_field: Callable[[Node, str], None], params:
             check_field(condition, field)
 
 
+def _joins_clauses(field: str, condition: Node) -> bool:
+    """Whether it is a well-formed `$not`, `$and` or `$or`."""
+    if field == "$not":
+        return isinstance(condition.value, dict)
+    if field not in CONNECTIVES or not isinstance(condition.value, list) or not condition.value:
+        return False
+    return all(isinstance(branch, dict) for branch in condition.value)
+
+
 def check_values(node: Node) -> None:
-    """Data in which a whole string such as `$today+2d` is a value."""
-    for text in node.texts() if mentions_clock(node.value) else ():
+    """Check data in which a whole string such as `$today+2d` is a value."""
+    if not mentions_clock(node.value):
+        return
+    for text in node.texts():
         with text.reporting_notation():
             if text.value.startswith("$") and compile_moment(text.value[1:]):
                 text.findings.clock_uses.append(text)
@@ -53,7 +64,7 @@ def check_values(node: Node) -> None:
 
 
 def check_prose(node: Node) -> None:
-    """Text, or a list of texts, in which `${today+2d}` is filled in."""
+    """Check text, or a list of texts, in which `${today+2d}` is filled in."""
     for text in node.texts():
         for placeholder in PLACEHOLDER.finditer(text.value):
             spot = text.child(placeholder.start(), None)  # in a Markdown file, the position gives the line
@@ -65,15 +76,22 @@ def check_prose(node: Node) -> None:
 
 
 def warn_of_missing_clock(root: Node) -> None:
+    """Warn, once, if `$today` or `$now` is used where there is no clock to fill it in."""
     if root["clock"]:
         return
     tasks = root["tasks"].each()
     unclocked = {task.path: task for task in tasks if not task["clock"]}
+    if tasks and not unclocked:
+        return
     for use in root.findings.clock_uses:
-        is_shared = use.path[0] != "tasks"
-        if use.path[:2] in unclocked or (is_shared and (unclocked or not tasks)):
-            task = unclocked.get(use.path[:2]) or next(iter(unclocked.values()), root)
-            lack = "there is no clock" if len(unclocked) == len(tasks) else f'task "{task["id"].text}" has no clock'
-            fix = 'Give the domain a clock, such as "clock: 2027-03-08T09:00" or "clock: now".'
-            use.warn(f"uses $today or $now, but {lack}, so these stay text.", fix)
-            return
+        is_in_task = use.path[0] == "tasks"
+        if is_in_task and use.path[:2] not in unclocked:
+            continue
+        if len(unclocked) == len(tasks):
+            reason = "there is no clock"
+        else:
+            task = unclocked.get(use.path[:2]) or next(iter(unclocked.values()))
+            reason = f'task "{task["id"].text}" has no clock'
+        fix = 'Give the domain a clock, such as "clock: 2027-03-08T09:00" or "clock: now".'
+        use.warn(f"uses $today or $now, but {reason}, so these stay text.", fix)
+        return

@@ -1,14 +1,15 @@
 """Checks of tasks against the tools, the world and the personas."""
 
+from collections.abc import Collection
+
 from sandtable_spec.domain.catalog import Catalog
 from sandtable_spec.domain.checks.notation import check_clause, check_prose, check_values
 from sandtable_spec.domain.nodes import Node
 
 
 def check_tasks(root: Node, catalog: Catalog) -> None:
-    ids = [persona["id"].text for persona in root["personas"].each()]
-    is_readable = root["personas"].is_readable(list) and all(ids)
-    personas = dict.fromkeys(filter(None, ids)) if is_readable else None
+    """Check that what each task names exists, and that its notation is well written."""
+    personas = _persona_ids(root["personas"])
     for task in root["tasks"].each():
         task["persona"].must_name("persona", personas)
         for key in ("instructions", "opening", "script"):
@@ -21,6 +22,14 @@ def check_tasks(root: Node, catalog: Catalog) -> None:
         for event in task["events"].each():
             _check_event(event, catalog)
         _check_expectations(task, catalog)
+
+
+def _persona_ids(personas: Node) -> Collection[str] | None:
+    """None if they cannot all be read."""
+    ids = dict.fromkeys(persona["id"].text or "" for persona in personas.each())
+    if "" in ids or not personas.is_readable(list):
+        return None
+    return ids
 
 
 def _check_reference_call(call: Node, catalog: Catalog) -> None:
@@ -50,7 +59,8 @@ def _check_fault(fault: Node, catalog: Catalog) -> None:
 def _check_event(event: Node, catalog: Catalog) -> None:
     catalog.tool(event["after"]["tool"])
     created = catalog.table(event["create"])
-    table, key = catalog.table(event["update"]), event["key"].text
+    table = catalog.table(event["update"])
+    key = event["key"].text
     for part in ("key", "set", "values"):
         check_values(event[part])
     new_key = event["set"][table.key or ""]
@@ -75,8 +85,10 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
         tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
         check_clause(call["args"], tool.check_condition)
     for phrase in expect["reply_includes"].each():
-        is_one_value = (phrase.text or "").startswith(("$today", "$now"))
-        (check_values if is_one_value else check_prose)(phrase)
+        if (phrase.text or "").startswith(("$today", "$now")):
+            check_values(phrase)
+        else:
+            check_prose(phrase)
     for name in expect["only_changes"].each():
         catalog.table(name)
     if expect["matches_reference"].value is True and not task["reference"] and task["reference"].is_readable(list):

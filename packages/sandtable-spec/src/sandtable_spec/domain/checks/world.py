@@ -11,10 +11,12 @@ _REPORTED_ROWS = 20
 
 
 def check_rows(root: Node, catalog: Catalog) -> None:
+    """Check the seed's rows and those that tasks are given, and note their keys and fields in the catalog."""
     for name, table in root["world"]["tables"].entries().items():
         facts = catalog.tables[name]
         _check_table_rows(table["rows"], facts)
-        facts.is_seeded, facts.seed_keys = bool(facts.rows), frozenset(facts.keys)
+        facts.is_seeded = bool(facts.rows)
+        facts.seed_keys = frozenset(facts.keys)
     for task in root["tasks"].each():
         for name, rows in task["given"]["rows"].entries().items():
             facts = catalog.table(rows, name)
@@ -24,6 +26,7 @@ def check_rows(root: Node, catalog: Catalog) -> None:
 
 
 def check_table_options(root: Node, catalog: Catalog) -> None:
+    """Check that `unordered` and `ignore` name fields of their table."""
     for name, table in root["world"]["tables"].entries().items():
         for field in (*table["unordered"].each(), *table["ignore"].each()):
             catalog.check_field(catalog.tables[name], field)
@@ -34,10 +37,13 @@ def _check_table_rows(rows: Node, table: TableFacts) -> None:
     if not isinstance(rows.value, list | dict):
         return
     is_keyed = isinstance(rows.value, dict)
-    errors, warnings = rows.findings.errors, rows.findings.warnings
-    error_limit, warning_limit = len(errors) + _REPORTED_ROWS, len(warnings) + _REPORTED_ROWS
+    errors = rows.findings.errors
+    warnings = rows.findings.warnings
+    error_limit = len(errors) + _REPORTED_ROWS
+    warning_limit = len(warnings) + _REPORTED_ROWS
     seen: dict[str, str | int] = {}
-    for step, row in rows.value.items() if isinstance(rows.value, dict) else enumerate(rows.value):
+    entries = rows.value.items() if isinstance(rows.value, dict) else enumerate(rows.value)
+    for step, row in entries:
         if len(errors) >= error_limit:
             rows.error(f"has too many bad rows to list: only the first {_REPORTED_ROWS} are shown.", None)
             break
@@ -51,9 +57,13 @@ def _check_table_rows(rows: Node, table: TableFacts) -> None:
             del warnings[warning_limit:]
         if is_keyed or table.key is None:
             seen[as_text(step)] = step
-        elif not (isinstance(key := row.get(table.key), str) or is_number(key)):
+            continue
+        key = row.get(table.key)
+        if not (isinstance(key, str) or is_number(key)):
             _report_bad_key(rows.child(step, row), table.key)
-        elif (first := seen.setdefault(as_text(key), step)) != step:
+            continue
+        first = seen.setdefault(as_text(key), step)
+        if first != step:
             message = f'has a duplicate key: "{as_text(key)}" is {where(rows.child(first, None))}.'
             rows.child(step, row).error(message, f'Give each row its own "{table.key}".')
     table.keys.update(seen)
@@ -62,6 +72,8 @@ def _check_table_rows(rows: Node, table: TableFacts) -> None:
 def _report_bad_key(row: Node, key: str) -> None:
     if row[key]:
         row[key].error(f"is the row's key and must be text or a number, but it is {show(row[key].value)}.", "Quote it.")
-    else:
-        close = nearest(key, row.value.keys() - {key})
-        row.error(f'lacks the key field "{key}".', f'Is "{close}" meant to be "{key}"?' if close else f'Add "{key}".')
+        return
+    fix = f'Add "{key}".'
+    if close := nearest(key, row.value.keys() - {key}):
+        fix = f'Is "{close}" meant to be "{key}"?'
+    row.error(f'lacks the key field "{key}".', fix)
