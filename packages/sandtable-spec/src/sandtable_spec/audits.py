@@ -10,6 +10,8 @@ TaskKind = Literal["write", "no write", "ungraded"]
 
 
 class Finding(Record):
+    """One thing that `lint` found wrong or doubtful."""
+
     level: Literal["error", "warning"]
     check: str = Field(description="The property that does not hold, such as `solvable`.")
     message: str
@@ -17,6 +19,8 @@ class Finding(Record):
 
 
 class TaskLint(Record):
+    """What `lint` found in one task."""
+
     id: str
     kind: TaskKind
     ready: bool
@@ -30,6 +34,8 @@ class TaskLint(Record):
 
 
 class LintReport(Record):
+    """What `lint` found in a domain."""
+
     domain: str
     ok: bool = Field(description="No task has an error.")
     tasks: list[TaskLint]
@@ -58,12 +64,16 @@ class Mishap(Record):
 
 
 class KindCount(Record):
+    """How many mutants of one kind were made, and how many were caught."""
+
     kind: str
     mutants: int
     caught: int
 
 
 class MutationReport(Record):
+    """What `mutate` found: how many wrong conversations the tasks catch, and those that they miss."""
+
     domain: str
     tasks: int
     mutants: int = Field(description="Wrong conversations that got a verdict.")

@@ -65,7 +65,7 @@ class ModelsFile(Model):
 
 
 class Build(Record):
-    """Which sandtable. The commit is known only when it runs from its own clone."""
+    """The version of sandtable that was used. The commit is known only when it runs from its own clone."""
 
     version: str = ""
     commit: Omittable[str] = None
@@ -84,17 +84,23 @@ class RunRecord(Record):
 
 
 class PricesUsed(Record):
+    """The prices file that a leaderboard's costs come from."""
+
     file: str
     sha256: str
 
 
 class BoardTask(Record):
+    """A task that the models were ranked on."""
+
     id: str
     description: UnlessEmpty[str] = ""
     critical: UnlessEmpty[bool] = False
 
 
 class TopFailure(Record):
+    """The check that a model failed most often."""
+
     id: str
     count: int
 
@@ -135,7 +141,7 @@ class BoardRow(Record):
 
 
 class Board(Record):
-    """`leaderboard.json`."""
+    """A leaderboard, as `leaderboard.json` holds it."""
 
     version: int = 1
     sandtable: Build

@@ -18,8 +18,12 @@ class Problem:
     fix: str | None = None
 
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
-        return f"{place}: {self.message}" + (f"\n  {self.fix}" if self.fix else "")
+        place = self.file
+        if self.line is not None:
+            place += f":{self.line}"
+        if self.fix:
+            return f"{place}: {self.message}\n  {self.fix}"
+        return f"{place}: {self.message}"
 
 
 class InputError(SandtableError):

@@ -14,6 +14,9 @@ def bundled(module_file: str, folder: str) -> Path:
 
 
 def install_advice(*requirements: str, where: str = "") -> str:
-    """Never give one of our own names here: they are on no index, so pip would find nothing, or a stranger's."""
+    """A sentence that says how to install missing packages.
+
+    Never give one of our own names here: they are on no index, so pip would find nothing, or a stranger's.
+    """
     quoted = " ".join(f'"{requirement}"' for requirement in requirements)
     return f"To install it, run this in sandtable's Python environment{where}: pip install {quoted}"

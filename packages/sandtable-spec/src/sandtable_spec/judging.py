@@ -59,6 +59,8 @@ class LabelsFile(Model):
 
 
 class Rate(Record):
+    """A share of `n` cases, with its interval."""
+
     rate: float | None
     n: int
     interval: Interval | None
@@ -73,7 +75,7 @@ class Corrected(Record):
 
 
 class Agreement(Record):
-    """The rates are over the labelled pairs that the judge passed or failed."""
+    """How well a judge agrees with the labels. The rates are over the labelled pairs that it passed or failed."""
 
     criterion: str | None = Field(description="Null for all criteria together.")
     tpr: Rate
@@ -88,6 +90,8 @@ class Agreement(Record):
 
 
 class LabelledVerdict(Record):
+    """A judge's verdict beside a person's label."""
+
     task: str
     trial: int = Field(description="From 1, as in the labels.")
     label: Literal["pass", "fail"]
@@ -95,6 +99,8 @@ class LabelledVerdict(Record):
 
 
 class NoVerdict(Record):
+    """A labelled pair of trial and criterion on which the judge gave no verdict."""
+
     task: str
     trial: int
     criterion: str
@@ -102,6 +108,8 @@ class NoVerdict(Record):
 
 
 class JudgeCalibration(Record):
+    """One judge measured against the labels."""
+
     model: str
     overall: Agreement
     criteria: Sequence[Agreement]
@@ -111,6 +119,8 @@ class JudgeCalibration(Record):
 
 
 class Calibration(Record):
+    """What `calibrate` found, for each judge."""
+
     domain: str
     agent: str
     labels: int

@@ -16,7 +16,7 @@ Rate = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 
 
 class Price(BaseModel):
-    """USD per million tokens."""
+    """What one model charges, in USD per million tokens."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -53,7 +53,7 @@ PricesFile = DescribedPrices | BarePrices
 
 
 def load_prices(path: AnyPath) -> dict[str, Price]:
-    """Raises InputError with every problem in the file."""
+    """The prices in a file, by model. Raises InputError with every problem in the file."""
     data = read_document(path, []).data
     if isinstance(data, dict) and "prices" in data:
         return load_file(path, DescribedPrices).prices
@@ -66,13 +66,15 @@ def _price_of(model: str, prices: Prices) -> Price | None:
 
 
 def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
-    """USD, or None if the model has no price, or charges for tokens that were not all reported."""
+    """What tokens cost, in USD. None if the model has no price, or charges for tokens that were not all reported."""
     price = _price_of(model, prices)
     if price is None or (tokens.unreported and (price.input or price.output)):
         return None
+    cache_read = price.input if price.cache_read is None else price.cache_read
+    cache_write = price.input if price.cache_write is None else price.cache_write
     return (
         tokens.input * price.input
         + tokens.output * price.output
-        + tokens.cache_read * (price.input if price.cache_read is None else price.cache_read)
-        + tokens.cache_write * (price.input if price.cache_write is None else price.cache_write)
+        + tokens.cache_read * cache_read
+        + tokens.cache_write * cache_write
     ) / 1_000_000

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Progress(NamedTuple):
+    """The counts and cost of a run's trials so far."""
+
     done: int
     planned: int
     passed: int

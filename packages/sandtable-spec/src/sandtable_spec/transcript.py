@@ -26,7 +26,7 @@ _ENDINGS = {
 
 
 class DisplayLine(NamedTuple):
-    """`text` is safe to print: it holds no line break and no control character."""
+    """A line to show, with its style. `text` is safe to print: it holds no line break and no control character."""
 
     style: Style
     text: str
@@ -37,7 +37,8 @@ def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
     ordered = sorted(tasks, key=lambda task: not task.critical)
     for outcome in ("failed", "skipped", "passed"):
         for task in ordered:
-            if outcome in (outcomes := task.trials.outcomes):
+            outcomes = task.trials.outcomes
+            if outcome in outcomes:
                 return task.trials[outcomes.index(outcome)]
     return None
 
@@ -78,29 +79,39 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
     style, mark = _OUTCOMES[trial.outcome]
     ending = f"{plural(trial.turns, 'turn')}; {_ENDINGS[trial.end_reason]}"
     lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {trial.outcome} ({ending})"))
-    for task in results.tasks if results else ():
-        if task.id == trial.task_id and task.description:
-            lines += _lines("dim", task.description.strip(), "  ")
+    if results:
+        for task in results.tasks:
+            if task.id == trial.task_id and task.description:
+                lines += _lines("dim", task.description.strip(), "  ")
+    verdict_title = "Why it was skipped" if trial.skipped else "Failed checks"
     sections = {
         "": _conversation(trial),
         "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),
         "Judged by a model": _judged(trial),
-        "Why it was skipped" if trial.skipped else "Failed checks": _failures(trial, results),
+        verdict_title: _failures(trial, results),
     }
     for title, section in sections.items():
-        if body := list(section):
-            lines += [DisplayLine("", ""), *([DisplayLine("bold", title)] if title else []), *body]
+        body = list(section)
+        if not body:
+            continue
+        lines.append(DisplayLine("", ""))
+        if title:
+            lines.append(DisplayLine("bold", title))
+        lines += body
     return lines
 
 
 def transcript_text(trial: Trial, results: Results | None = None) -> str:
+    """The transcript as plain text, with no styles."""
     return "\n".join(line.text for line in transcript(trial, results))
 
 
 def _lines(style: Style, text: str, prefix: str = "") -> Iterator[DisplayLine]:
+    first, *later = printable(text).splitlines() or [""]
+    yield DisplayLine(style, prefix + first)
     # Later lines hang behind a bar, so that no message can pose as another speaker or as a verdict.
-    for place, line in enumerate(printable(text).splitlines() or [""]):
-        yield DisplayLine(style, ("│ ".rjust(len(prefix)) if place else prefix) + line)
+    for line in later:
+        yield DisplayLine(style, "│ ".rjust(len(prefix)) + line)
 
 
 def _spoken(style: Style, speaker: str, text: str) -> Iterator[DisplayLine]:
@@ -119,7 +130,8 @@ def _conversation(trial: Trial) -> Iterator[DisplayLine]:
         else:
             yield from _call(event)
         for style, text in remarks[place]:
-            yield from _lines(style, text, " " * _GUTTER + ("✗ " if style == "bad" else "⚠ "))
+            mark = "✗ " if style == "bad" else "⚠ "
+            yield from _lines(style, text, " " * _GUTTER + mark)
 
 
 def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
@@ -134,7 +146,9 @@ def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
             return violation.event_index
         if violation.call_index is not None:
             return calls.get(violation.call_index)
-        return None if violation.message_index is None else messages.get(violation.message_index)
+        if violation.message_index is not None:
+            return messages.get(violation.message_index)
+        return None
 
     for violation in trial.violations:
         remarks[place_of(violation)].append(DisplayLine("bad", f"{violation.invariant}: {violation.detail}"))
@@ -153,12 +167,16 @@ def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
 
 def _call(call: ToolEvent) -> Iterator[DisplayLine]:
     yield from _spoken("call", "call", f"{call.name} {json.dumps(call.args, ensure_ascii=False)}")
-    yield from _spoken(
-        "dim" if call.ok else "warn", "", f"→ {_value(call.result)}" if call.ok else f"→ error: {call.error}"
-    )
+    if call.ok:
+        yield from _spoken("dim", "", f"→ {_value(call.result)}")
+    else:
+        yield from _spoken("warn", "", f"→ error: {call.error}")
     if fault := call.fault:
         what = fault.error or f"{fault.latency_ms:g} ms delay"
-        yield from _spoken("warn", "", f"injected fault: {what}{', after the write' if fault.after_commit else ''}")
+        note = f"injected fault: {what}"
+        if fault.after_commit:
+            note += ", after the write"
+        yield from _spoken("warn", "", note)
     for change in call.event_changes:
         yield from _spoken("dim", "world", _change(change))
 
@@ -168,9 +186,13 @@ def _value(value: Any) -> str:
 
 
 def _change(change: Change) -> str:
-    row, before, after = f"{change.table}[{change.key}]", change.before or {}, change.after or {}
-    if change.kind != "update":
-        return f"+ {row} {_value(after)}" if change.kind == "insert" else f"- {row} {_value(before)}"
+    row = f"{change.table}[{change.key}]"
+    before = change.before or {}
+    after = change.after or {}
+    if change.kind == "insert":
+        return f"+ {row} {_value(after)}"
+    if change.kind == "delete":
+        return f"- {row} {_value(before)}"
     # Compared as JSON, where true is not 1.
     fields = [name for name in before | after if json.dumps(before.get(name)) != json.dumps(after.get(name))]
     return f"~ {row} " + ", ".join(f"{name}: {_value(before.get(name))} → {_value(after.get(name))}" for name in fields)
@@ -180,10 +202,13 @@ def _judged(trial: Trial) -> Iterator[DisplayLine]:
     if not trial.judged:
         return
     for verdict in trial.judged.verdicts:
-        unfound = "" if verdict.quote_found else " (not in the transcript)"
-        quote = f' "{verdict.quote}"{unfound}' if verdict.quote else ""
-        text = f"{verdict.id}: {verdict.verdict.replace('_', ' ')}.{quote} {verdict.reason}"
-        yield from _lines("warn" if verdict.verdict == "fail" else "dim", text, "  ")
+        text = f"{verdict.id}: {verdict.verdict.replace('_', ' ')}."
+        if verdict.quote:
+            text += f' "{verdict.quote}"'
+            if not verdict.quote_found:
+                text += " (not in the transcript)"
+        style: Style = "warn" if verdict.verdict == "fail" else "dim"
+        yield from _lines(style, f"{text} {verdict.reason}", "  ")
     if trial.judged.error:
         yield from _lines("warn", f"The judge failed: {trial.judged.error}", "  ")
 
@@ -194,7 +219,9 @@ def _failures(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:
         yield from _lines("warn", trial.error or "No reason was recorded.", "  ○ ")
         return
     rules = {violation.invariant: violation.description for violation in trial.violations}
-    quotes = {rule.id: rule.source.quote for rule in (results.coverage.rules if results else ()) if rule.source}
+    quotes = {}
+    if results:
+        quotes = {rule.id: rule.source.quote for rule in results.coverage.rules if rule.source}
     for check in trial.failures:
         yield from _lines("bad", f"{check.id}: {check.detail}", "  ✗ ")
         facts = {"expected": check.expected, "actual": check.actual}

@@ -18,6 +18,8 @@ ALL_ARGUMENTS = ("args", "arguments", "params")
 
 
 class HandlerFiles:
+    """The Python files that a domain's handlers are in. Each is parsed once."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._defined: dict[Path, dict[str, ast.AST] | None] = {}
@@ -28,6 +30,7 @@ class HandlerFiles:
         return word in self._words
 
     def check(self, handler: Node, params: Node) -> None:
+        """Check that a handler names a function which can be called with the tool's params."""
         if handler.text is None:
             return
         file, _, function = handler.text.rpartition(":")
@@ -39,15 +42,21 @@ class HandlerFiles:
         elif not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
             fix = did_you_mean(file, sorted(other.name for other in self._folder.glob("*.py")))
             handler.error(f'names the file "{file}", which does not exist.', fix or f"Create {path}.")
-        elif (defined := self._definitions(path, handler)) is None:
+        else:
+            self._check_function(handler, file, function, params)
+
+    def _check_function(self, handler: Node, file: str, function: str, params: Node) -> None:
+        defined = self._definitions(self._folder / file, handler)
+        if defined is None:
             return
-        elif isinstance(defined.get(function), ast.AsyncFunctionDef):
-            handler.error(f'names "{function}", which is async.', "Make it a plain function.")
-        elif function not in defined and "*" not in defined:
+        found = defined.get(function)
+        if found is None and "*" not in defined:
             functions = [name for name, node in defined.items() if isinstance(node, ast.FunctionDef)]
             fix = did_you_mean(function, functions) or "Define it at the top level of that file."
             handler.error(f'names the function "{function}", but {file} defines none of that name.', fix)
-        elif isinstance(found := defined.get(function), ast.FunctionDef) and params.is_readable(dict):
+        elif isinstance(found, ast.AsyncFunctionDef):
+            handler.error(f'names "{function}", which is async.', "Make it a plain function.")
+        elif isinstance(found, ast.FunctionDef) and params.is_readable(dict):
             names = list(params.entries())
             if not found.decorator_list and not _can_take(found.args, names):
                 fix = f"Write def {function}({', '.join(['world', *names])})."
@@ -75,7 +84,10 @@ def _can_take(signature: ast.arguments, params: list[str]) -> bool:
     keywords = {each.arg: default for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True)}
     required = positional[1 : len(positional) - len(signature.defaults)]
     required += [name for name, default in keywords.items() if default is None]
-    return set(required) <= set(params) and (bool(signature.kwarg) or set(params) <= {*positional[1:], *keywords})
+    if not set(required) <= set(params):
+        return False
+    accepted = {*positional[1:], *keywords}
+    return signature.kwarg is not None or set(params) <= accepted
 
 
 def _parse(source: str, path: Path) -> ast.Module:

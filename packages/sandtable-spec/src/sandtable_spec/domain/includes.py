@@ -35,51 +35,62 @@ def include_files(findings: Findings, folder: Path) -> None:
 
 
 def _mentions(data: dict[str, Any], folder: Path) -> Iterator[tuple[DataPath, dict[str, Any], str]]:
+    """Each value that names a file: its path in the data, the map that holds it, and the file's name."""
     for key, value in list(data.items()):
         if _is_path(value, folder):
             yield (key,), data, value
     world = data.get("world")
-    tables = world.get("tables") if isinstance(world, dict) else None
-    for name, table in tables.items() if isinstance(tables, dict) else ():
-        if isinstance(table, dict) and isinstance(rows := table.get("rows"), str) and format_of(rows) in _ROW_FORMATS:
+    if not isinstance(world, dict) or not isinstance(world.get("tables"), dict):
+        return
+    for name, table in world["tables"].items():
+        if not isinstance(table, dict):
+            continue
+        rows = table.get("rows")
+        if isinstance(rows, str) and format_of(rows) in _ROW_FORMATS:
             yield ("world", "tables", name, "rows"), table, rows
 
 
 def _is_path(value: Any, folder: Path) -> bool:
-    """A sentence may end in a file's name too ("Follow handbook.md"), so a path with spaces must prove itself."""
+    """Whether a top-level value names a file.
+
+    A sentence may end in a file's name too ("Follow handbook.md"). So text with spaces is a path only if it starts
+    with ./ or ../, or if the file exists.
+    """
     if not isinstance(value, str) or "\n" in value or not value.lower().endswith(_SECTION_FORMATS) or "://" in value:
         return False
     return not re.search(r"\s", value) or value.startswith(("./", "../")) or os.path.isfile(folder / value)  # noqa: PTH113
 
 
 def _read(document: Document, place: DataPath, folder: Path, name: str, problems: list[Problem]) -> Document:
-    path = folder / name.replace("\\", "/")
     if Path(name).is_absolute():
-        message, fix = f'"{name}" is an absolute path.', "Give the path from the domain's folder."
-    elif not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
-        close = nearest(path.name, os.listdir(path.parent)) if os.path.isdir(path.parent) else None  # noqa: PTH112, PTH208
+        fix = "Give the path from the domain's folder."
+        raise InputError([document.problem(place, f'"{name}" is an absolute path.', fix)])
+    path = folder / name.replace("\\", "/")
+    if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
         message = f'{place[-1]} names the file "{name}", which does not exist.'
-        fix = f'Did you mean "{close}"?' if close else f"Create {path}, or correct the path."
-    elif format_of(path) == ".md":
+        raise InputError([document.problem(place, message, _fix_for_missing(path))])
+    if format_of(path) == ".md":
         return _Prose(str(path), read_text(path), first_line=1)
-    else:
-        included = read_document(path, problems)
-        if len(place) > 1 or not (isinstance(included.data, dict) and list(included.data) == list(place)):
-            return included
-        raise InputError(
-            [
-                included.problem(
-                    place,
-                    f'this file must hold the {place[0]} alone, with no "{place[0]}:" above.',
-                    "Remove that line.",
-                )
-            ]
-        )
-    raise InputError([document.problem(place, message, fix)])
+    included = read_document(path, problems)
+    is_section = len(place) == 1
+    if is_section and isinstance(included.data, dict) and list(included.data) == list(place):
+        message = f'this file must hold the {place[0]} alone, with no "{place[0]}:" above.'
+        raise InputError([included.problem(place, message, "Remove that line.")])
+    return included
+
+
+def _fix_for_missing(path: Path) -> str:
+    if os.path.isdir(path.parent):  # noqa: PTH112
+        close = nearest(path.name, [other.name for other in path.parent.iterdir()])
+        if close:
+            return f'Did you mean "{close}"?'
+    return f"Create {path}, or correct the path."
 
 
 class _Prose(Document):
     """A text file. A position in its text, as the last step of a path, gives that line."""
 
     def line(self, *path: str | int) -> int | None:
-        return 1 + self.data.count("\n", 0, path[-1]) if path and isinstance(path[-1], int) else 1
+        if path and isinstance(path[-1], int):
+            return 1 + int(self.data.count("\n", 0, path[-1]))
+        return 1

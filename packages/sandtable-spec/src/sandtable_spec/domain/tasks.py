@@ -51,9 +51,11 @@ class Given(Model):
 
 
 def _true_or_text(value: Any) -> Any:
-    if not (isinstance(value, bool | str) or is_number(value)):
-        raise ValueError("must be true or text")
-    return value if isinstance(value, bool) else as_text(value)
+    if isinstance(value, bool | str):
+        return value
+    if is_number(value):
+        return as_text(value)
+    raise ValueError("must be true or text")
 
 
 class ReferenceCall(Model):
@@ -140,13 +142,14 @@ class CallPattern(Model):
     args: Fields = Field({}, description="Conditions on the arguments.")
 
 
+def _expand_tool_name(call: Any) -> Any:
+    if isinstance(call, str):
+        return {"tool": call}
+    return call
+
+
 _Calls: TypeAlias = list[
-    Annotated[
-        CallPattern,
-        BeforeValidator(
-            lambda call: {"tool": call} if isinstance(call, str) else call, json_schema_input_type=str | CallPattern
-        ),
-    ]
+    Annotated[CallPattern, BeforeValidator(_expand_tool_name, json_schema_input_type=str | CallPattern)]
 ]
 
 

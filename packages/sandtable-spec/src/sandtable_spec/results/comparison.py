@@ -10,6 +10,8 @@ TaskStatus = Literal["broken", "worse", "fixed", "better", "not_graded", "added"
 
 
 class RunName(Record):
+    """What identifies one of the two runs."""
+
     run_id: str
     agent: str
     user: str
@@ -17,11 +19,15 @@ class RunName(Record):
 
 
 class PassCount(Record):
+    """How many of a task's graded trials passed."""
+
     passes: Count
     graded: Count
 
 
 class TaskComparison(Record):
+    """How one task did in the baseline and in the current run."""
+
     id: str
     status: TaskStatus
     before: Omittable[PassCount] = None
@@ -32,6 +38,8 @@ class TaskComparison(Record):
 
 
 class ScoreChange(Record):
+    """pass^k in the baseline and in the current run."""
+
     k: Count
     before: FiniteFloat | None
     after: FiniteFloat | None
@@ -47,7 +55,7 @@ class PairedDifference(Record):
 
 
 class Comparison(Record):
-    """Enough to show the comparison again without the baseline's file."""
+    """A run compared with a baseline. It holds enough to be shown again without the baseline's file."""
 
     baseline: RunName
     current: RunName

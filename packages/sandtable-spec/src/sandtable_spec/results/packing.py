@@ -5,7 +5,7 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, SupportsBytes, overload
 
@@ -16,6 +16,8 @@ from sandtable_spec.results.trial import Outcome, Trial
 
 
 class PackedTrial(NamedTuple):
+    """A trial's compressed JSON, with what is needed of it most often."""
+
     number: int
     outcome: Outcome
     compressed: SupportsBytes
@@ -93,7 +95,9 @@ class Trials(Sequence[Trial]):
     @overload
     def __getitem__(self, index: slice) -> "Trials": ...
     def __getitem__(self, index: int | slice) -> "Trial | Trials":
-        return Trials(self.packed[index]) if isinstance(index, slice) else self.packed[index].unpack()
+        if isinstance(index, slice):
+            return Trials(self.packed[index])
+        return self.packed[index].unpack()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -105,17 +109,25 @@ class Trials(Sequence[Trial]):
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         trial = handler.generate_schema(Trial)
         # Packing item by item keeps one parsed trial alive at a time while a file is read.
-        packed = core_schema.no_info_wrap_validator_function(
-            lambda item, validate: item if isinstance(item, PackedTrial) else PackedTrial.of(validate(item)), trial
-        )
+        packed = core_schema.no_info_wrap_validator_function(_pack_item, trial)
         each_packed = core_schema.list_schema(packed)
         from_list = core_schema.no_info_after_validator_function(cls, each_packed)
         return core_schema.json_or_python_schema(
             json_schema=from_list,
-            python_schema=core_schema.no_info_wrap_validator_function(
-                lambda value, validate: value if isinstance(value, cls) else validate(value), from_list
-            ),
+            python_schema=core_schema.no_info_wrap_validator_function(_keep_trials, from_list),
             serialization=core_schema.plain_serializer_function_ser_schema(
                 list, return_schema=core_schema.list_schema(trial)
             ),
         )
+
+
+def _pack_item(item: Any, validate: Callable[[Any], Trial]) -> PackedTrial:
+    if isinstance(item, PackedTrial):
+        return item
+    return PackedTrial.of(validate(item))
+
+
+def _keep_trials(value: Any, validate: Callable[[Any], Trials]) -> Trials:
+    if isinstance(value, Trials):
+        return value
+    return validate(value)

@@ -20,7 +20,7 @@ Milliseconds = Annotated[int, _EITHER_WAY] | Annotated[float, _EITHER_WAY]
 
 
 class Record(BaseModel):
-    """snake_case in Python and camelCase on disk. Unknown fields are kept, so a rewrite loses nothing."""
+    """A stored object, snake_case in Python and camelCase on disk. Unknown fields are kept when it is rewritten."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,

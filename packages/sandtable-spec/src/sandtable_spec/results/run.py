@@ -15,16 +15,22 @@ FORMAT_VERSION = 1
 
 
 class Interval(Record):
+    """A 95% confidence interval."""
+
     low: FiniteFloat
     high: FiniteFloat
 
 
 class Quotation(Record):
+    """The document that an item was drawn from, and the words there that it rests on."""
+
     file: str = ""
     quote: Omittable[str] = None
 
 
 class TaskResult(Record):
+    """One task's trials, with their counts and its verdict."""
+
     id: str
     description: str = ""
     tags: list[str] = Field(default_factory=list)
@@ -41,6 +47,8 @@ class TaskResult(Record):
 
 
 class FailureMode(Record):
+    """A check that failed, with how often and in which tasks."""
+
     id: str
     kind: CheckKind
     count: Count
@@ -49,6 +57,8 @@ class FailureMode(Record):
 
 
 class TagScore(Record):
+    """The scores of the tasks that have one tag."""
+
     tag: str
     tasks: Count
     pass_hat1: FiniteFloat | None
@@ -56,6 +66,8 @@ class TagScore(Record):
 
 
 class SoftRate(Record):
+    """How often a soft rule was broken, out of the trials that it applied to."""
+
     id: str
     description: str = ""
     tool: Omittable[str] = None
@@ -67,11 +79,15 @@ class SoftRate(Record):
 
 
 class RuleCount(Record):
+    """How many of one task's trials put a rule to the test, and how many broke it."""
+
     checked: Count = 0
     broken: Count = 0
 
 
 class RuleCoverage(Record):
+    """How many trials put a rule to the test, and how many broke it."""
+
     id: str
     description: str = ""
     kind: str = ""
@@ -84,6 +100,8 @@ class RuleCoverage(Record):
 
 
 class Coverage(Record):
+    """Which of the domain's rules and tools the run exercised."""
+
     rules: list[RuleCoverage] = Field(default_factory=list)
     tools: list[str] = Field(default_factory=list)
     tools_never_called: list[str] = Field(default_factory=list)
@@ -93,16 +111,22 @@ class Coverage(Record):
 
 
 class CallerNoteCount(Record):
+    """How often the simulated caller left its role."""
+
     turns: Count = 0
     trials: Count = 0
 
 
 class Latency(Record):
+    """How long the agent took to reply."""
+
     agent_turn_p50_ms: FiniteFloat | None = None
     agent_turn_p95_ms: FiniteFloat | None = None
 
 
 class PendingReview(Record):
+    """A drafted item that no person had accepted when the run was played."""
+
     kind: str
     id: str
     source: Omittable[Quotation] = None
@@ -118,6 +142,8 @@ class Floor(Record):
 
 
 class CriterionCount(Record):
+    """A judge's verdicts on one criterion, counted."""
+
     id: str
     criterion: str
     passed: Count = 0
@@ -126,6 +152,8 @@ class CriterionCount(Record):
 
 
 class JudgedSummary(Record):
+    """What a model judge found over the run, and what it cost."""
+
     criteria: list[CriterionCount] = Field(default_factory=list)
     asked: UnlessEmpty[list[str]] = Field(default_factory=list, description="Every criterion's id, answered or not.")
     usage: dict[str, Tokens] = Field(default_factory=dict, description="The judge's own, by model.")
@@ -133,11 +161,15 @@ class JudgedSummary(Record):
 
 
 class Versions(Record):
+    """The versions of sandtable that played the run and that graded it again."""
+
     version: str = ""
     regraded_with: Omittable[str] = None
 
 
 class Shard(Record):
+    """Which part of a split run this is."""
+
     number: Count = Field(description="From 1.")
     of: Count
     grading: str = Field(default="", description="Hash of how the whole run is graded, which its shards must share.")

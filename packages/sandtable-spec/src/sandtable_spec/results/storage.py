@@ -22,7 +22,9 @@ _MOST_PROBLEMS = 10
 
 def results_path(path: str | os.PathLike[str]) -> Path:
     """The file that a `<results>` argument means: itself, or the one in that folder."""
-    return Path(path, RESULTS_FILE) if Path(path).is_dir() else Path(path)
+    if Path(path).is_dir():
+        return Path(path, RESULTS_FILE)
+    return Path(path)
 
 
 def read_results(path: str | os.PathLike[str]) -> Results:
@@ -44,13 +46,20 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         results = Results.model_validate(data)
         results.model_dump_json(exclude={"tasks": {"__all__": {"trials"}}})  # only writing notices a lone surrogate
     except ValidationError as error:
-        found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_PROBLEMS])
-        raise _refusal(file, f"this is not a run's results: {found}") from None
+        raise _refusal(file, f"this is not a run's results: {_summary(error)}") from None
     except ValueError as error:
         raise _refusal(file, f"this holds text that is not valid Unicode: {error}") from None
-    for contradiction in _contradictions(results):
+    if contradiction := next(_contradictions(results), None):
         raise _refusal(file, f"these results are damaged: {contradiction}.")
     return results
+
+
+def _summary(error: ValidationError) -> str:
+    problems = []
+    for detail in error.errors()[:_MOST_PROBLEMS]:
+        place = ".".join(map(str, detail["loc"]))
+        problems.append(f"{place}: {detail['msg']}")
+    return "; ".join(problems)
 
 
 def _contradictions(results: Results) -> Iterator[str]:
@@ -92,9 +101,13 @@ def write_results(results: Results, file: Path) -> None:
     with atomic_write(file) as out:
         out.write(_opened(results, "tasks", indent=2))
         for place, task in enumerate(results.tasks):
-            out.write((b",\n" if place else b"\n") + _opened(task, "trials"))
+            if place > 0:
+                out.write(b",")
+            out.write(b"\n" + _opened(task, "trials"))
             for number, trial in enumerate(task.trials.packed):
-                out.write((b",\n" if number else b"\n") + trial.json())
+                if number > 0:
+                    out.write(b",")
+                out.write(b"\n" + trial.json())
             out.write(b"\n]}")
         out.write(b"\n]}\n")
 

@@ -1,6 +1,7 @@
 """Tokens and what they cost."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Literal
 
 from pydantic import Field
@@ -11,9 +12,11 @@ Side = Literal["agent", "user"]
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
-    """In USD, rid of float noise. One unknown cost makes the total unknown."""
+    """The sum of costs in USD, rounded to drop float noise. One unknown cost makes the total unknown."""
     each = list(costs)
-    return None if None in each else round(sum(filter(None, each)), 10)
+    if None in each:
+        return None
+    return round(sum(cost for cost in each if cost), 10)
 
 
 class Tokens(Record):
@@ -29,8 +32,9 @@ class Tokens(Record):
 
     @classmethod
     def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
-        counts = [(p.calls, p.input, p.output, p.cache_read, p.cache_write, p.cut_off, p.unreported) for p in parts]
-        return cls(**dict(zip(cls.model_fields, map(sum, zip(*counts, strict=True)), strict=False)))
+        """The sum of each count."""
+        each = list(parts)
+        return cls(**{name: sum(map(attrgetter(name), each)) for name in cls.model_fields})
 
 
 class Usage(Record):

@@ -29,6 +29,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema(name: str) -> dict[str, Any]:
+    """The JSON Schema of one kind of file, generated from its model."""
     if name not in _MODELS:
         raise SandtableError(f'There is no schema named "{name}". {did_you_mean(name, _MODELS)}')
     schema = TypeAdapter(resolve_name(_MODELS[name])).json_schema(schema_generator=_Generator)
@@ -38,4 +39,5 @@ def json_schema(name: str) -> dict[str, Any]:
 
 
 def shipped_schema(name: str) -> Path:
+    """The path of the copy of a schema that comes with this package."""
     return Path(__file__).with_name(f"{name}.schema.json")

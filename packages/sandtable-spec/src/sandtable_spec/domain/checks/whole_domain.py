@@ -12,6 +12,7 @@ from sandtable_spec.domain.nodes import Findings, Node, refuse_repeats
 
 
 def cross_check(findings: Findings, folder: Path) -> None:
+    """Check the parts of a domain against one another, and add what is wrong to the findings."""
     root = Node(findings.document.data, (), findings)
     catalog = Catalog(root, folder)
     for section, key in (("tools", "name"), ("invariants", "id"), ("personas", "id"), ("tasks", "id")):
