@@ -13,6 +13,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sandtable_spec.surrogates import clean
+
 LARGEST_BODY = 2**20
 _SECONDS_TO_DRAIN = 1
 
@@ -30,7 +32,7 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(reason)
         self.status = status
-        self.reason = reason.encode(errors="replace").decode()
+        self.reason = clean(reason)
         self.headers = headers
 
 

@@ -13,6 +13,8 @@ Outcome = Literal["passed", "failed", "skipped"]
 
 
 class Check(Record):
+    """One rule or expectation that a trial was held to, and whether it passed."""
+
     id: str
     kind: CheckKind
     passed: bool
@@ -23,6 +25,8 @@ class Check(Record):
 
 
 class Violation(Record):
+    """One breach of a rule, and where it happened."""
+
     invariant: str
     description: str = ""
     detail: str = ""
@@ -33,12 +37,16 @@ class Violation(Record):
 
 
 class SoftResult(Record):
+    """Whether a trial broke a soft rule that applied to it."""
+
     id: str
     broken: bool
     violations: list[Violation] = Field(default_factory=list)
 
 
 class Change(Record):
+    """A row that was added, changed or removed."""
+
     table: str
     key: str
     kind: Literal["insert", "update", "delete"]
@@ -47,6 +55,8 @@ class Change(Record):
 
 
 class InjectedFault(Record):
+    """The failure or delay that a task's fault gave a call."""
+
     error: Omittable[Literal["timeout", "rate_limit", "server_error"]] = None
     status: Omittable[int] = None
     retry_after: Omittable[int | float] = None
@@ -55,11 +65,15 @@ class InjectedFault(Record):
 
 
 class UserEvent(Record):
+    """A line that the caller said."""
+
     type: Literal["user"] = "user"
     text: str
 
 
 class AgentEvent(Record):
+    """A line that the agent said."""
+
     type: Literal["agent"] = "agent"
     text: str
     latency_ms: Milliseconds = Field(default=0, description="From the caller's line to these words; 0 if unknown.")
@@ -68,6 +82,8 @@ class AgentEvent(Record):
 
 
 class ToolEvent(Record):
+    """A tool call, with its result."""
+
     type: Literal["tool"] = "tool"
     index: Count
     name: str
@@ -96,6 +112,8 @@ Event = Annotated[UserEvent | AgentEvent | ToolEvent, Field(discriminator="type"
 
 
 class CallerNote(Record):
+    """A line in which the simulated caller left its role."""
+
     turn: Count
     text: str
     why: str
@@ -109,6 +127,8 @@ class Restart(Record):
 
 
 class JudgedVerdict(Record):
+    """A model judge's verdict on one criterion."""
+
     id: str
     criterion: str = Field(description="The text that was judged.")
     verdict: Literal["pass", "fail", "not_applicable"]
@@ -118,6 +138,8 @@ class JudgedVerdict(Record):
 
 
 class Judgement(Record):
+    """A model judge's verdicts on one trial."""
+
     model: str
     verdicts: list[JudgedVerdict] = Field(default_factory=list)
     error: Omittable[str] = None
@@ -136,6 +158,8 @@ class Recording(Record):
 
 
 class Trial(Record):
+    """One conversation on one task, with its verdict."""
+
     task_id: str
     trial: Count = Field(description="From 0 here, and from 1 wherever a person reads or types it.")
     passed: bool
@@ -170,7 +194,11 @@ class Trial(Record):
 
     @property
     def outcome(self) -> Outcome:
-        return "skipped" if self.skipped else "passed" if self.passed else "failed"
+        if self.skipped:
+            return "skipped"
+        if self.passed:
+            return "passed"
+        return "failed"
 
     @property
     def failures(self) -> list[Check]:
