@@ -55,6 +55,11 @@ def play(cli, tmp_path, agent):
     return run
 
 
+DONE = {"reply": "Done.", "tool_calls": []}
+LOOK = {"name": "get_order", "arguments": {"id": "A1"}}
+REFUND = {"name": "refund", "arguments": {"id": "A1", "amount": 45}}
+
+
 def only_trial():
     (trial,) = load_run("out").trials()
     return trial
@@ -69,7 +74,7 @@ def test_each_step_carries_the_line_or_the_results(play, agent):
     usage = {"m": {"input": 10, "cacheRead": 5}}
     context = ("  - id: refund\n", "  - id: refund\n    given: { context: { line: 2 } }\n")
     play(
-        lambda step: {"tool_calls": calls, "usage": usage, "reply": None if "message" in step else "Done."},
+        lambda step: {"usage": usage} | ({"tool_calls": calls, "reply": None} if "message" in step else DONE),
         "--serve",
         "--port=0",
         edits=[context],
@@ -96,6 +101,7 @@ def test_each_step_carries_the_line_or_the_results(play, agent):
         ((200, b" " * (2**23 + 1)), "limit of 8 MiB"),
         ({"text": "Hi"}, '{"text": "Hi"}'),
         ({"reply": 3}, '{"reply": 3}'),
+        ({"reply": "Hi", "tool_calls": {"name": "refund"}}, "is neither"),
         ({"tool_calls": []}, "is neither"),
         ({"tool_calls": ["refund"]}, "has a tool call that is not"),
         ({"reply": "Hi", "usage": {"m": {"input": -1}}}, 'usage for "m"'),
@@ -106,6 +112,25 @@ def test_each_step_carries_the_line_or_the_results(play, agent):
 def test_a_bad_answer_skips_the_trial_shows_what_came_and_is_not_asked_for_again(play, agent, answer, said):
     assert play(lambda step: answer, "--no-html").code == 2
     assert (only_trial().outcome, said in only_trial().error, len(agent.steps)) == ("skipped", True, 1)
+
+
+@pytest.mark.parametrize("reply", ["Done.", ""])
+def test_calls_beside_a_reply_are_checked_and_not_run(play, agent, reply):
+    play(lambda step: {"reply": reply, "tool_calls": [REFUND]})
+    trial = only_trial()
+    assert ([each.invariant for each in trial.violations], trial.changes, len(agent.steps)) == (["look-first"], [], 1)
+    assert 'Send "tool_calls" alone' in trial.events[-1].error
+
+
+def test_a_look_up_in_the_same_answer_has_not_been_seen(play):
+    play(lambda step: {"tool_calls": [LOOK, REFUND]} if "message" in step else DONE)
+    assert [each.invariant for each in only_trial().violations] == ["look-first"]
+
+
+def test_nor_has_one_whose_result_the_round_limit_kept_back(play):
+    answers = iter([{"tool_calls": [LOOK]}, {"tool_calls": [REFUND]}])
+    play(lambda step: next(answers), "--max-tool-rounds", "1", edits=[("[Refund A1]", "[Refund A1, Well]")])
+    assert [each.invariant for each in only_trial().violations] == ["look-first"]
 
 
 def test_a_silent_agent_times_out(play):

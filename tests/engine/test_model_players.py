@@ -51,10 +51,10 @@ def said(trial):
 
 
 def test_a_yes_with_the_hang_up_still_gets_the_agent_its_turn(play):
-    agent = Listed(calling(LOOK, ("refund", {"id": "A1", "amount": 45})), "Done.")
+    agent = Listed(calling(LOOK), calling(("refund", {"id": "A1", "amount": 45})), "Done.")
     trial = play(agent, Listed("Yes, go ahead. ###STOP###"))
     assert (trial.outcome, said(trial)) == ("passed", ["Yes, go ahead.", "Done."])
-    assert (trial.usage.agent["listed"].calls, trial.usage.user["listed"].calls) == (2, 1)
+    assert (trial.usage.agent["listed"].calls, trial.usage.user["listed"].calls) == (3, 1)
 
 
 @pytest.mark.parametrize("opening", ["", ", opening: Hello there"], ids=["its-own", "fixed"])

@@ -141,7 +141,10 @@ def everything(episode):
 
 @settings(max_examples=200)
 @given(
-    st.lists(moves, max_size=12), st.lists(faults, max_size=2), st.lists(events, max_size=2), st.sets(st.integers(0, 9))
+    st.lists(moves, min_size=1, max_size=12),
+    st.lists(faults, max_size=2),
+    st.lists(events, max_size=2),
+    st.sets(st.integers(0, 9)),
 )
 def test_any_conversation_regrades_alike_and_spares_the_seed(moves, faults, events, soft):
     task = {**REFUND_TASK, "faults": faults, "events": events, "expect": {"matches_reference": True}}

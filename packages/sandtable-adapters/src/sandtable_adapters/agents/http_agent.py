@@ -184,7 +184,7 @@ class _HttpAgent:
 
     async def reply(self, message: str) -> str:
         self._in_next_step = {"message": message}
-        return await self._trial.take_turn(self._step, self._answered)
+        return await self._trial.take_turn(self._step, self._answered, keeps_results=False)
 
     async def _step(self) -> Step:
         return await self._endpoint.step(self._in_every_step | self._in_next_step, self._trial)

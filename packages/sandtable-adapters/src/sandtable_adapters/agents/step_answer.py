@@ -8,6 +8,7 @@ from sandtable_spec.results import Tokens
 
 _COUNTS = ("input", "output", "cacheRead", "cacheWrite", "calls")
 _LARGEST_COUNT = 10**12
+_BESIDE_A_REPLY = 'Not run: the answer also had a "reply", which ends the turn. Send "tool_calls" alone.'
 
 
 def read_answer(body: bytes) -> tuple[Step, dict[str, Tokens]]:
@@ -18,11 +19,10 @@ def read_answer(body: bytes) -> tuple[Step, dict[str, Tokens]]:
         raise ValueError("is not JSON") from None
     if isinstance(answer, dict):
         reply = answer.get("reply")
-        calls = answer.get("tool_calls")
-        if isinstance(reply, str):
-            return Step(reply), _usage(answer.get("usage"))
-        if reply is None and isinstance(calls, list) and calls:
-            return Step("", [_request(call) for call in calls]), _usage(answer.get("usage"))
+        calls = answer.get("tool_calls") or []
+        if isinstance(calls, list) and (isinstance(reply, str) or (reply is None and calls)):
+            not_run = None if reply is None else _BESIDE_A_REPLY
+            return Step(reply or "", [_request(call) for call in calls], not_run), _usage(answer.get("usage"))
     raise ValueError('is neither {"reply": "…"} nor {"tool_calls": [{id, name, arguments}]}')
 
 

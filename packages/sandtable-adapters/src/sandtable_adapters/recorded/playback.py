@@ -65,15 +65,36 @@ def _ends(move: Move, compiled: CompiledDomain) -> bool:
 def _play(episode: RecordedEpisode, moves: Sequence[Move], *, compare: bool) -> tuple[int, str] | None:
     """With `compare`, it stops at the first move where the world departs from the recording, and says how."""
     asked_at: datetime | None = None
+    went_on = None
     for place, move in enumerate(moves):
+        # A reply that comes after the end is still checked as attempts, since the agent had seen only our world.
+        if went_on and not (isinstance(move, RecordedCall) and move.same_reply):
+            return place, went_on
         if isinstance(move, CallerLine):
             episode.user_said(move.text)
             asked_at = move.at
         elif isinstance(move, AgentLine):
             episode.agent_said(move.text, unheard=move.unheard, latency_ms=milliseconds_between(asked_at, move.at))
+        elif compare and episode.ended:
+            _call(episode, move, compare=False)
+            went_on = went_on or _goes_on(move)
         elif departure := _call(episode, move, compare=compare):
             return place, departure
+    if went_on:
+        return len(moves), went_on
     return None
+
+
+def _goes_on(call: RecordedCall) -> str | None:
+    """Why a call after the end shows that the other system's conversation had not ended, if it does."""
+    answer = result_of(call)
+    if call.same_reply and not (answer and answer.ok):
+        return None
+    return f"The recording goes on to {_described(call)}, but in this domain an earlier tool has ended the call."
+
+
+def _described(call: RecordedCall) -> str:
+    return f"{shorten(call.name, 80)} with {shorten(as_text(received(call.arguments)))}"
 
 
 def milliseconds_between(start: datetime | None, end: datetime | None) -> int:
@@ -84,18 +105,14 @@ def milliseconds_between(start: datetime | None, end: datetime | None) -> int:
 
 
 def _call(episode: RecordedEpisode, call: RecordedCall, *, compare: bool) -> str | None:
-    was_over = episode.ended
     answer = result_of(call)
-    result = episode.recorded_call(call.name, call.arguments, answer)
+    result = episode.recorded_call(call.name, call.arguments, answer, same_reply=call.same_reply)
     if episode.crash or not compare:
         return episode.crash
     refused = result.status == 400 or call.name not in episode.compiled.tools
-    if not was_over and (answer is None or reproduces(result, answer, call.answer, refused=refused)):
+    if answer is None or reproduces(result, answer, call.answer, refused=refused):
         return None
-    made = f"{shorten(call.name, 80)} with {shorten(as_text(received(call.arguments)))}"
-    if was_over:
-        return f"The recording goes on to {made}, but in this domain an earlier tool has ended the call."
-    return f"The world does not reproduce the result of {made}:{contrast(result, call.answer)}"
+    return f"The world does not reproduce the result of {_described(call)}:{contrast(result, call.answer)}"
 
 
 def _unreproduced(

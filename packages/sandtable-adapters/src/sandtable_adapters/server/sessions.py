@@ -36,7 +36,7 @@ class Session:
             raise Refusal(404, _GONE)
         if len(self.call_times) >= MOST_CALLS:
             raise Refusal(429, f"This session has made {MOST_CALLS:,} calls, which is the limit.")
-        if not self.episode.ended:
+        if not self.episode.crash:
             self.call_times.append(time.time())
         result = self.episode.call(name, arguments, via=via)
         if result.latency_ms:

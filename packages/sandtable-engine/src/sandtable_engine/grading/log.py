@@ -38,6 +38,10 @@ class LoggedCall:
     index: int
     event_index: int
     turn: int
+    reply_index: int = 0
+    """The index of the first call that was asked for in the same reply."""
+    unseen: bool = False
+    """The agent was never given its result."""
     ok: bool = False
     took_effect: bool = False
     """True also when the write landed and a fault hid that from the agent."""

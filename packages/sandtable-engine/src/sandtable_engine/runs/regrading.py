@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from sandtable_engine.errors import bulleted
 from sandtable_engine.grading.log import show
+from sandtable_engine.markup import spoken
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.protocols import NOTHING_SAID
 from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.domain import Domain
@@ -126,9 +128,14 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
         elif not event.scripted:
             if episode.ended and not event.unheard:
                 raise RegradeRefused([f"{_place(stored)}: a call would now end the conversation, which went on"])
-            episode.agent_said(event.text, unheard=event.unheard, latency_ms=event.latency_ms)
+            # Release 0.1.0 stored reasoning as a line. It keeps its place, so that later events keep their numbers.
+            unheard = event.unheard or not spoken(event.text)
+            episode.agent_said(event.text, unheard=unheard, latency_ms=event.latency_ms)
     error = None if stored.played_to else stored.error
     ending = stored.played_to or stored.end_reason
+    if not (error or stored.unspoken or episode.log.user_lines or episode.log.agent_lines or episode.log.calls):
+        ending = "error"
+        error = f"The caller could not go on: {NOTHING_SAID}"
     episode.order_inferred = stored.order_inferred
     fresh = episode.grade(stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken)
     calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
@@ -150,7 +157,7 @@ def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
     if isinstance(episode, RecordedEpisode):
         result = episode.replay_call(event)
     else:
-        result = episode.call(event.name, event.args, via=event.via)
+        result = episode.replay_call(event)
     if isinstance(episode, TrustedEpisode):
         return  # its results are the log's, whatever the domain now says
     if event.crashed:

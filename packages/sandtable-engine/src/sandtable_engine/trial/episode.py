@@ -13,6 +13,7 @@ from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.verdict import decide
+from sandtable_engine.markup import spoken
 from sandtable_engine.trial.caller_notes import caller_note
 from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
@@ -74,6 +75,7 @@ class Episode:
         self._findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
         self._messages = 0
+        self._is_graded = False
         self._usage: dict[Side, dict[str, list[Tokens]]] = {"agent": {}, "user": {}}
         self._started = time.perf_counter()
         self._turn_started = self._started
@@ -97,7 +99,7 @@ class Episode:
 
     def user_said(self, text: str) -> None:
         """Log a line of the caller's, which starts a turn."""
-        text = clean(text)
+        text = clean(spoken(text))
         with self._lock:
             self.log.user_lines.append(LoggedLine("user", self._mentions(text), len(self.events), self._turn + 1))
             self.events.append(UserEvent(text=text))
@@ -106,6 +108,8 @@ class Episode:
 
     def agent_said(self, text: str, *, unheard: bool = False, latency_ms: float | None = None) -> None:
         """Log a line of the agent's. One that the caller never heard is stored, and not graded."""
+        if not unheard:
+            text = spoken(text)
         if not text.strip():
             return
         text = clean(text)
@@ -123,23 +127,43 @@ class Episode:
         """Count one model call."""
         self._usage[side].setdefault(clean(model), []).append(tokens)
 
-    def call(self, name: str, arguments: Any = None, *, via: str | None = None) -> ToolResult:
-        """Check the arguments, check the rules, apply the fault, run, log. It never raises, and never waits."""
+    def call(
+        self,
+        name: str,
+        arguments: Any = None,
+        *,
+        via: str | None = None,
+        same_reply: bool = False,
+        unseen: bool = False,
+        not_run: str | None = None,
+    ) -> ToolResult:
+        """Check the arguments, check the rules, apply the fault, run, log. It never raises, and never waits.
+
+        `same_reply` and `unseen` are as in a `ToolEvent`. With `not_run`, which says why, the call is only checked and
+        logged as an attempt. So is one that comes after a tool has ended the conversation.
+        """
         with self._lock:
             self.calls_this_turn += 1
-            if self.ended:
+            if self.crash or self._is_graded:
                 return ToolResult(ok=False, error=CALL_ENDED, status=409)
+            if self.ended:
+                not_run = not_run or CALL_ENDED
             name = clean(str(name))
             sent = received(arguments)
             args, refusal = self._check_arguments(name, sent)
             call = LoggedCall(name, args, refusal is None, len(self.log.calls), len(self.events), self._turn)
+            same_reply = same_reply and call.index > 0
+            call.reply_index = self.log.calls[-1].reply_index if same_reply else call.index
+            call.unseen = unseen
 
             hard_before = len(self._findings.hard)
             soft_before = len(self._findings.soft)
             if not self.crash:  # otherwise its arguments are unknown, and no rule can judge it
                 self._findings.check_call(call, self.log)
 
-            if refusal:
+            if not_run and not self.crash:
+                attempt = _Attempt(ToolResult(ok=False, error=not_run, status=409))
+            elif refusal:
                 attempt = _Attempt(refusal, crashed=self.crash is not None)
             else:
                 sent = {key: value for key, value in args.items() if key in sent}  # coerced, but with no defaults
@@ -160,10 +184,20 @@ class Episode:
                 fault=attempt.fault,
                 event_changes=attempt.event_changes,
                 via=via,
+                same_reply=same_reply,
+                not_run=bool(not_run),
+                unseen=unseen,
                 crashed=attempt.crashed,
             )
             self.events.append(event)
             return attempt.result
+
+    def replay_call(self, event: ToolEvent) -> ToolResult:
+        """Make a logged call again, as it was made then."""
+        not_run = event.error if event.not_run else None
+        return self.call(
+            event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
+        )
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
         """The arguments that could be read, and the error to answer with if the call cannot be run."""
@@ -228,6 +262,7 @@ class Episode:
             if self.ended:
                 end_reason = "tool_stop"
             self.ended = True
+            self._is_graded = True
         if self.order_inferred:
             self._findings.withdraw_kept_by_order()
         verdict = decide(
@@ -239,11 +274,14 @@ class Episode:
             agent_failed=agent_failed and not self.crash,
             speech=speech,
         )
+        events = self.events
+        if not speech:
+            events = [self._without_withdrawn(event) for event in events]
         notes = (caller_note(line.turn, line.said.text) for line in self.log.user_lines)
         return Trial(
             task_id=self.compiled_task.task.id,
             trial=number,
-            events=self.events if speech else [self._without_withdrawn(event) for event in self.events],
+            events=events,
             changes=self.log.store.changes(),
             caller_notes=list(filter(None, notes)),
             turns=self._turn,

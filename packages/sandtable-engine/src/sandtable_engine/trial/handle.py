@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from sandtable_spec.results import Tokens
 
 # Python agents make calls one by one, not in rounds. This only stops a loop that would never end.
 MOST_CALLS_IN_A_TURN = 1000
+_TOO_MANY_CALLS = f"Not run: the agent had made {MOST_CALLS_IN_A_TURN:,} calls in this turn."
 
 Answered = Sequence[tuple[ToolRequest, ToolResult]]
 
@@ -34,6 +36,9 @@ class TrialHandle:
         """The trial itself, for adapters that serve its world. It holds the task, so keep it from any model."""
         self._max_tool_rounds = max_tool_rounds
         self._unwaited_ms = 0.0
+        self._in_one_reply = False
+        self._result_is_pending = False
+        """The last call's result has not reached whoever decides on the next call."""
         self.session_id = session_id
         """`<runId>/<taskId>#<trial>`, never used twice."""
         self.world = world
@@ -73,6 +78,7 @@ class TrialHandle:
     def call(self, name: str, arguments: Any = None, /, **named: Any) -> ToolResult:
         """Call a tool: `call("get_load", load_id="L-1")`, or with the arguments as a dict or JSON text."""
         result = self._call(name, arguments, named)
+        self._result_is_pending = self._in_one_reply
         if result.latency_ms:
             try:
                 asyncio.get_running_loop()
@@ -86,18 +92,40 @@ class TrialHandle:
     async def acall(self, name: str, arguments: Any = None, /, **named: Any) -> ToolResult:
         """`call` for async agents: a slow tool's delay is awaited at the call, so it can trip their timeouts."""
         result = self._call(name, arguments, named)
-        if result.latency_ms:
+        self._result_is_pending = True
+        try:
+            # Calls that were started together all begin during this wait, even if it takes no time.
             await asyncio.sleep(result.latency_ms / 1000)
+        finally:
+            self._result_is_pending = self._in_one_reply
         return result
 
+    @contextmanager
+    def one_reply(self) -> Iterator[None]:
+        """Mark the calls in the block as asked for together, before a model had seen any of their results."""
+        self._in_one_reply = True
+        self._result_is_pending = False
+        try:
+            yield
+        finally:
+            self._in_one_reply = False
+            self._result_is_pending = False
+
     def _call(self, name: str, arguments: Any, named: dict[str, Any]) -> ToolResult:
-        if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
-            raise OutOfCalls
         if arguments is None:
             arguments = named
         elif named:
             arguments = {**arguments, **named}
-        return self.episode.call(name, arguments)
+        not_run = self._why_out_of_calls()
+        result = self.episode.call(name, arguments, same_reply=self._result_is_pending, not_run=not_run)
+        if not_run:
+            raise OutOfCalls
+        return result
+
+    def _why_out_of_calls(self) -> str | None:
+        if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
+            return _TOO_MANY_CALLS
+        return None
 
     def say(self, text: str) -> None:
         """Speak in the middle of a turn. The caller hears it with the reply."""
@@ -107,17 +135,36 @@ class TrialHandle:
         """Count one model call: `record_usage("gpt-6-luna", input=812, output=40)`."""
         self.episode.record_usage("agent", model, tokens or Tokens(**{"calls": 1, **counts}))
 
-    async def take_turn(self, step: Callable[[], Awaitable[Step]], answered: Callable[[Answered], None]) -> str:
-        """Run an agent that asks for calls in rounds: `step` gives its next move, `answered` takes the results."""
-        for _ in range(self._max_tool_rounds):
-            text, calls = await step()
-            if not calls:
-                return text
-            self.say(text)
-            answered([(call, await self.acall(call.name, call.arguments)) for call in calls])
-            if self.ended:
+    async def take_turn(
+        self, step: Callable[[], Awaitable[Step]], answered: Callable[[Answered], None], *, keeps_results: bool = True
+    ) -> str:
+        """Run an agent that asks for calls in rounds: `step` gives its next move, `answered` takes the results.
+
+        Unless it `keeps_results` for its next turn, an agent that is cut off never sees those of its last round.
+        """
+        for number in range(1, self._max_tool_rounds + 1):
+            move = await step()
+            if not move.calls:
+                return move.text
+            self.say(move.text)
+            unseen = number == self._max_tool_rounds and not keeps_results
+            answered(await self._make_calls(move, unseen))
+            if self.ended or move.not_run:
                 return ""
+            if self.episode.calls_this_turn > MOST_CALLS_IN_A_TURN:
+                break
         return OUT_OF_ROUNDS
+
+    async def _make_calls(self, move: Step, unseen: bool) -> Answered:
+        results = []
+        for position, call in enumerate(move.calls):
+            not_run = move.not_run or self._why_out_of_calls()
+            arguments = {} if call.arguments is None else call.arguments
+            result = self.episode.call(call.name, arguments, same_reply=position > 0, unseen=unseen, not_run=not_run)
+            if result.latency_ms:
+                await asyncio.sleep(result.latency_ms / 1000)
+            results.append((call, result))
+        return results
 
     async def wait_out_latency(self) -> None:
         """Wait for as long as `call` could not. The engine does this at the end of each turn."""

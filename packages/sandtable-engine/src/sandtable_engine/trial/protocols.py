@@ -48,3 +48,5 @@ class Step(NamedTuple):
 
     text: str
     calls: Sequence[ToolRequest] = ()
+    not_run: str | None = None
+    """Why the calls are only to be logged as attempts. The turn then ends."""

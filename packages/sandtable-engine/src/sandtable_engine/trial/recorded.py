@@ -30,18 +30,20 @@ class RecordedEpisode(Episode):
         super().__init__(compiled, task_id, clock, self._tools)
         self._answer: ToolResult | None = None
 
-    def recorded_call(self, name: str, arguments: Any, answer: ToolResult | None) -> ToolResult:
+    def recorded_call(
+        self, name: str, arguments: Any, answer: ToolResult | None, *, same_reply: bool = False
+    ) -> ToolResult:
         """Make a call to which the log has this answer, or none."""
         self._answer = answer
         events_before = len(self.events)
-        result = self.call(name, arguments)
+        result = self.call(name, arguments, same_reply=same_reply)
         if answer is None and len(self.events) > events_before:
             self.events[-1] = self.events[-1].replace(unanswered=True)
         return result
 
     def replay_call(self, event: ToolEvent) -> ToolResult:
         answer = None if event.unanswered else ToolResult(event.ok, event.result, event.error)
-        return self.recorded_call(event.name, event.args, answer)
+        return self.recorded_call(event.name, event.args, answer, same_reply=event.same_reply)
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
         args, refusal = super()._check_arguments(name, sent)

@@ -19,11 +19,15 @@ class BeforeRule(Rule[Before]):
     """Checks each call to `then` for an earlier successful call to one of `first`."""
 
     def prepare(self) -> None:
-        self._firsts = [EarlierCalls(tool, self.model.same, lambda call, log: call.ok) for tool in self.model.first]
+        self._firsts = [EarlierCalls(tool, self.model.same, _succeeded) for tool in self.model.first]
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
-        if any(first.like(call, log) for first in self._firsts):
+        earliest = [earlier for first in self._firsts for earlier in first.like(call, log)[:1]]
+        # A write is done whether or not its result was read, but a look-up is made for its result.
+        if any(earlier.writes or earlier.reply_index < call.reply_index for earlier in earliest):
             return KEPT
+        if earliest:
+            return Broken(f"{call.tool} was called in the same reply as {earliest[0].tool}, before its result was seen")
         wanted = " or ".join(self.model.first) + with_arguments(call, self.model.same)
         return Broken(f"{call.tool} was called with no earlier successful {wanted}")
 
@@ -49,6 +53,10 @@ class BeforeRule(Rule[Before]):
     def covers(self, implied: Invariant) -> bool:
         other = implied.before
         return other is not None and other.then == self.model.then and other.first[0] in self.model.first
+
+
+def _succeeded(call: LoggedCall, log: Log) -> bool:
+    return call.ok and (bool(call.writes) or not call.unseen)
 
 
 def _invariant(first: str, then: str, same: list[str]) -> Invariant:
