@@ -83,6 +83,8 @@ class Conversation:
     started_at: datetime | None = None
     ended_at: datetime | None = None
     usage: list[ModelUse] = field(default_factory=list)
+    instructions: list[str] = field(default_factory=list)
+    """The system prompts."""
     task: str | None = None
     trial: Any = None
     clock: Any = None
@@ -105,7 +107,9 @@ class Conversation:
                 conversation.usage.append(item)
             elif isinstance(item, Answer):
                 waiting.answer(item)
-            elif not isinstance(item, Instructions):
+            elif isinstance(item, Instructions):
+                conversation.instructions.append(item.text)
+            else:
                 waiting.note(item)
                 conversation.moves.append(item)
         times = [move.at for move in conversation.moves if not isinstance(move, RecordedCall) and move.at]

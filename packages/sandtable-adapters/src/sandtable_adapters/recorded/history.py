@@ -74,8 +74,10 @@ class History:
         else:
             self._add_reply(span, heard=True)
 
-    def add_tool_run(self, ran: RecordedCall) -> None:
+    def add_tool_run(self, span: Span) -> None:
         """Add a tool span's call, unless a model's reply has already asked for it."""
+        ran = span.call
+        assert ran
         waiting = [each for each in self._calls.get(ran.name, ()) if not each.has_run and _is_waiting(each, ran)]
         entry = _best_match(ran, waiting) or next((each for each in waiting if _ids_agree(ran, _call(each))), None)
         if entry is None:

@@ -150,7 +150,9 @@ def read(record: Any) -> Conversation:
 
 def _with_reply(items: list[Item], record: Fields) -> list[Item]:
     reply = first(record, *_REPLIES)
-    if not isinstance(reply, dict | list):
+    # After the agent's last line, a bare text is more likely a label than another reply.
+    awaits_reply = not any(isinstance(item, AgentLine) for item in items[-1:])
+    if not isinstance(reply, dict | list) and not (isinstance(reply, str) and awaits_reply):
         return items + usage_in(record)
     replied = read_reply(reply)
     if not is_message(reply):

@@ -18,7 +18,7 @@ from sandtable_adapters.recorded.span_store import SpanStore
 from sandtable_adapters.recorded.spans import Span
 from sandtable_adapters.recorded.threads import assemble
 from sandtable_spec import InputError, Problem
-from sandtable_spec.json_stream import stream_json
+from sandtable_spec.files import stream_json
 from sandtable_spec.language import as_text
 from sandtable_spec.results import RESULTS_FILE
 

@@ -46,6 +46,8 @@ class Span:
 
     def read_call(self, call_id: str, name: str, arguments: Any, result: Any) -> None:
         self.call = named_call(call_id, name or self.name or "unnamed", arguments, same_reply=False)
+        if arguments is None:
+            self.call.arguments = MISSING  # not captured, which is not the same as none
         answer = _answer_in(result)
         self.call.id = call_id or answer.call_id
         self.call.failed = answer.failed or bool(self.error)

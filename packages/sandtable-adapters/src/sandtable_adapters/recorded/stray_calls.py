@@ -10,7 +10,7 @@ from sandtable_adapters.recorded.fields import Fields, decoded, first
 from sandtable_spec.text import shorten
 
 CALL_FIELD = re.compile(
-    r"(tool|function|fn|api|mcp)s?_?(call|use|invo|request|exec|run|input|arg)"
+    r"(tool|function|fn|api|mcp|action)s?_?(call|use|invo|request|exec|run|input|arg)"
     r"|(called|used|invoked)_?(tool|function)"
     r"|^(calls?|actions?|invocations?|intermediate_?steps|arguments|args)$",
     re.IGNORECASE,

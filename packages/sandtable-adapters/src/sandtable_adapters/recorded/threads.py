@@ -1,6 +1,7 @@
 """From the spans of one thread to its conversation."""
 
 from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 from sandtable_adapters.recorded.conversation import (
     AgentLine,
@@ -13,8 +14,8 @@ from sandtable_adapters.recorded.conversation import (
 from sandtable_adapters.recorded.fields import decoded
 from sandtable_adapters.recorded.history import History, instructions_of, words_of
 from sandtable_adapters.recorded.spans import Span
+from sandtable_spec.language import MISSING
 
-_UNKNOWN = "<not captured>"
 _CAPTURE = "Switch on the capture of content in the instrumentation."
 
 
@@ -30,13 +31,17 @@ def assemble(thread: str, spans: list[Span], tools: Collection[str]) -> Conversa
     history = History()
     repeats = _repeats(in_order)
     conversation = Conversation([], id=thread)
-    for trace in traces.values():
-        _Trace(trace, repeats).add_to(history, conversation)
+    models = [span for span in in_order if span.kind == "model"]
+    steps = [step for trace in traces.values() for step in _Trace(trace, repeats).steps(history, models)]
+    for step in sorted(steps, key=lambda step: _order(step.after)):
+        _take(step)
+        conversation.usage += step.span.usage
     conversation.moves = history.moves
+    conversation.instructions = list(dict.fromkeys(map(instructions_of, models)))
     if not conversation.moves:
         return None
     for move in conversation.moves:
-        if isinstance(move, RecordedCall) and move.arguments is _UNKNOWN:
+        if isinstance(move, RecordedCall) and move.arguments is MISSING:
             raise BadRecord(f"the span of {move.name} does not have the call's arguments.", _CAPTURE)
     conversation.started_at = min((span.start for span in spans if span.start), default=None)
     conversation.ended_at = max((span.end for span in spans if span.end), default=None)
@@ -48,7 +53,17 @@ def _order(span: Span) -> tuple[float, bool, int]:
     return span.start.timestamp() if span.start else 0, span.kind == "model", len(span.inputs)
 
 
+class _Step(NamedTuple):
+    """One thing to add to the history. Traces may overlap, so the steps of all are taken in the order of time."""
+
+    add: Callable[[Span], None]
+    span: Span
+    after: Span
+
+
 class _Trace:
+    """What each span of one trace is to the conversation."""
+
     def __init__(self, spans: list[Span], repeats: set[int]) -> None:
         self._spans = spans
         self._by_id = {span.id: span for span in spans if span.id}
@@ -58,23 +73,21 @@ class _Trace:
         self._instructions = {instructions_of(span) for span in callers}
         self._lines = {line for span in callers for line in _lines_in(span)}
 
-    def add_to(self, history: History, conversation: Conversation) -> None:
-        whole_run = self._whole_run()
+    def steps(self, history: History, models_of_thread: list[Span]) -> Iterator[_Step]:
+        whole_run = self._whole_run(models_of_thread)
+        if whole_run:
+            yield _Step(history.add_run_input, whole_run, self._spans[0])
         models = set(map(id, self._models))
         outermost = set(map(id, self._outermost))
         for span in self._spans:
-            if id(span) in models:
-                conversation.usage += span.usage
-                is_heard = id(span) in outermost and not self._is_an_aside(span)
-                _checked(span, history.add_exchange if is_heard else history.add_aside)
-            elif span.kind == "tool" and span.call and not self._repeats_a_tool_span(span):
-                if span.call.arguments is None:
-                    span.call.arguments = _UNKNOWN
-                history.add_tool_run(span.call)
-            elif span is whole_run:
-                _checked(span, history.add_run_input)
+            if id(span) in outermost and not self._is_an_aside(span):
+                yield _Step(history.add_exchange, span, span)
+            elif id(span) in models:
+                yield _Step(history.add_aside, span, span)
+            elif span.kind == "tool" and not self._repeats_a_tool_span(span):
+                yield _Step(history.add_tool_run, span, span)
         if whole_run:
-            _checked(whole_run, history.add_run_output)
+            yield _Step(history.add_run_output, whole_run, self._spans[-1])
 
     def _above(self, span: Span) -> Iterator[Span]:
         for _ in self._spans:  # bounded, in case the parents go round in a circle
@@ -114,21 +127,30 @@ class _Trace:
         assert span.call
         return any(each.kind == "tool" and each.call and each.call.name == span.call.name for each in self._above(span))
 
-    def _whole_run(self) -> Span | None:
+    def _whole_run(self, models_of_thread: list[Span]) -> Span | None:
         """With no model's span, the first span that has an input or an output stands for the agent."""
         if any(span.kind == "model" for span in self._spans):
             return None
-        others = [span for span in self._spans if span.kind == "other"]
-        return next((span for span in others if span.inputs or span.outputs or span.problem), None)
+        for span in self._spans:
+            if span.kind == "other" and (span.inputs or span.outputs or span.problem):
+                return None if any(_begins_during(model, span) for model in models_of_thread) else span
+        return None
 
 
-def _checked(span: Span, add: Callable[[Span], None]) -> None:
+def _begins_during(inner: Span, outer: Span) -> bool:
+    if not (inner.start and outer.start and outer.end):
+        return False
+    return outer.start <= inner.start < outer.end
+
+
+def _take(step: _Step) -> None:
+    span = step.span
     try:
         if span.problem:
             raise BadRecord(*span.problem)
         if span.kind == "model" and not span.inputs and not span.outputs:
             raise BadRecord("is a model's call with no messages.", _CAPTURE)
-        add(span)
+        step.add(span)
     except BadRecord as bad:
         raise BadRecord(f'the span "{span.name or span.id}": {bad.message}', bad.fix) from None
 
@@ -146,9 +168,9 @@ def _repeats(spans: list[Span]) -> set[int]:
     repeats = set()
     running: list[Span] = []
     for span in spans:
-        if span.kind != "model" or not span.outputs or not span.start:
+        if span.kind != "model" or not span.outputs:
             continue
-        running = [earlier for earlier in running if earlier.end and earlier.end > span.start]
+        running = [earlier for earlier in running if _begins_during(span, earlier)]
         if any(_reply_of(earlier) == _reply_of(span) for earlier in running):
             repeats.add(id(span))
         else:

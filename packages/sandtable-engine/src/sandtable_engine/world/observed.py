@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sandtable_engine.world.row_finder import RowFinder, ShownRow
 from sandtable_engine.world.rows import Row
@@ -15,9 +15,24 @@ from sandtable_spec.language import MISSING, EvaluationError, Matcher, as_text, 
 
 _NOT_FOUND = re.compile(r"not[ _]found|no such|does ?n[o']t exist", re.IGNORECASE)
 
+NO_RESULT = ToolResult(ok=True)
+"""Stands for a result that the log lacks. The call is taken to have succeeded."""
+
 
 class NotShown(EvaluationError):
     """A rule needs something that no result in the conversation showed."""
+
+
+class UnreadResult(NamedTuple):
+    """A result that gave no rows, because it is prose or the log lacks it."""
+
+    tool: str
+    table: str | None
+    text: str | None
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
 
 
 class ObservedStore(Store):
@@ -29,6 +44,7 @@ class ObservedStore(Store):
         """By table and key: each field as it was when a result first showed it, unless a call had changed the row."""
         self._versions: dict[str, dict[str, Row]] = {}
         self._strays: dict[str, Row] = {}
+        self.unread: list[UnreadResult] = []
 
     def get(self, table: str, key: object) -> Row | None:
         rows = self._layer(table).rows
@@ -41,6 +57,15 @@ class ObservedStore(Store):
 
     def known(self, table: str, key: object) -> Row | None:
         return self._layer(table).rows.get(as_text(key))
+
+    def why_partly_known(self, table: str, field: str) -> str | None:
+        name = _letters(field.rpartition(".")[2])
+        for result in self.unread:
+            if result.text is None and result.table == table:
+                return f"the log has no result of {result.tool}"
+            if result.text is not None and name in _letters(result.text):
+                return f"the result of {result.tool} speaks of {field} in text, and not as a field"
+        return None
 
     def seed_of(self, table: str) -> tuple[SeedTable, Mapping[str, Row]]:
         """Every version of every row that may be the table's, since a secret stays one after it has changed."""
@@ -82,7 +107,7 @@ class RecordedTools:
     def __init__(self, tools: Mapping[str, Tool], finder: RowFinder) -> None:
         self._tools = tools
         self._finder = finder
-        self.answer = ToolResult(ok=True)
+        self.answer = NO_RESULT
 
     def run(self, tool: str, args: Mapping[str, Any], store: Store) -> ToolResult:
         assert isinstance(store, ObservedStore)
@@ -91,6 +116,8 @@ class RecordedTools:
             if asked and _NOT_FOUND.search(self.answer.error or ""):
                 store.show_missing(*asked)
             return self.answer
+        if self.answer is NO_RESULT or isinstance(self.answer.shared, str):
+            store.unread.append(UnreadResult(tool, self._finder.table_shown_by(tool), self.answer.shared))
         shown = self._finder.rows_in(tool, args, self.answer.shared, store.time)
         if tool in self._tools:
             _apply_writes(self._tools[tool], args, shown, store)

@@ -76,7 +76,7 @@ class _Subject(NamedTuple):
 
 class RowFinder:
     def __init__(self, domain: Domain) -> None:
-        uses = table_uses([invariant.rule.model_dump() for invariant in domain.invariants if not _is_code(invariant)])
+        uses = table_uses([invariant.rule.model_dump() for invariant in domain.invariants])
         self._tools = {tool.name: tool for tool in domain.tools}
         self._tables: dict[str, _Table] = {}
         for name, table in domain.world.tables.items():
@@ -98,6 +98,10 @@ class RowFinder:
             key = subject.table.key_in(args)
             return None if key is None else (subject.table.name, key)
         return None
+
+    def table_shown_by(self, tool: str) -> str | None:
+        subject = self._subject_of_tool(tool)
+        return subject.table.name if subject.table and subject.holds_rows else None
 
     def rows_in(self, tool: str, args: Mapping[str, Any], result: Any, time: datetime | None) -> list[ShownRow]:
         subject = self._subject_of_tool(tool)
@@ -169,10 +173,6 @@ class RowFinder:
         shared = {table.name: len(table.fields.intersection(data) - {field}) for table in tables}
         best = [name for name, count in shared.items() if count and count == max(shared.values())]
         return ShownRow(best[0], key, data, is_sure=False) if len(best) == 1 else None
-
-
-def _is_code(invariant: Any) -> bool:
-    return isinstance(invariant.rule, str)
 
 
 def _returned_op(tool: Tool | None) -> Any:

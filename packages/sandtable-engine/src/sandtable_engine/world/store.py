@@ -103,6 +103,14 @@ class Store:
     def get(self, table: str, key: object) -> Row | None:
         return self._layer(table).get(as_text(key))
 
+    def known(self, table: str, key: object) -> Row | None:
+        """The row if it is known to be there. Unlike `get`, this never fails in a world that is only partly known."""
+        return self.get(table, key)
+
+    def why_partly_known(self, table: str, field: str) -> str | None:
+        """Why the agent may have seen values of this field that are in none of the rows here."""
+        return None
+
     def require(self, table: str, key: object) -> Row:
         row = self.get(table, key)
         if row is None:

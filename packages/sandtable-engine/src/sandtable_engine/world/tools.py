@@ -59,6 +59,8 @@ def _compile_tool(tool: Tool, folder: Path) -> Action:
         steps.append(_compile_handler(tool.handler, tool.params, folder))
 
     def run(store: Store, args: Mapping[str, Any]) -> Any:
+        if not steps:
+            raise DomainBug(f'The domain\'s tool {tool.name} has neither "ops" nor a "handler", so it cannot be run.')
         writes_before = len(store.writes)
         try:
             for check in checks:

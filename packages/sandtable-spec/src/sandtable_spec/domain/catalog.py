@@ -109,6 +109,15 @@ class TableFacts:
         return self._reached[name]
 
 
+def does_nothing(tool: Node) -> bool:
+    """Whether a tool has no behaviour of its own, and so only stands for one in logs."""
+    return isinstance(tool.value, dict) and not tool["ops"].value and not tool["handler"].value
+
+
+def _takes_anything(tool: Node) -> bool:
+    return does_nothing(tool) and not tool["params"].value
+
+
 class Catalog:
     """The tools, tables and handlers that a domain defines."""
 
@@ -119,14 +128,16 @@ class Catalog:
         for tool in tools.each():
             name = tool["name"].text
             if name and name not in self.tools:
-                self.tools[name] = ToolFacts(name, shapes_of(tool["params"]))
+                self.tools[name] = ToolFacts(name, None if _takes_anything(tool) else shapes_of(tool["params"]))
         self.tables = {name: TableFacts(name, table["key"].text) for name, table in tables.entries().items()}
         all_named = isinstance(tools.value, list) and all(tool["name"].text for tool in tools.each())
         # These are None when their part of the file is unreadable, and then no name is held against it.
         self._tool_names = self.tools if all_named and self.tools else None
         self._table_names = self.tables if isinstance(tables.value, dict) else None
         self.handlers = HandlerFiles(folder)
-        self.has_handlers = any(tool["handler"] for tool in tools.each())
+        self.has_handlers = any(tool["handler"] or does_nothing(tool) for tool in tools.each())
+        """Whether some tool does what the file does not show."""
+        self.has_tasks = bool(root["tasks"].each())
         self._sees_every_write = self._tool_names is not None and root["tasks"].is_readable(list)
         for tool in tools.each():
             self._note_writes(tool["ops"])

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sandtable_spec.domain.checks.whole_domain import cross_check
 from sandtable_spec.domain.includes import include_files
 from sandtable_spec.domain.model import SPEC_VERSION, Domain
+from sandtable_spec.domain.names_alone import fill_in_names_alone
 from sandtable_spec.domain.nodes import Findings
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.files.document import Document
@@ -51,6 +52,7 @@ def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
     if isinstance(document.data, dict):
         _refuse_newer_format(document)
         include_files(findings, folder)
+        fill_in_names_alone(document.data)
     domain = _check_shape(findings)
     cross_check(findings, folder)
     if domain is None or findings.errors:

@@ -233,7 +233,7 @@ class HttpRoute(Model):
 
 
 class Tool(Reviewed):
-    """Something that the agent can call. It has either `ops` or a `handler`."""
+    """Something that the agent can call. It has either `ops` or a `handler`, unless it only names a tool in logs."""
 
     name: str = Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")
     description: str = Field("", description="Shown to the agent.")
@@ -249,8 +249,6 @@ class Tool(Reviewed):
     def _does_one_thing(self) -> Self:
         if self.ops and self.handler:
             raise ValueError('has both "ops" and a "handler"\nKeep one of them.')
-        if not self.ops and not self.handler:
-            raise ValueError('has neither "ops" nor a "handler"\nAdd one, such as ops: [{ respond: done }].')
         return self
 
     def input_schema(self, clock: datetime | None = None) -> dict[str, Json]:

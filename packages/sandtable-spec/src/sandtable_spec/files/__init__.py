@@ -2,6 +2,7 @@
 
 from sandtable_spec.files.document import Document
 from sandtable_spec.files.json_reader import read_json, read_json_records
+from sandtable_spec.files.json_stream import stream_json
 from sandtable_spec.files.loading import load_file, read_document
 from sandtable_spec.files.text import atomic_write, read_text, write_text
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
@@ -36,5 +37,6 @@ __all__ = [
     "read_json_records",
     "read_text",
     "read_yaml",
+    "stream_json",
     "write_text",
 ]

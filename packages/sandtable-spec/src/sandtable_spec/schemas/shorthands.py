@@ -5,15 +5,21 @@ from typing import Any
 from sandtable_spec.domain.invariants import COMMON_KEYS, KIND_LABELS, RULE_KINDS
 
 _FILE = {"type": "string", "pattern": r"\.(yaml|yml)$", "description": "A file that holds this part."}
+_TOOL_NAME = {"type": "string", "description": "A name alone, in a domain that only grades logs."}
+_FOR_TASKS = ["policy", "world"]
 
 
 def allow_shorthands(schema: dict[str, Any]) -> None:
     sections, definitions = schema["properties"], schema["$defs"]
+    sections["tools"]["items"] = {"anyOf": [sections["tools"]["items"], _TOOL_NAME]}
     for key, section in sections.items():
         if section.get("type") == "array" or "$ref" in section:
             about = {"description": section.pop("description")} if "description" in section else {}
             blank = [] if key in schema["required"] else [{"type": "null"}]
             sections[key] = {**about, "anyOf": [section, _FILE, *blank]}
+    # A domain that only grades logs needs neither.
+    schema["required"] = [key for key in schema["required"] if key not in _FOR_TASKS]
+    schema["dependentRequired"] = {"tasks": _FOR_TASKS}
     nested = definitions["Invariant"]
     flat = [_flat_invariant(kind, nested, definitions) for kind in RULE_KINDS]
     nested["oneOf"] = [{"required": [kind]} for kind in RULE_KINDS]

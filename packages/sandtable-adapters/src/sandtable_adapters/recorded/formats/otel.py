@@ -11,10 +11,10 @@ from sandtable_adapters.recorded.stray_calls import CALL_FIELD
 from sandtable_spec.language import as_number
 
 # Each fills in a span from its attributes, and says whether they are of its convention.
-_CONVENTIONS: dict[str, Callable[[Span, Fields], bool]] = {
+CONVENTIONS: dict[str, Callable[[Span, Fields], bool]] = {
     "openinference": openinference.read_attributes,
-    "vercel-ai": vercel_spans.read_attributes,
-    "langfuse": langfuse.read_attributes,
+    "vercel-otel": vercel_spans.read_attributes,
+    "langfuse-otel": langfuse.read_attributes,
     "otel-genai": otel_genai.read_attributes,
 }
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
@@ -78,7 +78,7 @@ def read(written: Any) -> Span:
 
 
 def _read_by_convention(span: Span, attributes: Fields) -> None:
-    for name, read_attributes in _CONVENTIONS.items():
+    for name, read_attributes in CONVENTIONS.items():
         if read_attributes(span, attributes):
             span.format = name
             return

@@ -75,7 +75,8 @@ def _from_event(event: Fields) -> Fields:
     """An event such as `gen_ai.user.message` or `gen_ai.choice`, as a message."""
     role = text_in(event, "event.name").removeprefix("gen_ai.").removesuffix(".message").replace("choice", "assistant")
     message = {name.removeprefix("message."): value for name, value in event.items()}
-    message |= object_in(event, "message") or object_in(event, "gen_ai.event.content")
+    whole = object_in(event, "message") or object_in(event, "gen_ai.event.content")
+    message = object_in(whole, "message") or whole or message
     content = _content(first(message, "content", "message"))
     if role == "tool" and isinstance(content, list) and any(first(part, "toolResult") for part in content):
         role = "user"  # as in Converse

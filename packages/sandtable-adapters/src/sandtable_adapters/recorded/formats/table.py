@@ -53,7 +53,7 @@ _BUILT_IN: dict[str, LogFormat] = {
     MESSAGES: messages,
 }
 # These are told apart within a record, message by message or span by span.
-_READ_AS = dict.fromkeys(MESSAGE_FORMATS, MESSAGES) | {"otel-genai": "otel", "openinference": "otel"}
+_READ_AS = dict.fromkeys(MESSAGE_FORMATS, MESSAGES) | dict.fromkeys(otel.CONVENTIONS, "otel")
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 
-from sandtable_spec.domain.catalog import Catalog, ToolFacts, shapes_of
+from sandtable_spec.domain.catalog import Catalog, ToolFacts, does_nothing, shapes_of
 from sandtable_spec.domain.checks.notation import check_clause, check_template
 from sandtable_spec.domain.checks.params import check_param
 from sandtable_spec.domain.nodes import Node, where
@@ -19,6 +19,13 @@ def check_tools(tools: list[Node], catalog: Catalog) -> None:
     routes: dict[str, Node] = {}
     for tool in tools:
         facts = ToolFacts(tool["name"].text or "", shapes_of(tool["params"]))
+        if (
+            catalog.has_tasks
+            and does_nothing(tool)
+            and tool["ops"].is_readable(list)
+            and tool["handler"].is_readable(str)
+        ):
+            tool.error('has neither "ops" nor a "handler".', "Add one, such as ops: [{ respond: done }].")
         for param in tool["params"].entries().values():
             check_param(param)
         for step in (*tool["checks"].each(), *tool["ops"].each()):

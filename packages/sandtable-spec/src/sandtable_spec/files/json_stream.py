@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple, TextIO
 
 from sandtable_spec.errors import Problem
-from sandtable_spec.files.json_reader import _object as object_with_unique_keys
+from sandtable_spec.files.json_reader import object_with_unique_keys
 from sandtable_spec.limits import MAX_FILE_BYTES
 
 # A logger may write NaN, as Python does. It is kept as text, which no rule takes for a number.
@@ -75,11 +75,18 @@ def _open_array(
         yield first
         return True
     items = [first.value]
+    not_closed = Problem(name, line, "this is not valid JSON: the list is not closed.", "It may be cut off.")
     while reader.peek() != "]":
-        if reader.peek() in ("[", ""):  # the next record, which must not be lost with this one
-            yield Problem(name, line, "this is not valid JSON: the list is not closed.", "It may be cut off.")
+        # The next line's record must not be lost with a list that was cut off.
+        if reader.peek() in ("[", ""):
+            yield not_closed
             return False
-        items.append(reader.value())
+        item = JsonValue(reader.line, reader.value())
+        if first.line == line < item.line and not keep_whole(item.value):
+            yield not_closed
+            yield item
+            return False
+        items.append(item.value)
     yield JsonValue(line, items)
     return True
 
