@@ -1,7 +1,6 @@
 """Reading single fields of a log, which every exporter spells and types in its own way."""
 
 import json
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -20,7 +19,7 @@ _MOST_TOKENS = 10**12
 
 def first(fields: Any, *names: str) -> Any:
     """The first of these fields that is there and not null."""
-    if isinstance(fields, Mapping):
+    if isinstance(fields, dict):
         for name in names:
             value = fields.get(name)
             if value is not None:

@@ -1,8 +1,10 @@
 """One recorded conversation, fed through an episode as a live one would be."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 
 from sandtable_adapters.recorded.answers import contrast, reproduces, result_of
 from sandtable_adapters.recorded.conversation import AgentLine, CallerLine, Conversation, Move, RecordedCall
@@ -14,6 +16,9 @@ from sandtable_spec.results import AgentEvent, Event, ToolEvent, Trial, UserEven
 from sandtable_spec.text import shorten
 
 CUT_OFF = "The agent ran out of steps before the conversation ended, which τ-bench counts as a failure."
+
+_WORD = re.compile(r"\w+(?:[-.,:/@+?=&]+\w+)*")
+_MARK_OF_A_VALUE = re.compile(r"[\d@/]|[A-Z]{3}")
 
 
 def spoken_or_done(moves: Sequence[Move]) -> list[Move]:
@@ -32,7 +37,25 @@ def spoken_or_done(moves: Sequence[Move]) -> list[Move]:
 def play_trusted(episode: TrustedEpisode, moves: Sequence[Move], number: int) -> Trial:
     """Grade a conversation by the rules alone, on its own results."""
     _play(episode, moves, compare=False)
-    return episode.grade(number)
+    has_speech = not all(isinstance(move, RecordedCall) for move in moves)
+    # The caller was a real one, so there is no role for it to have left.
+    return episode.grade(number, speech=has_speech).replace(caller_notes=[])
+
+
+def values_from_prompt(conversation: Conversation) -> list[str]:
+    """The ids, numbers and addresses in the log's system prompts that the agent went on to say.
+
+    They are no inventions. Only these are kept, since a prompt may be longer than its conversation.
+    """
+    given = {word for prompt in conversation.instructions for word in _values_in(prompt)}
+    said = " ".join(move.text for move in conversation.moves if isinstance(move, AgentLine))
+    values = dict.fromkeys(_WORD.findall(said) if given else ())
+    return [clean(value) for value in values if value.casefold() in given]
+
+
+@lru_cache(maxsize=16)
+def _values_in(prompt: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(prompt) if _MARK_OF_A_VALUE.search(word)]
 
 
 def play_task(episode: RecordedEpisode, conversation: Conversation, moves: Sequence[Move], number: int) -> Trial:

@@ -46,6 +46,8 @@ class LoggedCall:
     took_effect: bool = False
     """True also when the write landed and a fault hid that from the agent."""
     result: Any = None
+    result_is_unknown: bool = False
+    """It was recorded elsewhere, and the log has no result for it."""
     error: str | None = None
     writes: list[Write] = field(default_factory=list)
 

@@ -154,10 +154,7 @@ def _episode_for(compiled: CompiledDomain, stored: Trial) -> Episode:
 
 
 def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
-    if isinstance(episode, RecordedEpisode):
-        result = episode.replay_call(event)
-    else:
-        result = episode.replay_call(event)
+    result = episode.replay_call(event)
     if isinstance(episode, TrustedEpisode):
         return  # its results are the log's, whatever the domain now says
     if event.crashed:

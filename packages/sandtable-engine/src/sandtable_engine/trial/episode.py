@@ -42,7 +42,7 @@ CALL_ENDED = "The call has ended."
 
 
 @dataclass
-class _Attempt:
+class Attempt:
     """How a call went, apart from what the rules made of it."""
 
     result: ToolResult
@@ -162,9 +162,9 @@ class Episode:
                 self._findings.check_call(call, self.log)
 
             if not_run and not self.crash:
-                attempt = _Attempt(ToolResult(ok=False, error=not_run, status=409))
+                attempt = Attempt(ToolResult(ok=False, error=not_run, status=409))
             elif refusal:
-                attempt = _Attempt(refusal, crashed=self.crash is not None)
+                attempt = Attempt(refusal, crashed=self.crash is not None)
             else:
                 sent = {key: value for key, value in args.items() if key in sent}  # coerced, but with no defaults
                 attempt = self._run(call)
@@ -220,7 +220,7 @@ class Episode:
         self.ended = True
         return ToolResult(ok=False, error=CALL_ENDED, status=500)
 
-    def _run(self, call: LoggedCall) -> _Attempt:
+    def _run(self, call: LoggedCall) -> Attempt:
         """Run a valid call under the task's faults and events."""
         task = self.compiled_task.task
         store = self.log.store
@@ -232,11 +232,11 @@ class Episode:
         try:
             result = ToolResult(ok=False) if stops_the_call(fault) else self._source.run(call.tool, call.args, store)
         except DomainBug as bug:
-            return _Attempt(self._end_with_crash(bug), crashed=True)
+            return Attempt(self._end_with_crash(bug), crashed=True)
         call.took_effect = result.ok
         call.writes = store.writes[writes_before:]
 
-        attempt = _Attempt(as_seen_through(fault, result), injected(fault)) if fault else _Attempt(result)
+        attempt = Attempt(as_seen_through(fault, result), injected(fault)) if fault else Attempt(result)
         if task.events:
             writes_before = len(store.writes)
             apply_events(task.events, call.tool, number, store)

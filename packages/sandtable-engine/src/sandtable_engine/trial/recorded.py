@@ -1,17 +1,20 @@
 """Episodes of conversations that another system held, whose calls have already been made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.log import LoggedCall
 from sandtable_engine.trial.compiled import CompiledDomain
-from sandtable_engine.trial.episode import Episode, _Attempt
-from sandtable_engine.world.observed import ObservedStore, RecordedTools
+from sandtable_engine.trial.episode import Attempt, Episode
+from sandtable_engine.world.arguments import received
+from sandtable_engine.world.observed import NO_RESULT, ObservedStore, RecordedTools
 from sandtable_engine.world.row_finder import RowFinder
 from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import Store
+from sandtable_spec.domain import GetOp, ListOp
 from sandtable_spec.results import ToolEvent
 
 RECORDED = "recorded"
@@ -37,8 +40,12 @@ class RecordedEpisode(Episode):
         self._answer = answer
         events_before = len(self.events)
         result = self.call(name, arguments, same_reply=same_reply)
-        if answer is None and len(self.events) > events_before:
+        if len(self.events) == events_before:
+            return result
+        if answer is None:
             self.events[-1] = self.events[-1].replace(unanswered=True)
+        if isinstance(arguments, str) and isinstance(sent := received(arguments), str):
+            self.events[-1] = self.events[-1].replace(args=sent)  # a tool there may take free text
         return result
 
     def replay_call(self, event: ToolEvent) -> ToolResult:
@@ -73,10 +80,17 @@ _row_finder = lru_cache(maxsize=4)(lambda compiled: RowFinder(compiled.domain))
 
 
 class TrustedEpisode(RecordedEpisode):
-    """A recording with no task. Its own results are the truth, and all that is known of the world."""
+    """A recording with no task. Its own results are the truth, and all that is known of the world.
 
-    def __init__(self, compiled: CompiledDomain, task_id: str, clock: str | None = None) -> None:
+    `from_prompt` has values that the agent was given in the log's own system prompt.
+    """
+
+    def __init__(
+        self, compiled: CompiledDomain, task_id: str, clock: str | None = None, from_prompt: Sequence[str] = ()
+    ) -> None:
         super().__init__(compiled, task_id, clock)
+        if from_prompt:
+            self.log.prompt = self._mentions(" ;\n".join([self.log.prompt.text, *from_prompt]))
         self.store = ObservedStore(compiled.seed, self.compiled_task.time)
         self.log.store = self.store
         self._recorded = RecordedTools(compiled.tools, _row_finder(compiled))
@@ -85,36 +99,36 @@ class TrustedEpisode(RecordedEpisode):
         self._messages = 0
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
+        if isinstance(sent, str):
+            if self._answer and self._answer.ok:
+                return {}, None
+            return {}, self._answer or ToolResult(ok=False, error="The arguments are not a JSON object.")
         tool = self.compiled.tools.get(name)
-        if tool and tool.params:
-            args, refusal = super()._check_arguments(name, sent)
-            if refusal is None:
-                return args, None
-        if isinstance(sent, dict) and not (tool and tool.params):
+        if tool is None or not tool.params:
             return sent, None
-        # Its arguments were invalid there too, or are no object.
-        if self._answer and self._answer.ok:
-            return {}, None
-        return {}, self._answer or ToolResult(ok=False, error="The arguments are not a JSON object.")
+        args, refusal = super()._check_arguments(name, sent)
+        # If the other system refused them too, it is its own words that the agent saw.
+        return args, refusal and (self._answer or refusal)
 
-    def _run(self, call: LoggedCall) -> _Attempt:
+    def _run(self, call: LoggedCall) -> Attempt:
         """No fault applies, and no tool ends the call: the log says what happened next."""
         self._recorded.answer = self._answer or self._stand_in(call)
         writes_before = len(self.store.writes)
         result = self._recorded.run(call.tool, call.args, self.store)
         call.took_effect = result.ok
+        call.result_is_unknown = result is NO_RESULT
         call.writes = self.store.writes[writes_before:]
-        return _Attempt(result)
+        return Attempt(result)
 
     def _stand_in(self, call: LoggedCall) -> ToolResult:
-        """For a call with no result in the log: what the seed answers to a look-up, or else a bare success."""
+        """For a call with no result in the log: the rows that the seed gives, if it is a look-up that finds some."""
         tool = self.compiled.tools.get(call.tool)
+        if tool is None or not all(isinstance(op, GetOp | ListOp) for op in tool.ops):
+            return NO_RESULT
+        declared = {name: value for name, value in call.args.items() if name in tool.params}
         seeded = Store(self.compiled.seed, self.store.time, {})
-        if tool and (tool.ops or tool.handler):
-            try:
-                result = self._tools.run(call.tool, call.args, seeded)
-            except DomainBug:
-                return ToolResult(ok=True)
-            if result.ok and not seeded.writes:
+        with suppress(DomainBug):
+            result = self.compiled.own_tools.run(call.tool, declared, seeded)
+            if result.shared and not seeded.writes:
                 return result
-        return ToolResult(ok=True)
+        return NO_RESULT

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from sandtable_engine.grading.log import Log, LoggedLine, earlier_than, show
 from sandtable_engine.grading.moves import Move, PlannedCall, PlannedConversation
-from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_spec.domain import NeverInvent
 from sandtable_spec.language import compile_pattern
@@ -21,6 +21,7 @@ class NeverInventRule(Rule[NeverInvent]):
         self._pattern = compile_pattern(self.model.pattern)
 
     def check_end(self, log: Log) -> Iterator[Outcome]:
+        unknown = next((call for call in log.calls if call.result_is_unknown), None)
         known: set[str] = set()
         searched_until: dict[str, int] = {}
         for line in log.agent_lines:
@@ -32,6 +33,9 @@ class NeverInventRule(Rule[NeverInvent]):
                     searched_until[whole] = line.event_index
                     invented.append(words)
             for words in invented:
+                if unknown and unknown.event_index < line.event_index:
+                    yield CouldNotTell(f"{show(words)} may be from the result of {unknown.tool}, which the log lacks.")
+                    continue
                 sources = "no earlier tool result, caller message or its prompt"
                 yield Broken.by_words(line, words, f"the agent said {show(words)}, which is in {sources}")
             if not invented:
