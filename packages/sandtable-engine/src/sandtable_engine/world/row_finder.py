@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from sandtable_engine.world.rows import Row
-from sandtable_spec.domain import Domain, GetOp, ListOp, RespondOp, TableUse, Tool, table_uses
+from sandtable_spec.domain import Domain, GetOp, ListOp, RespondOp, TableUse, Tool, tables_in_rules
 from sandtable_spec.language import as_text, compile_template, is_number, read_field
 
 _LOOK_UP_VERBS = {
@@ -76,7 +76,7 @@ class _Subject(NamedTuple):
 
 class RowFinder:
     def __init__(self, domain: Domain) -> None:
-        uses = table_uses([invariant.rule.model_dump() for invariant in domain.invariants])
+        uses = tables_in_rules([invariant.rule.model_dump() for invariant in domain.invariants])
         self._tools = {tool.name: tool for tool in domain.tools}
         self._tables: dict[str, _Table] = {}
         for name, table in domain.world.tables.items():

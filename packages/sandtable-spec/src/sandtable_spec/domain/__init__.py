@@ -10,7 +10,7 @@ from sandtable_spec.domain.rules.base import FieldRef, RuleModel
 # Each of these two lists its own models, so that a new kind of rule needs no line here.
 from sandtable_spec.domain.rules.calls import *  # noqa: F403
 from sandtable_spec.domain.rules.speech import *  # noqa: F403
-from sandtable_spec.domain.table_uses import TableUse, table_uses
+from sandtable_spec.domain.table_uses import TableUse, tables_in_rules
 from sandtable_spec.domain.tasks import (
     After,
     Caller,
@@ -78,5 +78,5 @@ __all__ = [
     "WorldEvent",
     "load_domain",
     "parse_domain",
-    "table_uses",
+    "tables_in_rules",
 ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sandtable_spec.domain.table_uses import table_uses
+from sandtable_spec.domain.table_uses import tables_in_rules
 
 
 def fill_in_names_alone(data: dict[str, Any]) -> None:
@@ -17,4 +17,4 @@ def fill_in_names_alone(data: dict[str, Any]) -> None:
         return
     data.setdefault("policy", "")
     if data.get("world") is None:
-        data["world"] = {"tables": {name: {"key": "id"} for name in table_uses(data.get("invariants"))}}
+        data["world"] = {"tables": {name: {"key": "id"} for name in tables_in_rules(data.get("invariants"))}}

@@ -15,7 +15,7 @@ class TableUse:
     """The fields that are read, without what is nested in them."""
 
 
-def table_uses(rules: Any) -> dict[str, TableUse]:
+def tables_in_rules(rules: Any) -> dict[str, TableUse]:
     """The tables that some rules name, given the rules as plain data."""
     uses: dict[str, TableUse] = {}
     _gather(rules, uses)
