@@ -10,13 +10,13 @@ _FOR_TASKS = ["policy", "world"]
 
 
 def allow_shorthands(schema: dict[str, Any]) -> None:
-    sections, definitions = schema["properties"], schema["$defs"]
+    """Widen the domain's schema, in place, to allow included files and flat invariants."""
+    sections = schema["properties"]
+    definitions = schema["$defs"]
     sections["tools"]["items"] = {"anyOf": [sections["tools"]["items"], _TOOL_NAME]}
     for key, section in sections.items():
         if section.get("type") == "array" or "$ref" in section:
-            about = {"description": section.pop("description")} if "description" in section else {}
-            blank = [] if key in schema["required"] else [{"type": "null"}]
-            sections[key] = {**about, "anyOf": [section, _FILE, *blank]}
+            sections[key] = _or_a_file(section, is_required=key in schema["required"])
     # A domain that only grades logs needs neither.
     schema["required"] = [key for key in schema["required"] if key not in _FOR_TASKS]
     schema["dependentRequired"] = {"tasks": _FOR_TASKS}
@@ -24,6 +24,16 @@ def allow_shorthands(schema: dict[str, Any]) -> None:
     flat = [_flat_invariant(kind, nested, definitions) for kind in RULE_KINDS]
     nested["oneOf"] = [{"required": [kind]} for kind in RULE_KINDS]
     definitions["Invariant"] = {"anyOf": [nested, *flat]}
+
+
+def _or_a_file(section: dict[str, Any], *, is_required: bool) -> dict[str, Any]:
+    either = {}
+    if "description" in section:
+        either["description"] = section.pop("description")
+    either["anyOf"] = [section, _FILE]
+    if not is_required:
+        either["anyOf"].append({"type": "null"})
+    return either
 
 
 def _flat_invariant(kind: str, nested: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
