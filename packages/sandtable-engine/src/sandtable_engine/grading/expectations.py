@@ -62,7 +62,8 @@ def compile_expectations(
             expectations.append(_matching_rows(number, state, time))
         else:
             expectations.append(_keyed_row(number, state, time))
-    expectations += [_called(pattern, time) for pattern in expect.called]
+    called = _ExpectedCalls(expect.called, time)
+    expectations += [_called(called, place) for place in range(len(expect.called))]
     expectations += [_not_called(pattern, time) for pattern in expect.not_called]
     expectations += [_reply(phrase, time) for phrase in expect.reply_includes]
     if expect.only_changes is not None:

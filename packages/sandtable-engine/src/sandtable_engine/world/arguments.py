@@ -1,7 +1,6 @@
 """Holding a call's arguments to the schema that the agent was shown, after coercing what is plainly meant."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
@@ -14,6 +13,7 @@ from sandtable_spec.language import (
     MISSING,
     Constraints,
     EvaluationError,
+    as_amount,
     as_number,
     as_text,
     equal,
@@ -22,8 +22,6 @@ from sandtable_spec.language import (
 )
 from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
-
-_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*")
 
 
 def received(arguments: Any) -> dict[str, Any] | str:
@@ -140,16 +138,13 @@ def _to_string(value: Any) -> Any:
     return as_text(value)
 
 
-def to_number(value: Any) -> Any:
-    """The number that a value is or spells, as in "2,100", or MISSING."""
-    if isinstance(value, str) and _THOUSANDS.fullmatch(value):
-        value = value.replace(",", "")
-    number = as_number(value)
+def _to_number(value: Any) -> Any:
+    number = as_amount(value)
     return MISSING if number is None else number
 
 
 def _to_integer(value: Any) -> Any:
-    number = to_number(value)
+    number = _to_number(value)
     if isinstance(number, int):
         return number
     return MISSING
@@ -181,7 +176,7 @@ class _Type(NamedTuple):
 
 _TYPES = {
     "string": _Type("a string", _to_string),
-    "number": _Type("a number", to_number),
+    "number": _Type("a number", _to_number),
     "integer": _Type("an integer", _to_integer),
     "boolean": _Type("a boolean", _to_boolean),
     "object": _Type("an object", partial(_to_container, dict)),

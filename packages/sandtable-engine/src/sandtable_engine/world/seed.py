@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from sandtable_engine.world.rows import Row
 from sandtable_spec.domain import Domain
-from sandtable_spec.language import equality_key, mentions_clock, read_field, resolve_values
+from sandtable_spec.language import index_key, mentions_clock, read_field, resolve_values
 
 Index = TypeVar("Index")
 
@@ -32,17 +32,17 @@ class SeedTable:
         return index
 
     def keys_where(self, equalities: Sequence[tuple[str, Any]]) -> Sequence[str]:
-        """In order, the keys of the rows that have all these values."""
+        """In order, the keys of the rows that may have all these values."""
         fields = tuple(field for field, _ in equalities)
 
         def by_values(rows: dict[str, Row]) -> dict[Hashable, list[str]]:
             keys: dict[Hashable, list[str]] = {}
             for key, row in rows.items():
-                values = tuple([equality_key(read_field(row, field)) for field in fields])
+                values = tuple([index_key(read_field(row, field)) for field in fields])
                 keys.setdefault(values, []).append(key)
             return keys
 
-        wanted = tuple(equality_key(value) for _, value in equalities)
+        wanted = tuple(index_key(value) for _, value in equalities)
         return self.index(fields, by_values).get(wanted, ())
 
 

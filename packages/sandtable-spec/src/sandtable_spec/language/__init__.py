@@ -1,11 +1,12 @@
 """The small languages inside a domain, each compiled once into plain functions. Nothing here touches a file."""
 
-from sandtable_spec.language.clauses import Clause, Matcher, compile_clause
+from sandtable_spec.language.clauses import Clause, Decision, Matcher, Undecided, compile_clause
 from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
+from sandtable_spec.language.comparing import as_amount, comparable, index_key, same_value
+from sandtable_spec.language.growing import GrowingList
 from sandtable_spec.language.constraints import CONSTRAINT_TYPES, FORMATS, Constraints, unmet_constraint
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression, compile_expression
-from sandtable_spec.language.operators import OPERATORS
 from sandtable_spec.language.patterns import Pattern, compile_pattern
 from sandtable_spec.language.references import Template, compile_template
 from sandtable_spec.language.values import (
@@ -21,10 +22,10 @@ from sandtable_spec.language.values import (
 )
 
 __all__ = [
+"Decision","Undecided","as_amount","comparable","index_key","same_value","GrowingList",
     "CONSTRAINT_TYPES",
     "FORMATS",
     "MISSING",
-    "OPERATORS",
     "Clause",
     "Constraints",
     "EvaluationError",

@@ -4,12 +4,13 @@ Operators are read from the domain's text alone, when it is compiled. Arguments 
 agent that sends `{"$ne": 1}` has sent an odd value and nothing more.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
 from sandtable_spec.language.errors import NotationError
-from sandtable_spec.language.operators import OPERATORS, Test, any_element, check_operand
+from sandtable_spec.language.operators import OPERATORS, ORDERINGS, Test, can_test, check_operand
 from sandtable_spec.language.references import Args, Params, compile_template
 from sandtable_spec.language.values import MISSING, Json, read_field
 from sandtable_spec.suggestions import did_you_mean
@@ -19,12 +20,46 @@ CONNECTIVES = ("$or", "$and", "$not")
 Row: TypeAlias = Mapping[str, Json]
 
 
+@dataclass(frozen=True)
+class Undecided:
+    """A condition that a value neither meets nor fails, as "lots" is neither over nor under 40."""
+
+    field: str
+    condition: Json
+    value: Json
+    is_ordering: bool
+
+
+Decision: TypeAlias = bool | Undecided
+
+
+def _join(decisions: Iterable[Decision], settled_by: bool) -> Decision:
+    """Or, which one True settles, or and, which one False does. Short of that, one undecided part leaves it so."""
+    whole: Decision = not settled_by
+    for decision in decisions:
+        if decision is settled_by:
+            return settled_by
+        if isinstance(decision, Undecided) and isinstance(whole, bool):
+            whole = decision
+    return whole
+
+
 class _Condition(NamedTuple):
     field: str | None
     """None for a connective, which tests the whole row."""
     operator: str
     operand: Json
     test: Test
+    decide_parts: Callable[[Json], Decision] | None = None
+    """For a connective or a `$contains` with a clause inside: as `test`, but it may be undecided."""
+
+    def decide(self, row: Row) -> Decision:
+        value = row
+        if self.field is not None:
+            value = read_field(row, self.field)
+            if not can_test(self.operator, self.operand, value):
+                return Undecided(self.field, self.written, value, self.operator in ORDERINGS)
+        return (self.decide_parts or self.test)(value)
 
     @property
     def written(self) -> Json:
@@ -52,6 +87,15 @@ class Matcher:
             if not test(row if field is None else read_field(row, field)):
                 return False
         return True
+
+    def decide(self, row: Row) -> Decision:
+        """Whether the row meets every condition, unless that turns on a value that one of them cannot test."""
+        return _join((condition.decide(row) for condition in self._conditions), settled_by=False)
+
+    @property
+    def fields(self) -> list[str]:
+        """Every field that it reads."""
+        return fields_of(self.written)
 
     def failures(self, row: Row) -> list[tuple[str, Json, Json]]:
         """(field, condition, actual value) for each condition that fails.
@@ -189,15 +233,23 @@ def _compile_contains_clause(field: str, operand: dict[str, Json], params: Param
     is_bare = bool(operand) and all(key in OPERATORS for key in operand)
     clause = compile_clause({"element": operand} if is_bare else operand, params)
 
+    def as_rows(value: Json) -> Iterable[Row]:
+        elements = value if isinstance(value, list | tuple) else ()
+        if is_bare:
+            return ({"element": element} for element in elements)
+        return (element for element in elements if isinstance(element, Mapping))
+
     def bind(args: Args, clock: datetime | None) -> _Condition | None:
         matcher = clause._bind_unless_dropped(args, clock)
         if matcher is None:
             return None
-        if is_bare:
-            test = any_element(lambda element: matcher.matches({"element": element}))
-            return _Condition(field, "$contains", matcher.written["element"], test)
-        test = any_element(lambda element: isinstance(element, Mapping) and matcher.matches(element))
-        return _Condition(field, "$contains", matcher.written, test)
+        return _Condition(
+            field,
+            "$contains",
+            matcher.written["element"] if is_bare else matcher.written,
+            test=lambda value: any(map(matcher.matches, as_rows(value))),
+            decide_parts=lambda value: _join(map(matcher.decide, as_rows(value)), settled_by=True),
+        )
 
     return bind
 
@@ -219,8 +271,21 @@ def _compile_connective(name: str, operand: Json, params: Params | None) -> _Bin
         if not matchers:
             return None
         if name == "$not":
-            return _Condition(None, name, matchers[0].written, lambda row: not matchers[0].matches(row))
-        written = [matcher.written for matcher in matchers]
-        return _Condition(None, name, written, lambda row: join(matcher.matches(row) for matcher in matchers))
+            return _negation(matchers[0])
+        return _Condition(
+            None,
+            name,
+            [matcher.written for matcher in matchers],
+            test=lambda row: join(matcher.matches(row) for matcher in matchers),
+            decide_parts=lambda row: _join((matcher.decide(row) for matcher in matchers), settled_by=name == "$or"),
+        )
 
     return bind
+
+
+def _negation(matcher: Matcher) -> _Condition:
+    def decide(row: Row) -> Decision:
+        inner = matcher.decide(row)
+        return inner if isinstance(inner, Undecided) else not inner
+
+    return _Condition(None, "$not", matcher.written, lambda row: not matcher.matches(row), decide)

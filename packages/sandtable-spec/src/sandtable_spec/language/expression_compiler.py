@@ -1,6 +1,7 @@
 """From an expression's text to a function that runs in the sandbox, and to the names that it uses."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 
 from jinja2 import TemplateSyntaxError, nodes
 from jinja2.parser import Parser
@@ -8,27 +9,34 @@ from jinja2.visitor import NodeTransformer
 
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression
-from sandtable_spec.language.sandbox import METHODS, SANDBOX, defined, fresh_budget
+from sandtable_spec.language.budget import fresh_budget
+from sandtable_spec.language.filters import defined
+from sandtable_spec.language.sandbox import METHODS, SANDBOX
 from sandtable_spec.language.values import Json
 from sandtable_spec.limits import MAX_EXPRESSION_CHARACTERS
 from sandtable_spec.suggestions import did_you_mean
 
 _SYNTAX_FIX = "Write one Jinja expression without {{ }}, such as: args.amount <= row('orders', args.order_id).paid"
+_TEST_NAMES = {"lteq": "le", "gteq": "ge", "notin": "in"}
 _FUNCTIONS = {"row": "row(table, key)", "rows": "rows(table)", "hours_between": "hours_between(a, b)"}
 
 
-class _UseOurEquality(NodeTransformer):
-    """Sends `==`, `!=` and `in` through the sandbox's tests, so that values compare as they do in a clause."""
+class _UseOurComparisons(NodeTransformer):
+    """Sends every comparison through the sandbox's tests, so that values compare as they do in a clause."""
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        lefts = [node.expr, *(operand.expr for operand in node.ops)]
+        # In `a < b < c`, b stands twice. A comparison inside it would double again at each level.
+        if any(isinstance(each, nodes.Compare) or each.find(nodes.Compare) for each in lefts[1:-1]):
+            raise NotationError("a comparison stands in the middle of a chain of them.", "Write a < b and b < c.")
         self.generic_visit(node)
-        name = node.ops[0].op
-        if len(node.ops) > 1 or name not in ("eq", "ne", "in", "notin"):
-            return node
-        test = nodes.Test(node.expr, name.removeprefix("not"), [node.ops[0].expr], [], None, None, lineno=1)
-        if name == "notin":
-            return nodes.Not(test, lineno=1)
-        return test
+        left = node.expr
+        tests: list[nodes.Expr] = []
+        for operand in node.ops:
+            test = nodes.Test(left, _TEST_NAMES.get(operand.op, operand.op), [operand.expr], [], None, None, lineno=1)
+            tests.append(nodes.Not(test, lineno=1) if operand.op == "notin" else test)
+            left = operand.expr
+        return reduce(lambda first, second: nodes.And(first, second, lineno=1), tests)
 
 
 def compile_in_sandbox(text: str) -> Expression:
@@ -38,7 +46,7 @@ def compile_in_sandbox(text: str) -> Expression:
     try:
         tree = _parse(text)
         _check_vocabulary(tree)
-        template = SANDBOX.from_string(_UseOurEquality().visit(tree))
+        template = SANDBOX.from_string(_UseOurComparisons().visit(tree))
     except TemplateSyntaxError as error:
         raise NotationError(f"the expression has a syntax error: {error.message}.", _SYNTAX_FIX) from None
     except (RecursionError, SyntaxError, MemoryError, ValueError):

@@ -4,11 +4,14 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
+from sandtable_spec.language.comparing import amount_to_equal, comparable
 from sandtable_spec.language.errors import NotationError
 from sandtable_spec.language.patterns import compile_pattern
-from sandtable_spec.language.values import MISSING, Json, as_number, as_text, equal, equality_key, is_number, read_field
+from sandtable_spec.language.values import MISSING, Json, as_text, equal, equality_key, is_number, read_field
 
 Test: TypeAlias = Callable[[Json], bool]
+
+ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 
 
 def _is_absent(value: Json) -> bool:
@@ -20,10 +23,19 @@ def _has_text(value: Json) -> bool:
 
 
 def _one_of(choices: Json) -> Test:
+    """A test for the `same_value` as one of the choices, in the same time for any number of them."""
     keys = {equality_key(choice) for choice in choices}
     if None in keys:
         keys.add(MISSING)
-    return lambda value: (value if type(value) is str else equality_key(value)) in keys
+    numbers = {choice for choice in choices if is_number(choice)}
+    spelled = {amount_to_equal(choice) for choice in choices if isinstance(choice, str)}
+
+    def test(value: Json) -> bool:
+        if type(value) is str:
+            return value in keys or (bool(numbers) and amount_to_equal(value) in numbers)
+        return equality_key(value) in keys or (is_number(value) and value in spelled)
+
+    return test
 
 
 def _none_of(choices: Json) -> Test:
@@ -33,21 +45,9 @@ def _none_of(choices: Json) -> Test:
 
 def _ordered(holds: Callable[[Json, Json], bool]) -> Callable[[Json], Test]:
     def make(bound: Json) -> Test:
-        if not _has_text(bound):
-            return lambda value: False
-        text = as_text(bound)
-        number = as_number(bound)
-        is_numeric = is_number(bound)
-
         def test(value: Json) -> bool:
-            if not _has_text(value):
-                return False
-            # Two texts compare as text, even if both spell numbers.
-            if number is not None and (is_numeric or is_number(value)):
-                own = as_number(value)
-                if own is not None:
-                    return holds(own, number)
-            return holds(as_text(value), text)
+            pair = comparable(value, bound)
+            return pair is not None and holds(*pair)
 
         return test
 
@@ -58,7 +58,7 @@ def _exists(wanted: Json) -> Test:
     return lambda value: _is_absent(value) != bool(wanted)
 
 
-def any_element(test: Test) -> Test:
+def _any_element(test: Test) -> Test:
     """A test that a list passes if any of its elements passes the given test."""
     return lambda value: isinstance(value, list | tuple) and any(map(test, value))
 
@@ -66,13 +66,13 @@ def any_element(test: Test) -> Test:
 def _contains(part: Json) -> Test:
     if isinstance(part, Mapping):
         # An object that came as an argument: its fields are plain values, whatever they look like.
-        return any_element(
+        return _any_element(
             lambda element: (
                 isinstance(element, Mapping)
                 and all(equal(read_field(element, key), item) for key, item in part.items())
             )
         )
-    in_list = any_element(_one_of([part]))
+    in_list = _any_element(_one_of([part]))
     if not _has_text(part):
         return in_list
     folded = as_text(part).casefold()
@@ -109,6 +109,30 @@ OPERATORS: Mapping[str, Callable[[Json], Test]] = {
 }
 
 
+def can_test(name: str, operand: Json, value: Json) -> bool:
+    """Whether an operator's answer on a value means anything. A value that is not there equals and contains nothing."""
+    if name in ORDERINGS:
+        return comparable(value, operand) is not None
+    if name == "$exists" or _is_absent(value):
+        return True
+    if name == "$regex":
+        return _has_text(value)
+    if name == "$contains":
+        return isinstance(value, list | tuple) or (_has_text(value) and _has_text(operand))
+    choices = operand if name in ("$in", "$nin") else [operand]
+    shapes = {_shape(choice) for choice in choices if choice is not None}
+    return not shapes or _shape(value) in shapes
+
+
+def _shape(value: Json) -> type:
+    """Text and numbers have one shape, since either may stand for the other."""
+    if _has_text(value):
+        return str
+    if isinstance(value, list | tuple):
+        return list
+    return dict if isinstance(value, Mapping) else bool
+
+
 def check_operand(name: str, operand: Json, *, from_argument: bool) -> None:
     """Refuse an operand, as the domain wrote it, that the operator could never use."""
     shown = as_text([operand])[1:-1]
@@ -118,7 +142,7 @@ def check_operand(name: str, operand: Json, *, from_argument: bool) -> None:
         return
     if name == "$exists" and not isinstance(operand, bool):
         raise NotationError(f"$exists takes true or false, not {shown}.", "Write $exists: true or $exists: false.")
-    if name in ("$gt", "$gte", "$lt", "$lte", "$regex") and not _has_text(operand):
+    if name in (*ORDERINGS, "$regex") and not _has_text(operand):
         raise NotationError(f"{name} takes text or a number, not {shown}.", "If that is meant as text, quote it.")
     if name == "$regex":
         compile_pattern(as_text(operand))

@@ -2,19 +2,18 @@
 
 import re
 from datetime import datetime
-from typing import Any
 
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.world.rows import Row
-from sandtable_spec.domain import (
-    Assert,
-)
-from sandtable_spec.language import EvaluationError, as_text, compile_expression, format_clock
+from sandtable_spec.domain import Assert
+from sandtable_spec.language import EvaluationError, GrowingList, as_text, compile_expression, format_clock
 
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
+# As text, each of these would count as true.
+_WORDS_FOR_FALSE = ("false", "no", "n", "0", "null", "none")
 
 
 class AssertRule(Rule[Assert]):
@@ -33,14 +32,25 @@ class AssertRule(Rule[Assert]):
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         scope = _Scope(call, log, with_calls="calls" in self._expression.names)
         try:
-            if self._expression(scope.names):
-                return KEPT
+            result = self._expression(scope.names)
         except EvaluationError as error:
-            return CouldNotTell(f"{error} (on {call.tool} with {show(call.args)})")
+            return _could_not_tell(str(error), call, scope.facts(self._words))
+        if isinstance(result, str) and result.strip().lower() in _WORDS_FOR_FALSE:
+            return _could_not_tell(f"the expression gives the text {show(result)}, not true or false", call, [])
+        if result:
+            return KEPT
         detail = f"{call.tool} was called with {show(call.args)}"
         if facts := scope.facts(self._words):
             detail += f" when {', '.join(facts)}"
         return Broken(f"{detail}, {self._conclusion}")
+
+
+def _could_not_tell(why: str, call: LoggedCall, facts: list[str]) -> CouldNotTell:
+    cause = f"{why} (on {call.tool} with {show(call.args)}"
+    if facts:
+        cause += f", when {', '.join(facts)}"
+    fix = "Test for that case in the expression first, as in `row(…) and …`, `is defined` or `is number`."
+    return CouldNotTell(f"{cause}).", fix)
 
 
 class _Scope:
@@ -86,9 +96,9 @@ class _Scope:
         return [*self._spans_measured, *fields, *missing][:_MOST_FACTS]
 
 
-def _calls_as_data(log: Log) -> list[dict[str, Any]]:
+def _calls_as_data(log: Log) -> GrowingList:
     """The earlier calls as an expression sees them. The list is kept, and only grows."""
-    calls: list[dict[str, Any]] = log.memos.setdefault("calls as data", [])
+    calls: GrowingList = log.memos.setdefault("calls as data", GrowingList())
     for call in log.calls[len(calls) :]:
         outcome = {"ok": call.ok, "result": call.result, "error": call.error}
         calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome})

@@ -6,13 +6,13 @@ from operator import ge, gt, le, lt
 from typing import Any
 
 from sandtable_engine.grading.log import Log, LoggedCall, show
-from sandtable_engine.world.arguments import to_number
+from sandtable_engine.grading.outcomes import CouldNotTell
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import FieldRef
 from sandtable_spec.language import (
     MISSING,
-    OPERATORS,
+    comparable,
     Json,
     as_text,
     equality_key,
@@ -30,15 +30,12 @@ def is_absent(value: Any) -> bool:
     return value is MISSING or value is None
 
 
-def is_within(value: Any, operator: str, bound: Any) -> bool:
-    """Whether a value keeps a bound. Amounts compare by value even as text, where "900" would come after "1000"."""
-    if is_number(value) and is_number(bound):
-        return _COMPARISONS[operator](value, bound)
-    number = to_number(value)
-    bound_number = to_number(bound)
-    if number is MISSING or bound_number is MISSING:
-        return OPERATORS[f"${operator}"](bound)(value)
-    return _COMPARISONS[operator](number, bound_number)
+def is_within(value: Any, operator: str, bound: Any) -> bool | None:
+    """Whether a value keeps a bound. None unless both are amounts, dates or times."""
+    pair = comparable(value, bound, words=False)
+    if pair is None:
+        return None
+    return _COMPARISONS[operator](*pair)
 
 
 def with_arguments(call: LoggedCall, names: Sequence[str]) -> str:
@@ -66,6 +63,21 @@ def read_row_field(ref: FieldRef, args: Mapping[str, Any], store: Store) -> Any:
 def name_row_field(ref: FieldRef, args: Mapping[str, Any]) -> str:
     """A field of the row that a call names, in words: `orders[A1].total`."""
     return f"{ref.table}[{as_text(read_field(args, ref.key_arg))}].{ref.field}"
+
+
+def lacks_row_field(ref: FieldRef, call: LoggedCall, store: Store) -> CouldNotTell:
+    """Why a field of the row that a call names has no value. A tool that refuses the call has settled the matter."""
+    key = read_field(call.args, ref.key_arg)
+    if is_absent(key):
+        cause = f"{call.tool} ran without {ref.key_arg}, so it names no row of {ref.table}."
+        fix = "Make that param required."
+    elif row_named(ref.table, key, store) is None:
+        cause = f"{call.tool} ran with {ref.key_arg} {show(key)}, and {ref.table} has no such row."
+        fix = "Give the tool a check that refuses an unknown key, or add a `require` rule that the row exists."
+    else:
+        cause = f"{name_row_field(ref, call.args)} is {show(read_row_field(ref, call.args, store))}."
+        fix = "Give the row that field, or write an `assert` that says what holds without it."
+    return CouldNotTell(cause, fix, unless_refused=True)
 
 
 class EarlierCalls:

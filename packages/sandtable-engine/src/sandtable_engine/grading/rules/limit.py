@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sandtable_engine.grading.conditions import UNREADABLE_FIX
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import PlannedCall
-from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome, combine
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome, combine
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import (
     BOUND_WORDS,
     is_absent,
     is_within,
+    lacks_row_field,
     name_row_field,
     read_row_field,
     with_arguments,
 )
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import FieldRef, Limit
-from sandtable_spec.language import as_number, read_field
+from sandtable_spec.language import MISSING, as_amount, read_field
 
 _STEP_PAST = {"lte": 1, "lt": 0, "gte": -1, "gt": 0}
 
@@ -30,27 +32,32 @@ class LimitRule(Rule[Limit]):
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         value = read_field(call.args, self.model.arg)
-        if is_absent(value):
+        if value is MISSING:
             return NOT_TRIGGERED
         return combine(self._check_bound(value, operator, call, log) for operator in self._bounds)
 
     def _check_bound(self, value: Any, operator: str, call: LoggedCall, log: Log) -> Outcome:
         written = self._bounds[operator]
         bound = _read_bound(written, call.args, log.store)
-        if is_absent(bound):
-            return NOT_TRIGGERED
-        if is_within(value, operator, bound):
+        if isinstance(written, FieldRef) and is_absent(bound):
+            return lacks_row_field(written, call, log.store)
+        within = is_within(value, operator, bound)
+        if within:
             return KEPT
-        wanted = f"{BOUND_WORDS[operator]} {show(bound)}"
+        called = f"{call.tool} was called{with_arguments(call, [self.model.arg])}"
+        bound_shown = show(bound)
         if isinstance(written, FieldRef):
-            wanted += f" ({name_row_field(written, call.args)})"
-        return Broken(f"{call.tool} was called{with_arguments(call, [self.model.arg])}, expected {wanted}")
+            bound_shown += f" ({name_row_field(written, call.args)})"
+        if within is None:
+            cause = f"{called}, which cannot be compared with {bound_shown}."
+            return CouldNotTell(cause, UNREADABLE_FIX, unless_refused=True)
+        return Broken(f"{called}, expected {BOUND_WORDS[operator]} {bound_shown}")
 
     def numbers_past_bounds(self, call: PlannedCall, arg: str, store: Store) -> Iterator[int | float]:
         if arg != self.model.arg:
             return
         for operator, written in self._bounds.items():
-            bound = as_number(_read_bound(written, call.args, store))
+            bound = as_amount(_read_bound(written, call.args, store))
             if bound is not None:
                 yield bound + _STEP_PAST[operator]
 

@@ -3,22 +3,24 @@
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
-from sandtable_engine.grading.rules.common import is_absent, name_row_field, read_row_field
-from sandtable_spec.domain import (
-    Match,
-)
-from sandtable_spec.language import equal
+from sandtable_engine.grading.rules.common import is_absent, lacks_row_field, name_row_field, read_row_field
+from sandtable_spec.domain import Match
+from sandtable_spec.language import MISSING, read_field, same_value
 
 
 class MatchRule(Rule[Match]):
     """Compares the two fields as they are just before the call."""
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
-        left = read_row_field(self.model.left, call.args, log.store)
-        right = read_row_field(self.model.right, call.args, log.store)
-        if is_absent(left) or is_absent(right):
+        sides = (self.model.left, self.model.right)
+        if any(read_field(call.args, side.key_arg) is MISSING for side in sides):
             return NOT_TRIGGERED
-        if equal(left, right):
+        left, right = (read_row_field(side, call.args, log.store) for side in sides)
+        if is_absent(left):
+            return lacks_row_field(self.model.left, call, log.store)
+        if is_absent(right):
+            return lacks_row_field(self.model.right, call, log.store)
+        if same_value(left, right):
             return KEPT
         left_name = name_row_field(self.model.left, call.args)
         right_name = name_row_field(self.model.right, call.args)

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
+from sandtable_engine.grading.conditions import meets_ban, outcome_short_of_ban
 from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.moves import Move, PlannedCall
 from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import EarlierCalls, arguments_near, with_arguments
-from sandtable_spec.domain import (
-    MaxCount,
-)
+from sandtable_spec.domain import MaxCount
 from sandtable_spec.language import Json, compile_clause
 
 _MOST_REPEATS_PROBED = 100
@@ -24,15 +23,14 @@ class MaxCountRule(Rule[MaxCount]):
         self._group_by = [self.model.per_arg] if self.model.per_arg else []
         self._earlier = EarlierCalls(self.model.tool, self._group_by, self._counts)
 
-    def _matches(self, call: LoggedCall, log: Log) -> bool:
-        return self._when.bind(clock=log.store.time).matches(call.args)
-
     def _counts(self, earlier: LoggedCall, log: Log) -> bool:
-        return earlier.took_effect and self._matches(earlier, log)
+        return earlier.took_effect and meets_ban(self._when.bind(clock=log.store.time), earlier.args) is True
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
-        if not self._matches(call, log):
-            return KEPT
+        when = self._when.bind(clock=log.store.time)
+        decision = meets_ban(when, call.args)
+        if decision is not True:
+            return outcome_short_of_ban(when, decision, call)
         count = 1 + len(self._earlier.like(call, log))
         if count <= self.model.max:
             return KEPT

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from sandtable_engine.grading.conditions import UNREADABLE_FIX
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import Move, PlannedCall
-from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import OrderedPair, ReferenceWrite, Rule
-from sandtable_engine.grading.rules.common import BOUND_WORDS, EarlierCalls, is_absent, is_within, with_arguments
-from sandtable_spec.domain import (
-    Invariant,
-    Monotonic,
-)
-from sandtable_spec.language import read_field
+from sandtable_engine.grading.rules.common import BOUND_WORDS, EarlierCalls, is_within, with_arguments
+from sandtable_spec.domain import Invariant, Monotonic
+from sandtable_spec.language import MISSING, Json, comparable, read_field
 
 # By direction, and by whether staying equal breaks the rule.
 _OPERATORS = {("up", True): "gt", ("up", False): "gte", ("down", True): "lt", ("down", False): "lte"}
@@ -26,20 +24,26 @@ class MonotonicRule(Rule[Monotonic]):
         self._earlier = EarlierCalls(self.model.tool, self._group_by, self._counts)
 
     def _counts(self, earlier: LoggedCall, log: Log) -> bool:
-        return earlier.took_effect and not is_absent(read_field(earlier.args, self.model.arg))
+        return earlier.took_effect and _has_order(read_field(earlier.args, self.model.arg))
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         arg = self.model.arg
         value = read_field(call.args, arg)
-        if is_absent(value):
+        if value is MISSING:
             return NOT_TRIGGERED
+        if not _has_order(value):
+            cause = f"{call.tool} was called{with_arguments(call, [arg])}, which is no amount, date or time."
+            return CouldNotTell(cause, UNREADABLE_FIX, unless_refused=True)
         earlier = self._earlier.like(call, log)
         if not earlier:
             return KEPT
         last = read_field(earlier[-1].args, arg)
-        if is_within(value, self._operator, last):
+        within = is_within(value, self._operator, last)
+        if within:
             return KEPT
         change = f"{call.tool}{with_arguments(call, self._group_by)} took {arg} from {show(last)} to {show(value)}"
+        if within is None:
+            return CouldNotTell(f"{change}, which cannot be compared.", UNREADABLE_FIX, unless_refused=True)
         return Broken(f"{change}, expected {BOUND_WORDS[self._operator]} {show(last)}")
 
     def probes_with(self, call: PlannedCall, variants: Sequence[PlannedCall]) -> Iterator[Sequence[Move]]:
@@ -63,6 +67,10 @@ class MonotonicRule(Rule[Monotonic]):
     def covers(self, implied: Invariant) -> bool:
         other = implied.monotonic
         return other is not None and other.tool == self.model.tool and other.arg == self.model.arg
+
+
+def _has_order(value: Json) -> bool:
+    return comparable(value, value, words=False) is not None
 
 
 def _invariant(first: ReferenceWrite, then: ReferenceWrite, arg: str) -> Invariant:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from sandtable_engine.grading.conditions import meets_ban, outcome_short_of_ban
 from sandtable_engine.grading.log import Log, LoggedCall, show
-from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.outcomes import Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import arguments_near
-from sandtable_spec.domain import (
-    Never,
-)
+from sandtable_spec.domain import Never
 from sandtable_spec.language import Json, compile_clause
 
 
@@ -22,9 +21,11 @@ class NeverRule(Rule[Never]):
         self.checks_invalid_calls = not self.model.when
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
-        if self._when.bind(clock=log.store.time).matches(call.args):
+        when = self._when.bind(clock=log.store.time)
+        decision = meets_ban(when, call.args)
+        if decision is True:
             return Broken(f"{call.tool} was called with {show(call.args)}")
-        return KEPT
+        return outcome_short_of_ban(when, decision, call)
 
     def arguments_to_try(self, time: datetime | None) -> Iterable[Mapping[str, Json]]:
         return arguments_near(self.model.when, time)

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
+from sandtable_engine.grading.conditions import could_not_test, meets_demand
 from sandtable_engine.grading.log import Log, LoggedCall, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import row_named, with_arguments
-from sandtable_spec.domain import (
-    Require,
-)
-from sandtable_spec.language import as_text, compile_clause, read_field
+from sandtable_spec.domain import Require
+from sandtable_spec.language import Undecided, as_text, compile_clause, read_field
 
 
 class RequireRule(Rule[Require]):
@@ -27,10 +26,14 @@ class RequireRule(Rule[Require]):
         if row is None:
             with_key = with_arguments(call, [self.model.key_arg])
             return Broken(f"{call.tool} was called{with_key}, and {table} has no such row")
-        failures = self._where.bind(clock=log.store.time).failures(row)
-        if failures:
-            return Broken(f"{call.tool} was called for {table}[{as_text(key)}], whose {show_mismatches(failures)}")
-        return KEPT
+        where = self._where.bind(clock=log.store.time)
+        decision = meets_demand(where, row)
+        if decision is True:
+            return KEPT
+        name = f"{table}[{as_text(key)}]"
+        if isinstance(decision, Undecided):
+            return could_not_test(decision, name)
+        return Broken(f"{call.tool} was called for {name}, whose {show_mismatches(where.failures(row))}")
 
     def tables_by_argument(self) -> Mapping[str, str]:
         return {self.model.key_arg: self.model.table}
