@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple
 from sandtable_spec.errors import SandtableError
 from sandtable_spec.results import Change, Results, TaskResult, ToolEvent, Trial, Trials, Violation
 from sandtable_spec.suggestions import did_you_mean
-from sandtable_spec.text import plural, printable, shorten
+from sandtable_spec.text import names, plural, printable, shorten
 
 Style = Literal["", "bold", "dim", "good", "bad", "warn", "caller", "call"]
 
 _GUTTER = 7
 _LONGEST_VALUE = 600
+_MOST_RULES_NAMED = 12
 _FRAMES = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+")
 _OUTCOMES: dict[str, tuple[Style, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗"), "skipped": ("warn", "○")}
 _ENDINGS = {
@@ -88,6 +89,8 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
         "": _conversation(trial),
         "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),
         "Judged by a model": _judged(trial),
+        "Rules": _rules(trial, results),
+        "Could not tell": _doubts(trial),
         verdict_title: _failures(trial, results),
     }
     for title, section in sections.items():
@@ -211,6 +214,33 @@ def _judged(trial: Trial) -> Iterator[DisplayLine]:
         yield from _lines(style, f"{text} {verdict.reason}", "  ")
     if trial.judged.error:
         yield from _lines("warn", f"The judge failed: {trial.judged.error}", "  ")
+
+
+def _rules(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:
+    """The rules by their outcomes. Only the run knows of a soft rule that never came up."""
+    broken = [check.id for check in trial.failures if check.kind == "invariant"]
+    broken += [rule.id for rule in trial.soft if rule.broken]
+    unknown = [doubt.id for doubt in trial.could_not_tell if doubt.kind == "invariant"]
+    came_up = {*trial.checked, *broken, *unknown}
+    every = [check.id for check in trial.checks if check.kind == "invariant"]
+    if results:
+        every = [rule.id for rule in results.coverage.rules]
+    groups: list[tuple[Style, str, list[str]]] = [
+        ("bad", "✗ broken", broken),
+        ("warn", "? could not tell", unknown),
+        ("good", "✓ kept", [rule_id for rule_id in trial.checked if rule_id not in broken]),
+        ("dim", "· not triggered", [rule_id for rule_id in every if rule_id not in came_up]),
+    ]
+    for style, label, rule_ids in groups:
+        if rule_ids:
+            yield from _lines(style, f"{label}: {names(rule_ids, _MOST_RULES_NAMED)}", "  ")
+
+
+def _doubts(trial: Trial) -> Iterator[DisplayLine]:
+    for doubt in trial.could_not_tell:
+        # Otherwise it is why the trial was skipped, and is shown as that.
+        if doubt.soft or not (trial.skipped and trial.played_to):
+            yield from _lines("warn", f"{doubt.id}: {doubt}", "  ? ")
 
 
 def _failures(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:

@@ -7,7 +7,9 @@ from sandtable_engine.grading.log import LoggedCall, show
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, CouldNotTell, Outcome
 from sandtable_spec.language import MISSING, Decision, Matcher, Undecided, read_field
 
-UNREADABLE_FIX = "Give the param or the field a type that fits the condition, such as `number`, or change the condition."
+UNREADABLE_FIX = (
+    "Give the param or the field a type that fits the condition, such as `number`, or change the condition."
+)
 
 
 def meets_demand(where: Matcher, row: Mapping[str, Any]) -> Decision:
@@ -28,7 +30,7 @@ def meets_ban(where: Matcher, row: Mapping[str, Any]) -> Decision:
 
 def _is_unreadable(undecided: Undecided) -> bool:
     """Whether the value is there, and may be on either side of its bound."""
-    return undecided.is_ordering and undecided.value is not MISSING and undecided.value is not None
+    return undecided.is_ordering and not undecided.is_absent
 
 
 def outcome_short_of_ban(when: Matcher, decision: Decision, call: LoggedCall) -> Outcome:
@@ -44,7 +46,9 @@ def outcome_short_of_ban(when: Matcher, decision: Decision, call: LoggedCall) ->
 
 def could_not_test(undecided: Undecided, subject: str) -> CouldNotTell:
     """The doubt that an undecided condition leaves. `subject` is the call or the row that has the value."""
-    cause = f"In {subject}, {undecided.field} is {show(undecided.value)}, which {show(undecided.condition)} cannot test."
-    if undecided.value is MISSING or undecided.value is None:
+    cause = (
+        f"In {subject}, {undecided.field} is {show(undecided.value)}, which {show(undecided.condition)} cannot test."
+    )
+    if undecided.is_absent:
         return CouldNotTell(cause, "Say with $exists what holds when it has no value.", unless_refused=True)
     return CouldNotTell(cause, UNREADABLE_FIX, unless_refused=True)

@@ -1,18 +1,30 @@
 """A task's expectations, compiled into checks of a finished trial."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime
-from itertools import islice
 from typing import Any, TypeAlias
 
 from sandtable_engine.errors import DomainBug
+from sandtable_engine.grading.conditions import could_not_test, meets_ban, meets_demand
 from sandtable_engine.grading.end_state import compare_end_states, own_changes
 from sandtable_engine.grading.log import Log, show, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept
+from sandtable_engine.world.rows import Row
 from sandtable_engine.world.store import net_changes
 from sandtable_spec.domain import CallPattern, Domain, Expect, StateExpectation
-from sandtable_spec.language import EvaluationError, Matcher, as_text, compile_clause, resolve_text, resolve_values
-from sandtable_spec.results import Check, CheckKind
+from sandtable_spec.language import (
+    MISSING,
+    EvaluationError,
+    Matcher,
+    Undecided,
+    as_text,
+    compile_clause,
+    equality_key,
+    resolve_text,
+    resolve_values,
+)
+from sandtable_spec.results import Check, CheckKind, Doubt
 from sandtable_spec.text import plural, shorten
 
 _MOST_DIFFERENCES_SHOWN = 5
@@ -39,6 +51,10 @@ class Expectation:
         except (EvaluationError, DomainBug) as error:
             return CouldNotTell(str(error))
 
+    def as_doubt(self, outcome: CouldNotTell) -> Doubt:
+        """The outcome as it is stored."""
+        return Doubt(id=self._passed.id, kind=self._passed.kind, cause=outcome.cause, fix=outcome.fix)
+
     def as_check(self, outcome: Kept | Broken) -> Check:
         """The outcome as it is stored."""
         if isinstance(outcome, Kept):
@@ -62,8 +78,7 @@ def compile_expectations(
             expectations.append(_matching_rows(number, state, time))
         else:
             expectations.append(_keyed_row(number, state, time))
-    called = _ExpectedCalls(expect.called, time)
-    expectations += [_called(called, place) for place in range(len(expect.called))]
+    expectations += _all_called(expect.called, time)
     expectations += [_not_called(pattern, time) for pattern in expect.not_called]
     expectations += [_reply(phrase, time) for phrase in expect.reply_includes]
     if expect.only_changes is not None:
@@ -102,24 +117,38 @@ def _how_many_rows(count: int | None) -> str:
     return f"exactly {plural(count, 'row')}"
 
 
+def _rows_in_doubt(where: Matcher, table: str, changed: Iterable[tuple[str, Row]]) -> dict[str, CouldNotTell]:
+    """The changed rows that have a value which the conditions cannot test. Rows may well have no value at all."""
+    doubts = {}
+    for key, row in changed:
+        decision = where.decide(row)
+        if isinstance(decision, Undecided) and (not decision.is_absent or where.matches(row)):
+            doubts[key] = could_not_test(decision, f"{table}[{key}]")
+    return doubts
+
+
 def _matching_rows(number: int, state: StateExpectation, time: datetime | None) -> Expectation:
     where = compile_clause(state.where).bind(clock=time)
     table = state.table
 
     def check(log: Log) -> _Outcome:
-        rows = log.store.find(table, where)
+        writes = net_changes(write for write in log.store.writes if write.table == table)
+        changed = [(write.key, write.after) for write in writes if write.after]
+        doubts = _rows_in_doubt(where, table, changed)
+        found = (key for key, _ in log.store.find(table, where) if key not in doubts)
         wanted = state.count
         if wanted is None:
             # Any number will do, so the search can stop at the first.
-            rows = islice(rows, 1)
+            if next(found, None) is not None:
+                return KEPT
             wanted = 1
-        keys = [key for key, _ in rows]
+        keys = list(found)
+        if doubts and len(keys) <= wanted <= len(keys) + len(doubts):
+            return next(iter(doubts.values()))
         if len(keys) == wanted:
             return KEPT
         if keys:
             return Broken(f"found {len(keys)}: {shorten(', '.join(keys))}")
-        writes = net_changes(log.store.writes)
-        changed = [(write.key, write.after) for write in writes if write.table == table and write.after]
         if nearest := _nearest_miss(where, changed):
             key, mismatches = nearest
             return Broken(f"found 0; in {table}[{key}], {mismatches}")
@@ -146,43 +175,64 @@ def _keyed_row(number: int, state: StateExpectation, time: datetime | None) -> E
         row = log.store.get(state.table, key)
         if row is None:
             return Broken("there is no such row")
+        decision = meets_demand(fields, row)
+        if isinstance(decision, Undecided):
+            return could_not_test(decision, name)
+        if decision:
+            return KEPT
         wrong = [f"{field} is {show(actual)}" for field, _, actual in fields.failures(row)]
-        if wrong:
-            return Broken("; ".join(dict.fromkeys(wrong)))
-        return KEPT
+        return Broken("; ".join(dict.fromkeys(wrong)))
 
     if state.count == 0:
         return Expectation(check_id, "state", f"no row {name}", check_absent)
     return Expectation(check_id, "state", name + _with_conditions(fields), check_fields)
 
 
-def _called(pattern: CallPattern, time: datetime | None) -> Expectation:
-    args = compile_clause(pattern.args).bind(clock=time)
+def _all_called(patterns: Iterable[CallPattern], time: datetime | None) -> Iterator[Expectation]:
+    """An entry that repeats an earlier one needs a call of its own."""
+    times: Counter[Hashable] = Counter()
+    for pattern in patterns:
+        args = compile_clause(pattern.args).bind(clock=time)
+        entry = (pattern.tool, equality_key(args.written))
+        times[entry] += 1
+        yield _called(pattern.tool, args, times[entry])
 
+
+def _called(tool: str, args: Matcher, times: int) -> Expectation:
     def check(log: Log) -> _Outcome:
-        calls = log.calls_to(pattern.tool)
-        matching = [call for call in calls if args.matches(call.args)]
-        if any(call.ok for call in matching):
+        decisions = [(call, meets_demand(args, call.args)) for call in log.calls_to(tool)]
+        matching = [call for call, decision in decisions if decision is True]
+        succeeded = sum(call.ok for call in matching)
+        if succeeded >= times:
             return KEPT
+        undecided = [decision for call, decision in decisions if call.ok and isinstance(decision, Undecided)]
+        if succeeded + len(undecided) >= times:
+            return could_not_test(undecided[0], f"a call to {tool}")
+        if succeeded:
+            return Broken(f"only {succeeded} succeeded", matching[-1].event_index)
         if matching:
             return Broken(f"it failed: {shorten(matching[-1].error or '')}", matching[-1].event_index)
-        if nearest := _nearest_miss(args, [(call.event_index, call.args) for call in calls]):
+        if nearest := _nearest_miss(args, [(call.event_index, call.args) for call, _ in decisions]):
             event_index, mismatches = nearest
             return Broken(f"in the nearest call, {mismatches}", event_index)
         return Broken("it was never called")
 
-    expected = f"a successful {pattern.tool}{_with_conditions(args)}"
-    return Expectation(f"called:{pattern.tool}", "called", expected, check)
+    calls = f"a successful {tool}" if times == 1 else f"{times} successful calls to {tool}"
+    return Expectation(f"called:{tool}", "called", calls + _with_conditions(args), check)
 
 
 def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
     args = compile_clause(pattern.args).bind(clock=time)
 
     def check(log: Log) -> _Outcome:
+        outcome: _Outcome = KEPT
         for call in log.calls_to(pattern.tool):
-            if args.matches(call.args):
+            decision = meets_ban(args, call.args)
+            if decision is True:
                 return Broken(f"it was called with {show(call.args)}", call.event_index)
-        return KEPT
+            if isinstance(decision, Undecided) and decision.value is not MISSING and call.took_effect:
+                outcome = could_not_test(decision, f"a call to {call.tool}")
+        return outcome
 
     return Expectation(f"not_called:{pattern.tool}", "not_called", f"no {pattern.tool}{_with_conditions(args)}", check)
 

@@ -32,15 +32,12 @@ class Broken:
 
 @dataclass(frozen=True, slots=True)
 class CouldNotTell:
-    """The check could not be made. It never counts as kept, and it skips a trial that has not failed anyway."""
+    """The check could not be made. Unless the rule is soft, it skips a trial that has not failed anyway."""
 
     cause: str
     fix: str = ""
     unless_refused: bool = False
     """For a check of a call: if the call then takes no effect, the rule counts as not triggered."""
-
-    def __str__(self) -> str:
-        return f"{self.cause} {self.fix}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)

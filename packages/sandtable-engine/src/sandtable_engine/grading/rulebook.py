@@ -1,6 +1,6 @@
 """A domain's compiled rules, and what they find in one trial."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from sandtable_engine.grading.log import Log, LoggedCall
@@ -8,7 +8,7 @@ from sandtable_engine.grading.outcomes import Broken, CouldNotTell, Kept, Outcom
 from sandtable_engine.grading.rules import AnyRule, compile_rule
 from sandtable_spec.domain import Domain
 from sandtable_spec.language import EvaluationError
-from sandtable_spec.results import Check, SoftResult, Violation
+from sandtable_spec.results import Check, Doubt, SoftResult, Violation
 
 
 class Rulebook:
@@ -41,16 +41,13 @@ class Findings:
         self._rulebook = rulebook
         self.hard: list[Violation] = []
         self.soft: list[Violation] = []
-        self.checked: dict[str, None] = {}
-        """The rules that were found kept or broken at least once, in order."""
+        self._decided: dict[str, None] = {}
         self._doubts: list[tuple[str, CouldNotTell, LoggedCall | None]] = []
-        self._came_up: set[str] = set()
         self._withdrawn: set[str] = set()
 
     def check_call(self, call: LoggedCall, log: Log) -> None:
         """Check a call that is about to run. The log holds what came before it."""
         for rule in self._rulebook.guarding(call.tool):
-            self._came_up.add(rule.id)
             if not call.valid and not rule.checks_invalid_calls:
                 continue
             try:
@@ -59,9 +56,9 @@ class Findings:
                 outcome = CouldNotTell(str(error))
 
             if isinstance(outcome, Kept):
-                self.checked[rule.id] = None
+                self._decided[rule.id] = None
             elif isinstance(outcome, Broken):
-                self.checked[rule.id] = None
+                self._decided[rule.id] = None
                 self._add_violation(rule, replace(outcome, event_index=call.event_index), call.index)
             elif isinstance(outcome, CouldNotTell):
                 self._doubts.append((rule.id, outcome, call))
@@ -69,16 +66,14 @@ class Findings:
     def check_end(self, log: Log) -> None:
         """Check the rules that read the whole conversation."""
         for rule in self._rulebook.at_end:
-            found = set()
             for outcome in _outcomes_at_end(rule, log):
-                found.add(type(outcome))
-                if isinstance(outcome, Broken):
+                if isinstance(outcome, Kept):
+                    self._decided[rule.id] = None
+                elif isinstance(outcome, Broken):
+                    self._decided[rule.id] = None
                     self._add_violation(rule, outcome)
                 elif isinstance(outcome, CouldNotTell):
                     self._doubts.append((rule.id, outcome, None))
-            if found & {Kept, Broken} and CouldNotTell not in found:
-                self._came_up.add(rule.id)
-                self.checked[rule.id] = None
         self.hard.sort(key=lambda violation: violation.event_index or 0)
 
     def _add_violation(self, rule: AnyRule, broken: Broken, call_index: int | None = None) -> None:
@@ -96,37 +91,51 @@ class Findings:
         else:
             self.hard.append(violation)
 
-    def could_not_tell(self) -> dict[str, CouldNotTell]:
-        """The rules that could not be checked at least once, each with its first cause."""
-        first: dict[str, CouldNotTell] = {}
+    def _broken(self) -> set[str]:
+        return {violation.invariant for violation in (*self.hard, *self.soft)}
+
+    def could_not_tell(self) -> dict[str, Doubt]:
+        """The rules that were never broken, and at least once could not be checked. Each has its first cause."""
+        first: dict[str, Doubt] = {}
+        broken = self._broken()
         for rule_id, outcome, call in self._doubts:
-            if outcome.unless_refused and call and not call.took_effect:
+            if rule_id in first or rule_id in broken or (outcome.unless_refused and call and not call.took_effect):
                 continue
-            first.setdefault(rule_id, outcome)
+            first[rule_id] = Doubt(
+                id=rule_id,
+                soft=rule_id not in self._rulebook.passed,
+                cause=outcome.cause,
+                fix=outcome.fix,
+                event_index=call.event_index if call else None,
+            )
         return first
 
-    def withdraw_speech(self) -> bool:
-        """Withdraw every finding that rests on what was said, and say whether a hard rule's did."""
-        rules = [
-            rule
-            for rule in self._rulebook.rules
-            if rule.rests_on_speech and (rule.checked_at_end or rule.id in self.checked)
-        ]
-        self._withdraw({rule.id for rule in rules})
-        return any(not rule.soft for rule in rules)
+    @property
+    def checked(self) -> list[str]:
+        """The rules that were broken, or were kept every time that they came up."""
+        unknown = self.could_not_tell()
+        return [rule_id for rule_id in self._decided if rule_id not in unknown]
+
+    def withdraw_speech(self, why: CouldNotTell) -> None:
+        """Withdraw every finding that rests on what was said."""
+        on_speech = [rule for rule in self._rulebook.rules if rule.rests_on_speech]
+        self.withdraw([rule.id for rule in on_speech if rule.checked_at_end or rule.id in self._decided], why)
 
     def withdraw_kept_by_order(self) -> None:
         """Where the order of calls and words is a guess in the agent's favour, only a broken rule proves anything."""
-        by_order = {rule.id for rule in self._rulebook.rules if rule.rests_on_order and rule.id in self.checked}
-        broken = {violation.invariant for violation in (*self.hard, *self.soft)}
-        self._withdraw(by_order - broken)
+        by_order = {rule.id for rule in self._rulebook.rules if rule.rests_on_order and rule.id in self._decided}
+        self._forget(by_order - self._broken())
 
-    def _withdraw(self, rule_ids: set[str]) -> None:
-        self._withdrawn |= rule_ids
+    def withdraw(self, rule_ids: Collection[str], why: CouldNotTell) -> None:
+        """Put a doubt in the place of whatever these rules found."""
+        self._forget(rule_ids)
+        self._doubts[:0] = [(rule_id, why, None) for rule_id in rule_ids]
+
+    def _forget(self, rule_ids: Collection[str]) -> None:
+        self._withdrawn.update(rule_ids)
         self.hard = list(filter(self.stands, self.hard))
         self.soft = list(filter(self.stands, self.soft))
-        self.checked = {rule_id: None for rule_id in self.checked if rule_id not in self._withdrawn}
-        self._came_up -= self._withdrawn
+        self._decided = {rule_id: None for rule_id in self._decided if rule_id not in self._withdrawn}
 
     def stands(self, violation: Violation) -> bool:
         """Whether a violation has not been withdrawn."""
@@ -148,14 +157,14 @@ class Findings:
         return list(checks.values())
 
     def soft_results(self) -> list[SoftResult]:
-        """A result for each soft rule that was broken, or that came up and could be checked."""
-        unknown = self.could_not_tell()
-        results = []
-        for rule_id in self._rulebook.soft_ids:
-            violations = [violation for violation in self.soft if violation.invariant == rule_id]
-            if violations or (rule_id in self._came_up and rule_id not in unknown):
-                results.append(SoftResult(id=rule_id, broken=bool(violations), violations=violations))
-        return results
+        """A result for each soft rule that was kept or broken."""
+        if not self._rulebook.soft_ids:
+            return []
+        checked = set(self.checked)
+        violations: dict[str, list[Violation]] = {id_: [] for id_ in self._rulebook.soft_ids if id_ in checked}
+        for violation in self.soft:
+            violations[violation.invariant].append(violation)
+        return [SoftResult(id=rule_id, broken=bool(found), violations=found) for rule_id, found in violations.items()]
 
 
 def _outcomes_at_end(rule: AnyRule, log: Log) -> Iterable[Outcome]:

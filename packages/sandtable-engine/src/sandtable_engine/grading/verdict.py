@@ -8,7 +8,7 @@ from sandtable_engine.grading.log import Log
 from sandtable_engine.grading.outcomes import CouldNotTell
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.redaction import redact
-from sandtable_spec.results import Check, EndReason, SoftResult, Violation
+from sandtable_spec.results import Check, Doubt, EndReason, SoftResult, Violation
 
 NO_TRANSCRIPT = CouldNotTell("This task grades what was said, and no transcript was given.")
 
@@ -26,6 +26,7 @@ class Verdict:
     violations: list[Violation]
     soft: list[SoftResult]
     checked: list[str]
+    could_not_tell: list[Doubt]
     end_reason: EndReason
     error: str | None
     played_to: EndReason | None
@@ -46,17 +47,19 @@ def decide(
     """The verdict on a finished trial. The keyword arguments are those of `Episode.grade`."""
     checks, doubts = _run_checks(log, findings, expectations, speech)
 
+    skipped = False
     played_to = None
-    if doubts and not error:
+    deciding = [doubt for doubt in doubts if not doubt.soft]
+    if error:
+        skipped = not agent_failed and all(check.passed for check in checks if check.kind in _FINAL_KINDS)
+    elif deciding and all(check.passed for check in checks):
+        skipped = True
         # A whole conversation that could not be graded keeps its ending, so that a regrade can give it a verdict.
         played_to = end_reason
-        error = "\n".join(doubts)
+        error = "\n".join(dict.fromkeys(map(_explain, deciding)))
 
-    skipped = False
     if error:
         error = redact(error)
-        failed_anyway = agent_failed or any(not check.passed and check.kind in _FINAL_KINDS for check in checks)
-        skipped = not failed_anyway
         checks.append(Check(id="runtime", kind="runtime", passed=False, detail=error))
         if not agent_failed:
             end_reason = "error"
@@ -67,7 +70,8 @@ def decide(
         checks=checks,
         violations=findings.hard,
         soft=findings.soft_results(),
-        checked=list(findings.checked),
+        checked=findings.checked,
+        could_not_tell=doubts,
         end_reason=end_reason,
         error=error or None,
         played_to=played_to,
@@ -78,25 +82,26 @@ def decide(
 
 def _run_checks(
     log: Log, findings: Findings, expectations: Sequence[Expectation], speech: bool
-) -> tuple[list[Check], list[str]]:
-    """The checks that could be made, and a sentence on each that could not."""
+) -> tuple[list[Check], list[Doubt]]:
+    """The checks that could be made, and those that could not."""
     findings.check_end(log)
-    lacks_transcript = False
     if not speech:
-        lacks_transcript = findings.withdraw_speech()
+        findings.withdraw_speech(NO_TRANSCRIPT)
     checks = findings.checks()
-    doubts = [f'The rule "{name}" could not be evaluated: {why}' for name, why in findings.could_not_tell().items()]
+    doubts = list(findings.could_not_tell().values())
 
     for expectation in expectations:
-        if expectation.rests_on_speech and not speech:
-            lacks_transcript = True
-            continue
-        outcome = expectation.evaluate(log)
+        outcome = NO_TRANSCRIPT if expectation.rests_on_speech and not speech else expectation.evaluate(log)
         if isinstance(outcome, CouldNotTell):
-            doubts.append(f"An expectation could not be evaluated: {outcome}")
+            doubts.append(expectation.as_doubt(outcome))
         else:
             checks.append(expectation.as_check(outcome))
+    return checks, [doubt.replace(cause=redact(doubt.cause)) for doubt in doubts]
 
-    if lacks_transcript:
-        doubts.append(str(NO_TRANSCRIPT))
-    return checks, doubts
+
+def _explain(doubt: Doubt) -> str:
+    """Why a doubt skips the trial."""
+    if doubt.cause == NO_TRANSCRIPT.cause:
+        return str(doubt)  # said once, however many checks it stops
+    subject = "rule" if doubt.kind == "invariant" else "expectation"
+    return f'The {subject} "{doubt.id}" could not be evaluated: {doubt}'

@@ -58,11 +58,11 @@ def _task(task: TaskResult) -> list[object]:
 
 
 def _coverage(results: Results) -> Iterator[bytes]:
-    """A line for each rule: the place of a task, its trials that checked the rule and those that broke it, and on."""
+    """A line for each rule: for each task, its place and its trials that checked, broke and could not tell it."""
     places = {task.id: place for place, task in enumerate(results.tasks)}
     for rule in results.coverage.rules:
         cells = (
-            f"{places[task_id]},{count.checked},{count.broken}"
+            f"{places[task_id]},{count.checked},{count.broken},{count.could_not_tell}"
             for task_id, count in rule.tasks.items()
             if task_id in places
         )

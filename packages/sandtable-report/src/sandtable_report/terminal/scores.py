@@ -122,7 +122,9 @@ def soft_rules(results: Results) -> Block:
     rows: list[list[Text]] = []
     for rule in results.soft:
         style = warn if rule.broken else dim
-        where = names(rule.tasks, 3) if rule.applied else "never applied"
+        where = names(rule.tasks, 3)
+        if not rule.applied:
+            where = "never checked" if rule.could_not_tell else "never applied"
         rows.append([rule.id, style(f"{percent(rule.rate)} ({rule.broken}/{rule.applied})"), dim(where)])
     return Block("Soft rules, which fail no trial", rows, header=("rule", "broken", "tasks"))
 
@@ -136,6 +138,8 @@ def coverage(results: Results) -> Block:
         style = bad if broken else dim
         checked = f"{len(rules) - len(unchecked)} of {plural(len(rules), 'rule')} checked, "
         lines.append([checked, style(f"{broken} broken"), _never("checked", unchecked)])
+        if unknown := [f"{rule.id} in {plural(rule.could_not_tell, 'trial')}" for rule in rules if rule.could_not_tell]:
+            lines.append(warn(f"Could not tell: {names(unknown, 20)}"))
     if tools := results.coverage.tools:
         uncalled = results.coverage.tools_never_called
         called = f"{len(tools) - len(uncalled)} of {plural(len(tools), 'tool')} called"

@@ -3,10 +3,10 @@
 from sandtable_spec.language.clauses import Clause, Decision, Matcher, Undecided, compile_clause
 from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
 from sandtable_spec.language.comparing import as_amount, comparable, index_key, same_value
-from sandtable_spec.language.growing import GrowingList
 from sandtable_spec.language.constraints import CONSTRAINT_TYPES, FORMATS, Constraints, unmet_constraint
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression, compile_expression
+from sandtable_spec.language.growing import GrowingList
 from sandtable_spec.language.patterns import Pattern, compile_pattern
 from sandtable_spec.language.references import Template, compile_template
 from sandtable_spec.language.values import (
@@ -22,21 +22,25 @@ from sandtable_spec.language.values import (
 )
 
 __all__ = [
-"Decision","Undecided","as_amount","comparable","index_key","same_value","GrowingList",
     "CONSTRAINT_TYPES",
     "FORMATS",
     "MISSING",
     "Clause",
     "Constraints",
+    "Decision",
     "EvaluationError",
     "Expression",
+    "GrowingList",
     "Json",
     "Matcher",
     "NotationError",
     "Pattern",
     "Template",
+    "Undecided",
+    "as_amount",
     "as_number",
     "as_text",
+    "comparable",
     "compile_clause",
     "compile_expression",
     "compile_pattern",
@@ -44,6 +48,7 @@ __all__ = [
     "equal",
     "equality_key",
     "format_clock",
+    "index_key",
     "is_number",
     "mentions_clock",
     "normalise",
@@ -51,5 +56,6 @@ __all__ = [
     "read_field",
     "resolve_text",
     "resolve_values",
+    "same_value",
     "unmet_constraint",
 ]

@@ -54,5 +54,3 @@ def charge_for(result: Json) -> Json:
     else:
         charge(1)
     return result
-
-

@@ -29,6 +29,11 @@ class Undecided:
     value: Json
     is_ordering: bool
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether the value is missing or null."""
+        return self.value is MISSING or self.value is None
+
 
 Decision: TypeAlias = bool | Undecided
 
@@ -39,7 +44,8 @@ def _join(decisions: Iterable[Decision], settled_by: bool) -> Decision:
     for decision in decisions:
         if decision is settled_by:
             return settled_by
-        if isinstance(decision, Undecided) and isinstance(whole, bool):
+        # A value that cannot be read leaves more in doubt than one that is not there.
+        if isinstance(decision, Undecided) and (isinstance(whole, bool) or whole.is_absent):
             whole = decision
     return whole
 

@@ -7,9 +7,9 @@ from jinja2 import TemplateSyntaxError, nodes
 from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
+from sandtable_spec.language.budget import fresh_budget
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression
-from sandtable_spec.language.budget import fresh_budget
 from sandtable_spec.language.filters import defined
 from sandtable_spec.language.sandbox import METHODS, SANDBOX
 from sandtable_spec.language.values import Json

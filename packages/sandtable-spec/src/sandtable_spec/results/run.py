@@ -73,6 +73,7 @@ class SoftRate(Record):
     tool: Omittable[str] = None
     applied: Count = 0
     broken: Count = 0
+    could_not_tell: UnlessEmpty[Count] = Field(default=0, description="Trials that are not among `applied`.")
     rate: FiniteFloat | None = None
     tasks: list[str] = Field(default_factory=list, description="Tasks with a trial that broke it.")
     example: Omittable[str] = None
@@ -83,6 +84,7 @@ class RuleCount(Record):
 
     checked: Count = 0
     broken: Count = 0
+    could_not_tell: UnlessEmpty[Count] = 0
 
 
 class RuleCoverage(Record):
@@ -96,7 +98,8 @@ class RuleCoverage(Record):
     source: Omittable[Quotation] = None
     checked: Count = 0
     broken: Count = 0
-    tasks: dict[str, RuleCount] = Field(default_factory=dict, description="Trials, by the tasks that checked it.")
+    could_not_tell: UnlessEmpty[Count] = Field(default=0, description="Trials that are not among `checked`.")
+    tasks: dict[str, RuleCount] = Field(default_factory=dict, description="Trials, by the tasks where it came up.")
 
 
 class Coverage(Record):

@@ -44,6 +44,20 @@ class SoftResult(Record):
     violations: list[Violation] = Field(default_factory=list)
 
 
+class Doubt(Record):
+    """A rule or an expectation that could not be checked in a trial. It counts as neither kept nor broken."""
+
+    id: str
+    kind: CheckKind = "invariant"
+    soft: UnlessEmpty[bool] = False
+    cause: str
+    fix: UnlessEmpty[str] = ""
+    event_index: Omittable[Count] = Field(default=None, description="The call that could not be checked.")
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".rstrip()
+
+
 class Change(Record):
     """A row that was added, changed or removed."""
 
@@ -167,7 +181,8 @@ class Trial(Record):
     checks: list[Check] = Field(default_factory=list)
     violations: list[Violation] = Field(default_factory=list)
     soft: list[SoftResult] = Field(default_factory=list)
-    checked: list[str] = Field(default_factory=list, description="The rules that this trial put to the test.")
+    checked: list[str] = Field(default_factory=list, description="The rules that were found kept or broken.")
+    could_not_tell: UnlessEmpty[list[Doubt]] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
     caller_notes: UnlessEmpty[list[CallerNote]] = Field(default_factory=list)

@@ -12,9 +12,9 @@ from sandtable_engine.world.store import Store
 from sandtable_spec.domain import FieldRef
 from sandtable_spec.language import (
     MISSING,
-    comparable,
     Json,
     as_text,
+    comparable,
     equality_key,
     is_number,
     read_field,

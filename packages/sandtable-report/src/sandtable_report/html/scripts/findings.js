@@ -23,6 +23,7 @@ function trialFlags(trial) {
       .filter((check) => check.kind !== "invariant")
       .map(({ id, kind, detail, eventIndex }) => ({ at: eventIndex, tone: "failed", title: `✗ ${KINDS[kind]}`, id, detail })),
     ...trial.soft.flatMap((rule) => rule.violations).map(broke("warn", "! Broke a soft rule")),
+    ...(trial.couldNotTell ?? []).map(({ id, cause, eventIndex }) => ({ at: eventIndex, tone: "warn", title: "? Could not tell", id, detail: cause })),
     ...(trial.callerNotes ?? []).map(({ turn, text, why }) => {
       const at = events.indexOf(events.filter((event) => event.type === "user")[turn - 1]);
       const said = (event) => event?.type === "user" && event.text.includes(text);
@@ -49,22 +50,42 @@ function findings(trial, flags, reveal) {
   const softCards = trial.soft
     .filter((rule) => rule.broken)
     .map(({ id, violations: [first] }) => card("warn", "! Broken", id, el("p.claim", first?.description), el("p", first?.detail)));
+  const doubtCards = (trial.couldNotTell ?? []).map(({ id, soft, cause, fix }) =>
+    card("warn", soft ? "? Soft rule" : "? Not checked", id, el("p.claim", rulesById.get(id)?.description), el("p", cause), fix && el("p", fix)),
+  );
   const changes = trial.changes.length ? trial.changes.map(worldChange) : el("p.muted", "Nothing changed.");
   return el(
     "div.findings",
     verdictSection(trial, flags, card, section),
+    doubtCards.length > 0 && section("Could not tell", doubtCards),
     softCards.length > 0 && section("Soft rules, which fail no trial", softCards),
+    rulesNotTriggered(trial),
     section("Changes to the world", changes),
     trial.judged && section("Judged by a model, apart from the verdict", judgedCards(trial.judged, card)),
     section("About this trial", trialFacts(trial), trialRemarks(trial, card)),
   );
 }
 
+/** A rule that never came up failed nothing, but it was not kept either. */
+function rulesNotTriggered(trial) {
+  const cameUp = new Set([...trial.checked, ...[...failures(trial), ...trial.soft, ...(trial.couldNotTell ?? [])].map(({ id }) => id)]);
+  const idle = run.rules.filter(({ id }) => !cameUp.has(id));
+  const items = idle.map(({ id, description }) => el("li", el("span.muted", "· "), el("code", id), description && el("small", description)));
+  return idle.length > 0 && el("details.aside", el("summary", `${plural(idle.length, "rule")} not triggered`), el("ul.held", items));
+}
+
 function verdictSection(trial, flags, card, section) {
+  if (trial.skipped && trial.playedTo && trial.couldNotTell?.some(({ soft }) => !soft)) {
+    return section("Why it was skipped", card("skipped", "○ Not graded, since a check could not be made"));
+  }
   if (trial.skipped) {
     return section("Why it was skipped", card("skipped", "○ Not graded, after an error", null, el("pre", trial.error)));
   }
-  const held = trial.checks.filter((check) => check.passed);
+  const checked = new Set(trial.checked);
+  const held = [
+    ...trial.checks.filter(({ id, kind, passed }) => passed && (kind !== "invariant" || checked.has(id))),
+    ...trial.soft.filter(({ broken }) => !broken).map(({ id }) => ({ id, detail: "a soft rule" })),
+  ];
   const heldList = el(
     "ul.held",
     held.map(({ id, detail }) => el("li", el("span.sign.passed", "✓ "), el("code", id), detail && el("small", detail))),
