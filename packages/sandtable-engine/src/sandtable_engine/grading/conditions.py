@@ -8,7 +8,7 @@ from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, CouldNotTell,
 from sandtable_spec.language import MISSING, Decision, Matcher, Undecided, read_field
 
 UNREADABLE_FIX = (
-    "Give the param or the field a type that fits the condition, such as `number`, or change the condition."
+    "Give the param or the field a type that fits, such as `number`, or change the condition."
 )
 
 

@@ -125,7 +125,7 @@ class Matcher:
         """(field, value) pairs that every matching row has, for an index. Null is not one: a missing field meets it."""
         return [
             (field, operand)
-            for field, operator, operand, _ in self._conditions
+            for field, operator, operand, *_ in self._conditions
             if field is not None and operator == "$eq" and operand is not None
         ]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jinja2 import Environment, Undefined, pass_environment
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
-from jinja2.filters import do_round, make_attrgetter
+from jinja2.filters import FILTERS, do_round, make_attrgetter
+from jinja2.tests import TESTS
 
 from sandtable_spec.language.budget import charge, charge_for
 from sandtable_spec.language.comparing import as_amount, comparable, same_value
@@ -46,9 +46,9 @@ def shown(value: Json) -> str:
 def number(value: Json) -> int | float:
     """The number that a value is or spells. Raises EvaluationError if there is none."""
     # True counts as 1, so that conditions can be added up.
-    if isinstance(defined(value), int | float):
+    if isinstance(value, int | float):
         return value
-    amount = as_amount(value)
+    amount = as_amount(defined(value))
     if amount is None:
         raise EvaluationError(f"{shown(value)} is not a number")
     return amount
@@ -171,7 +171,7 @@ def _extreme(pick: _Function) -> _Function:
 
 def _item_by_item(name: str) -> _Function:
     """Jinja's filter of this name, which reads only what is new in a list that grows."""
-    jinja_filter: _Function = DEFAULT_FILTERS[name]
+    jinja_filter: _Function = FILTERS[name]
 
     @functools.wraps(jinja_filter)  # keeps the mark by which Jinja knows to pass the context first
     def apply(context: Any, items: Json, *args: Json, **kwargs: Json) -> Json:
@@ -213,7 +213,7 @@ def _charged(function: _Function) -> _Function:
 
 def all_filters() -> dict[str, _Function]:
     """Each filter by its name, charged to the evaluation's budget."""
-    filters: dict[str, Any] = {name: DEFAULT_FILTERS[name] for name in _UNCHANGED.split()}
+    filters: dict[str, Any] = {name: FILTERS[name] for name in _UNCHANGED.split()}
     filters |= {name: _item_by_item(name) for name in ("map", "reject", "rejectattr", "select", "selectattr")}
     filters.update(join=_join, list=_list, replace=replace, string=_string)
     filters.update(abs=lambda value: abs(number(value)), float=_float, int=_int, round=_round, sum=_sum)
@@ -221,9 +221,9 @@ def all_filters() -> dict[str, _Function]:
     return {name: _charged(function) for name, function in filters.items()}
 
 
-def all_tests() -> dict[str, _Function]:
+def all_tests() -> dict[str, Any]:
     """Each test by its name, charged to the evaluation's budget."""
-    tests: dict[str, Any] = {**DEFAULT_TESTS, "in": _is_in}
+    tests: dict[str, Any] = {**TESTS, "in": _is_in}
     tests |= dict.fromkeys(_EQUALS, _equal)
     tests |= dict.fromkeys(("!=", "ne"), lambda left, right: not _equal(left, right))
     for holds, names in _ORDERINGS.items():

@@ -51,4 +51,5 @@ class GrowingList(list[Json]):
                 groups.setdefault(key, GrowingList()).append(item)
             return groups
 
-        return self.fold(name, {}, add).get(index_key(value), GrowingList())
+        groups: dict[Hashable, GrowingList] = self.fold(name, {}, add)
+        return groups.get(index_key(value), GrowingList())
