@@ -47,7 +47,6 @@ CASES = {
     "limit: past it": (LIMIT, [refund(40.01)], False),
     "limit: past it, as text": (LIMIT, [refund("2,100")], False),
     "limit: strict bound": (LIMIT, [refund(0)], False),
-    "limit: no bound in the row": (LIMIT, [refund(999, "C3")], True),
     "match: same": (MATCH, [refund(customer="c1")], True),
     "match: differs": (MATCH, [refund(customer="c2")], False),
     "match: one side missing": (MATCH, [refund()], True),

@@ -210,7 +210,7 @@ def test_any_text_is_filled_or_refused_as_the_manual_says(text):
         ({"$in": [1, "b"]}, ["1", "b"], [True, MISSING]),
         ({"$nin": [1]}, [2, MISSING], [1.0]),
         ({"$gt": 9}, [10, "10"], [9, None, MISSING, True]),
-        ({"$gt": "9"}, [10, "91"], ["10"]),
+        ({"$gt": "9"}, [10, "10", "$1,000"], ["8.5", "lots"]),
         ({"$gte": "$today"}, ["2027-03-08", "2027-03-08T00:00"], ["2027-03-07"]),
         ({"$lt": 5}, [4.5], [5, None, MISSING]),
         ({"$gte": 1, "$lte": 5}, [1, 5], [0, 6]),
@@ -360,7 +360,7 @@ def test_expressions(text, value):
     "text",
     [
         *("args.note", "args.note != 1", "not args.note", "args.note not in [1]", "row('t', 8).paid > 1", "1 / 0"),
-        *("args.id < 'x'", "row('t', args.note)", "row['__globals__'].x", "args.items | map('center', 9)", "'5' * 2"),
+        *("args.id < 'x'", "row('t', args.note)", "row['__globals__'].x", "args.items | map('center', 9)", "'x' * 2"),
         *("calls | selectattr('typo', 'eq', 1)", "[args.note] == [1]", "args.note if args.flag"),
     ],
 )

@@ -7,9 +7,7 @@ from sandtable_engine.grading.log import LoggedCall, show
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, CouldNotTell, Outcome
 from sandtable_spec.language import MISSING, Decision, Matcher, Undecided, read_field
 
-UNREADABLE_FIX = (
-    "Give the param or the field a type that fits, such as `number`, or change the condition."
-)
+UNREADABLE_FIX = "Give the param or the field a type that fits, such as `number`, or change the condition."
 
 
 def meets_demand(where: Matcher, row: Mapping[str, Any]) -> Decision:

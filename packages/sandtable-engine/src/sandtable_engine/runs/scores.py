@@ -136,6 +136,7 @@ class _Tally:
         self._failures: dict[tuple[str, CheckKind], _Occurrences] = {}
         self._broken: dict[str, _Occurrences] = {}
         self._checked: dict[str, Counter[str]] = defaultdict(Counter)
+        self._unknown: dict[str, Counter[str]] = defaultdict(Counter)
         self._applied: Counter[str] = Counter()
         self._called: set[str] = set()
         self._criteria: dict[str, str] = {}
@@ -154,6 +155,9 @@ class _Tally:
             for verdict in trial.judged.verdicts:
                 self._criteria.setdefault(verdict.id, verdict.criterion)
                 self._verdicts[verdict.id][verdict.verdict] += 1
+        for doubt in trial.could_not_tell:
+            if doubt.kind == "invariant":
+                self._unknown[doubt.id][trial.task_id] += 1
         if not trial.skipped:
             self._add_grading(trial)
 
@@ -204,23 +208,26 @@ class _Tally:
             tool=rule.tool,
             applied=applied,
             broken=broken.tasks.total(),
+            could_not_tell=self._unknown[rule.id].total(),
             rate=broken.tasks.total() / applied if applied else None,
             tasks=list(broken.tasks),
             example=broken.example or None,
         )
 
     def coverage(self, coverage: Coverage) -> Coverage:
-        # One object for each distinct pair of counts, as there may be rules × tasks of them.
+        # One object for each distinct set of counts, as there may be rules × tasks of them.
         @cache
-        def rule_count(checked: int, broken: int) -> RuleCount:
-            return RuleCount(checked=checked, broken=broken)
+        def rule_count(checked: int, broken: int, could_not_tell: int) -> RuleCount:
+            return RuleCount(checked=checked, broken=broken, could_not_tell=could_not_tell)
 
         rules = []
         for rule in coverage.rules:
             checked = self._checked[rule.id]
             broken = self._broken.get(rule.id, _Occurrences()).tasks
-            tasks = {task: rule_count(trials, broken[task]) for task, trials in checked.items()}
-            rules.append(rule.replace(checked=checked.total(), broken=broken.total(), tasks=tasks))
+            unknown = self._unknown[rule.id]
+            tasks = {task: rule_count(checked[task], broken[task], unknown[task]) for task in {**checked, **unknown}}
+            totals = {"checked": checked.total(), "broken": broken.total(), "could_not_tell": unknown.total()}
+            rules.append(rule.replace(tasks=tasks, **totals))
         never_called = [tool for tool in coverage.tools if tool not in self._called]
         return coverage.replace(rules=rules, tools_never_called=never_called)
 
