@@ -28,6 +28,7 @@ _VERDICT_FIELDS = (
     "violations",
     "soft",
     "checked",
+    "could_not_tell",
     "changes",
     "end_reason",
     "error",
