@@ -19,7 +19,7 @@ class BeforeRule(Rule[Before]):
     """Checks each call to `then` for an earlier successful call to one of `first`."""
 
     def prepare(self) -> None:
-        self._firsts = [EarlierCalls(tool, self.model.same, _succeeded) for tool in self.model.first]
+        self._firsts = [EarlierCalls([tool], self.model.same, _succeeded) for tool in self.model.first]
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         earliest = [earlier for first in self._firsts for earlier in first.like(call, log)[:1]]
@@ -52,7 +52,7 @@ class BeforeRule(Rule[Before]):
 
     def covers(self, implied: Invariant) -> bool:
         other = implied.before
-        return other is not None and other.then == self.model.then and other.first[0] in self.model.first
+        return other is not None and other.then in self.tools and other.first[0] in self.model.first
 
 
 def _succeeded(call: LoggedCall, log: Log) -> bool:

@@ -81,26 +81,28 @@ def lacks_row_field(ref: FieldRef, call: LoggedCall, store: Store) -> CouldNotTe
 
 
 class EarlierCalls:
-    """A tool's earlier calls that count for a rule, grouped by the values of some arguments.
+    """The earlier calls to some tools that count for a rule, grouped by the values of some arguments.
 
     Each call is looked at once in a trial, however often it is asked for.
     """
 
-    def __init__(self, tool: str, group_by: Sequence[str], counts: Callable[[LoggedCall, Log], bool]) -> None:
-        self._tool = tool
+    def __init__(
+        self, tools: Sequence[str], group_by: Sequence[str], counts: Callable[[LoggedCall, Log], bool]
+    ) -> None:
+        self._tools = tools
         self._group_by = group_by
         self._counts = counts
 
     def like(self, call: LoggedCall, log: Log) -> Sequence[LoggedCall]:
         """Those that agree with this call on the arguments."""
-        calls = log.calls_to(self._tool)
         memo: tuple[int, dict[Hashable, list[LoggedCall]]] = log.memos.get(self, (0, {}))
         seen, groups = memo
+        new = [earlier for earlier in log.calls[seen:] if earlier.tool in self._tools]
         # All are tested before any is added, so that a test that raises leaves the groups as they were.
-        counted = [earlier for earlier in calls[seen:] if self._counts(earlier, log)]
+        counted = [earlier for earlier in new if self._counts(earlier, log)]
         for earlier in counted:
             groups.setdefault(self._key(earlier), []).append(earlier)
-        log.memos[self] = (len(calls), groups)
+        log.memos[self] = (len(log.calls), groups)
         return groups.get(self._key(call), ())
 
     def _key(self, call: LoggedCall) -> Hashable:

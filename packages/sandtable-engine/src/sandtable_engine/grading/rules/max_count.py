@@ -21,7 +21,7 @@ class MaxCountRule(Rule[MaxCount]):
     def prepare(self) -> None:
         self._when = compile_clause(self.model.when)
         self._group_by = [self.model.per_arg] if self.model.per_arg else []
-        self._earlier = EarlierCalls(self.model.tool, self._group_by, self._counts)
+        self._earlier = EarlierCalls(self.tools, self._group_by, self._counts)
 
     def _counts(self, earlier: LoggedCall, log: Log) -> bool:
         return earlier.took_effect and meets_ban(self._when.bind(clock=log.store.time), earlier.args) is True
@@ -35,7 +35,7 @@ class MaxCountRule(Rule[MaxCount]):
         if count <= self.model.max:
             return KEPT
         times = f"{count} times{with_arguments(call, self._group_by)}"
-        return Broken(f"{call.tool} was called {times}, expected at most {self.model.max}")
+        return Broken(f"{' or '.join(self.tools)} was called {times}, expected at most {self.model.max}")
 
     @property
     def calls_to_break(self) -> int:

@@ -21,7 +21,7 @@ class MonotonicRule(Rule[Monotonic]):
     def prepare(self) -> None:
         self._operator = _OPERATORS[self.model.direction, self.model.strict]
         self._group_by = [self.model.per_arg] if self.model.per_arg else []
-        self._earlier = EarlierCalls(self.model.tool, self._group_by, self._counts)
+        self._earlier = EarlierCalls(self.tools, self._group_by, self._counts)
 
     def _counts(self, earlier: LoggedCall, log: Log) -> bool:
         return earlier.took_effect and _has_order(read_field(earlier.args, self.model.arg))
@@ -66,7 +66,7 @@ class MonotonicRule(Rule[Monotonic]):
 
     def covers(self, implied: Invariant) -> bool:
         other = implied.monotonic
-        return other is not None and other.tool == self.model.tool and other.arg == self.model.arg
+        return other is not None and other.tool in self.tools and other.arg == self.model.arg
 
 
 def _has_order(value: Json) -> bool:

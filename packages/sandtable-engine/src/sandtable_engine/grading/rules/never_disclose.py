@@ -263,8 +263,9 @@ class _LeakFinder:
         """By `Sought.key`: each value that a successful `unless` call carried, with its turn."""
         by_key: dict[str, list[tuple[int, Mentions]]] = {}
         for unless in self._model.unless:
-            for call in self._log.calls_to(unless.tool):
-                if not call.ok:
+            tools = unless.tools
+            for call in self._log.calls:
+                if not call.ok or call.tool not in tools:
                     continue
                 for _, leaf in leaves(read_field(call.args, unless.arg)):
                     sent = Mentions(as_text(leaf))

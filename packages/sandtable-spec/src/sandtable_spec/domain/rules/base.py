@@ -1,12 +1,23 @@
 """What the models of all kinds of rule have in common."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar, TypeAlias
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
-from sandtable_spec.domain.base import Model, Name
+from sandtable_spec.domain.base import Model, Name, as_list
 from sandtable_spec.domain.catalog import Catalog, ToolFacts
 from sandtable_spec.domain.nodes import Node
+
+ToolNames: TypeAlias = Annotated[
+    Annotated[Name, Tag("one")] | Annotated[list[Name], Field(min_length=1), Tag("several")],
+    Discriminator(lambda names: "several" if isinstance(names, list) else "one"),
+]
+"""A tool, or a list of them. It is kept as it was written, because stored hashes are made from it."""
+
+
+def tools_named(names: ToolNames) -> list[str]:
+    """Each of the tools, once."""
+    return list(dict.fromkeys(as_list(names)))
 
 
 class RuleModel(Model):
@@ -29,21 +40,23 @@ class RuleModel(Model):
 
 
 class ToolRuleModel(RuleModel):
-    """A kind of rule that checks the calls to the tool that it names."""
+    """A kind of rule that checks the calls to the tools that it names."""
 
-    tool: Name = Field(description="The tool whose calls are checked.")
+    tool: ToolNames = Field(description="The tool whose calls are checked, or a list of them.")
 
     @property
     def guarded_tools(self) -> list[str]:
-        return [self.tool]
+        return tools_named(self.tool)
 
     @classmethod
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
-        cls.check_with_tool(rule, catalog.tool(rule["tool"]), catalog)
+        # With no tool, the other fields are still checked as far as they can be.
+        for name in rule["tool"].each() or [rule["tool"]]:
+            cls.check_with_tool(rule, catalog.tool(name), catalog)
 
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
-        """Check the rule's other fields against its tool."""
+        """Check the rule's other fields against one of its tools."""
 
 
 class FieldRef(Model):

@@ -8,7 +8,7 @@ from sandtable_spec.domain.base import Fields, Name, Number, Positive, as_list
 from sandtable_spec.domain.catalog import Catalog, ToolFacts
 from sandtable_spec.domain.checks.notation import check_clause
 from sandtable_spec.domain.nodes import Node
-from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolRuleModel
+from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolNames, ToolRuleModel, tools_named
 from sandtable_spec.language import as_text, compile_expression
 from sandtable_spec.suggestions import did_you_mean
 
@@ -24,7 +24,7 @@ class Before(RuleModel):
     first: Annotated[
         list[Name], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
     ] = Field(description="A tool, or a list of which any will do.")
-    then: Name
+    then: ToolNames = Field(description="A tool, or a list of which each needs it.")
     same: list[Name] = Field([], description="Arguments that must be equal in both calls.")
 
     drafting_guide = (
@@ -34,11 +34,11 @@ class Before(RuleModel):
 
     @property
     def guarded_tools(self) -> list[str]:
-        return [self.then]
+        return tools_named(self.then)
 
     @classmethod
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
-        for name in (*rule["first"].each(), rule["then"]):
+        for name in (*rule["first"].each(), *rule["then"].each()):
             tool = catalog.tool(name)
             for arg in rule["same"].each():
                 tool.check_arg(arg)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from sandtable_spec.domain.base import Model, Name, as_list
 from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts
 from sandtable_spec.domain.nodes import Node
-from sandtable_spec.domain.rules.base import RuleModel, ToolRuleModel
+from sandtable_spec.domain.rules.base import RuleModel, ToolNames, ToolRuleModel, tools_named
 from sandtable_spec.language import Json, as_text, compile_pattern, is_number
 from sandtable_spec.limits import SHORTEST_SECRET
 
@@ -54,8 +54,12 @@ class NeverInvent(RuleModel):
 class Unless(Model):
     """A successful call that carried the value frees it."""
 
-    tool: Name
+    tool: ToolNames
     arg: Name
+
+    @property
+    def tools(self) -> list[str]:
+        return tools_named(self.tool)
 
 
 class NeverDisclose(RuleModel):
@@ -79,7 +83,8 @@ class NeverDisclose(RuleModel):
         table = catalog.table(rule["table"])
         catalog.check_field(table, rule["field"])
         for unless in rule["unless"].each():
-            catalog.tool(unless["tool"]).check_arg(unless["arg"])
+            for name in unless["tool"].each():
+                catalog.tool(name).check_arg(unless["arg"])
         field = rule["field"].text
         if not field or not table.name:
             return
