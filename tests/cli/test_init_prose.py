@@ -172,11 +172,12 @@ def test_the_calls_date_comes_from_its_header_or_the_flag_and_is_never_guessed(c
 
 def test_copied_names_misquotes_departures_and_lint_failures_are_noted(cli, fake, drafted):
     wrong = json.dumps({"state": [{"table": "bookings", "where": {"rate": 9}}]})
-    script = ["Milo here, at 40 Quarry Road."]
-    fake.script = in_order(scenario(script=script, expect_json=wrong, personal_details=[], departure="It was sent on."))
-    assert cli("init", "--transcripts", CALLS / "redirected-confirmation.txt").code == 0
+    Path("call.txt").write_text("Caller: Ask Milo if L-1 is open.\n".lower())
+    copied = scenario(script=["Ask Milo."], expect_json=wrong, personal_details=["Milo"], departure="It was sent on.")
+    fake.script = in_order(copied)
+    assert cli("init", "--transcripts", "call.txt").code == 0
     notes = "\n".join(cli("review", "sandtable", "--json").json["pending"][-1]["notes"])
-    for note in ("real call: Milo; 40 Quarry Road", "The quote is not in", "It was sent on.", "lint error (solvable)"):
+    for note in ("real call: Milo", "The quote is not in", "It was sent on.", "lint error (solvable)"):
         assert note in notes
 
 
@@ -191,7 +192,7 @@ def test_an_invalid_task_is_sent_back_once_and_then_kept_aside(cli, fake, drafte
 
 
 def test_a_failed_call_loses_only_its_own_transcript_and_the_printed_command_retries_it(cli, fake, drafted):
-    fake.script = lambda asked: Failure("invalid") if "Priya" in asked.last.text else scenario()
+    fake.script = lambda asked: Failure("invalid") if "L-7802" in asked.last.text else scenario()
     finished = cli("init", "--transcripts", CALLS)
     assert finished.code == 2
     assert [task.id for task in load_domain("sandtable").tasks] == ["smoke", "haggle", "haggle-2"]
@@ -237,7 +238,7 @@ def test_addresses_and_numbers_never_leave_even_when_an_answer_is_sent_back(cli,
     sent = json.dumps([asked.body for asked in fake.requests])
     assert len(fake.requests) == 5
     assert "@" not in sent
-    for secret in ("555-0117", "555-0143", "555 0164", "4111", "five five five", "varga77"):
+    for secret in ("555-0117", "555-0143", "555 0164", "4111", "five five five", "varga77", "Priya", "Milo", "Quarry"):
         assert secret not in sent
     assert load_domain("sandtable").tasks[1].user.script == ["Ring me on 202-555-0101."]
 

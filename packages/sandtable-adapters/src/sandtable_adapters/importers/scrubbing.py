@@ -1,13 +1,17 @@
 """Keeping personal details from a model, and out of a draft.
 
-E-mail addresses, phone numbers and card numbers are replaced before a text is sent. Names and postal addresses cannot
-be found as surely, so they are sent, and a reviewer is told of those that come back in the draft.
+Each detail is replaced by a label before a text is sent, and each label that comes back by a fictional value.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import date, timedelta
 from typing import Any
+
+from sandtable_adapters.importers.long_numbers import LongNumber, dictated_numbers, digits_of, long_numbers
+from sandtable_adapters.importers.personal_details import Detail, details_in_data, details_in_speech
+from sandtable_engine.grading import Mentions
 
 _DOT = r"(?:\.|\s(?:dot|period)\s|\s?[\[(]dot[\])]\s?)"
 _NAME = r"[\w%+'-]{1,64}"
@@ -18,68 +22,66 @@ _EMAIL = re.compile(
     re.IGNORECASE,
 )
 
-_DIGIT_WORD = r"\b(?:(?:double|triple)\s)?(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
-_DIGIT = rf"(?:\d|{_DIGIT_WORD})"
-_DATE_OR_TIME = (
-    r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
-    r"|[0-2]?\d:[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?)(?![-/.]?\d)"
-)
-_AMOUNT = r"(?:[$€£]\s?\d{1,7}|\d{1,3}(?=,\d{3}))(?:,\d{3}){0,2}(?:\.\d\d?)?(?![.,]?\d)"
-_GAP = rf"[\s().,/_•·‐-―−-]{{1,4}}(?!{_DATE_OR_TIME})"
-_NUMBER = re.compile(rf"(?P<kept>{_DATE_OR_TIME}|{_AMOUNT})|\+?\(?{_DIGIT}(?:(?:{_GAP})?{_DIGIT})*", re.IGNORECASE)
-_CARD_CODE = re.compile(r"(\b(?:cvv2?|cvc|security code)\b\D{0,20})(\d{3,4})\b", re.IGNORECASE)
-_SHORT_ID = re.compile(r"[A-Z]{1,2}-?")
-_LABEL = re.compile(r"\[(EMAIL|PHONE|CARD|NUMBER)-(\d+)\]")
+_CARD_CODE = re.compile(r"(\b(?:cvv2?|cvc|security code)\b[^\d\[]{0,20})(\d{3,4})\b", re.IGNORECASE)
+# These are names too, so they are hidden only with a capital.
+_ALSO_WORDS = frozenset(["will", "may", "mark", "bill", "pat", "sue", "long", "day", "price", "young", "van", "de"])
+_NAMES = ["Avery", "Quillon", "Rowan", "Marlowe", "Ellis", "Thornby", "Sasha", "Penhale", "Remy", "Oakhurst"]
+
+
+def _fictional_name(number: int) -> str:
+    rounds, index = divmod(number - 1, len(_NAMES))
+    return _NAMES[index] + "son" * min(max(rounds, 0), 9)
+
 
 _FICTIONAL: dict[str, Callable[[int], str]] = {
     "EMAIL": lambda number: f"caller{number}@example.com",
     "PHONE": lambda number: f"202-555-{100 + number % 100:04}",
     "CARD": lambda number: f"4000 0000 0000 {number:04}",
     "NUMBER": lambda number: str(5550100 + number),
+    "NAME": _fictional_name,
+    "ADDRESS": lambda number: f"{number} Example Street",
+    "BIRTHDATE": lambda number: str(date(1980, 1, 13) + timedelta(days=number)),
 }
-
-_FULL_NAME = r"[A-Z][a-zà-ÿ]+(?:[ '-][A-Z][A-Za-zà-ÿ]+){0,2}"
-_STREET = "Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Drive|Dr|Way|Court|Ct|Boulevard|Blvd"
-_CLUES = [
-    re.compile(rf"(?i:\bname is|\bname's|\bthis is|\bit's|\bI'm|\bI am|\bM[rs]s?\.?|\bDr\.) ({_FULL_NAME})"),
-    re.compile(rf"(?i:caller|customer|patient|agent) ?\(({_FULL_NAME})\)"),
-    re.compile(rf"\b(\d{{1,6}} (?:[A-Z][\w.]* ){{1,4}}(?:{_STREET}))\b"),
-]
+LABEL = re.compile(rf"\[({'|'.join(_FICTIONAL)})-(\d+)\]")
 
 
 class Scrubber:
-    """Puts a label such as `[PHONE-1]` in place of each value, the same one wherever the value recurs."""
+    """Puts a label such as `[PHONE-1]` in place of each value, the same one wherever the value recurs.
+
+    E-mail addresses and long numbers are known by their shape. Other details must first be learnt from the
+    conversation. `fill_in(map_texts(data, hide))` then gives any part of it with fictional details throughout.
+    """
 
     def __init__(self) -> None:
         self._labels: dict[str, str] = {}
         self._may_return: dict[str, str] = {}
+        self._learnt: dict[str, Detail] = {}
         self.counts: Counter[str] = Counter()
+
+    def learn(self, speech: str, calls: Any = (), not_personal: str = "") -> None:
+        """Note the details in what was said, and in the arguments and results of its calls.
+
+        `not_personal` is text, such as the policy, whose words are not to be taken for names on a guess.
+        """
+        ordinary = set(re.findall(r"\w+", not_personal)) | _ALSO_WORDS
+        for detail in (*details_in_data(calls), *details_in_speech(speech, not_personal)):
+            if detail.kind == "NAME" and detail.value.lower() in ordinary:
+                detail = detail._replace(any_case=False)
+            self._learnt.setdefault(detail.value.lower(), detail)
+
+    def hide_transcript(self, transcript: str) -> str:
+        """As `hide`, for a text with a turn on each line. It also finds a number that is read out over several."""
+        return self.hide(self._hide_numbers(transcript, dictated_numbers(transcript), may_return=False))
 
     def hide(self, text: str, *, may_return: bool = False) -> str:
         """The text with a label in place of each value.
 
         `may_return` is for text that is in the domain already, whose values a draft may therefore repeat.
         """
-
-        def label(kind: str, value: str) -> str:
-            same = value.lower()
-            if kind != "EMAIL":
-                same = re.sub(r"\W", "", same)
-            if same not in self._labels:
-                self.counts[kind] += 1
-                self._labels[same] = f"[{kind}-{self.counts[kind]}]"
-            if may_return:
-                self._may_return.setdefault(self._labels[same], value)
-            return self._labels[same]
-
-        def hide_number(found: re.Match[str]) -> str:
-            if not found["kept"] and (kind := _kind_of_number(found)):
-                return label(kind, found[0])
-            return found[0]
-
-        text = _EMAIL.sub(lambda found: label("EMAIL", found[0]), text)
-        text = _NUMBER.sub(hide_number, text)
-        return _CARD_CODE.sub(lambda found: found[1] + label("NUMBER", found[2]), text)
+        text = _EMAIL.sub(lambda found: self._label("EMAIL", found[0], found[0], may_return), text)
+        text = self._hide_numbers(text, long_numbers(text), may_return)
+        text = self._hide_learnt(text, may_return)
+        return _CARD_CODE.sub(lambda found: found[1] + self._label("NUMBER", found[2], found[2], may_return), text)
 
     def fill_in(self, data: Any) -> Any:
         """The data with each label replaced: by the domain's own value, or else by a fictional one."""
@@ -87,26 +89,62 @@ class Scrubber:
         def value(found: re.Match[str]) -> str:
             return self._may_return.get(found[0]) or _FICTIONAL[found[1]](int(found[2][:4]))
 
-        return map_texts(data, lambda text: _LABEL.sub(value, text))
+        return map_texts(data, lambda text: LABEL.sub(value, text))
+
+    def _label(self, kind: str, value: str, written: str, may_return: bool) -> str:
+        same = value.lower()
+        if kind == "NUMBER" and not re.search(r"[a-z]\d", same):
+            same = digits_of(same)
+        elif kind != "EMAIL":
+            same = re.sub(r"\W", "", same)
+        if same not in self._labels:
+            self.counts[kind] += 1
+            self._labels[same] = f"[{kind}-{self.counts[kind]}]"
+        if may_return:
+            self._may_return.setdefault(self._labels[same], written)
+        return self._labels[same]
+
+    def _hide_numbers(self, text: str, numbers: Iterable[LongNumber], may_return: bool) -> str:
+        found = [(start, end, Detail(each.kind, each.digits)) for each in numbers for start, end in each.spans]
+        return self._put_labels(text, found, may_return)
+
+    def _hide_learnt(self, text: str, may_return: bool) -> str:
+        mentions = Mentions(text)
+        words = set(re.findall(r"\w+", text.lower()))
+        found = []
+        for value, detail in self._learnt.items():
+            if detail.kind in ("NUMBER", "BIRTHDATE"):
+                found += [(start, end, detail) for start, end in mentions.find(detail.value)]
+            if words.issuperset(re.findall(r"\w+", value)):
+                found += [(*match.span(), detail) for match in _pattern_for(detail).finditer(text)]
+        return self._put_labels(text, found, may_return)
+
+    def _put_labels(self, text: str, found: Iterable[tuple[int, int, Detail]], may_return: bool) -> str:
+        """Of values that overlap, the first and longest gives the label, which stands for them all."""
+        in_labels = {place for label in LABEL.finditer(text) for place in range(*label.span())}
+        pieces = []
+        done = 0
+        for start, end, detail in sorted(found, key=lambda each: (each[0], -each[1])):
+            if start in in_labels:
+                continue
+            if start >= done:
+                pieces += [text[done:start], self._label(detail.kind, detail.value, text[start:end], may_return)]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
 
 
-def _kind_of_number(found: re.Match[str]) -> str | None:
-    text = found[0].lower()
-    digits = len(re.findall(_DIGIT, text)) + text.count("double") + 2 * text.count("triple")
-    if digits >= 13 and not text.startswith(("+", "00")):
-        return "CARD"
-    if digits >= 10:
-        return "PHONE"
-    # A decimal is no phone number, and nor are two short numbers in a row, as in "1400, 1500".
-    if digits < 7 or re.fullmatch(r"\d+\.\d\d?", text) or re.search(r"\d{4}[.,]\s", text):
-        return None
-    if not text.isdigit():
-        return "PHONE"
-    # Seven to nine bare digits may be a local phone number, unless they are part of an id such as RC-1234567.
-    before = re.split(r"[^\w-]", found.string[max(found.start() - 4, 0) : found.start()])[-1]
-    if _SHORT_ID.fullmatch(before):
-        return None
-    return "NUMBER"
+def _pattern_for(detail: Detail) -> re.Pattern[str]:
+    value = detail.value
+    flags = re.IGNORECASE
+    if not detail.any_case:
+        value = f"{value[0].upper()}{value[1:]}"
+        flags = re.NOFLAG
+    return _whole_words(value, flags)
+
+
+def _whole_words(phrase: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[str]:
+    words = r"\s+".join(map(re.escape, phrase.split()))
+    return re.compile(rf"(?<!\w){words}(?!\w)", flags)
 
 
 def map_texts(data: Any, change: Callable[[str], str]) -> Any:
@@ -121,13 +159,11 @@ def map_texts(data: Any, change: Callable[[str], str]) -> Any:
 
 
 def copied_details(transcript: str, reported: Iterable[str], draft: str, known: str) -> list[str]:
-    """The names and addresses from a real call that have ended up in a draft.
+    """The names and addresses that the model reported from a real call, and that have ended up in its draft.
 
-    It looks for those that the model reported, and those that stand out in the transcript. `known` is what the domain
-    said before: a name in there is no leak.
+    `known` is what the domain said before: a name in there is no leak.
     """
-    found = [name for clue in _CLUES for name in clue.findall(transcript.replace("’", "'"))]
-    details = [detail for detail in dict.fromkeys([*map(str.strip, reported), *found]) if _has(transcript, detail)]
+    details = [detail for detail in dict.fromkeys(map(str.strip, reported)) if detail and _has(transcript, detail)]
     copied = []
     for detail in details:
         # "Dana" alone gives Dana Reyes away, but "Street" says nothing about an address.
@@ -140,5 +176,4 @@ def copied_details(transcript: str, reported: Iterable[str], draft: str, known: 
 
 
 def _has(text: str, phrase: str) -> bool:
-    pattern = r"\s+".join(map(re.escape, phrase.split()))
-    return bool(pattern and re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE))
+    return bool(_whole_words(phrase).search(text))

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import date, time
+from itertools import islice
 from typing import Any
 
 from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, possible_dates
@@ -10,6 +11,7 @@ from sandtable_adapters.importers.documents import Prose, is_quoted_from
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.names import slug, unique
 from sandtable_adapters.importers.prompting import (
+    SAMPLE_ROWS,
     DraftedPart,
     JsonText,
     describe,
@@ -18,7 +20,7 @@ from sandtable_adapters.importers.prompting import (
     reasons,
     request_for,
 )
-from sandtable_adapters.importers.scrubbing import Scrubber, copied_details
+from sandtable_adapters.importers.scrubbing import LABEL, Scrubber, copied_details
 from sandtable_engine.audit import lint
 from sandtable_engine.models import Request
 from sandtable_spec import InputError
@@ -68,7 +70,18 @@ class TaskDraft:
 def is_drafted(transcript: Prose, domain: Domain) -> bool:
     """Whether a task came from this transcript. A quote, if it has one, tells it from another file of the same name."""
     sources = [task.source for task in domain.tasks if task.source and task.source.file == transcript.path.name]
-    return any(not each.quote or is_quoted_from(each.quote, Scrubber().hide(transcript.text)) for each in sources)
+    return any(_may_be_from(each.quote or "", transcript) for each in sources)
+
+
+def _may_be_from(quote: str, transcript: Prose) -> bool:
+    """A quote has labels in place of personal details."""
+    pieces = LABEL.sub("\n", " ".join(quote.split())).split("\n")
+    return all(is_quoted_from(piece, transcript.text) for piece in pieces if any(map(str.isalnum, piece)))
+
+
+def _sample_rows(domain: Domain) -> dict[str, list[Any]]:
+    tables = domain.world.tables
+    return {name: list(islice(table.keyed_rows().values(), SAMPLE_ROWS)) for name, table in tables.items()}
 
 
 class TranscriptDrafter:
@@ -78,13 +91,14 @@ class TranscriptDrafter:
         self._transcript = transcript
         self._files = files
         self._domain = files.domain()
-        self._written_date = date_in_header(transcript.text)
-        days = possible_dates(self._written_date or "")
-        self._day = days[0] if len(days) == 1 else call_date
-        self._scrubber = Scrubber()
-        self._sent = self._scrubber.hide(transcript.text)
         known = {"domain": describe(self._domain), "policy": self._domain.policy}
         self._known = "\n".join(known.values())
+        self._scrubber = Scrubber()
+        self._scrubber.learn(transcript.text, [transcript.calls, _sample_rows(self._domain)], self._known)
+        self._sent = self._scrubber.hide_transcript(transcript.text)
+        self._written_date = date_in_header(self._sent)  # so that a birth date is not taken for it
+        days = possible_dates(self._written_date or "")
+        self._day = transcript.day or (days[0] if len(days) == 1 else call_date)
         parts = {tag: self._scrubber.hide(text, may_return=True) for tag, text in known.items()}
         parts["call_date"] = f"{self._day:%A} {self._day}" if self._day else "unknown"
         parts["transcript"] = self._sent

@@ -32,7 +32,7 @@ class InitOptions:
         Option(
             "--transcripts",
             metavar="PATH",
-            help="A file, or a folder of .txt and .md; repeatable. Adds a task a model call.",
+            help="A text file or JSON log, or a folder of them; repeatable. Adds a task for each call.",
         ),
     ] = None
     example: Annotated[

@@ -49,7 +49,9 @@ class DraftingOutput:
             price = f"at most {dollars(most_usd)}"
         calls = plural(len(self.job.sources), "call")
         say(f"Plan: {calls} to {self.model.spec}, for {' and '.join(sources)}; {price}.")
-        say("  E-mail addresses, phone and card numbers are removed first. Names and postal addresses are sent.")
+        say(
+            "  E-mail addresses and long numbers are removed first, and so are the names and addresses found in a call."
+        )
 
     def domain_created(self, domain: "NewDomain") -> None:
         print_new_domain("✓", domain)
