@@ -87,6 +87,8 @@ def test_the_platforms_id_timing_and_usage_are_kept(name, own_id, duration, late
         ({"metadata": {"steps": [{"tool": "refund_deposit", "input": REFUND[1]}]}}, "metadata.steps"),
         ({"extra": json.dumps({"tool_calls": [MADE]})}, "extra.tool_calls"),
         ({"tools": [MADE]}, "tools"),
+        (MADE, "arguments"),
+        ({"call": MADE}, "call"),
         ({"tools_used": ["refund_deposit"]}, "tools_used"),
         ({"tool_name": "refund_deposit", "tool_args": REFUND[1]}, "tool_args"),
         ({"action": "refund_deposit", "action_input": REFUND[1]}, "action_input"),
@@ -100,6 +102,21 @@ def test_a_call_that_is_not_understood_stops_its_conversation_and_names_the_fiel
     stopped, other = graded.results.trials()
     assert (stopped.outcome, other.outcome, stopped.recording.id) == ("skipped", "failed", "odd")
     assert f'"{field}"' in stopped.error and f'"{field}"' in graded.problems[0].message
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"usage": {"input_tokens": 9, "server_tool_use": {"web_search_requests": 0}}},
+        {"additional_kwargs": {"__gemini_function_call_thought_signatures__": {"call_1": "c2ln"}}},
+        {"call": {"id": "c-1", "from": "+12025550101"}},
+        {"content": [{"type": "function_call", "name": "refund_deposit", "arguments": "{}"}]},
+    ],
+)
+def test_what_only_describes_a_call_is_passed_over(tmp_path, extra):
+    messages = refunding()
+    messages[3] |= extra
+    assert calls(trial_of(tmp_path, messages)) == BOTH
 
 
 def test_calls_beside_the_messages_are_refused_unless_they_repeat_them(tmp_path):
@@ -202,6 +219,10 @@ def test_a_retell_call_without_its_tool_calls_is_refused(tmp_path):
     del record["transcript_with_tool_calls"]
     with pytest.raises(InputError, match="transcript_with_tool_calls"):
         trial_of(tmp_path, record)
+
+
+def test_the_folder_of_all_exports_has_a_conversation_for_each():
+    assert grade(EXPORTS, DOMAIN, no_task=True).results.tasks[0].trials.outcomes == ["failed"] * len(EXPORTED)
 
 
 def test_files_folders_and_packed_files_make_one_run(cli):

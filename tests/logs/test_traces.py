@@ -157,6 +157,25 @@ def test_langfuse_traces_of_one_session_are_one_conversation(tmp_path, records):
     assert (heard(trial), calls(trial), trial.recording.format) == (SAID, BOTH, "langfuse")
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        [{"toolCallId": "c1", "toolName": "refund_deposit", "input": json.dumps(REFUND[1])}],
+        {"generations": [[{"text": "", "message": calling(REFUND)}]]},
+        {"candidates": [{"content": {"role": "model", "parts": [{"functionCall": {"name": REFUND[0]}}]}}]},
+        {"object": "response", "output": [{"type": "function_call", "name": REFUND[0], "arguments": "{}"}]},
+        [{"type": "text", "text": "Well."}, {"type": "tool_use", "name": REFUND[0], "input": REFUND[1]}],
+    ],
+)
+def test_a_generations_call_is_found_in_any_providers_reply(tmp_path, reply):
+    assert calls(trial_of(tmp_path, observation(1, "GENERATION", [ASK], json.dumps(reply)))) == ["refund_deposit"]
+
+
+@pytest.mark.parametrize("reply", ['{"message": "Here.", "code": "5528"}', '[{"code": "5528"}]', '["5528"]'])
+def test_a_reply_in_json_is_graded_whole(tmp_path, reply):
+    assert broken(trial_of(tmp_path, observation(1, "GENERATION", refunding()[:3], reply))) == ["secret-code"]
+
+
 def test_a_langfuse_trace_without_its_observations_is_refused(tmp_path):
     with pytest.raises(InputError, match="without its observations"):
         trial_of(tmp_path, langfuse_trace("t1", ["o1"]) | {"input": "Refund me.", "output": "Done."})

@@ -93,6 +93,8 @@ class Conversation:
     reward: float | None = None
     crash: str | None = None
     """Why whatever played it could not finish it."""
+    is_an_event: bool = False
+    """It came by a webhook, which may deliver one conversation more than once."""
     format: str = ""
     file: str = ""
     line: int | None = None

@@ -15,7 +15,17 @@ SHAPE = 'Write one conversation on each line: {"messages": [{"role": "user", "co
 _LISTS = ("messages", "contents", "items", "turns", "conversation", "history", "chat_history", "transcript", "input")
 _REQUESTS = ("values", "channel_values", "request", "body", "inputs", "input", "inputBodyJson")
 _REPLIES = ("response", "outputs", "output", "choices", "candidates", "completion")
-_INSIDE_A_REPLY = ("outputBodyJson", "body", "messages", "output", "message", "content")
+_INSIDE_A_REPLY = (
+    "choices",
+    "candidates",
+    "generations",
+    "outputBodyJson",
+    "body",
+    "messages",
+    "output",
+    "message",
+    "content",
+)
 _IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "call_id", "id")
 _TIMES = ("started_at", "startedAt", "start_time", "timestamp", "created_at", "createdAt", "created")
 _USAGE = ("usage", "usage_metadata", "usageMetadata")
@@ -103,26 +113,40 @@ def _messages_of_reply(reply: Any) -> list[Any]:
     value = decoded(reply)
     if not value:
         return []
+    messages = None
     if isinstance(value, list):
-        if any(map(is_message, value)) and not any(map(_is_text_part, value)):
-            return value
-        if isinstance(value[0], dict) and value[0].keys() & {"message", "finishReason", "finish_reason"}:
-            return _messages_of_reply(value[0])  # the first of several choices
-        return [{"role": "assistant", "content": value}]
-    if is_message(value):
-        return [value]
-    if isinstance(value, dict):
-        if value.keys() & {"tool_calls", "toolCalls", "function_call"}:
-            return [{"role": "assistant"} | value]
-        inside = first(value, "choices", "candidates", *_INSIDE_A_REPLY)
-        if inside is not None:
-            return _messages_of_reply(inside)
-        refuse_stray_calls({"output": value}, (), [])
+        messages = _messages_in_list(value)
+    elif isinstance(value, dict):
+        messages = _messages_in_response(value)
+    if messages is not None:
+        return messages
+    refuse_stray_calls({"output": value}, (), [])
     return [{"role": "assistant", "content": as_text(reply)}]
 
 
-def _is_text_part(value: Any) -> bool:
-    return isinstance(value, dict) and value.get("type") == "text"
+def _messages_in_list(values: list[Any]) -> list[Any] | None:
+    """None if the list is the model's own data."""
+    if any(map(is_message, values)):
+        return values
+    if isinstance(values[0], list) or isinstance(first(values[0], "message", "content"), dict):
+        return _messages_of_reply(values[0])  # the first of several choices
+    if all(first(value, "toolName", "function") for value in values):
+        return [{"role": "assistant", "tool_calls": values}]
+    if all(first(value, "type", "text", "toolUse") for value in values):
+        return [{"role": "assistant", "content": values}]
+    return None
+
+
+def _messages_in_response(response: Fields) -> list[Any] | None:
+    """None if the object is the model's own data."""
+    if is_message(response):
+        return [response]
+    if not response.keys().isdisjoint(("tool_calls", "toolCalls", "function_call")):
+        return [{"role": "assistant", "content": response.get("text")} | response]
+    inside = first(response, *_INSIDE_A_REPLY)
+    if isinstance(inside, dict | list) or (inside is not None and len(response) == 1):
+        return _messages_of_reply(inside)
+    return None
 
 
 def recognises(record: Any) -> bool:

@@ -53,6 +53,7 @@ def read_conversations(
     forced = format_named(format) if format else None
     total = sum(file.stat().st_size for file in files) or 1
     before = 0
+    delivered: set[str] = set()
     with closing(SpanStore()) as spans:
         for file in files:
             for position, found in _read_file(file, forced):
@@ -60,11 +61,20 @@ def read_conversations(
                     on_read(min((before + position) / total, 1))
                 if isinstance(found, Span):
                     spans.add(found)
-                else:
+                elif not _was_delivered(found, delivered):
                     yield found
             before += file.stat().st_size
         for thread, its_spans in spans.threads():
             yield from _read_thread(thread, its_spans, tools)
+
+
+def _was_delivered(found: Conversation | Unread, delivered: set[str]) -> bool:
+    """Whether a webhook has brought this conversation before. If not, it is noted."""
+    if isinstance(found, Unread) or not found.is_an_event or not found.id:
+        return False
+    is_repeat = found.id in delivered
+    delivered.add(found.id)
+    return is_repeat
 
 
 def read_conversation(record: Any, format: str | None = None) -> Conversation:

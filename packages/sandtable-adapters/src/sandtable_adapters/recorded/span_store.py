@@ -12,7 +12,7 @@ from sandtable_adapters.recorded.spans import Span
 from sandtable_engine.world import clean
 
 _TABLES = """
-    CREATE TABLE spans (trace, id, thread, start, continues, leaves, UNIQUE (trace, id));
+    CREATE TABLE spans (trace, id, format, thread, start, continues, leaves, UNIQUE (trace, id));
     CREATE TABLE contents (number INTEGER PRIMARY KEY, span);
     CREATE TABLE threads (trace PRIMARY KEY, thread);
 """
@@ -39,14 +39,24 @@ class SpanStore:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_TABLES)
+        self._namesakes: set[tuple[str, str]] = set()
 
     def add(self, span: Span) -> None:
-        """A span that was exported twice is kept once."""
+        """A span that was exported twice is kept once. One that only has another's ids is of another trace."""
+        trace = clean(span.trace)
+        if (span.file, span.trace) in self._namesakes:
+            trace += clean(f" in {span.file}")
+        ids = (trace, clean(span.id) or None)
         start = span.start.timestamp() if span.start else 0
-        row = (clean(span.trace), clean(span.id) or None, clean(span.thread), start, *_history_marks(span))
-        added = self._database.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?)", row)
+        row = (*ids, span.format, clean(span.thread), start, *_history_marks(span))
+        added = self._database.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         if added.rowcount:
             self._database.execute("INSERT INTO contents VALUES (?, ?)", (added.lastrowid, pickle.dumps(span)))
+            return
+        (held,) = self._database.execute("SELECT format FROM spans WHERE trace = ? AND id = ?", ids).fetchone()
+        if held != span.format and (span.file, span.trace) not in self._namesakes:
+            self._namesakes.add((span.file, span.trace))
+            self.add(span)
 
     def threads(self) -> Iterator[tuple[str, list[Span]]]:
         """Each thread's id and its spans, in the order in which they began. Call it once."""

@@ -12,11 +12,15 @@ from sandtable_spec.text import shorten
 CALL_FIELD = re.compile(
     r"(tool|function|fn|api|mcp|action)s?_?(call|use|invo|request|exec|run|input|arg)"
     r"|(called|used|invoked)_?(tool|function)"
-    r"|^(calls?|actions?|invocations?|intermediate_?steps|arguments|args)$",
+    r"|^(calls|actions|invocations|intermediate_?steps)$",
     re.IGNORECASE,
 )
-# What a test expected, and what the model was offered, were not called.
-_NOT_MADE = re.compile(r"expected|reference|golden|ground_?truth|available|allowed|defin|schema|choice", re.IGNORECASE)
+# What a test expected, what the model was offered, and figures about calls are no calls.
+_NOT_MADE = re.compile(
+    r"expected|reference|golden|ground_?truth|available|allowed|defin|schema|tool_?choice"
+    r"|usage|tokens|metrics|latency|signature|_ids$",
+    re.IGNORECASE,
+)
 _OFFERED = ("tools", "functions", "toolConfig", "tool_config")
 _NAMES = ("name", "tool", "tool_name", "toolName", "function", "function_name", "action")
 _ARGUMENTS = {"arguments", "args", "input", "params", "parameters", "kwargs", "tool_input", "tool_args", "action_input"}
@@ -44,6 +48,9 @@ def _suspects(fields: Fields, prefix: str, depth: int) -> Iterator[tuple[str, li
             continue
         value = decoded(value)
         members = value if isinstance(value, list) else [value]
+        if name in ("arguments", "args") and _tool_named(fields):
+            yield prefix + name, [_tool_named(fields)]
+            continue
         if CALL_FIELD.search(name) and not isinstance(value, str):
             yield prefix + name, [_tool_named(member) for member in members]
             continue

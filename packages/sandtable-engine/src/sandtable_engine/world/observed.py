@@ -38,6 +38,8 @@ def _letters(text: str) -> str:
 class ObservedStore(Store):
     """Tables that start unknown. The seed is made up for rehearsal, so it says nothing about a real row of that key."""
 
+    is_partial = True
+
     def __init__(self, seed: Seed, time: datetime | None) -> None:
         super().__init__(seed, time, {})
         self.first_seen: dict[str, dict[str, Row]] = {}
@@ -49,11 +51,11 @@ class ObservedStore(Store):
     def get(self, table: str, key: object) -> Row | None:
         rows = self._layer(table).rows
         if as_text(key) not in rows:
-            raise NotShown(f"no result in the conversation showed {table}[{as_text(key)}]")
+            raise NotShown(f"No result in the conversation showed {table}[{as_text(key)}].")
         return rows[as_text(key)]
 
     def find(self, table: str, where: Matcher | None = None) -> Iterator[tuple[str, Row]]:
-        raise NotShown(f"a conversation does not show all the rows of {table}")
+        raise NotShown(f"A conversation does not show all the rows of {table}.")
 
     def known(self, table: str, key: object) -> Row | None:
         return self._layer(table).rows.get(as_text(key))

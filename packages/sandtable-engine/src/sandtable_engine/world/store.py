@@ -81,6 +81,9 @@ class _Layer:
 class Store:
     """One trial's tables, and the list of all its writes. The rows that it hands out must not be edited."""
 
+    is_partial = False
+    """Whether a row may have fields that are not known here."""
+
     def __init__(self, seed: Seed, time: datetime | None, given: Mapping[str, Mapping[str, Row]]) -> None:
         self.time = time
         self.writes: list[Write] = []

@@ -45,6 +45,7 @@ def read(record: Any) -> Conversation:
         id=text_in(conversation, "conversation_id"),
         started_at=started_at,
         ended_at=seconds_after(started_at, metadata.get("call_duration_secs")),
+        is_an_event="data" in record,
     )
 
 

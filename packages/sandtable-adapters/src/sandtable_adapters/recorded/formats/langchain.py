@@ -2,14 +2,12 @@
 
 from sandtable_adapters.recorded.content import ROLES, read_content, role_of
 from sandtable_adapters.recorded.conversation import Item
-from sandtable_adapters.recorded.fields import Fields, object_in, objects_in, text_in
+from sandtable_adapters.recorded.fields import Fields, object_in, objects_in
 from sandtable_adapters.recorded.formats import anthropic, openai_chat
 from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
 
 FIELDS = {"type", "data", "kwargs", "content", "artifact", "response_metadata", "additional_kwargs"}
 FIELDS |= {"tool_calls", "invalid_tool_calls", "tool_call_chunks"}
-
-_CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "tool_call_chunk", "invalid_tool_call")
 
 
 def recognises(message: Fields) -> bool:
@@ -34,17 +32,11 @@ def read(wrapped: Fields) -> list[Item]:
     role = role_of({"role": _role_in(wrapped)})
     if role == "tool":
         return [openai_chat.read_answer(message)]
+    if role != "assistant":
+        return read_content(role, message.get("content"), anthropic.read_block)
     provider_fields = object_in(message, "additional_kwargs")
     written = [*objects_in(message, "tool_calls"), *objects_in(message, "invalid_tool_calls")]
     calls = openai_chat.read_calls({"tool_calls": written}) or openai_chat.read_calls(provider_fields)
-
-    def read_block(block: Fields) -> list[Item] | None:
-        # The provider's own blocks repeat the calls.
-        if calls and text_in(block, "type") in _CALL_BLOCKS:
-            refuse_stray_calls({"content": block}, (), calls)
-            return []
-        return anthropic.read_block(block)
-
-    items = read_content(role, message.get("content"), read_block) + calls
+    items = openai_chat.beside_calls(message.get("content"), calls)
     refuse_stray_calls({"additional_kwargs": provider_fields} | message, FIELDS - {"additional_kwargs"}, items)
     return items

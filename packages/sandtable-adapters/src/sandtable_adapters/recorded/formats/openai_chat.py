@@ -1,12 +1,16 @@
 """OpenAI's chat messages, and the many logs that follow them loosely."""
 
+from typing import Any
+
 from sandtable_adapters.recorded.content import answer_in, read_content, role_of
 from sandtable_adapters.recorded.conversation import Answer, BadRecord, Item, RecordedCall
 from sandtable_adapters.recorded.fields import Fields, first, named_call, object_in, objects_in, text_in
+from sandtable_adapters.recorded.formats import anthropic
 from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
 from sandtable_spec.language import MISSING
 
 _CALLS = ("tool_calls", "toolCalls")
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "tool_call_chunk", "invalid_tool_call")
 _ARGUMENTS = ("arguments", "args", "input", "parameters")
 _RESULTS = ("result", "output", "response")
 _BODY = {"content", "refusal", "audio", "function_call", "additional_kwargs", *_CALLS}
@@ -26,10 +30,21 @@ def read(message: Fields) -> list[Item]:
     if role == "tool":
         return [read_answer(message)]
     content = message.get("content") or message.get("refusal") or object_in(message, "audio").get("transcript")
-    items = read_content(role, content)
-    if role == "assistant":
-        items += read_calls(message) or read_calls(object_in(message, "additional_kwargs"))
-    return items
+    if role != "assistant":
+        return read_content(role, content)
+    return beside_calls(content, read_calls(message) or read_calls(object_in(message, "additional_kwargs")))
+
+
+def beside_calls(content: Any, calls: list[Item]) -> list[Item]:
+    """An assistant's content and then its calls. A framework may repeat them in the provider's own blocks."""
+
+    def read_block(block: Fields) -> list[Item] | None:
+        if calls and text_in(block, "type") in _CALL_BLOCKS:
+            refuse_stray_calls({"calls": block}, (), calls)
+            return []
+        return anthropic.read_block(block)
+
+    return read_content("assistant", content, read_block) + calls
 
 
 def read_answer(message: Fields) -> Answer:

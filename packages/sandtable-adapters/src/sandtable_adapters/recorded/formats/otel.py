@@ -45,8 +45,8 @@ def _is_span(record: Any) -> bool:
 
 def split(record: Any) -> list[Any]:
     if _is_span(record):
-        return [record]
-    spans = objects_in(record, "spans", "data")
+        return [record, *(span for child in objects_in(record, "child_spans", "children") for span in split(child))]
+    spans = [span for each in objects_in(record, "spans", "data") for span in split(each) or [each]]
     for resource in objects_in(record, *_BATCHES):
         for scope in objects_in(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans"):
             spans += objects_in(scope, "spans")
@@ -62,7 +62,9 @@ def read(written: Any) -> Span:
         parent=text_in(written, "parentSpanId", "parent_span_id", "parent_id", "parentId"),
         name=text_in(written, "name", "span_name"),
         thread=text_in(attributes, *_THREADS) or text_in(object_in(attributes, "metadata"), "thread_id"),
-        start=moment(first(written, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),
+        start=moment(
+            first(written, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
+        ),
         end=moment(first(written, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
         error=_error_of(written),
     )
@@ -108,7 +110,7 @@ def _attributes_of(written: Fields) -> Fields:
     columns = {name.partition(".")[2]: value for name, value in written.items() if name.startswith("attributes.")}
     if written.get("span_kind") in openinference.KINDS:
         columns["openinference.span.kind"] = written["span_kind"]
-    return flattened(columns | object_in(written, "attributes"))
+    return flattened(columns | object_in(written, "attributes", "span_attributes"))
 
 
 def _plain(value: Any) -> Any:

@@ -6,10 +6,11 @@ from sandtable_adapters.recorded.conversation import Instructions
 from sandtable_adapters.recorded.fields import Fields, decoded, first, model_use, object_in, objects_in, text_in
 from sandtable_adapters.recorded.spans import Span, numbered
 
-_MODEL_CALLS = ("chat", "generate_content", "text_completion", "completion")
+_MODEL_CALLS = ("chat", "generate_content", "text_completion", "completion", "call_llm")
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
     "gen_ai.tool.arguments",
+    "gen_ai.tool.args",
     "tool_arguments",
     "gcp.vertex.agent.tool_call_args",
 )
@@ -45,7 +46,7 @@ def _read_tool(span: Span, attributes: Fields) -> None:
     if arguments is None:
         sent = object_in(attributes, "traceloop.entity.input")
         arguments = first(sent, "inputs", "kwargs") or sent or None
-    result = first(attributes, *_RESULTS, "traceloop.entity.output")
+    result = first(attributes, *_RESULTS, "gen_ai.output", "traceloop.entity.output")
     for event in objects_in(attributes, "events"):
         if event.get("event.name") == "gen_ai.choice":
             result = first(event, "message", "content")
@@ -57,7 +58,7 @@ def _read_tool(span: Span, attributes: Fields) -> None:
 
 def _exchange(attributes: Fields) -> tuple[Any, Any]:
     request = first(attributes, "gen_ai.input.messages", "gcp.vertex.agent.llm_request", "pydantic_ai.all_messages")
-    reply = first(attributes, "gen_ai.output.messages", "gcp.vertex.agent.llm_response")
+    reply = first(attributes, "gen_ai.output.messages", "gen_ai.output", "gcp.vertex.agent.llm_response")
     if request or reply:
         return request, reply
     events = objects_in(attributes, "events")

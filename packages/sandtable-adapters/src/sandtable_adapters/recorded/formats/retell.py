@@ -23,7 +23,7 @@ _UNSAID = ("node_transition", "state_transition", "transfer_target", "injected")
 
 
 def recognises(record: Any) -> bool:
-    return not _MARKS.isdisjoint(_unwrapped(record))
+    return not _MARKS.isdisjoint(_unwrapped(record)) and "messages" not in record
 
 
 def _unwrapped(record: Any) -> Fields:
@@ -33,8 +33,8 @@ def _unwrapped(record: Any) -> Fields:
 
 
 def split(record: Any) -> list[Any]:
-    """Every call sends `call_ended`. Its other events have part of the conversation, or repeat it."""
-    return [record] if record.get("event") in (None, "call_ended") else []
+    """A call's other events have only a part of the conversation."""
+    return [record] if record.get("event") in (None, "call_ended", "call_analyzed") else []
 
 
 def read(record: Any) -> Conversation:
@@ -48,7 +48,9 @@ def read(record: Any) -> Conversation:
         for entry in objects_in(call, name, f"scrubbed_{name}"):
             items += read_entry(entry, started_at)
     ended_at = moment(call.get("end_timestamp"))
-    return Conversation.of(items, id=text_in(call, "call_id"), started_at=started_at, ended_at=ended_at)
+    return Conversation.of(
+        items, id=text_in(call, "call_id"), started_at=started_at, ended_at=ended_at, is_an_event="event" in record
+    )
 
 
 def read_entry(entry: Fields, started_at: datetime | None) -> list[Item]:

@@ -22,7 +22,11 @@ _REPORT = "end-of-call-report"
 
 def recognises(record: Any) -> bool:
     call = _unwrapped(record)
-    return "artifact" in call or "orgId" in call or ("type" in call and "call" in call)
+    if call is not record and call.keys() >= {"type", "call"}:
+        return True
+    if isinstance(call.get("messages"), list):
+        return any(first(message, "secondsFromStart") is not None for message in call["messages"]) or "artifact" in call
+    return "artifact" in call or "orgId" in call
 
 
 def _unwrapped(record: Any) -> Fields:
@@ -50,12 +54,15 @@ def read(record: Any) -> Conversation:
         id=text_in(call.get("call"), "id") or text_in(call, "id"),
         started_at=moment(first(call, "startedAt", "createdAt")),
         ended_at=moment(call.get("endedAt")),
+        is_an_event="call" in call,
     )
 
 
 def _read_message(message: Fields) -> list[Item]:
     role = message.get("role")
     items: list[Item] = []
+    if role in ("user", "bot", "assistant", "agent") and message.keys().isdisjoint(("message", "content", "toolCalls")):
+        raise BadRecord(f'this Vapi call has a line with no "message": {shown(message)}')
     if role == "user":
         items.append(CallerLine(text_in(message, "message", "content"), moment(first(message, "endTime", "time"))))
     elif role in ("bot", "assistant", "agent", "tool_calls"):

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from sandtable_engine.grading.conditions import could_not_test, meets_demand
 from sandtable_engine.grading.log import Log, LoggedCall, show_mismatches
-from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
-from sandtable_engine.grading.rules.common import row_named, with_arguments
+from sandtable_engine.grading.rules.common import is_absent, row_named, with_arguments
 from sandtable_spec.domain import Require
-from sandtable_spec.language import Undecided, as_text, compile_clause, read_field
+from sandtable_spec.language import MISSING, Undecided, as_text, compile_clause, read_field
 
 
 class RequireRule(Rule[Require]):
@@ -23,6 +23,8 @@ class RequireRule(Rule[Require]):
         row = row_named(table, key, log.store)
         if row is None and self.model.skip_missing:
             return NOT_TRIGGERED
+        if is_absent(key) and log.store.is_partial:
+            return CouldNotTell(f"{call.tool} was called without {self.model.key_arg}.", unless_refused=True)
         if row is None:
             with_key = with_arguments(call, [self.model.key_arg])
             return Broken(f"{call.tool} was called{with_key}, and {table} has no such row")
@@ -33,7 +35,10 @@ class RequireRule(Rule[Require]):
         name = f"{table}[{as_text(key)}]"
         if isinstance(decision, Undecided):
             return could_not_test(decision, name)
-        return Broken(f"{call.tool} was called for {name}, whose {show_mismatches(where.failures(row))}")
+        failures = where.failures(row)
+        if log.store.is_partial and failures and all(actual is MISSING for _, _, actual in failures):
+            return CouldNotTell(f"No result in the conversation showed {name}.{failures[0][0]}.")
+        return Broken(f"{call.tool} was called for {name}, whose {show_mismatches(failures)}")
 
     def tables_by_argument(self) -> Mapping[str, str]:
         return {self.model.key_arg: self.model.table}
