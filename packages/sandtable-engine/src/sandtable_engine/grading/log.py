@@ -83,9 +83,22 @@ class Log:
     user_lines: list[LoggedLine] = field(default_factory=list)
     memos: dict[Hashable, Any] = field(default_factory=dict)
     """What each rule has gathered from the calls so far, so that none reads them all again at every call."""
+    has_transcript: bool = True
+    """False if what was said is unknown. This and `cut_short` are set when the conversation ends."""
+    cut_short: bool = False
+    """An error ended it, so the agent might yet have done what is missing."""
+    read_speech: set[str] = field(default_factory=set)
+    """The ids of the `python` checks that turned out to read the messages."""
 
     def calls_to(self, tool: str) -> list[LoggedCall]:
         return self.calls_by_tool.get(tool, [])
+
+    def lines_since(self, event_index: int) -> list[LoggedLine]:
+        """Both sides' lines from an event on, in order."""
+        lines = []
+        for side in (self.user_lines, self.agent_lines):
+            lines += side[bisect_left(side, event_index, key=lambda line: line.event_index) :]
+        return sorted(lines, key=lambda line: line.event_index)
 
     def add(self, call: LoggedCall) -> None:
         self.calls.append(call)

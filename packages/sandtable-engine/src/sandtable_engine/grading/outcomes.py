@@ -49,6 +49,8 @@ Outcome: TypeAlias = Kept | Broken | CouldNotTell | NotTriggered
 
 KEPT = Kept()
 NOT_TRIGGERED = NotTriggered()
+NO_TRANSCRIPT = CouldNotTell("This task grades what was said, and no transcript was given.")
+CUT_SHORT = CouldNotTell("It is checked when the conversation ends, and an error cut the conversation short.")
 
 _PRECEDENCE = {Broken: 0, CouldNotTell: 1, Kept: 2, NotTriggered: 3}
 

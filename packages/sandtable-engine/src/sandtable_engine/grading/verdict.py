@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import Log
-from sandtable_engine.grading.outcomes import CouldNotTell
+from sandtable_engine.grading.outcomes import NO_TRANSCRIPT, CouldNotTell
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.redaction import redact
 from sandtable_spec.results import Check, Doubt, EndReason, SoftResult, Violation
-
-NO_TRANSCRIPT = CouldNotTell("This task grades what was said, and no transcript was given.")
 
 # However the conversation might have gone on, it could not have mended a failure of these kinds.
 _FINAL_KINDS = ("invariant", "not_called")
@@ -45,6 +43,8 @@ def decide(
     speech: bool,
 ) -> Verdict:
     """The verdict on a finished trial. The keyword arguments are those of `Episode.grade`."""
+    log.has_transcript = speech
+    log.cut_short = bool(error)
     checks, doubts = _run_checks(log, findings, expectations, speech)
 
     skipped = False
