@@ -20,6 +20,7 @@ _MODULE_OF = {
     "domain_file": "new_domain",
     "domain_from_example": "new_domain",
     "domain_from_openapi": "openapi",
+    "domain_from_tool_list": "tool_lists",
     "open_review": "review",
     "possible_dates": "dates",
     "read_prose": "documents",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from sandtable_adapters.importers.review import accept_items as accept_items
     from sandtable_adapters.importers.review import open_review as open_review
     from sandtable_adapters.importers.sop import SopDraft as SopDraft
+    from sandtable_adapters.importers.tool_lists import domain_from_tool_list as domain_from_tool_list
     from sandtable_adapters.importers.transcripts import TaskDraft as TaskDraft
 else:
     __all__ = list(_MODULE_OF)

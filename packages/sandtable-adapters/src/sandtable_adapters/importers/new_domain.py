@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sandtable_adapters.importers.domain_files import DomainFiles, write_together
 from sandtable_spec.domain import DOMAIN_FILE, Domain
+from sandtable_spec.files import comment, map_lines, note_lines
 from sandtable_spec.schemas import shipped_schema
 from sandtable_spec.text import plural
 
@@ -13,6 +15,8 @@ SCHEMA_LINE = f"# yaml-language-server: $schema=./{SCHEMA_FILE}"
 POLICY_PLACEHOLDER = "TODO: write the procedure that the agent must follow, or add it with `sandtable init --sop`."
 FIRST_CLOCK = "2027-03-08T09:00"
 """Any fixed minute would do. It is the day of the made-up rows."""
+MOST_TOOLS_PER_REQUEST = 128
+"""OpenAI's limit. Agents choose badly among that many in any case."""
 
 
 @dataclass
@@ -41,13 +45,43 @@ class NewDomain:
         write_together(self.contents)
 
 
-def drafted_domain(source: Path, domain: Domain, text: str, file: Path) -> NewDomain:
+def draft_header(name: str, title: str) -> dict[str, str]:
+    """The first keys of a drafted domain. `title` is what the source calls itself."""
+    return {
+        "name": name or "draft",
+        "description": f"You help callers on behalf of the business behind {title}.",
+        "policy": POLICY_PLACEHOLDER,
+        "clock": FIRST_CLOCK,
+    }
+
+
+def draft_text(
+    data: dict[str, Any], source: str, left_out: list[str], fewer_tools: str = "Keep those that your tasks need."
+) -> str:
+    """A drafted domain's file, with notes for its reviewer. `fewer_tools` says what to do if there are too many."""
+    notes = {"description": ["Say whom the agent works for. The agent and the caller both see this."]}
+    notes["clock"] = ["The minute at which each trial starts. Set it to suit the dates in your rows."]
+    if len(data.get("tools", ())) > MOST_TOOLS_PER_REQUEST:
+        notes["tools"] = [f"{plural(len(data['tools']), 'tool')} are more than some models accept. {fewer_tools}"]
+    lines = [SCHEMA_LINE, *comment(f"Drafted from {source}. `sandtable review` lists what is still to be checked.")]
+    for key, value in data.items():
+        if key in ("name", "world", "tools", "tasks"):
+            lines.append("")
+        lines += [*note_lines(notes.get(key, ())), *map_lines({key: value})]
+    if left_out:
+        lines += ["", "# Left out of this draft:"]
+        for part in left_out:
+            lines += comment(f"- {part}")
+    return "\n".join(lines) + "\n"
+
+
+def drafted_domain(source: Path, domain: Domain, text: str, file: Path, left_out: list[str]) -> NewDomain:
     """A domain drafted from `source`, as one YAML file with the schema for editors beside it."""
     tables = domain.world.tables.values()
     rows = sum(len(table.rows) for table in tables)
     counts = f"{plural(len(tables), 'table')}, {plural(rows, 'row')}, {plural(len(domain.tools), 'tool')}"
     contents = {file.with_name(SCHEMA_FILE): shipped_schema("domain").read_bytes(), file: text.encode()}
-    return NewDomain(file, contents, f"{source}: {counts} in {file}")
+    return NewDomain(file, contents, f"{source}: {counts} in {file}", left_out)
 
 
 def domain_from_example(example: Path, file: Path) -> NewDomain:

@@ -7,26 +7,21 @@ from typing import Any
 
 from sandtable_adapters.importers.names import slug, snake, unique
 from sandtable_adapters.importers.new_domain import (
-    FIRST_CLOCK,
-    POLICY_PLACEHOLDER,
-    SCHEMA_LINE,
     NewDomain,
+    draft_header,
+    draft_text,
     drafted_domain,
 )
-from sandtable_adapters.importers.openapi.document import Api, BadReference, as_map, plain_text
 from sandtable_adapters.importers.openapi.operations import read_operations
 from sandtable_adapters.importers.openapi.routes import Route, classify, name_from_path
 from sandtable_adapters.importers.openapi.rows import Seed, made_up
 from sandtable_adapters.importers.openapi.tables import Table, Tables
 from sandtable_adapters.importers.openapi.tools import ToolDraft
+from sandtable_adapters.tool_schemas.references import BadReference, SchemaFile, as_map, plain_text
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.domain import parse_domain
-from sandtable_spec.files import Noted, comment, map_lines, note_lines
+from sandtable_spec.files import Noted, read_document
 from sandtable_spec.settings import setting
-from sandtable_spec.text import plural
-
-MOST_TOOLS_PER_REQUEST = 128
-"""OpenAI's limit. Agents choose badly among that many in any case."""
 
 
 @dataclass
@@ -50,20 +45,33 @@ def domain_from_openapi(document: Path, file: Path, include: Sequence[str] = ())
         faults = "".join(f"\n  {problem.message}" for problem in error.problems)
         fix = f"Leave those paths out with {setting('include')}."
         raise SandtableError(f"{document} gives no valid draft:{faults}\n{fix}") from None
-    new_domain = drafted_domain(document, domain, draft.text, file)
-    return replace(new_domain, left_out=draft.left_out, not_included=draft.not_included)
+    new_domain = drafted_domain(document, domain, draft.text, file, draft.left_out)
+    return replace(new_domain, not_included=draft.not_included)
 
 
 def draft_from_openapi(path: Path, include: Sequence[str] = ()) -> ApiDraft:
     """The draft of an API description, not yet checked as a domain."""
-    api = Api(path)
+    api = _open(path)
     try:
         return _draft(api, path, include)
     except BadReference as fault:
         raise InputError(api.problems_for([fault])) from None
 
 
-def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
+def _open(path: Path) -> SchemaFile:
+    repeated_keys: list[Problem] = []
+    document = read_document(path, repeated_keys)
+    api = SchemaFile(document, repeated_keys)
+    version = api.data.get("openapi", api.data.get("swagger"))
+    if version is None:
+        message = 'this is not an API description: it has no "openapi" or "swagger" key.'
+        raise api.refusal(message, "Give an OpenAPI 3 or Swagger 2.0 file, in YAML or JSON.")
+    if str(version).partition(".")[0] not in ("2", "3"):
+        raise api.refusal(f"this is version {version} of OpenAPI.", "Convert it to OpenAPI 3 or Swagger 2.0.")
+    return api
+
+
+def _draft(api: SchemaFile, path: Path, include: Sequence[str]) -> ApiDraft:
     operations, skipped, not_included = read_operations(api, include)
     if not operations and include and (skipped or not_included):
         paths = ", ".join(list(as_map(api.data.get("paths")))[:5])
@@ -82,10 +90,7 @@ def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
     info = as_map(api.data.get("info"))
     title = plain_text(info.get("title"), 100) or path.stem
     data = {
-        "name": slug(title)[:60].removesuffix("-api") or "draft",
-        "description": f"You help callers on behalf of the business behind {title}.",
-        "policy": POLICY_PLACEHOLDER,
-        "clock": FIRST_CLOCK,
+        **draft_header(slug(title)[:60].removesuffix("-api"), title),
         "world": Noted({"tables": Noted(world)}),
         "tools": [tool.entry() for tool in tools],
         "tasks": [_smoke_task(tools, seed, path.name)],
@@ -95,7 +100,8 @@ def _draft(api: Api, path: Path, include: Sequence[str]) -> ApiDraft:
     left_out += [_faulty_part("a schema", problem) for problem in api.problems_for(api.bad_references)]
     left_out += [_faulty_part("the earlier value", problem) for problem in api.repeated_keys]
     unmatched = [f"{what}: no {setting('include')} matches it" for what in not_included]
-    return ApiDraft(data, _text(data, path.name, left_out + unmatched), left_out, len(not_included))
+    fewer_tools = f"Keep those that your agent has, or use {setting('include')}."
+    return ApiDraft(data, draft_text(data, path.name, left_out + unmatched, fewer_tools), left_out, len(not_included))
 
 
 def _faulty_part(what: str, problem: Problem) -> str:
@@ -175,22 +181,3 @@ def _dropped_inputs(tools: list[ToolDraft]) -> list[str]:
         for what, name in tool.arguments.dropped:
             names.setdefault(what, {})[name] = None
     return [f"{what}: {', '.join(found)}" for what, found in names.items()]
-
-
-def _text(data: dict[str, Any], file: str, left_out: list[str]) -> str:
-    notes = {"description": ["Say whom the agent works for. The agent and the caller both see this."]}
-    notes["clock"] = ["The minute at which each trial starts. Set it to suit the dates in your rows."]
-    if len(data["tools"]) > MOST_TOOLS_PER_REQUEST:
-        count = plural(len(data["tools"]), "tool")
-        fix = f"Keep those that your agent has, or use {setting('include')}."
-        notes["tools"] = [f"{count} are more than some models accept. {fix}"]
-    lines = [SCHEMA_LINE, *comment(f"Drafted from {file}. `sandtable review` lists what is still to be checked.")]
-    for key, value in data.items():
-        if key in ("name", "world", "tools", "tasks"):
-            lines.append("")
-        lines += [*note_lines(notes.get(key, ())), *map_lines({key: value})]
-    if left_out:
-        lines += ["", "# Left out of this draft:"]
-        for part in left_out:
-            lines += comment(f"- {part}")
-    return "\n".join(lines) + "\n"

@@ -5,8 +5,8 @@ from typing import Any
 
 from sandtable_adapters.importers.names import singular, snake
 from sandtable_adapters.importers.openapi.params import Argument
-from sandtable_adapters.importers.openapi.schemas import Schema
 from sandtable_adapters.importers.openapi.tables import Table
+from sandtable_adapters.tool_schemas.flattening import Schema
 
 # Each pattern's group is the field that the bound is on.
 _BOUNDS = {

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sandtable_adapters.importers.openapi.document import Api, as_list, as_map, plain_text
-from sandtable_adapters.importers.openapi.schemas import Schema, SchemaReader
+from sandtable_adapters.tool_schemas.flattening import Schema, SchemaReader
+from sandtable_adapters.tool_schemas.references import SchemaFile, as_list, as_map, plain_text
 
 PLACEHOLDER = re.compile(r"\{([^{}/]*)\}|(?<=/):([\w-]+)")
 _SERVED = ("get", "post", "put", "patch", "delete")
@@ -61,7 +61,7 @@ def path_param_names(path: str) -> list[str]:
     return [braced or after_colon for braced, after_colon in PLACEHOLDER.findall(path)]
 
 
-def read_operations(api: Api, include: Sequence[str]) -> tuple[list[Operation], dict[str, str], list[str]]:
+def read_operations(api: SchemaFile, include: Sequence[str]) -> tuple[list[Operation], dict[str, str], list[str]]:
     """The operations that can be tools, the reason for each that cannot, and those that `include` does not match."""
     reader = _Reader(api)
     operations = []
@@ -86,7 +86,7 @@ def read_operations(api: Api, include: Sequence[str]) -> tuple[list[Operation], 
 
 
 class _Reader:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: SchemaFile) -> None:
         self._api = api
         self._schemas = SchemaReader(api)
 

@@ -5,17 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, snake, unique
-from sandtable_adapters.importers.openapi.document import plain_text
 from sandtable_adapters.importers.openapi.operations import PLACEHOLDER, Input
 from sandtable_adapters.importers.openapi.routes import Route
-from sandtable_adapters.importers.openapi.schemas import Schema
 from sandtable_adapters.importers.openapi.tables import Tables
-from sandtable_spec.language import mentions_clock
-
-DEEPEST = 3
-"""Objects inside one another in a param. Schemas that refer to each other would otherwise grow without bound."""
-MOST_NESTED_FIELDS = 200
-"""Of one tool, in all its object params together."""
+from sandtable_adapters.tool_schemas.params import ApiParamBuilder, has_usable_default
 
 # What model providers accept as a property's name, and `$name` can refer to.
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,63}")
@@ -46,7 +39,7 @@ class Arguments:
     def __init__(self, route: Route, tables: Tables) -> None:
         self._route = route
         self._tables = tables
-        self._nested_fields = 0
+        self._builder = ApiParamBuilder(keeps_null=route.kind != "list")
         self.all: dict[str, Argument] = {}
         self.notes: list[str] = []
         self.dropped: list[tuple[str, str]] = []
@@ -64,6 +57,9 @@ class Arguments:
                 self.http.setdefault("names", {})[name] = legal
             self._add(each, legal)
         self._add_whole_body()
+        for path, note in self._builder.cuts.items():
+            self.notes.append(note)
+            self.dropped.append(("the inside of schemas, cut at a cycle or for size", path))
         self.http = {"method": route.operation.method, "path": self._path(), **self.http}
 
     def in_path(self, path_param: str) -> Argument:
@@ -114,58 +110,13 @@ class Arguments:
         ancestors: tuple[int, ...] = ()
         if each.name in body.properties:
             ancestors = (body.origin,)
-        param = self._param(each.schema, each.required, each.description, name, ancestors, 0)
+        param = self._builder.param(each.schema, each.required, each.description, name, ancestors)
         if each.place == "path" and param["type"] in ("array", "object"):
             param = {"type": "string"}  # it has to pick a row
-        default = each.schema.keywords.get("default")
         # On an update, a default would overwrite what the agent meant to leave alone.
-        if not each.required and self._route.kind != "update" and _is_usable(default, each.schema, param):
-            param["default"] = default
+        if not each.required and self._route.kind != "update" and has_usable_default(each.schema, param):
+            param["default"] = each.schema.keywords["default"]
         self.all[name] = Argument(name, each, param)
-
-    def _param(
-        self, schema: Schema, required: bool, description: Any, path: str, ancestors: tuple[int, ...], depth: int
-    ) -> dict[str, Any]:
-        param: dict[str, Any] = {"type": schema.type or "string"}
-        if not required:
-            param["required"] = False
-        if schema.is_nullable and self._route.kind != "list":
-            param["nullable"] = True
-        if schema.type not in ("object", "array") and schema.choices and all(map(schema.allows, schema.choices)):
-            choices = schema.choices
-            if schema.type == "string":
-                choices = [str(choice) for choice in choices]
-            param["enum"] = list(dict.fromkeys(choices))
-        if text := plain_text(description, 200):
-            param["description"] = text
-        has_parts = schema.properties or (schema.type == "array" and schema.items.type)
-        if has_parts and not self._is_cut(schema, path, ancestors, depth):
-            param |= self._parts(schema, path, (*ancestors, schema.origin), depth)
-        return param
-
-    def _is_cut(self, schema: Schema, path: str, ancestors: tuple[int, ...], depth: int) -> bool:
-        if schema.origin in ancestors:
-            self.notes.append(f"The schema of {path} contains itself, so it is cut there and takes any {schema.type}.")
-        elif depth >= DEEPEST or len(ancestors) > 3 * DEEPEST or self._nested_fields > MOST_NESTED_FIELDS:
-            self.notes.append(f"The schema of {path} is cut for its size, and takes any {schema.type}.")
-        else:
-            return False
-        self.dropped.append(("the inside of schemas, cut at a cycle or for size", path))
-        return True
-
-    def _parts(self, schema: Schema, path: str, ancestors: tuple[int, ...], depth: int) -> dict[str, Any]:
-        if schema.type == "array":
-            return {"items": self._param(schema.items, True, None, f"{path}[]", ancestors, depth)}
-        fields = {name: each for name, each in schema.properties.items() if each.keywords.get("readOnly") is not True}
-        self._nested_fields += len(fields)
-        if not fields:
-            return {}
-        properties = {}
-        for name, field in fields.items():
-            is_required = name in schema.required
-            description = field.keywords.get("description")
-            properties[name] = self._param(field, is_required, description, f"{path}.{name}", ancestors, depth + 1)
-        return {"properties": properties}
 
 
 def _legal(name: str) -> str:
@@ -176,8 +127,3 @@ def _legal(name: str) -> str:
     if not legal[0].isalpha():
         return f"_{legal}"
     return legal
-
-
-def _is_usable(default: Any, schema: Schema, param: dict[str, Any]) -> bool:
-    is_plain = schema.type not in ("object", "array") and default not in (None, "") and not mentions_clock(default)
-    return is_plain and schema.allows(default) and default in param.get("enum", [default])

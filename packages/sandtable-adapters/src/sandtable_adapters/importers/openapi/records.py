@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, singular, snake
-from sandtable_adapters.importers.openapi.document import as_list, as_map
 from sandtable_adapters.importers.openapi.operations import Payload
-from sandtable_adapters.importers.openapi.schemas import Schema
+from sandtable_adapters.tool_schemas.flattening import Schema
+from sandtable_adapters.tool_schemas.references import as_list, as_map
 
 ID_NAMES = ("id", "sid", "uuid", "uid", "guid", "gid")
 _ENVELOPE_NAMES = ("data", "items", "results", "result", "records", "value", "values", "entries", "content", "embedded")

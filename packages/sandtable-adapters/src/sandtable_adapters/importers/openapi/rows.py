@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, singular, snake
-from sandtable_adapters.importers.openapi.schemas import Schema
 from sandtable_adapters.importers.openapi.tables import ONLY_KEY, Table, Tables
+from sandtable_adapters.tool_schemas.flattening import Schema
 from sandtable_spec.language import as_text, is_number, mentions_clock
 
 MADE_UP_ROWS = 3

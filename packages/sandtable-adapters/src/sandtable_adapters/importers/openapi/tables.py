@@ -6,7 +6,7 @@ from typing import Any
 from sandtable_adapters.importers.names import bare, is_plural, plural_of, singular, snake, unique
 from sandtable_adapters.importers.openapi.records import ID_NAMES, Records, records_in
 from sandtable_adapters.importers.openapi.routes import PARAM, Route, Shape, noun_of, trim
-from sandtable_adapters.importers.openapi.schemas import Schema
+from sandtable_adapters.tool_schemas.flattening import Schema
 
 ONLY_KEY = "current"
 """The key of the one row behind a path such as `/me`."""

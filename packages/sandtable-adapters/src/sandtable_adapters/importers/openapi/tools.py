@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from sandtable_adapters.importers.names import bare, snake
-from sandtable_adapters.importers.openapi.document import plain_text
 from sandtable_adapters.importers.openapi.filters import where_of
 from sandtable_adapters.importers.openapi.params import Argument, Arguments
 from sandtable_adapters.importers.openapi.records import is_wrapper_name
 from sandtable_adapters.importers.openapi.routes import Route, noun_of
 from sandtable_adapters.importers.openapi.tables import ONLY_KEY, Table, Tables
+from sandtable_adapters.tool_schemas.references import plain_text
 from sandtable_spec.files import Noted
 from sandtable_spec.text import names
 

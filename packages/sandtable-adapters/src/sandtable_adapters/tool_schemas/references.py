@@ -1,4 +1,4 @@
-"""The API description as a file, and the way through its `$ref`s."""
+"""A file of JSON Schemas, and the way through its `$ref`s."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
 from sandtable_spec import InputError, Problem
-from sandtable_spec.files import read_document
+from sandtable_spec.files import Document, read_document
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _MARKUP = re.compile(r"</?(?:p|br|b|i|a|ul|ol|li|em|strong|code|div|span)\b[^<>]*>|\*\*|`")
@@ -51,29 +51,20 @@ class BadReference(Exception):
     fix: str
 
 
-class Api:
-    """An OpenAPI 3 or Swagger 2 document, with the local files that it refers to."""
+class SchemaFile:
+    """A document that holds JSON Schemas, such as an API description, with the local files that it refers to."""
 
-    def __init__(self, path: Path) -> None:
-        self.repeated_keys: list[Problem] = []
+    def __init__(self, document: Document, repeated_keys: Iterable[Problem] = ()) -> None:
+        self.document = document
+        self.data = as_map(document.data)
+        self.repeated_keys = list(repeated_keys)
         self.bad_references: list[BadReference] = []
         """Those that only cost a part of a schema. Published documents have them, so they do not stop a draft."""
-        self.document = read_document(path, self.repeated_keys)
-        self.data = as_map(self.document.data)
-        self._refuse_other_files()
-        self._documents = [self.document]
-        self._uri = path.resolve().as_uri()
+        self._documents = [document]
+        self._uri = Path(document.file).resolve().as_uri()
         self._files = {self._uri: Resource.opaque(self.data)}
         self._resolver = Registry(retrieve=self._retrieve).resolver(self._uri)  # type: ignore[call-arg]
         self._targets: dict[str, Any] = {}
-
-    def _refuse_other_files(self) -> None:
-        version = self.data.get("openapi", self.data.get("swagger"))
-        if version is None:
-            message = 'this is not an API description: it has no "openapi" or "swagger" key.'
-            raise self.refusal(message, "Give an OpenAPI 3 or Swagger 2.0 file, in YAML or JSON.")
-        if str(version).partition(".")[0] not in ("2", "3"):
-            raise self.refusal(f"this is version {version} of OpenAPI.", "Convert it to OpenAPI 3 or Swagger 2.0.")
 
     def refusal(self, message: str, fix: str) -> InputError:
         """An error about the document as a whole."""

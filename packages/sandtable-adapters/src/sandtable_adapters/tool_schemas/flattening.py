@@ -1,9 +1,9 @@
-"""JSON Schemas of every OpenAPI dialect, flattened to what a draft needs."""
+"""JSON Schemas of every dialect, flattened to what a param can say."""
 
 from functools import cached_property
 from typing import Any
 
-from sandtable_adapters.importers.openapi.document import Api, BadReference, as_list, as_map
+from sandtable_adapters.tool_schemas.references import BadReference, SchemaFile, as_list, as_map
 from sandtable_spec.limits import MAX_DEPTH
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array")
@@ -78,8 +78,8 @@ class Schema:
 class SchemaReader:
     """Reads the schemas of one document, each only once."""
 
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, file: SchemaFile) -> None:
+        self._file = file
         self._read: dict[int, tuple[Any, Schema]] = {}  # the node is kept so that its id stays its own
         self._open: set[int] = set()
         self.anything = Schema(self, {}, 0)
@@ -90,7 +90,7 @@ class SchemaReader:
         if id(node) not in self._read:
             if len(self._open) > MAX_DEPTH:
                 message = f"schemas build on one another deeper than the limit of {MAX_DEPTH} levels."
-                raise self._api.refusal(message, "Flatten them.")
+                raise self._file.refusal(message, "Flatten them.")
             self._open.add(id(node))
             if node.keys().isdisjoint(_COMBINING):
                 schema = Schema(self, node, id(node))
@@ -104,10 +104,10 @@ class SchemaReader:
         parts = [self.read(part) for part in as_list(node.get("allOf"))]
         if isinstance(node.get("$ref"), str):
             try:
-                self._api.follow(node)  # refuses a loop of bare references
-                parts.append(self.read(self._api.target(node)))
+                self._file.follow(node)  # refuses a loop of bare references
+                parts.append(self.read(self._file.target(node)))
             except BadReference as fault:
-                self._api.bad_references.append(fault)
+                self._file.bad_references.append(fault)
         for key in ("oneOf", "anyOf"):
             if alternatives := as_list(node.get(key)):
                 parts.append(self._either(alternatives))
