@@ -234,3 +234,19 @@ def test_a_part_of_a_credential_is_hidden_in_errors_and_replies(play, header, an
     finished = play(lambda step: answer, "--header", header)
     assert "[hidden]" in everything_written(finished)
     assert "zzyzx" not in everything_written(finished)
+
+
+def test_board_reuses_its_results_by_version_or_else_with_a_warning(cli, tmp_path, agent):
+    agent.script = lambda step: DONE
+    shop = write_shop(tmp_path)
+
+    def board(*flags, **entry):
+        models = [{"label": "Ours", "agent": agent.url, **entry}]
+        Path("models.json").write_text(json.dumps({"user": "scripted", "k": 1, "models": models}))
+        return cli("leaderboard", shop, "-m", "models.json", "-t", "refund", *flags).err
+
+    assert "no version" not in board()
+    assert "has no version, so there is no telling" in board()
+    board("--no-resume", version=7)
+    assert "Ours: reused" in board(version="7") and "no version" not in board(version=7)
+    assert "the agent's version was 7, and is now 8" in board(version=8)

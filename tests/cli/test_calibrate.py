@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from sandtable_engine import calibrate
+from sandtable_engine import calibrate, load_run
 from sandtable_engine.judging.agreement import agreement
 from sandtable_spec import InputError
+from sandtable_spec.judging import conversation_hash
 from support.judging import (
     CALLBACK,
     POLITE,
@@ -167,3 +168,23 @@ def test_the_correction_follows_its_formula():
     labelled = {("pass", "pass"): 18, ("pass", "fail"): 2, ("fail", "fail"): 16, ("fail", "pass"): 4}
     figures = agreement(None, Counter(labelled | {(None, "pass"): 48, (None, "fail"): 12, (None, "not_applicable"): 9}))
     assert figures.corrected.rate == pytest.approx((0.7 + 0.8 - 1) / (0.9 + 0.8 - 1))
+
+
+def name_the_labels(run):
+    trials = {(trial.task_id, trial.trial + 1): trial for trial in load_run("run").trials()}
+    named = [each | {"conversation": conversation_hash(trials[each["task"], each["trial"]])} for each in entries(SEVEN)]
+    Path("labels.yaml").write_text(json.dumps({"run": run, "labels": named}))
+
+
+def test_labels_of_another_run_are_refused(cli, judged):
+    name_the_labels("20270101T000000-0000")
+    refused = cli(*CALIBRATE)
+    assert refused.code == 2 and "labels are for the run 20270101T000000-0000" in refused.err
+
+
+def test_labels_follow_their_conversations_through_a_regrade_and_not_through_a_change(cli, judged):
+    name_the_labels(stored()["runId"])
+    assert cli("regrade", "run", "-d", "freight").code == 0 and cli(*CALIBRATE).code == 0
+    rewrite(lambda trial: trial["taskId"] == BOOKS and trial["events"][-1].update(text="Something else."))
+    refused = cli(*CALIBRATE)
+    assert refused.code == 2 and refused.err.count("another conversation") == 2

@@ -1,4 +1,7 @@
+import asyncio
 import os
+import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -71,6 +74,38 @@ def test_workers_use_their_own_credentials(cli, cluster):
     with FakeProvider(lambda asked: "Hello.") as fake:
         assert cli(*on_cluster, "-a", "openai:gpt-4o", "--openai-base-url", fake.openai_url).code == 0
     assert load_run("run").usage.agent["gpt-4o"].calls == 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stop_ends_the_spending_on_workers_and_a_resume_goes_on_from_their_calls(cli, cluster, stop):
+    task = {"id": "chat", "user": {"instructions": "Chat.", "script": ["Hello."] * 20}, "expect": {"only_changes": []}}
+    write_domain("shop", shop(tasks=[task]))
+
+    async def answer(asked):
+        await asyncio.sleep(0.3 if is_slow else 0)
+        return f"Line {len(fake.requests)}."
+
+    with FakeProvider(answer) as fake:
+        is_slow = True
+        command = ["run", "shop", "-u", "scripted", "-a", "openai:gpt-4o", "--openai-base-url", fake.openai_url]
+        command += ["--scheduler", cluster, "-o", "run", "--resume"]
+        process = start(*command)
+        wait_until(lambda: len(fake.requests) >= 3)
+        process.send_signal(stop)
+        process.communicate()
+        time.sleep(1.5)
+        sent = len(fake.requests)
+        counted = load_run("run").usage.agent["gpt-4o"].calls
+        assert sent <= 6 and (counted == sent or stop == signal.SIGKILL)
+        is_slow = False
+        assert cli(*command).code == 0
+        assert len(fake.requests) - sent == 20 - counted and load_run("run").usage.agent["gpt-4o"].calls == 20
+
+
+def test_agent_that_blocks_a_worker_past_the_timeout_stops_the_run(cli, cluster):
+    write_domain("shop", shop(), agent="import time\nclass Agent:\n  async def reply(self, message): time.sleep(60)")
+    done = cli(*IDLE, "-k", 1, "-a", "shop/agent.py", "--scheduler", cluster, "--timeout", 0.1, "-o", "run")
+    assert done.code == 2 and "blocked a worker" in done.err
 
 
 def test_workers_get_todays_helper_modules(cli, cluster):

@@ -122,3 +122,15 @@ def test_results_that_no_run_wrote_are_refused_with_the_reason(cli, place, value
     put(RESULTS, place, value)
     finished = cli("compare", "run", "judged")
     assert finished.code == 2 and said in finished.err
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_number_that_json_lacks_is_read_or_named_and_costs_no_trial(word):
+    file = Path(RESULTS)
+    whole = list(load_run(file).trials())
+    text = file.read_text()
+    file.write_text(text.replace("{", f'{{"x": {word},', 1))
+    assert list(load_run(file).trials()) == whole
+    file.write_text(text.replace('"usage": {', f'"usage": {{"costs": {{"agent": {{"m": {word}}}}}}}, "old": {{', 1))
+    with pytest.raises(SandtableError, match=r"usage\.costs\.agent\.m"):
+        load_run(file)

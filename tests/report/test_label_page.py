@@ -76,7 +76,11 @@ def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli
 
     sample = drawn(file)
     expected = [(*trial, READ_BACK, "fail") for trial in sample] + [(*sample[2], CRITERIA[2], "pass")]
-    assert [tuple(entry.values()) for entry in read_yaml("labels.yaml").data["labels"]] == expected
+    saved = read_yaml("labels.yaml").data
+    assert [tuple(entry.values())[:4] for entry in saved["labels"]] == expected
+    assert saved["run"] in Path("run/results.json").read_text() and all(
+        each["conversation"] for each in saved["labels"]
+    )
     calibration = cli("calibrate", "run", "--labels", "labels.yaml", "--json").json
     assert (calibration["labels"], calibration["judges"][0]["overall"]["noLabel"]) == (4, 20)
 

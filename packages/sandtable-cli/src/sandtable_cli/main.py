@@ -1,8 +1,10 @@
 """The `sandtable` program: finds the command, runs it, and turns its ending into an exit code."""
 
+import atexit
 import gc
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -15,6 +17,7 @@ from sandtable_cli.options import expand_groups
 from sandtable_cli.output.console import notice
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.settings import settings_as_flags
+from sandtable_spec.start_folder import paths_fixed
 
 # In the order that `--help` lists them.
 COMMANDS = (
@@ -26,6 +29,7 @@ COMMANDS = (
 _IRREGULAR_FLAGS = {"out": "-o", "k": "-k", "domain": "-d", "headers": "--header", "floors": "--floor"}
 _OPEN_FILES = 10_240
 _CLOSED_PIPE = 141
+_SECONDS_FOR_THREADS = 2
 
 
 def _show_version(wanted: bool) -> None:
@@ -88,7 +92,7 @@ def execute(arguments: Sequence[str]) -> int:
         app = build_app(only_to_list=set(arguments) <= {"-h", "--help", "--version"})
     program = typer.main.get_command(app)
     try:
-        with settings_as_flags(_IRREGULAR_FLAGS):
+        with settings_as_flags(_IRREGULAR_FLAGS), paths_fixed():
             program.main(_with_port_flag(arguments), prog_name="sandtable", obj=list(arguments))
     except SystemExit as ending:
         if isinstance(ending.__context__, BrokenPipeError):
@@ -101,8 +105,10 @@ def execute(arguments: Sequence[str]) -> int:
             notice(f"{error.filename}: {error.strerror}")
         else:
             notice(str(error))
-    except Exception:
-        # Our own bug. Python would exit 1, which CI would take for a failed gate.
+    except KeyboardInterrupt:
+        return 130
+    except BaseException:
+        # Our own bug, or a handler's. Python would exit 1, which CI would take for a failed gate.
         sys.excepthook(*sys.exc_info())
     return 2
 
@@ -136,4 +142,14 @@ def main() -> None:
     if code == _CLOSED_PIPE:
         # Python flushes once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    last_resort = threading.Timer(_SECONDS_FOR_THREADS, _leave_stuck_threads, [code])
+    last_resort.daemon = True
+    last_resort.start()
+    atexit.register(last_resort.cancel)  # which runs only once every thread has ended
     sys.exit(code)
+
+
+def _leave_stuck_threads(code: int) -> None:
+    """Python does not exit while an agent's thread runs, and one that timed out may never end."""
+    atexit._run_exitfuncs()
+    os._exit(code)

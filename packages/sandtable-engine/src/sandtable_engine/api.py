@@ -1,14 +1,15 @@
 """`run` and `arun`: from a domain and an agent to results, in one call."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 
+from sandtable_engine.event_loop import run_to_end
 from sandtable_engine.players import AgentLike, CallerLike, Options, resolve_agent, resolve_caller
 from sandtable_engine.runs import Plan, Progress, RunConfig, default_folder, play
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
+from sandtable_spec.start_folder import paths_fixed
 
 
 def run(
@@ -56,7 +57,7 @@ def run(
         shard: `(i, n)` plays the i-th of n parts, counted from 1.
         on_progress: Called at the start, and after each trial.
     """
-    return asyncio.run(
+    return run_to_end(
         arun(
             domain,
             agent,
@@ -118,8 +119,9 @@ async def arun(
         shard=shard,
     )
     options = Options(domain_folder=domain.folder)
-    plan = Plan(domain, resolve_agent(agent, options), resolve_caller(user, options), config)
-    folder = None
-    if save:
-        folder = out or default_folder(plan.manifest)
-    return await play(plan, folder, resume=resume, on_progress=on_progress)
+    with paths_fixed():
+        plan = Plan(domain, resolve_agent(agent, options), resolve_caller(user, options), config)
+        folder = None
+        if save:
+            folder = out or default_folder(plan.manifest)
+        return await play(plan, folder, resume=resume, on_progress=on_progress)

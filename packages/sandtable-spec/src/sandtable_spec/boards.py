@@ -30,6 +30,7 @@ def _not_a_decimal(value: Any) -> Any:
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Label = Annotated[Words, Field(max_length=200), BeforeValidator(_not_a_decimal)]
+Version = Annotated[Words, BeforeValidator(_not_a_decimal)]
 Effort = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(lower_case)]
 
 
@@ -41,6 +42,9 @@ class ModelEntry(Model):
     effort: Effort | None = Field(default=None, description="For a Claude agent alone; medium by default.")
     base_url: Words | None = Field(default=None, description="This model's own endpoint.")
     api_key_env: Words | None = Field(default=None, description="The variable that holds this model's own key.")
+    version: Version | None = Field(
+        default=None, description="As for --agent-version. Another's results are not reused."
+    )
 
     @property
     def is_noop(self) -> bool:

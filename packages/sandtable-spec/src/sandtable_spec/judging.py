@@ -1,5 +1,7 @@
 """What a judge is shown, a person's labels, and how well the two agree."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -21,6 +23,7 @@ __all__ = [
     "Rate",
     "Sampled",
     "WhyNoVerdict",
+    "conversation_hash",
     "evidence",
 ]
 
@@ -33,6 +36,12 @@ def evidence(trial: Trial) -> list[dict[str, Any]]:
     """What was heard and what was called, with no trace of the grading. The judge and the labeller both get this."""
     heard = (event for event in trial.events if not (event.type == "agent" and event.unheard))
     return [event.model_dump(mode="json", include=_SHOWN) for event in heard]
+
+
+def conversation_hash(trial: Trial) -> str:
+    """A short name for what a labeller saw of a trial. Labels hold it, so it must never change."""
+    text = json.dumps(evidence(trial), sort_keys=True)
+    return f"c{hashlib.sha256(text.encode()).hexdigest()[:12]}"  # with a letter first, YAML never reads it as a number
 
 
 class Sampled(NamedTuple):
@@ -49,12 +58,14 @@ class Label(Model):
     trial: Positive = Field(description="The trial's number, from 1.")
     criterion: Name = Field(description="The criterion's id.")
     label: Annotated[Literal["pass", "fail"], BeforeValidator(lower_case)] = Field(description="It is pass or fail.")
+    conversation: Name | None = Field(None, description="The hash of the conversation that was labelled.")
     note: Text | None = Field(None, description="For yourself. Nothing reads it.")
 
 
 class LabelsFile(Model):
     """What `sandtable calibrate --labels` reads."""
 
+    run: Name | None = Field(None, description="The id of the run that was labelled.")
     labels: list[Label] = Field(description="Each is {task, trial, criterion, label}.")
 
 

@@ -2,15 +2,17 @@
 
 import importlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sandtable_engine.loading import import_file, users_traceback
+from sandtable_engine.loading import import_file, prepare_imports, users_traceback
 from sandtable_engine.players import AgentPlayer, Options, is_agent_class, python_agent
 from sandtable_engine.redaction import redact
 from sandtable_spec import SandtableError
 from sandtable_spec.files import did_you_mean
+from sandtable_spec.start_folder import fixed
 
 
 def python(name: str, options: Options) -> AgentPlayer:
@@ -28,7 +30,14 @@ def python(name: str, options: Options) -> AgentPlayer:
     else:
         factory = _only_agent(module, source)
     file = getattr(module, "__file__", None)
-    return python_agent(factory, name, file=Path(file) if file else None, timeout=options.timeout)
+    player = python_agent(factory, name, file=Path(file) if file else None, timeout=options.timeout)
+    if not (path and file):
+        return player
+
+    async def check() -> None:
+        prepare_imports(Path(file))  # another agent of a leaderboard may have been loaded or played since
+
+    return replace(player, check=check)
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -64,11 +73,12 @@ def scripted(name: str, options: Options) -> AgentPlayer:
 
 def _import_module(name: str) -> ModuleType:
     # As `python -m` would: the project that the user stands in need not be installed.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+    here = str(fixed(".").resolve())
+    if here not in sys.path:
+        sys.path.insert(0, here)
     try:
         return importlib.import_module(name)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, GeneratorExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise SandtableError(f'There is no module "{name}" in this folder or among those installed.') from None
         raise SandtableError(f"{name} failed while loading:\n{users_traceback(error)}") from None

@@ -15,6 +15,8 @@ from sandtable_adapters.cluster.job import Job, Side
 from sandtable_adapters.extras import how_to_install
 from sandtable_engine import FatalError
 from sandtable_engine.runs import Plan, TrialKey
+from sandtable_engine.runs.recording import Ledger
+from sandtable_engine.runs.storage.turn_journal import TurnLine
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
 from sandtable_spec.settings import setting
@@ -24,6 +26,7 @@ SECONDS_WITHOUT_WORKERS = 60
 MOST_DEATHS_PER_TRIAL = 3
 _LARGEST_BATCH = 64
 _SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_TO_STOP = 5
 
 
 class DaskExecutor:
@@ -66,16 +69,15 @@ class DaskExecutor:
             for future in checks:
                 await _raise_if_stopped(future)
 
-    async def play(
-        self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, record: Callable[[Trial], None]
-    ) -> None:
+    async def play(self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, ledger: Ledger) -> None:
         async with self._connected(plan) as (client, job, shipped):
             finished = await self._dask.Queue(batch.queue_name(job), client)
-            dispatcher = _Dispatcher(plan, trial_keys, record, finished)
+            dispatcher = _Dispatcher(plan, trial_keys, ledger, finished)
             sessions = (f"{session}-{job.id[:6]}b{number}" for number in count())
 
             def submit(keys: list[TrialKey]) -> Any:
-                return client.submit(batch.play_batch, shipped, keys, next(sessions), pure=False)
+                trials = pickle.dumps({key: ledger.begin(key) for key in keys})  # or Dask would look inside for tasks
+                return client.submit(batch.play_batch, shipped, trials, next(sessions), pure=False)
 
             try:
                 while True:
@@ -86,18 +88,16 @@ class DaskExecutor:
             finally:
                 with suppress(OSError):
                     await self._dask.Event(batch.stop_name(job), client).set()
-                    await dispatcher.collect()
+                    await dispatcher.collect_the_rest()
 
 
 class _Dispatcher:
     """The record of which trials are out on workers, which came back, and which were lost and must go out again."""
 
-    def __init__(
-        self, plan: Plan, trial_keys: Iterator[TrialKey], record: Callable[[Trial], None], finished: Any
-    ) -> None:
+    def __init__(self, plan: Plan, trial_keys: Iterator[TrialKey], ledger: Ledger, finished: Any) -> None:
         self._plan = plan
         self._trial_keys = trial_keys
-        self._record = record
+        self._ledger = ledger
         self._finished = finished
         self._batches: dict[Any, list[TrialKey]] = {}
         self._pending: set[TrialKey] = set()
@@ -108,13 +108,25 @@ class _Dispatcher:
         self._batch_ended = asyncio.Event()
 
     async def collect(self) -> None:
-        """Record the trials that have come back."""
-        for line in await self._finished.get(batch=True):
-            trial = Trial.model_validate_json(line)
-            key = TrialKey(trial.task_id, trial.trial)
-            if key in self._pending:  # a worker given up for dead may still answer
-                self._pending.remove(key)
-                self._record(trial)
+        """Record the model calls and the trials that have come back."""
+        for message in await self._finished.get(batch=True):
+            for line in message.get("turns", ()):
+                self._ledger.note(TurnLine.model_validate_json(line))
+            if "trial" in message:
+                self._record(Trial.model_validate_json(message["trial"]))
+
+    def _record(self, trial: Trial) -> None:
+        key = TrialKey(trial.task_id, trial.trial)
+        if key in self._pending:  # a worker given up for dead may still answer
+            self._pending.remove(key)
+            self._ledger.record(trial)
+
+    async def collect_the_rest(self) -> None:
+        """Give workers that were told to stop a moment to send what they have paid for."""
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while not all(future.done() for future in self._batches) and time.monotonic() < deadline:
+            await self.wait()
+        await self.collect()
 
     async def step(self, threads: int, submit: Callable[[list[TrialKey]], Any]) -> bool:
         """Record what has come back and fill the free threads. False when nothing is left."""

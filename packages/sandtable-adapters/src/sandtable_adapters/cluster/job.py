@@ -87,6 +87,11 @@ class Job:
             for key in ours.keys() | theirs.keys():
                 here = ours.get(key)
                 there = theirs.get(key)
+                if here != there and key == "code":
+                    raise SandtableError(
+                        f"The modules that the {name} imports differ on a worker. Only the files and packages "
+                        "beside it are sent: move the others there, or install the same ones on each worker."
+                    )
                 if here != there:
                     raise SandtableError(
                         f"The {name}'s {key} is {there} on a worker, and {here} here. Set it by its flag."

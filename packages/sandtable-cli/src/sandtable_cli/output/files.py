@@ -9,6 +9,7 @@ from sandtable_engine.runs import RunFolder, load_run
 from sandtable_report.html import CUSTOMER_REPORT_FILE, REPORT_FILE, write_report
 from sandtable_spec import SandtableError
 from sandtable_spec.results import RESULTS_FILE, Results, results_path
+from sandtable_spec.start_folder import fixed
 
 
 def _archive(folder: RunFolder) -> None:
@@ -23,10 +24,10 @@ def add_report(results: Results, folder: Path, *, html: bool) -> list[Path]:
     if html:
         write_report(results, report)
         paths.append(report)
-    elif report.exists():
+    elif fixed(report).exists():
         notice(f"{report} is now out of date. To renew it: sandtable report {folder}")
     customer_report = folder / CUSTOMER_REPORT_FILE
-    if customer_report.exists():
+    if fixed(customer_report).exists():
         notice(f"{customer_report} is now out of date. To renew it: sandtable report {folder} --audience customer")
     return paths
 
@@ -43,13 +44,13 @@ def report_beside(results: Results, file: Path, *, html: bool) -> list[Path]:
 
 def place_page(name: str, run: Results, source: Path, out: Path | None) -> Path:
     """Where a page of the run that was read from `source` goes, so that it never stands as the page of another run."""
-    if out and out.suffix.lower() in (".html", ".htm") and not out.is_dir():
+    if out and out.suffix.lower() in (".html", ".htm") and not fixed(out).is_dir():
         return out
-    if out and out.is_file():
+    if out and fixed(out).is_file():
         raise SandtableError(f"-o takes a folder or a name that ends in .html, and {out} is another kind of file.")
     file = results_path(source)
     folder = RunFolder(out or file.parent)
-    is_beside = folder.path.resolve() == file.parent.resolve()
+    is_beside = fixed(folder.path).resolve() == fixed(file.parent).resolve()
     if is_beside and file.name != RESULTS_FILE and folder.holds_a_run:
         return folder.path / f"{file.stem}-{name}"
     if not is_beside and folder.holds_a_run and folder.run_id() != run.run_id:
@@ -72,8 +73,8 @@ def revising(
 ) -> Iterator[tuple[Results, Callable[[Results], list[Path]]]]:
     """Stored results, and a function that saves their revision: in `out`, or else in their place."""
     file = results_path(source)
-    goes_elsewhere = out is not None and results_path(out).resolve() != file.resolve()
-    if goes_elsewhere or not file.parent.is_dir():
+    goes_elsewhere = out is not None and fixed(results_path(out)).resolve() != fixed(file).resolve()
+    if goes_elsewhere or not fixed(file.parent).is_dir():
         yield load_run(source), lambda revised: save_as_new_run(revised, out or file.parent, html=html)
         return
     with RunFolder(file.parent, file.name) as folder:

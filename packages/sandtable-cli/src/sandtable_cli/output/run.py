@@ -15,6 +15,7 @@ from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, defau
 from sandtable_report.ci import write_junit, write_markdown
 from sandtable_report.terminal import LiveProgress, print_brief, print_summary
 from sandtable_spec.results import GateReport, Results, Tokens
+from sandtable_spec.start_folder import fixed
 from sandtable_spec.text import dollars, plural
 
 
@@ -59,14 +60,14 @@ class TerminalRun:
             notice(f"The run stopped early. {stop}")
             stop_code = 2
         except KeyboardInterrupt:
-            notice("Interrupted. Every finished trial is saved.")
+            notice("Interrupted. Every finished trial is saved, and so are those in play.")
             stop_code = 130
 
         code = 0
         if saved is not None:
             code = self.show(saved, paths)
         is_incomplete = stop_code != 0 or code == 2
-        if is_incomplete and self.command_line and out.is_dir():
+        if is_incomplete and self.command_line and fixed(out).is_dir():
             advice = "To play the rest"
             if saved is not None and _has_spent(saved, plan.settings.max_cost):
                 advice += ", raise --max-cost in"
@@ -78,7 +79,7 @@ class TerminalRun:
         gates = self.gates or GateOptions()
         report = check_gates(results, fail_under=gates.pass_mark, fail_on_regression=gates.fail_on_regression)
         if self.output.open_report and not self.output.no_html:
-            webbrowser.open(paths[-1].resolve().as_uri())
+            webbrowser.open(fixed(paths[-1]).resolve().as_uri())
         try:
             if self.ci_files.junit:
                 write_junit(results, self.ci_files.junit, report)
@@ -94,7 +95,7 @@ class TerminalRun:
 
     def _print(self, results: Results, report: GateReport, paths: list[Path]) -> None:
         if self.output.as_json:
-            summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}})
+            summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}, "part_played": True})
             say_json(summary | report.model_dump(mode="json") | {"paths": list(map(str, paths))})
         elif self.brief:
             print_brief(results, paths)

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from sandtable_engine.judging.agreement import Pairs, agreement
 from sandtable_engine.runs import load_run
+from sandtable_engine.runs.manifests import TrialSet
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.files import Document, did_you_mean, load_file, read_document
 from sandtable_spec.judging import (
@@ -19,6 +20,7 @@ from sandtable_spec.judging import (
     LabelsFile,
     NoVerdict,
     WhyNoVerdict,
+    conversation_hash,
 )
 from sandtable_spec.results import JudgedVerdict, Judgement, Results
 from sandtable_spec.text import plural
@@ -59,7 +61,9 @@ def calibrate(
     """
     if not isinstance(results, Results):
         results = load_run(results)
-    entries, document = _read(labels)
+    file, document = _read(labels)
+    _require_same_run(file, document, results)
+    entries = file.labels
     trials = {(trial.task_id, trial.trial + 1): _Judged(trial.skipped, trial.judged) for trial in results.trials()}
     judgements = [trial.judgement for trial in trials.values() if trial.judgement]
     if not judgements:
@@ -72,6 +76,13 @@ def calibrate(
     return Calibration(domain=results.domain, agent=results.agent, labels=len(entries), judges=judges)
 
 
+def _require_same_run(file: LabelsFile, document: Document, results: Results) -> None:
+    if file.run is not None and file.run != results.run_id:
+        message = f"these labels are for the run {file.run}, and this is the run {results.run_id}."
+        fix = "Give the run that was labelled, or label this one. If it was merged from that run, delete this line."
+        raise InputError([document.problem(("run",), message, fix)])
+
+
 def _criterion_ids(results: Results, judgements: Sequence[Judgement]) -> list[str]:
     """Every criterion that the judge was asked about, or gave a verdict on."""
     ids: list[str] = []
@@ -82,11 +93,11 @@ def _criterion_ids(results: Results, judgements: Sequence[Judgement]) -> list[st
     return list(dict.fromkeys(ids))
 
 
-def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) -> tuple[list[Label], Document]:
+def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) -> tuple[LabelsFile, Document]:
     if isinstance(labels, str | os.PathLike):
-        return load_file(labels, LabelsFile).labels, read_document(labels)
+        return load_file(labels, LabelsFile), read_document(labels)
     try:
-        return LabelsFile.model_validate({"labels": list(labels)}).labels, Document("labels", None)
+        return LabelsFile.model_validate({"labels": list(labels)}), Document("labels", None)
     except ValidationError as error:
         problems = []
         for fault in error.errors():
@@ -96,6 +107,7 @@ def _read(labels: str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]) 
 
 
 def _problems(labels: Sequence[Label], document: Document, results: Results, criteria: list[str]) -> Iterator[Problem]:
+    trials = TrialSet(results)
     numbers = {task.id: {trial.number + 1 for trial in task.trials.packed} for task in results.tasks}
     first_seen: dict[tuple[str, int, str], int] = {}
     for place, label in enumerate(labels):
@@ -105,6 +117,8 @@ def _problems(labels: Sequence[Label], document: Document, results: Results, cri
         elif label.trial not in numbers[label.task]:
             count = plural(len(numbers[label.task]), "trial")
             faults.append((f"that task has no trial {label.trial}.", f"It has {count}, and they count from 1."))
+        elif _is_of_another_conversation(label, trials):
+            faults.append(("this label is for another conversation than the one in this run.", "Label it again."))
         if label.criterion not in criteria:
             unknown = f'the run was judged on no criterion "{label.criterion}".'
             faults.append((unknown, did_you_mean(label.criterion, criteria)))
@@ -118,6 +132,13 @@ def _problems(labels: Sequence[Label], document: Document, results: Results, cri
         entry = f"labels[{place}] ({label.task}, trial {label.trial}, {label.criterion})"
         for fault, fix in faults:
             yield document.problem(("labels", place), f"{entry}: {fault}", fix)
+
+
+def _is_of_another_conversation(label: Label, trials: TrialSet) -> bool:
+    packed = trials.get(label.task, label.trial - 1)
+    if packed is None or label.conversation is None:
+        return False
+    return label.conversation.lower() != conversation_hash(packed.unpack())
 
 
 def _calibrate_judge(model: str, trials: _Trials, labels: Sequence[Label], criteria: list[str]) -> JudgeCalibration:

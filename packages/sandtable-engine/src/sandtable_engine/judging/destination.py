@@ -13,6 +13,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.judging import evidence
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import RESULTS_FILE, JudgedSummary, Results, results_path
+from sandtable_spec.start_folder import fixed
 
 AnyPath = str | os.PathLike[str]
 
@@ -28,7 +29,7 @@ class Destination(ExitStack):
         self._source = source
         self.file = None if isinstance(source, Results) else results_path(source)
         self._is_a_copy = False
-        if out and (self.file is None or results_path(out).resolve() != self.file.resolve()):
+        if out and (self.file is None or fixed(results_path(out)).resolve() != fixed(self.file).resolve()):
             self.file = Path(out, RESULTS_FILE)
             self._is_a_copy = True
         self._may_overwrite = False
@@ -36,7 +37,7 @@ class Destination(ExitStack):
 
     def load(self, model: Model, prices: Prices, *, lock: bool) -> Results:
         """The run to judge. A copy starts with this judge's verdicts alone, from the run or from the last attempt."""
-        if lock and self.file and self.file.parent.is_dir():
+        if lock and self.file and fixed(self.file.parent).is_dir():
             self._lock_folder()
         results = self._source
         if not isinstance(results, Results):

@@ -1,12 +1,12 @@
 """Sending a plan's requests to the judge, and saving each answer as it comes."""
 
-import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sandtable_engine.concurrency import run_concurrently
 from sandtable_engine.errors import FatalError, PlayError
+from sandtable_engine.event_loop import run_to_end
 from sandtable_engine.judging.destination import AnyPath, Destination
 from sandtable_engine.judging.plan import JudgePlan, JudgeRequest
 from sandtable_engine.judging.prompt import read_answer, request_for
@@ -19,6 +19,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import JudgedSummary, JudgedVerdict, Judgement, Results, Tokens, Trial, total_cost
+from sandtable_spec.start_folder import paths_fixed
 
 DEFAULT_JUDGE = "claude-sonnet-5-5"
 # If this many calls cannot reach the model before any has, the rest will not either.
@@ -76,7 +77,7 @@ async def ajudge(
         model = resolve_model(model, role="judge")
     listener = listener or Listener()
     prices = prices or {}
-    with Destination(results, out) as destination:
+    with paths_fixed(), Destination(results, out) as destination:
         plan = JudgePlan(destination.load(model, prices, lock=not dry_run), domain, model, prices)
         listener.planned(plan)
         if dry_run or not plan.criteria:
@@ -106,7 +107,7 @@ def judge(
     Verdicts are saved as they come: in the folder `out`, or else in place if `results` is a path.
     Raises RunStopped, which holds the results so far, at a failure that every call would meet.
     """
-    return asyncio.run(
+    return run_to_end(
         ajudge(
             results, domain, model, out=out, concurrency=concurrency, prices=prices, dry_run=dry_run, listener=listener
         )

@@ -76,7 +76,13 @@ def plan_entries(
     for entry in models:
         if entry.is_noop:
             continue
-        own = replace(options, effort=entry.effort, base_url=entry.base_url, api_key_env=entry.api_key_env)
+        own = replace(
+            options,
+            effort=entry.effort,
+            base_url=entry.base_url,
+            api_key_env=entry.api_key_env,
+            agent_version=entry.version,
+        )
         without_secrets = redact(re.sub(r"(?<=://)(?:[^?]*@)?([^/?]*).*", r"\1", entry.agent))
         row = BoardRow(label=entry.label, agent=without_secrets, effort=entry.effort, folder=slug(entry.label))
         try:

@@ -16,6 +16,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.boards import RunRecord
 from sandtable_spec.files import load_file, write_text
 from sandtable_spec.results import Results
+from sandtable_spec.start_folder import fixed
 
 RECORD_FILE = "run.json"
 UNFINISHED = "unfinished"
@@ -39,7 +40,7 @@ class StoredRun:
         file = path / RECORD_FILE
         try:
             results = load_run(path)
-            record = load_file(file, RunRecord) if file.exists() else None
+            record = load_file(file, RunRecord) if fixed(file).exists() else None
             return cls(path, results, record)
         except SandtableError as error:
             return cls(path, damage=" ".join(str(error).split()))
@@ -50,7 +51,9 @@ class StoredRun:
 
     @property
     def is_empty(self) -> bool:
-        return self.results is not None and not any(task.trials for task in self.results.tasks)
+        if self.results is None or self.results.part_played:
+            return False
+        return not any(task.trials for task in self.results.tasks)
 
 
 def write_record(record: RunRecord, folder: Path) -> None:
@@ -74,7 +77,8 @@ class ModelFolder:
     def attempts(self) -> list[StoredRun]:
         """The runs that did not end well, the unfinished before the crashed."""
         attempts = []
-        for path in sorted(self.path.glob("*")):
+        for found in sorted(fixed(self.path).glob("*")):
+            path = self.path / found.name
             if _ATTEMPT.fullmatch(path.name) and RunFolder(path).holds_a_run:
                 attempts.append(StoredRun.at(path))
         return sorted(attempts, key=lambda attempt: attempt.crashed)
@@ -107,7 +111,9 @@ class ModelFolder:
         write_record(record, attempt)
         if attempt.name.startswith(CRASHED):
             return attempt
-        return attempt.rename(unused_path(self.path / CRASHED))
+        crashed = unused_path(self.path / CRASHED)
+        fixed(attempt).rename(fixed(crashed))
+        return crashed
 
     def clear(self, attempt: Path, *, keep: bool) -> Path | None:
         """Remove an attempt's folder. With `keep` its run goes to `earlier/`, and this says where."""
@@ -115,5 +121,5 @@ class ModelFolder:
             archive = folder.archive(under=self.path) if keep else None
             folder.discard()
         with suppress(OSError):  # a file that the user put there keeps the folder
-            attempt.rmdir()
+            fixed(attempt).rmdir()
         return archive

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sandtable_spec import __version__
 from sandtable_spec.boards import Build, PricesUsed
+from sandtable_spec.start_folder import fixed
 
 _PLACE_IN_A_CLONE = ("packages", "sandtable-engine", "src", "sandtable_engine", "leaderboard")
 
@@ -47,8 +48,9 @@ def prices_used(file: Path) -> PricesUsed:
 
     A board gets published, so the name shows no folder above the current one, and not the home folder.
     """
+    file = fixed(file)
     full = file.parent.resolve() / file.name
-    here = Path.cwd().resolve()
+    here = fixed(".").resolve()
     home = Path.home().resolve()
     through_home = here in home.parents and home in full.parents
     shown = file.name

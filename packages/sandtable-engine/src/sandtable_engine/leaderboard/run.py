@@ -15,10 +15,12 @@ from sandtable_engine.leaderboard.reuse import is_retry_of
 from sandtable_engine.leaderboard.update_plan import UpdatePlan, plan_update
 from sandtable_engine.redaction import redact
 from sandtable_engine.runs import Progress, Regraded, RunFolder, RunStopped, play, repriced, score
+from sandtable_engine.runs.plan import unversioned_reuse
 from sandtable_spec import SandtableError
 from sandtable_spec.boards import Board, BoardTask, Build, PricesUsed
 from sandtable_spec.results import RESULTS_FILE, Results, total_cost
 from sandtable_spec.settings import setting
+from sandtable_spec.start_folder import fixed
 from sandtable_spec.text import percent, plural, shorten
 
 _LONGEST_ERROR = 4000
@@ -63,7 +65,7 @@ class LeaderboardRun:
             )
 
     async def run(self, build: Build, prices: PricesUsed | None = None) -> Board:
-        """Bring the board up to date. Cancelling keeps every finished trial, and leaves the board's own files alone."""
+        """Bring the board up to date. Cancelling keeps all that was played, and leaves the board's own files alone."""
         with RunFolder(self._out):
             if self._modification_times() != self._times_when_planned:
                 raise SandtableError(f"Something wrote to {self._out} while it was being read. Run the command again.")
@@ -79,17 +81,20 @@ class LeaderboardRun:
             return board
 
     def _modification_times(self) -> dict[Path, int]:
-        files = (self._out / folder / RESULTS_FILE for folder in self._rows)
+        files = (fixed(self._out) / folder / RESULTS_FILE for folder in self._rows)
         return {file: file.stat().st_mtime_ns for file in files if file.exists()}
 
     def _reuse(self, update: UpdatePlan, regraded: Regraded) -> None:
-        results = regraded.results
+        # With today's hashes, since results that lack some would otherwise never notice an edit.
+        results = regraded.results.replace(setup=update.plan.manifest.setup)
         update.folder.update(results, self._observer.on_saved)
         self._rows[update.row.folder] = scored_row(update.row, results)
         changes = f"{plural(len(regraded.changed), 'verdict')} changed"
         if regraded.dropped_verdicts:
             changes += f", {plural(regraded.dropped_verdicts, 'judged verdict')} dropped"
         self._notify(update, f"reused {plural(results.graded, 'stored trial')}, regraded: {changes}")
+        if warning := unversioned_reuse(update.plan):
+            self._notify(update, f"{warning} Give its entry a `version`.")
         for other in update.others:
             if other.results and other.results.run_id == results.run_id:
                 update.folder.clear(other.path, keep=False)  # a kill came between saving it and tidying up
@@ -130,8 +135,7 @@ class LeaderboardRun:
         plan = update.plan
         attempt = update.attempt
         assert attempt, "_prepare comes first"
-        so_far = StoredRun.at(attempt).results or plan.manifest
-        is_new = not any(task.trials for task in so_far.tasks)
+        is_new = StoredRun.at(attempt).is_empty
 
         def on_notice(text: str) -> None:
             if not is_new:  # a new run is resumed too, from its empty folder, which is no news

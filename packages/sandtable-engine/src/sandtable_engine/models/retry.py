@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.models.messages import Reply, Request
 from sandtable_engine.models.model import ErrorKind, Model, TransientError
+from sandtable_engine.models.reply_log import current_reply_log
 from sandtable_spec.results import Tokens
 
 OnUsage = Callable[[str, Tokens], None]
@@ -80,14 +81,26 @@ _endpoints: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, _Endpoint]] =
 async def ask(model: Model, request: Request, on_usage: OnUsage) -> Reply:
     """Send a request, retrying where that may help, and return the model's reply.
 
-    `on_usage(model.name, tokens)` is called for every answer, discarded ones too.
+    `on_usage(model.name, tokens)` is called for every answer, discarded ones too. A trial that is resumed gets
+    the answers that it has paid for already, and those are not counted again.
     Raises FatalError if no other trial could do better, else PlayError. Look at `Reply.stop` for the rest.
     """
     for _ in range(MALFORMED_TRIES):
-        reply = await _complete_with_retries(model, request)
-        on_usage(model.name, reply.tokens)
+        reply = await _answer(model, request, on_usage)
         if reply.stop != "malformed":
             break
+    return reply
+
+
+async def _answer(model: Model, request: Request, on_usage: OnUsage) -> Reply:
+    log = current_reply_log.get()
+    if log is None:
+        reply = await _complete_with_retries(model, request)
+    elif earlier := log.replay(request):
+        return earlier
+    else:
+        reply = await log.send(request, lambda: _complete_with_retries(model, request))
+    on_usage(model.name, reply.tokens)
     return reply
 
 

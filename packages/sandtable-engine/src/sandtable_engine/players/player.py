@@ -45,7 +45,7 @@ class Player(Generic[Given, Built]):
     """As results record it: the full name, with no secret and no home path."""
     build: Callable[[Given], Built]
     identity: Mapping[str, str] = field(default_factory=dict)
-    """What else a resume must match: `endpoint`, `provider`, `region`, `effort`, `file` (a hash), `version`."""
+    """What else a resume must match: `endpoint`, `provider`, `region`, `effort`, `file`, `code`, `version`."""
     models: Sequence[str] = ()
     """The models that it pays for, named as in usage and prices."""
     secrets: Sequence[str] = field(default=(), repr=False)
@@ -59,6 +59,14 @@ class Player(Generic[Given, Built]):
     without_policy: bool = False
     one_at_a_time: bool = False
     """A person can hold only one conversation at once."""
+    timeout: float | None = None
+    """The seconds that one of its tool calls may take."""
+
+    @property
+    def is_script(self) -> bool:
+        """Whether it is built in or one of a domain's scripted agents, and so pays for nothing."""
+        return self.name in ("noop", "reference", "scripted") or self.name.startswith("scripted:")
+
     may_read_scripts: bool = False
     """A task's hashes cover its script only under the scripted caller. With this, a resume must match them too."""
 

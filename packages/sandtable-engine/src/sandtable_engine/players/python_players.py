@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from sandtable_engine.concurrency import OwnThread
+from sandtable_engine.containment import Overdue, blocking_limit
 from sandtable_engine.errors import PlayError
+from sandtable_engine.loading import users_traceback
+from sandtable_engine.own_code import code_hash
 from sandtable_engine.players.player import AgentPlayer, CallerOnly, CallerPlayer, Player
 from sandtable_engine.trial import CallerBrief, TrialHandle
 from sandtable_spec import SandtableError
@@ -54,7 +57,7 @@ def python_agent(
 ) -> AgentPlayer:
     """A player for an agent class, or for a function that builds an agent from the trial's handle.
 
-    `timeout` limits each reply. `file`, by default the one that defines the agent, is hashed for a resume.
+    `timeout` limits each reply. `file`, by default the one that defines the agent, is hashed with what it imports.
     """
     definition = _Definition(factory, _AGENT, name, timeout)
 
@@ -139,7 +142,7 @@ def _fingerprint(file: Path | None) -> dict[str, str]:
         return {}
     # The same file checked out on Windows is the same player.
     source = file.read_bytes().replace(b"\r\n", b"\n")
-    return {"file": hashlib.sha256(source).hexdigest()}
+    return {"file": hashlib.sha256(source).hexdigest(), "code": code_hash(file)}
 
 
 class _Instance:
@@ -191,17 +194,26 @@ class _Instance:
     async def _invoke(self, verb: str, seconds: float | None, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             async with asyncio.timeout(seconds) as limit:
-                if self._thread is None or inspect.iscoroutinefunction(function):
-                    outcome = function(*arguments)
-                else:
-                    outcome = await self._thread.run(function, *arguments)
-                if inspect.isawaitable(outcome):
-                    outcome = await outcome
-                return outcome
+                with blocking_limit(seconds, limit):
+                    return await self._call(function, *arguments)
+        except Overdue as error:
+            raise PlayError(
+                f"it did not {verb} within {seconds:g} s, and blocked every other trial meanwhile. "
+                f"Await slow work, or write its methods with a plain `def`.\n{users_traceback(error)}"
+            ) from None
         except TimeoutError:
             if not limit.expired():
                 raise
             raise PlayError(f"it did not {verb} within {seconds:g} s.") from None
+
+    async def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if self._thread is None or inspect.iscoroutinefunction(function):
+            outcome = function(*arguments)
+        else:
+            outcome = await self._thread.run(function, *arguments)
+        if inspect.isawaitable(outcome):
+            return await outcome
+        return outcome
 
 
 class _PythonAgent(_Instance):

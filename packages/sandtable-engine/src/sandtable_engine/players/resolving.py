@@ -36,6 +36,8 @@ def resolve_agent(agent: AgentLike, options: Options | None = None) -> AgentPlay
     else:
         player = python_agent(agent, timeout=options.timeout)
     _refuse_unused(player, options)
+    if options.timeout is not None:
+        player = replace(player, timeout=options.timeout)
     if options.agent_version is None:
         return player
     return replace(player, identity={**player.identity, "version": options.agent_version})

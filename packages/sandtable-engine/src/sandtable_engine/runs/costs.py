@@ -34,7 +34,8 @@ def repriced(results: Results, prices: Prices) -> Results:
     for task in results.tasks:
         trials = Trials(priced_trial(trial, prices) for trial in task.trials)
         tasks.append(task.replace(trials=trials))
-    return results.replace(tasks=tasks)
+    part_played = [priced_trial(trial, prices) for trial in results.part_played]
+    return results.replace(tasks=tasks, part_played=part_played)
 
 
 class UsageTotal:

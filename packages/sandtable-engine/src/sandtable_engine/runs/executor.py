@@ -1,20 +1,25 @@
 """Where a plan's trials are played: on this event loop, unless an adapter offers somewhere else."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Protocol
 
-from sandtable_engine.concurrency import run_concurrently
 from sandtable_engine.errors import FatalError
+from sandtable_engine.models.reply_log import current_reply_log
 from sandtable_engine.runs.plan import Plan, TrialKey
+from sandtable_engine.runs.recording import Ledger, TrialRecorder
 from sandtable_engine.trial.conversation import Conversation
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import TrialHandle
-from sandtable_spec.results import Trial
 
 # Trials that start together stay in step, and each round of answers then queues for the one event loop.
 _SECONDS_BETWEEN_STARTS = 0.001
 _SECONDS_TO_START_ALL = 0.2
+# A request that has been sent is paid for, so a run that is stopping waits this long for its answer.
+SECONDS_FOR_ANSWERS_AT_AN_INTERRUPT = 2
+_SECONDS_FOR_ANSWERS_AT_AN_ERROR = 10
+_SECONDS_TO_CLOSE = 5
 
 
 class Executor(Protocol):
@@ -23,9 +28,7 @@ class Executor(Protocol):
     async def check(self, plan: Plan) -> None:
         """Raise SandtableError if either side could not start there. Spends nothing."""
 
-    async def play(
-        self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, record: Callable[[Trial], None]
-    ) -> None:
+    async def play(self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, ledger: Ledger) -> None:
         """Play each key's trial, and record it once. `session` is the first part of their session ids.
 
         Take a key only when about to play it: the iterator ends early when the budget is spent.
@@ -38,23 +41,95 @@ class LocalExecutor:
     async def check(self, plan: Plan) -> None:
         await plan.check()
 
-    async def play(
-        self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, record: Callable[[Trial], None]
-    ) -> None:
-        async def worker(delay: float) -> None:
-            await asyncio.sleep(delay)
-            for task_id, number in trial_keys:
-                episode = Episode(plan.compiled, task_id)
-                handle = TrialHandle(episode, f"{session}/{task_id}#{number}", plan.settings.max_tool_rounds)
-                conversation = Conversation(handle, plan.secrets)
-                trial = await conversation.play(number, plan.agent.build, plan.caller.build)
-                record(trial)
-                if conversation.fatal:
-                    raise FatalError(conversation.fatal)
-                await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
+    async def play(self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, ledger: Ledger) -> None:
+        await _Workers(plan, trial_keys, session, ledger).play()
 
-        workers = min(plan.concurrency, len(plan.trial_keys))
+
+class _Workers:
+    """The tasks that take a run's trials one after another."""
+
+    def __init__(self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, ledger: Ledger) -> None:
+        self._plan = plan
+        self._trial_keys = trial_keys
+        self._session = session
+        self._ledger = ledger
+        self._in_play: set[TrialRecorder] = set()
+        self._is_stopping = False
+        # A model's words are recorded with its calls, and a script's cost nothing.
+        self._records_each_line = any(not side.models and not side.is_script for side in (plan.agent, plan.caller))
+
+    async def play(self) -> None:
+        plan = self._plan
+        count = min(plan.concurrency, len(plan.trial_keys))
+        if count == 0:
+            return
         gap = 0.0
         if plan.agent.models or plan.caller.models:
-            gap = min(_SECONDS_BETWEEN_STARTS, _SECONDS_TO_START_ALL / max(workers, 1))
-        await run_concurrently(worker(number * gap) for number in range(workers))
+            gap = min(_SECONDS_BETWEEN_STARTS, _SECONDS_TO_START_ALL / count)
+        workers = [asyncio.create_task(self._work(number * gap)) for number in range(count)]
+        try:
+            ended, _ = await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
+            for worker in ended:
+                worker.result()
+        except asyncio.CancelledError:
+            await self._wait_for_answers(SECONDS_FOR_ANSWERS_AT_AN_INTERRUPT)
+            raise
+        except FatalError:
+            await self._wait_for_answers(_SECONDS_FOR_ANSWERS_AT_AN_ERROR)
+            raise
+        finally:
+            await self._end(workers)
+
+    async def _work(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        while not self._is_stopping and (key := next(self._trial_keys, None)):
+            await self._play_trial(key)
+            await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
+
+    async def _play_trial(self, key: TrialKey) -> None:
+        plan = self._plan
+        start = self._ledger.begin(key)
+        episode = Episode(plan.compiled, key.task_id, start.clock)
+        episode.tool_timeout = plan.agent.timeout
+        recorder = TrialRecorder(key, start, episode, self._ledger)
+        episode.on_usage = recorder.paid
+        if self._records_each_line:
+            episode.on_line = recorder.spoke
+        current_reply_log.set(recorder.replies)
+        handle = TrialHandle(episode, f"{self._session}/{key.task_id}#{key.number}", plan.settings.max_tool_rounds)
+        conversation = Conversation(handle, plan.secrets)
+        self._in_play.add(recorder)
+        trial = await conversation.play(key.number, plan.agent.build, plan.caller.build)
+        self._in_play.remove(recorder)
+        # A whole conversation that could not be graded is not paid for again either.
+        can_go_on = conversation.fatal or recorder.replies.met_outage or trial.played_to
+        recorder.ended(trial, can_go_on=bool(can_go_on))
+        if conversation.fatal:
+            self._stop_sending()
+            raise FatalError(conversation.fatal)
+
+    def _stop_sending(self) -> None:
+        self._is_stopping = True
+        for recorder in self._in_play:
+            recorder.replies.stopping = True
+
+    async def _wait_for_answers(self, seconds: float) -> None:
+        self._stop_sending()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while any(recorder.replies.calls_under_way for recorder in self._in_play):
+                    await asyncio.sleep(0.01)
+
+    async def _end(self, workers: list[asyncio.Task[None]]) -> None:
+        """Cancel what is still in play, and record how far it got. An agent that will not end is left behind."""
+        self._stop_sending()
+        for worker in workers:
+            worker.cancel()
+        try:
+            await asyncio.wait(workers, timeout=_SECONDS_TO_CLOSE)
+        finally:
+            for recorder in self._in_play:
+                recorder.stopped()
+            for worker in workers:
+                if worker.done() and not worker.cancelled():
+                    worker.exception()  # only the first is raised, and asyncio would log the others as unnoticed

@@ -3,12 +3,14 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from sandtable_engine.own_code import code_hash
 from sandtable_engine.trial.compiled import CompiledDomain
-from sandtable_spec.domain import Task
+from sandtable_spec.domain import Domain, Task
 from sandtable_spec.results import Results, TaskResult
 from sandtable_spec.text import shorten
 
@@ -38,6 +40,18 @@ def _as_written(model: BaseModel) -> Any:
     return model.model_dump(exclude_defaults=True, by_alias=True, warnings=False)
 
 
+def _handler_files(domain: Domain) -> list[Path]:
+    names = {tool.handler.rpartition(":")[0] for tool in domain.tools if tool.handler}
+    return [domain.folder / name for name in sorted(names)]
+
+
+def handler_code(domain: Domain) -> str | None:
+    """A hash of the handlers with all that they import. It is no part of `inputs`, which stored runs must match."""
+    if files := _handler_files(domain):
+        return code_hash(*files)
+    return None
+
+
 class Fingerprints:
     """The hashes of a domain's tasks. They cover the text as written, so `clock: now` hashes the same every day."""
 
@@ -47,9 +61,8 @@ class Fingerprints:
         self._scripted_caller = scripted_caller
         self._personas = {persona.id: persona.description for persona in domain.personas}
         tables = domain.world.tables
-        files = sorted({tool.handler.rpartition(":")[0] for tool in domain.tools if tool.handler})
         # Read as text, so that a checkout with CRLF line ends hashes the same.
-        code = [(domain.folder / file).read_text("utf-8-sig", "replace") for file in files]
+        code = [file.read_text("utf-8-sig", "replace") for file in _handler_files(domain)]
         behaviour = {
             tool.name: [tool.checks, tool.ops, tool.handler, tool.returns, tool.ends_call] for tool in domain.tools
         }

@@ -42,6 +42,7 @@ def merge(shards: Sequence[tuple[str, Results]]) -> Results:
         setup=runs[0].setup.replace(shard=None),
         unplayed=sum(run.unplayed for run in runs),
         unfinished=next((run.unfinished for run in runs if run.unfinished), None),
+        part_played=[trial for run in runs for trial in run.part_played],
         floors=list(floors.values()),
         baseline=None,
         judged=_judged([run.judged for run in runs if run.judged]),

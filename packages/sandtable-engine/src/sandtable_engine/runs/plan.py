@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import public_url, redact
 from sandtable_engine.runs.comparing import compare
-from sandtable_engine.runs.fingerprints import changed_inputs, digest
+from sandtable_engine.runs.fingerprints import changed_inputs, digest, handler_code
 from sandtable_engine.runs.manifests import manifest
 from sandtable_engine.runs.scores import UNTAGGED
 from sandtable_engine.trial.compiled import CompiledDomain
@@ -156,6 +156,7 @@ class Plan:
             system_prompt=self.agent.system_prompt,
             players={"agent": agent_identity, "user": caller_identity},
             shard=shard,
+            handler_code=handler_code(self.compiled.domain),
         )
 
     @property
@@ -195,11 +196,16 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
         ("the caller", stored.user, planned.user),
         (setting("max_tool_rounds"), stored.setup.max_tool_rounds, planned.setup.max_tool_rounds),
     ]
+    imports = []
+    if _differ(stored.setup.handler_code, planned.setup.handler_code):
+        imports.append("a handler, or a module that it imports, changed")
     for side, role in _ROLES.items():
         if _as_stored_today(getattr(stored, side)) == _as_stored_today(getattr(planned, side)):
             old = stored.setup.players.get(side, {})
             new = planned.setup.players.get(side, {})
-            pairs += [(f"the {role}'s {name}", old.get(name), new.get(name)) for name in old | new]
+            pairs += [(f"the {role}'s {name}", old.get(name), new.get(name)) for name in old | new if name != "code"]
+            if old.get("file") == new.get("file") and _differ(old.get("code"), new.get("code")):
+                imports.append(f"a module that the {role} imports changed")
     reasons = []
     for what, *values in pairs:
         then, now = map(_as_stored_today, values)
@@ -211,7 +217,20 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
             reasons.append(f"{what} was {then or 'not set'}, and is now {now or 'not set'}")
     if stored.setup.system_prompt != planned.setup.system_prompt:
         reasons.append("the agent's system prompt changed")
-    return reasons
+    return reasons + imports
+
+
+def _differ(then: str | None, now: str | None) -> bool:
+    """Whether two hashes of imported code differ. Release 0.1.0 stored none, and its runs stand on their own hashes."""
+    return then is not None and now is not None and then != now
+
+
+def unversioned_reuse(plan: Plan) -> str | None:
+    """A warning for using stored trials of an agent whose code no hash covers, or None if there is no need for one."""
+    agent = plan.agent
+    if agent.models or agent.is_script or agent.identity.keys() & {"version", "code"}:
+        return None
+    return f"{agent.name} has no version, so there is no telling whether it changed since they were played."
 
 
 def _as_stored_today(value: object) -> object:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,17 +11,21 @@ from contextlib import AsyncExitStack
 
 from sandtable_engine.errors import bulleted
 from sandtable_engine.runs.comparing import compare
-from sandtable_engine.runs.costs import UsageTotal, priced_trial, repriced
+from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.manifests import TrialSet
-from sandtable_engine.runs.plan import Plan, TrialKey, differences
+from sandtable_engine.runs.part_played import PartPlayed, StartingPoint
+from sandtable_engine.runs.plan import Plan, TrialKey, differences, unversioned_reuse
 from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.folder import RunFolder, load_run
+from sandtable_engine.runs.storage.turn_journal import TurnLine, read_turns
 from sandtable_spec import SandtableError
+from sandtable_spec.prices import cost
 from sandtable_spec.progress import Progress
-from sandtable_spec.results import Restart, Results, Trial
+from sandtable_spec.results import Results, Trial, total_cost
 from sandtable_spec.settings import setting
+from sandtable_spec.start_folder import paths_fixed
 from sandtable_spec.text import dollars, plural
 
 
@@ -48,9 +53,10 @@ async def play(
 ) -> Results:
     """Play the plan and save it in `out`: a path, a folder that is already held, or None to save nothing.
 
-    Cancelling it saves the finished trials too. However it ends, `on_saved` gets them while the folder is still held.
+    Cancelling it saves what was played too. However it ends, `on_saved` gets that while the folder is still held.
     """
     async with AsyncExitStack() as stack:
+        stack.enter_context(paths_fixed())
         stack.push_async_callback(plan.close)
         executor = executor or LocalExecutor()
         await executor.check(plan)
@@ -83,6 +89,8 @@ def _load_to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], No
     if stored.usage.cost_usd is None:  # prices may have been given since, and the budget must count these trials too
         stored = score(repriced(stored, plan.settings.prices))
     on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.trial_keys)} trials are already graded.")
+    if stored.graded and (warning := unversioned_reuse(plan)):
+        on_notice(f"{warning} A run that is given {setting('agent_version')} refuses to resume with another.")
     return stored
 
 
@@ -108,7 +116,7 @@ def _grading_hashes(results: Results) -> dict[str, str | None]:
 
 
 class _Run:
-    """A run in progress: it hands out the trials that are left, and records each as it ends."""
+    """A run in progress: it hands out the trials that are left, and is the ledger that they report to."""
 
     def __init__(
         self,
@@ -125,7 +133,10 @@ class _Run:
         self._manifest = plan.manifest
         self._session = plan.manifest.run_id
         self._trials = TrialSet()
-        self._spent = UsageTotal()
+        self._part_played = PartPlayed(self._manifest.run_id, self._trials)
+        self._carried_over: list[TurnLine] = []
+        self._spent: float | None = 0
+        self._lock = threading.Lock()
         self._outcomes: Counter[str] = Counter()
         self._over_budget: str | None = None
         if stored:
@@ -144,7 +155,10 @@ class _Run:
         )
         self._session = f"{stored.run_id}-r{secrets.token_hex(4)}"
         self._trials = TrialSet(stored)
-        self._spent.add(stored.usage)
+        self._part_played = PartPlayed(stored.run_id, self._trials)
+        assert self._folder
+        self._carried_over = self._part_played.load(read_turns(self._folder.path), stored.part_played)
+        self._spent = stored.usage.cost_usd
         for task in stored.tasks:
             self._outcomes.update(outcome for outcome in task.trials.outcomes if outcome != "skipped")
 
@@ -152,9 +166,11 @@ class _Run:
         started = time.perf_counter()
         if self._folder:
             self._folder.begin(self._manifest)
+            for line in self._carried_over:
+                self._folder.append_turn(line)
         self._report()
         try:
-            await executor.play(self._plan, self._trials_left(), self._session, self._record)
+            await executor.play(self._plan, self._trials_left(), self._session, self)
         except asyncio.CancelledError:
             self._finish(started, "the run was interrupted")
             raise
@@ -178,7 +194,7 @@ class _Run:
         budget = self._plan.settings.max_cost
         if budget is None:
             return None
-        spent = self._spent.cost_usd
+        spent = self._cost_usd
         if spent is None:
             why = "a model has no price or reported no usage"
         elif spent >= budget:
@@ -187,16 +203,33 @@ class _Run:
             return None
         return f"{setting('max_cost', budget)} lets no more trials start, as {why}"
 
-    def _record(self, trial: Trial) -> None:
-        if packed := self._trials.get(trial.task_id, trial.trial):
-            earlier = packed.unpack()
-            restart = Restart(error=earlier.error or "", usage=earlier.usage)
-            trial = trial.replace(restarts=[*earlier.restarts, restart])
-        trial = priced_trial(trial, self._plan.settings.prices)
-        packed = self._trials.add(trial)
+    @property
+    def _cost_usd(self) -> float | None:
+        return total_cost([self._spent])
+
+    def begin(self, key: TrialKey) -> StartingPoint:
+        with self._lock:
+            return self._part_played.begin(key)
+
+    def note(self, line: TurnLine) -> None:
+        if line.usage:
+            _, model, tokens = line.usage
+            line.usd = cost(tokens, model, self._plan.settings.prices)
+        with self._lock:
+            if line.usage and line.usd is None:
+                self._spent = None
+            elif line.usd and self._spent is not None:
+                self._spent += line.usd
+            self._part_played.add(line)
+            if self._folder:
+                self._folder.append_turn(line)
+
+    def record(self, trial: Trial) -> None:
+        with self._lock:
+            trial = priced_trial(self._part_played.finish(trial), self._plan.settings.prices)
+            packed = self._trials.add(trial)
         if self._folder:
             self._folder.append(packed)
-        self._spent.add(trial.usage)
         self._outcomes[trial.outcome] += 1
         self._report()
 
@@ -207,12 +240,13 @@ class _Run:
             passed=self._outcomes["passed"],
             failed=self._outcomes["failed"],
             skipped=self._outcomes["skipped"],
-            cost_usd=self._spent.cost_usd,
+            cost_usd=self._cost_usd,
         )
         self._on_progress(progress)
 
     def _finish(self, started: float, why_unfinished: str | None) -> Results:
-        results = self._trials.placed_in(self._manifest)
+        part_played = [priced_trial(trial, self._plan.settings.prices) for trial in self._part_played.trials()]
+        results = self._trials.placed_in(self._manifest).replace(part_played=part_played)
         unplayed = len(self._plan.trial_keys) - sum(len(task.trials) for task in results.tasks)
         duration_ms = results.duration_ms + round((time.perf_counter() - started) * 1000)
         unfinished = why_unfinished if unplayed else None
@@ -221,6 +255,8 @@ class _Run:
         if baseline and self._plan.trial_keys:  # a shard may have no trial
             results = results.replace(baseline=compare(baseline, results))
         if self._folder:
-            self._folder.save(results, keep_journal=bool(unfinished))
+            self._folder.save(results, keep_journal=bool(unfinished or part_played))
+            if not (part_played or self._part_played.has_replies):
+                self._folder.discard_turns()
         self._on_saved(results)
         return results

@@ -36,6 +36,8 @@ def score(results: Results) -> Results:
     tally = _Tally()
     for trial in results.trials():
         tally.add(trial)
+    for trial in results.part_played:
+        tally.add_usage(trial)
     tasks = [_counted(task) for task in results.tasks]
     k = results.k
     all_pass = _by_draws([all_drawn_from(task.passes, task.graded, k) for task in tasks], k)
@@ -142,10 +144,13 @@ class _Tally:
         self._criteria: dict[str, str] = {}
         self._verdicts: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(self, trial: Trial) -> None:
+    def add_usage(self, trial: Trial) -> None:
         self.usage.add(trial.usage)
         for restart in trial.restarts:
             self.usage.add(restart.usage)
+
+    def add(self, trial: Trial) -> None:
+        self.add_usage(trial)
         self.restarts += len(trial.restarts)
         if trial.caller_notes:
             self.noted_turns += len(trial.caller_notes)

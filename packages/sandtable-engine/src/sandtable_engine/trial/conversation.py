@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from sandtable_engine.containment import contained
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.markup import without_stop
@@ -34,20 +35,25 @@ class Conversation:
         self, number: int, build_agent: Callable[[TrialHandle], Agent], build_caller: Callable[[CallerBrief], Caller]
     ) -> Trial:
         """Play the trial and grade it. What either side raises ends up in the trial; only cancelling gets out."""
+        task = asyncio.current_task()
         try:
-            agent = build_agent(self._handle)
-            try:
-                if start := getattr(agent, "astart", None):
-                    await start()
-                end_reason = await self._talk(agent, build_caller)
-            finally:
-                await self._close(agent, "agent")
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            task = asyncio.current_task()
+            with contained():
+                end_reason = await self._with_agent(build_agent(self._handle), build_caller)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             if task and task.cancelling():
                 raise asyncio.CancelledError from error
             return self._grade_after(error, number)
         return self._episode.grade(number, end_reason)
+
+    async def _with_agent(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
+        try:
+            if start := getattr(agent, "astart", None):
+                await start()
+            return await self._talk(agent, build_caller)
+        finally:
+            await self._close(agent, "agent")
 
     def _grade_after(self, error: BaseException, number: int) -> Trial:
         why = str(error) if isinstance(error, SandtableError) else users_traceback(error)

@@ -3,16 +3,19 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from sandtable_engine.containment import Overdue, blocking_limit
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.expectations import Expectation, compile_expectations
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.verdict import decide
+from sandtable_engine.loading import users_traceback
 from sandtable_engine.markup import spoken
 from sandtable_engine.trial.caller_notes import caller_note
 from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
@@ -39,6 +42,7 @@ from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 CALL_ENDED = "The call has ended."
+_SECONDS_FOR_A_LAST_CALL = 1
 
 
 @dataclass
@@ -70,6 +74,10 @@ class Episode:
         self.order_inferred = False
         """Whoever feeds it guessed which turns the calls fell in."""
         self.calls_this_turn = 0
+        self.tool_timeout: float | None = None
+        self.on_usage: Callable[[Side, str, Tokens], None] | None = None
+        self.on_line: Callable[[], None] | None = None
+        """Called after either side has spoken."""
         self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told)
         self._source = source or compiled.own_tools
         self._findings = Findings(compiled.rulebook)
@@ -105,6 +113,8 @@ class Episode:
             self.events.append(UserEvent(text=text))
             self.calls_this_turn = 0
             self._turn_started = time.perf_counter()
+        if self.on_line:
+            self.on_line()
 
     def agent_said(self, text: str, *, unheard: bool = False, latency_ms: float | None = None) -> None:
         """Log a line of the agent's. One that the caller never heard is stored, and not graded."""
@@ -122,10 +132,20 @@ class Episode:
                 self.log.agent_lines.append(line)
             self.events.append(AgentEvent(text=text, latency_ms=latency_ms, unheard=unheard))
             self._messages += 1
+        if self.on_line:
+            self.on_line()
 
     def record_usage(self, side: Side, model: str, tokens: Tokens) -> None:
         """Count one model call."""
-        self._usage[side].setdefault(clean(model), []).append(tokens)
+        model = clean(model)
+        self._usage[side].setdefault(model, []).append(tokens)
+        if self.on_usage:
+            self.on_usage(side, model, tokens)
+
+    def add_time(self, seconds: float) -> None:
+        """Count time that was spent before a resume, so that a reply which is used again does not look instant."""
+        self._started -= seconds
+        self._turn_started -= seconds
 
     def call(
         self,
@@ -230,7 +250,7 @@ class Episode:
 
         writes_before = len(store.writes)
         try:
-            result = ToolResult(ok=False) if stops_the_call(fault) else self._source.run(call.tool, call.args, store)
+            result = ToolResult(ok=False) if stops_the_call(fault) else self._run_tool(call)
         except DomainBug as bug:
             return Attempt(self._end_with_crash(bug), crashed=True)
         call.took_effect = result.ok
@@ -243,6 +263,16 @@ class Episode:
             attempt.event_changes = store.changes(since=writes_before)
         self.ended = attempt.result.ok and self.compiled.tools[call.tool].ends_call
         return attempt
+
+    def _run_tool(self, call: LoggedCall) -> ToolResult:
+        if self.tool_timeout is None:
+            return self._source.run(call.tool, call.args, self.log.store)
+        try:
+            with blocking_limit(self.tool_timeout):
+                return self._source.run(call.tool, call.args, self.log.store)
+        except Overdue as error:
+            late = f"The tool {call.tool} was still running when the limit of {self.tool_timeout:g} s ran out"
+            raise DomainBug(f"{late}:\n{users_traceback(error)}") from None
 
     def grade(
         self,
@@ -258,10 +288,13 @@ class Episode:
         An `error` skips the trial unless a rule was already broken or, with `agent_failed`, it was the agent's own
         doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too.
         """
-        with self._lock:
-            if self.ended:
-                end_reason = "tool_stop"
-            self.ended = True
+        # An agent that timed out may be stuck in a handler, on its own thread, and never give the lock up.
+        is_locked = self._lock.acquire(timeout=_SECONDS_FOR_A_LAST_CALL)
+        if self.ended:
+            end_reason = "tool_stop"
+        self.ended = True
+        if is_locked:
+            self._lock.release()
             self._is_graded = True
         if self.order_inferred:
             self._findings.withdraw_kept_by_order()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_spec.judging import Sampled, evidence
+from sandtable_spec.judging import Sampled, conversation_hash, evidence
 from sandtable_spec.results import Results
 
 LABEL_FILE = "label.html"
@@ -27,5 +27,5 @@ def write_label_page(results: Results, sample: Sequence[Sampled], file: str | os
 
 def _line(sampled: Sampled) -> bytes:
     trial, criteria = sampled
-    place = {"task": trial.task_id, "trial": trial.trial + 1}
+    place = {"task": trial.task_id, "trial": trial.trial + 1, "conversation": conversation_hash(trial)}
     return json_line(place | {"criteria": list(criteria.items()), "events": evidence(trial)})

@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeAlias
 
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.limits import MAX_FILE_BYTES
+from sandtable_spec.start_folder import fixed
 from sandtable_spec.surrogates import encode_escaping_surrogates
 
 AnyPath: TypeAlias = str | os.PathLike[str]
@@ -39,7 +40,7 @@ def read_text(path: AnyPath, *, limit: int = MAX_FILE_BYTES) -> str:
 def _read_bytes(path: Path, limit: int) -> bytearray:
     content = bytearray()
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with gzip.open(fixed(path)) if path.suffix.lower() == ".gz" else fixed(path).open("rb") as file:
             while len(content) <= limit and (chunk := file.read(2**20)):
                 content += chunk
     except FileNotFoundError:
@@ -60,7 +61,7 @@ def _reason(error: Exception) -> str:
 @contextmanager
 def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once it is whole and on disk. Missing folders are made."""
-    given = Path(path)
+    given = fixed(path)
     target = Path(os.path.realpath(given))  # through a link, not over it
     temporary = target.parent / f".{target.name[:100]}.{os.urandom(4).hex()}.tmp"
     try:

@@ -185,9 +185,10 @@ class Setup(Record):
     max_tool_rounds: Count = 16
     system_prompt: Omittable[str] = None
     players: dict[Side, dict[str, str]] = Field(
-        default_factory=dict, description="Each side's endpoint, provider, region, effort, file hash or version."
+        default_factory=dict, description="Each side's endpoint, provider, region, effort, hashes or version."
     )
     shard: Omittable[Shard] = None
+    handler_code: Omittable[str] = Field(default=None, description="Hash of the handlers and what they import.")
 
 
 class Results(Record):
@@ -211,6 +212,9 @@ class Results(Record):
     without_policy: UnlessEmpty[bool] = False
     unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
     unplayed: UnlessEmpty[Count] = Field(default=0, description="How many.")
+    part_played: UnlessEmpty[list[Trial]] = Field(
+        default_factory=list, description="Conversations that a stop cut short. Only their usage counts."
+    )
     pass_hat: dict[str, FiniteFloat | None] = Field(default_factory=dict)
     pass_hat_interval: dict[str, Interval | None] = Field(default_factory=dict)
     pass_at: dict[str, FiniteFloat | None] = Field(default_factory=dict)

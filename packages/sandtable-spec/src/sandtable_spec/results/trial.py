@@ -134,10 +134,13 @@ class CallerNote(Record):
 
 
 class Restart(Record):
-    """An earlier attempt at a trial, which was skipped."""
+    """An earlier attempt at a trial, which was skipped or cut short."""
 
     error: str
     usage: Usage = Field(default_factory=Usage)
+    events: UnlessEmpty[list[Event]] = Field(
+        default_factory=list, description="Its conversation, unless the next attempt went on from it."
+    )
 
 
 class JudgedVerdict(Record):

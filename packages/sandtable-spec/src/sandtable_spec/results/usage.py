@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from sandtable_spec.results.record import Count, Record, UnlessEmpty
 
@@ -42,8 +42,8 @@ class Usage(Record):
 
     agent: dict[str, Tokens] = Field(default_factory=dict)
     user: dict[str, Tokens] = Field(default_factory=dict)
-    cost_usd: float | None = Field(default=None, description="Null if any model's cost is unknown.")
-    costs: UnlessEmpty[dict[Side, dict[str, float | None]]] = Field(
+    cost_usd: FiniteFloat | None = Field(default=None, description="Null if any model's cost is unknown.")
+    costs: UnlessEmpty[dict[Side, dict[str, FiniteFloat | None]]] = Field(
         default_factory=dict, description="USD by side and model; null for a model with no price or unreported usage."
     )
 

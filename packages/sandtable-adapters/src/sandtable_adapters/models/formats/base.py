@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from operator import is_
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from sandtable_adapters.models.formats.calls import CallIds
 from sandtable_adapters.models.json_bytes import encode
@@ -15,11 +15,9 @@ SILENCE = "(silence)"
 CONNECTED = "(The call is connected.)"
 
 
-class Turn(NamedTuple):
-    """A reply's `raw`: the items that put it back into a conversation in this format."""
-
-    format: type["Format"]
-    items: list[Json]
+def raw_turn(api_format: type["Format"], items: list[Json]) -> Json:
+    """A reply's `raw`: the items that put it back into a conversation in this format, as JSON that can be stored."""
+    return {"format": api_format.__name__, "items": items}
 
 
 @dataclass(frozen=True)
@@ -141,7 +139,7 @@ class EncodedRequest:
             self.items.append(self.format.text("assistant", message.text))
             return
         self.call_ids.update(call.id for call in message.calls)
-        if isinstance(message.raw, Turn) and message.raw.format is type(self.format):
-            self.items += message.raw.items
+        if isinstance(message.raw, dict) and message.raw.get("format") == type(self.format).__name__:
+            self.items += message.raw["items"]
         else:
             self.items += self.format.rebuild(message)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object_text, legal_name, output_text
 from sandtable_adapters.models.formats.replies import openai_usage, reply_of
 from sandtable_adapters.models.formats.responses import Responses, function_of, named_schema
@@ -66,7 +66,7 @@ class Chat(Format):
             calls.append(call)
             call_items.append(_call(call) | _reasoning(item))
         content = message.get("content") or ""
-        turn = Turn(Chat, [_assistant(content, call_items) | _reasoning(message)])
+        turn = raw_turn(Chat, [_assistant(content, call_items) | _reasoning(message)])
         refusal = message.get("refusal")
         reason = "refusal" if refusal else choice.get("finish_reason")
         usage = answer.get("usage") or {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
-from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
 from sandtable_adapters.models.json_bytes import encode
@@ -80,7 +80,7 @@ class Converse(Format):
             "cache_read": usage.get("cacheReadInputTokens"),
             "cache_write": usage.get("cacheWriteInputTokens"),
         }
-        return reply_of(texts, calls, Turn(Converse, [{"role": "assistant", "content": blocks}]), reason, used)
+        return reply_of(texts, calls, raw_turn(Converse, [{"role": "assistant", "content": blocks}]), reason, used)
 
     def fallback(self, error_text: str) -> Format | None:
         if self.caches and re.search("cachepoint|caching", error_text):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 from urllib.parse import quote
 
-from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
 from sandtable_engine.models import Reply, Request, ToolOutputs
@@ -99,7 +99,7 @@ class Messages(Format):
             "cache_read": usage.get("cache_read_input_tokens"),
             "cache_write": usage.get("cache_creation_input_tokens"),
         }
-        turn = Turn(Messages, [{"role": "assistant", "content": blocks}])
+        turn = raw_turn(Messages, [{"role": "assistant", "content": blocks}])
         stop_details = answer.get("stop_details") or {}
         return reply_of(texts, calls, turn, reason, used, stop_details.get("category"))
 

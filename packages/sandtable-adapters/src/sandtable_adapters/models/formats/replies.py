@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sandtable_adapters.models.formats.base import Json, Turn
+from sandtable_adapters.models.formats.base import Json
 from sandtable_engine.markup import spoken
 from sandtable_engine.models import Reply, Stop
 from sandtable_engine.trial import ToolRequest
@@ -26,7 +26,7 @@ STOPS: Mapping[str | None, Stop] = {
 
 
 def reply_of(
-    texts: Sequence[str], calls: Sequence[ToolRequest], turn: Turn, reason: str | None, used: Json, detail: Any = None
+    texts: Sequence[str], calls: Sequence[ToolRequest], turn: Json, reason: str | None, used: Json, detail: Any = None
 ) -> Reply:
     """A reply, from the parts that a format has read. `used` holds the fields of Tokens, each possibly None."""
     stop = STOPS.get(reason, "end")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from sandtable_adapters.models.formats.base import Format, Json, Turn
+from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object_text, legal_name, output_text
 from sandtable_adapters.models.formats.replies import openai_usage, reply_of
 from sandtable_engine.models import Reply, Request, ToolOutputs
@@ -78,7 +78,7 @@ class Responses(Format):
         reason = "refusal" if refusal else incomplete.get("reason")
         usage = answer.get("usage") or {}
         used = openai_usage(usage.get("input_tokens"), usage.get("input_tokens_details"), usage.get("output_tokens"))
-        return reply_of(texts, calls, Turn(Responses, items), reason, used, refusal)
+        return reply_of(texts, calls, raw_turn(Responses, items), reason, used, refusal)
 
     def fallback(self, error_text: str) -> Format | None:
         if self.reasons and "encrypted content is not supported" in error_text:

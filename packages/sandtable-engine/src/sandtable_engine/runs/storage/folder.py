@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import Self
 
 from sandtable_engine.runs.manifests import TrialSet
+from sandtable_engine.runs.part_played import PartPlayed
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.journal import Journal, read_journal
+from sandtable_engine.runs.storage.turn_journal import TURNS, TurnLine, read_turns
 from sandtable_engine.runs.storage.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
 from sandtable_spec import SandtableError
 from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results
 from sandtable_spec.settings import setting
+from sandtable_spec.start_folder import fixed
 
 JOURNAL = "journal.jsonl"
 JOURNAL_HEAD = "journal.head.json"
 """The run's manifest, without which the journal's lines could not be scored or resumed."""
 _PAGES = ("report.html", "customer-report.html", "label.html")
 # results.json goes last: a move that is cut short must leave the folder looking occupied.
-_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
+_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, TURNS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
 
 
 def load_run(path: str | os.PathLike[str]) -> Results:
@@ -30,22 +33,26 @@ def load_run(path: str | os.PathLike[str]) -> Results:
 
 
 def _load_trials(file: Path) -> Results:
-    """The results in a file, with the trials in the journal beside it."""
-    if file.name != RESULTS_FILE or not file.with_name(JOURNAL_HEAD).exists():
+    """The results in a file, with the trials in the journals beside it."""
+    if file.name != RESULTS_FILE or not fixed(file).with_name(JOURNAL_HEAD).exists():
         return read_results(file)
     head = read_results(file.with_name(JOURNAL_HEAD))
     trials = TrialSet()
+    saved_part_played: list[Trial] = []
     why_unfinished = "the run was stopped, or is still going"
-    if file.exists():
+    if fixed(file).exists():
         saved = read_results(file)
         if saved.run_id == head.run_id:
             trials = TrialSet(saved)
+            saved_part_played = saved.part_played
             why_unfinished = saved.unfinished or why_unfinished
     fix = f"Delete that line; {setting('resume', True)} then plays its trial again."
     for trial in read_journal(file.with_name(JOURNAL), Trial, "a trial", fix):
         if not trials.is_graded(trial.task_id, trial.trial):
             trials.add(trial)
-    results = trials.placed_in(head)
+    part_played = PartPlayed(head.run_id, trials)
+    part_played.load(read_turns(file.parent), saved_part_played)
+    results = trials.placed_in(head).replace(part_played=part_played.trials())
     unplayed = max(head.unplayed - sum(len(task.trials) for task in results.tasks), 0)
     return score(results.replace(unplayed=unplayed, unfinished=why_unfinished if unplayed else None))
 
@@ -54,7 +61,7 @@ def unused_path(path: Path) -> Path:
     """This path if nothing is there, or else the first of `<path>-2`, `<path>-3`, … that is free."""
     candidate = path
     number = 1
-    while candidate.exists():
+    while fixed(candidate).exists():
         number += 1
         candidate = path.with_name(f"{path.name}-{number}")
     return candidate
@@ -65,7 +72,7 @@ def _locked(folder: Path) -> Iterator[None]:
     """One writer at a time. The system drops the lock when its process dies, so a kill leaves none behind."""
     import filelock
 
-    file = folder / ".lock"
+    file = fixed(folder / ".lock")
     lock = filelock.FileLock(file, blocking=False, thread_local=False)
     try:
         lock.acquire()
@@ -94,10 +101,11 @@ class RunFolder:
         self.results_file = self.path / results_name
         self._held = ExitStack()
         self._journal: Journal | None = None
+        self._turns: Journal | None = None
 
     def __enter__(self) -> Self:
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            fixed(self.path).mkdir(parents=True, exist_ok=True)
             self._held.enter_context(_locked(self.path))
         except OSError as error:
             raise SandtableError(f"Cannot write to the folder {self.path}: {error.strerror}.") from None
@@ -109,7 +117,7 @@ class RunFolder:
 
     @property
     def holds_a_run(self) -> bool:
-        return any((self.path / name).exists() for name in (RESULTS_FILE, JOURNAL_HEAD, JOURNAL))
+        return any(fixed(self.path / name).exists() for name in (RESULTS_FILE, JOURNAL_HEAD, JOURNAL))
 
     def archive(self, under: Path | None = None) -> Path | None:
         """Move the run that is here, if any, to `earlier/<runId>/` in this folder or `under` another, and say where."""
@@ -118,7 +126,7 @@ class RunFolder:
         archive = self._new_archive(under or self.path)
         for name in _FILES_OF_A_RUN:
             with suppress(FileNotFoundError):
-                (self.path / name).rename(archive / name)
+                fixed(self.path / name).rename(fixed(archive / name))
         return archive
 
     def make_room(self, on_notice: Callable[[str], None]) -> None:
@@ -134,28 +142,29 @@ class RunFolder:
 
     def _new_archive(self, under: Path) -> Path:
         archive = unused_path(under / "earlier" / self.run_id())
-        archive.mkdir(parents=True)
+        fixed(archive).mkdir(parents=True)
         return archive
 
     def discard(self) -> None:
         """Delete the run that is here. Only for one that has no trial, or whose trials are saved elsewhere."""
         self._close_journal()
         for name in _FILES_OF_A_RUN:
-            (self.path / name).unlink(missing_ok=True)
+            fixed(self.path / name).unlink(missing_ok=True)
 
     def run_id(self) -> str:
         """The id of the run that is here. The file is not parsed, so even a damaged or a newer run has one."""
         for name in (JOURNAL_HEAD, self.results_file.name):
-            with suppress(OSError), (self.path / name).open("rb") as file:
+            with suppress(OSError), fixed(self.path / name).open("rb") as file:
                 if found := re.search(rb'"runId":\s*"(\w[\w-]{0,80})"', file.read(1 << 16)):
                     return found[1].decode()
         return "unknown"
 
     def begin(self, manifest: Results) -> None:
-        """Open the journal of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
+        """Open the journals of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
         self._close_journal()
         write_results(manifest, self.path / JOURNAL_HEAD)
         self._journal = Journal(self.path / JOURNAL)
+        self._turns = Journal(self.path / TURNS)
 
     def append(self, trial: Trial | PackedTrial) -> None:
         """Add a trial to the journal."""
@@ -165,6 +174,15 @@ class RunFolder:
         else:
             self._journal.append(trial.model_dump_json().encode())
 
+    def append_turn(self, line: TurnLine) -> None:
+        """Add a line to the turn journal."""
+        assert self._turns, "begin() comes first"
+        self._turns.append(line.model_dump_json().encode())
+
+    def discard_turns(self) -> None:
+        """Delete the turn journal. Only once its usage is saved, and no trial could go on from its replies."""
+        fixed(self.path / TURNS).unlink(missing_ok=True)
+
     def append_verdicts(self, line: JudgedLine) -> None:
         """Add a judge's answer to the verdict journal. Only for a folder whose trials are not being played."""
         if self._journal is None:
@@ -172,15 +190,18 @@ class RunFolder:
         self._journal.append(line.model_dump_json().encode())
 
     def save(self, results: Results, *, keep_journal: bool = False) -> None:
-        """Replace `results.json`. The journals go only once that is safely done."""
+        """Replace `results.json`. The journals of trials and verdicts go only once that is safely done."""
         write_results(results, self.results_file)
         self._close_journal()
-        verdicts_file(self.results_file).unlink(missing_ok=True)
+        fixed(verdicts_file(self.results_file)).unlink(missing_ok=True)
         if not keep_journal and self.results_file.name == RESULTS_FILE:
-            (self.path / JOURNAL).unlink(missing_ok=True)
-            (self.path / JOURNAL_HEAD).unlink(missing_ok=True)
+            fixed(self.path / JOURNAL).unlink(missing_ok=True)
+            fixed(self.path / JOURNAL_HEAD).unlink(missing_ok=True)
 
     def _close_journal(self) -> None:
         if self._journal:
             self._journal.close()
             self._journal = None
+        if self._turns:
+            self._turns.close()
+            self._turns = None

@@ -11,6 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sandtable_spec import InputError, Problem, SandtableError
+from sandtable_spec.start_folder import fixed
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -21,7 +22,7 @@ _BLOCK_BYTES = 1 << 16
 
 def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]:
     """A journal's whole lines, or none if there is no such file. `what` and `fix` word a damaged line's error."""
-    with suppress(FileNotFoundError), file.open("rb") as lines:
+    with suppress(FileNotFoundError), fixed(file).open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
                 try:
@@ -36,8 +37,8 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._synced = 0.0
-        self._file = path.open("a+b", buffering=0)
-        self._file.truncate(self._end_of_last_whole_line())
+        self._file = fixed(path).open("a+b", buffering=0)
+        self._size = self._file.truncate(self._end_of_last_whole_line())
 
     def _end_of_last_whole_line(self) -> int:
         end = self._file.tell()
@@ -52,7 +53,6 @@ class Journal:
     def append(self, json: bytes) -> None:
         """Write one line. If the disk takes only part of it, that part is cut off again."""
         line = memoryview(json + b"\n")
-        start = self._file.seek(0, os.SEEK_END)
         try:
             while line:
                 written = self._file.write(line)
@@ -61,8 +61,9 @@ class Journal:
                 os.fsync(self._file.fileno())
                 self._synced = time.monotonic()
         except OSError as error:
-            self._file.truncate(start)
+            self._file.truncate(self._size)
             raise SandtableError(f"Cannot write {self._path}: {error.strerror}.") from None
+        self._size += len(json) + 1
 
     def close(self) -> None:
         self._file.close()

@@ -93,9 +93,9 @@ function save() {
   // A JSON string is also a YAML string, whatever an id holds.
   const quoted = JSON.stringify;
   const lines = labelled().map(
-    ({ item, id, answer }) => `  - { task: ${quoted(item.task)}, trial: ${item.trial}, criterion: ${quoted(id)}, label: ${answer} }\n`,
+    ({ item, id, answer }) => `  - { task: ${quoted(item.task)}, trial: ${item.trial}, criterion: ${quoted(id)}, label: ${answer}, conversation: ${item.conversation} }\n`,
   );
-  const url = URL.createObjectURL(new Blob([`# Labels for the run ${quoted(run)}\nlabels:\n`, ...lines], { type: "application/yaml" }));
+  const url = URL.createObjectURL(new Blob([`run: ${quoted(run.at(-1))}\nlabels:\n`, ...lines], { type: "application/yaml" }));
   el("a", { href: url, download: "labels.yaml" }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
