@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sandtable_spec.prices import Prices
 
 BUNDLED_EXAMPLES = bundled(__file__, "examples")
+_MOST_WARNINGS = 20
 
 
 def locate(path: Path) -> Path:
@@ -24,8 +25,14 @@ def locate(path: Path) -> Path:
 
 
 def open_domain(path: Path) -> Domain:
-    """Load the domain at a typed path."""
-    return load_domain(locate(path))
+    """Load the domain at a typed path, and print its warnings: any of them may mean that a rule cannot fire."""
+    domain = load_domain(locate(path))
+    warnings = domain.warnings
+    for warning in warnings[:_MOST_WARNINGS]:
+        notice(f"⚠ {warning}")
+    if len(warnings) > _MOST_WARNINGS:
+        notice(f"⚠ … and {len(warnings) - _MOST_WARNINGS} more: sandtable validate {path}")
+    return domain
 
 
 def all_prices(file: Path | None = None) -> "Prices":

@@ -6,6 +6,9 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_YAML_BYTES = 32 * 2**20
 """Lower, because YAML costs about twenty times what JSON does to read."""
 
+MAX_DOCUMENT_BYTES = 64 * 2**20
+"""Of a Word or PDF file, and again of what a Word file unpacks to."""
+
 MAX_HANDLER_BYTES = 2 * 2**20
 
 MAX_DEPTH = 100

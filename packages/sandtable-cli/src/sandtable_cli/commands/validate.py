@@ -26,10 +26,11 @@ def command(
 
     Example: sandtable validate examples/freight --strict
     """
-    from sandtable_cli.locate import open_domain
+    from sandtable_cli.locate import locate
+    from sandtable_spec.domain import load_domain
 
     try:
-        loaded = open_domain(domain)
+        loaded = load_domain(locate(domain))
     except InputError as error:
         if as_json:
             say_json({"valid": False, "ok": False, "errors": [asdict(problem) for problem in error.problems]})

@@ -1,16 +1,23 @@
 """`lint`, which checks that each task can be passed, and only by doing something."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import combinations
 
 from sandtable_engine.audit.reachability import could_be_met, is_met_for_good, write_ops
 from sandtable_engine.audit.replay import AuditedTask, Replay, hands_off
+from sandtable_engine.grading.log import show
 from sandtable_engine.trial import CompiledDomain
 from sandtable_engine.world.faults import fault_for
+from sandtable_engine.world.rows import Row
 from sandtable_spec.audits import Finding, LintReport, TaskKind, TaskLint
-from sandtable_spec.domain import Domain, Task
+from sandtable_spec.domain import Domain, RespondOp, Task, Tool
+from sandtable_spec.language import Json, read_field
 from sandtable_spec.results import Check
 from sandtable_spec.text import plural
+
+_ERROR_TEXT = re.compile(r"\W*(\w*(error|exception)|failed|failure)\b", re.IGNORECASE)
 
 
 def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
@@ -21,7 +28,7 @@ def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
     linted = [_lint_task(audited) for audited in audited_tasks]
     findings = []
     if tasks is None:
-        findings = list(_untested_parts(compiled, audited_tasks))
+        findings = [*_untested_parts(compiled, audited_tasks), *_lists_that_may_pair_up(domain, audited_tasks)]
     return LintReport(
         domain=domain.name,
         ok=not any(task.errors for task in linted),
@@ -53,6 +60,8 @@ def _lint_task(audited: AuditedTask) -> TaskLint:
     if kind == "write" and noop_passes:
         fix = "Expect something that is not already true in the seed."
         findings.append(_error("non-vacuous", "it expects a write, yet doing nothing passes", fix))
+    elif kind == "no write" and noop_passes:
+        findings.append(_passes_doing_nothing(audited))
 
     solvable = None
     if task.reference is not None:
@@ -60,7 +69,8 @@ def _lint_task(audited: AuditedTask) -> TaskLint:
         solvable = not failures
         findings += [_error("solvable", failure) for failure in failures]
         findings += _unreached(task, audited.reference)
-        findings += _unchecked(audited, kind)
+        findings += _errors_as_results(audited)
+        findings += _unchecked_hand_off(audited)
     elif kind == "write":
         fix = "List the calls that a right agent makes under reference."
         findings.append(_warning("reference", "it expects a write, but has no reference to prove it possible", fix))
@@ -142,8 +152,8 @@ def _unreached(task: Task, reference: Replay) -> Iterator[Finding]:
             yield _warning("event", f"event {number} is never reached: {follows}")
 
 
-def _unchecked(audited: AuditedTask, kind: TaskKind) -> Iterator[Finding]:
-    """What the reference does that an agent could leave out and still pass."""
+def _unchecked_hand_off(audited: AuditedTask) -> Iterator[Finding]:
+    """A hand-off of the reference's that an agent could leave out and still pass."""
     reference = audited.reference
     for tool in dict.fromkeys(call.tool for call in reference.log.calls if call.ok):
         if hands_off(audited.compiled.tools[tool]):
@@ -151,9 +161,57 @@ def _unchecked(audited: AuditedTask, kind: TaskKind) -> Iterator[Finding]:
             if audited.play(without).trial.passed:
                 yield _warning("hand-off", f"nothing checks the hand-off {tool}", f"Add {tool} to expect.called.")
                 return
-    if kind == "no write" and reference.changes and audited.noop.trial.passed:
-        message = f"the reference changes {', '.join(reference.changed_tables)}, which nothing checks"
-        yield _warning("non-vacuous", message, "If a right agent must, expect it under expect.state.")
+
+
+def _passes_doing_nothing(audited: AuditedTask) -> Finding:
+    if audited.reference.changes:
+        message = f"the reference changes {', '.join(audited.reference.changed_tables)}, which nothing checks"
+        return _warning("non-vacuous", message, "If a right agent must, expect it under expect.state.")
+    fix = "Expect the look-up that a right agent makes under called, or a word of its answer under reply_includes."
+    return _warning("non-vacuous", "an agent that does nothing passes", fix)
+
+
+def _errors_as_results(audited: AuditedTask) -> Iterator[Finding]:
+    """The reference's calls that count as successes, although their results say otherwise."""
+    for call in audited.reference.log.calls:
+        if call.ok and _reads_as_error(call.result, audited.compiled.tools[call.tool]):
+            message = f"step {call.index + 1} of the reference ({call.tool}) counts as a success, but returns"
+            fix = "If that is a failure, raise ToolError in the handler, or give the tool a check."
+            yield _warning("solvable", f"{message} {show(call.result)}", fix)
+
+
+def _reads_as_error(result: Json, tool: Tool) -> bool:
+    if tool.ops and not isinstance(tool.ops[tool.returns], RespondOp):
+        return False  # it is a row, and a payment's own status may well be "error"
+    if isinstance(result, str):
+        return bool(_ERROR_TEXT.match(result))
+    if not isinstance(result, dict):
+        return False
+    has_failed = result.get("ok") is False or result.get("success") is False or result.get("status") == "error"
+    return has_failed or bool(result.get("error") or result.get("errors"))
+
+
+def _lists_that_may_pair_up(domain: Domain, audited_tasks: list[AuditedTask]) -> Iterator[Finding]:
+    """Lists whose order `matches_reference` ignores, although each is always as long as another."""
+    references = [each.reference for each in audited_tasks if each.task.expect.matches_reference]
+    for name, table in domain.world.tables.items():
+        free = [field for field in table.unordered if not any(field in group for group in table.aligned)]
+        if not free or not references:
+            continue
+        changes = (change for reference in references for change in reference.trial.changes)
+        rows = [*table.keyed_rows().values(), *(each.after for each in changes if each.table == name and each.after)]
+        lists = dict.fromkeys(field for row in rows for field, value in row.items() if isinstance(value, list))
+        for first, second in combinations(dict.fromkeys([*free, *lists]), 2):
+            if first in free and second not in table.ignore and _are_always_as_long(rows, first, second):
+                message = f"{name}.{first} and {name}.{second} seem to pair up, yet reordering only {first} passes"
+                fix = f"If they do, give the table aligned: [[{first}, {second}]]. If not, aligned: [[{first}]]."
+                yield _warning("unordered", message, fix)
+
+
+def _are_always_as_long(rows: list[Row], first: str, second: str) -> bool:
+    pairs = ((read_field(row, first), read_field(row, second)) for row in rows)
+    lengths = {(len(one), len(other)) for one, other in pairs if isinstance(one, list) and isinstance(other, list)}
+    return all(one == other for one, other in lengths) and any(one > 1 for one, _ in lengths)
 
 
 def _tools_used(audited: AuditedTask) -> set[str]:

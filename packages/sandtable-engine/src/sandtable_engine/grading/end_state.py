@@ -78,7 +78,7 @@ class _EndState:
             return None
         rules = self._tables[table]
         kept = {name: value for name, value in row.items() if name != rules.key}
-        if not (self._names or rules.ignore or rules.unordered):
+        if not (self._names or rules.ignore or rules.unordered or rules.aligned):
             return kept
         canonical: Row = self._canonical(kept, "", rules)
         return canonical
@@ -86,19 +86,32 @@ class _EndState:
     def _canonical(self, value: Any, path: str, rules: Table) -> Any:
         if isinstance(value, dict):
             inner = {name: f"{path}.{name}" if path else name for name in value}
-            return {
+            fields = {
                 name: self._canonical(item, inner[name], rules)
                 for name, item in value.items()
                 if inner[name] not in rules.ignore
             }
+            for group in rules.aligned:
+                _sort_together(fields, [name for name in sorted(fields) if inner[name] in group])
+            return fields
         if isinstance(value, list):
             items = [self._canonical(item, path, rules) for item in value]
-            if path in rules.unordered:
+            if path in rules.unordered and not any(path in group for group in rules.aligned):
                 items.sort(key=_sort_key)
             return items
         if isinstance(value, str):
             return self._names.get(value, value)
         return value
+
+
+def _sort_together(fields: Row, names: list[str]) -> None:
+    """Put lists that pair up by position into one order. Lists of different lengths do not pair up, and stay."""
+    lists = [fields[name] for name in names if isinstance(fields[name], list)]
+    if len(lists) != len(names) or len(set(map(len, lists))) != 1:
+        return
+    order = sorted(range(len(lists[0])), key=lambda place: [_sort_key(items[place]) for items in lists])
+    for name, items in zip(names, lists, strict=True):
+        fields[name] = [items[place] for place in order]
 
 
 def _sort_key(value: Any) -> str:
@@ -120,16 +133,20 @@ def compare_end_states(log: Log, reference: Log, tables: Mapping[str, Table]) ->
     actual = _EndState(log, tables)
     differences: list[str] = []
     for table, key in expected.own | actual.own:
-        differences.extend(_compare_row(table, key, actual, expected))
+        differences.extend(_compare_row(table, key, actual, expected, tables[table]))
     differences.extend(_compare_new_rows(actual, expected))
     return differences
 
 
-def _compare_row(table: str, key: str, actual: _EndState, expected: _EndState) -> Iterator[str]:
+def _compare_row(table: str, key: str, actual: _EndState, expected: _EndState, rules: Table) -> Iterator[str]:
     ours = actual.row(table, key)
     theirs = expected.row(table, key)
     if ours is not None and theirs is not None:
         written = actual.own.get((table, key), set()) | expected.own.get((table, key), set())
+        for group in rules.aligned:
+            # Once sorted, a list that was reordered alone shows only in its partners.
+            if written.intersection(group):
+                written.update(group)
         for field in sorted(written):
             yield from _differences(f"{table}[{key}].{field}", ours.get(field, MISSING), theirs.get(field, MISSING))
     elif theirs is not None:

@@ -26,7 +26,15 @@ from sandtable_spec.domain import (
     Tool,
     UpdateOp,
 )
-from sandtable_spec.language import MISSING, EvaluationError, as_number, as_text, compile_clause, compile_template
+from sandtable_spec.language import (
+    MISSING,
+    EvaluationError,
+    as_number,
+    as_text,
+    compile_clause,
+    compile_precondition,
+    compile_template,
+)
 from sandtable_spec.surrogates import clean
 
 Action = Callable[[Store, Mapping[str, Any]], Any]
@@ -78,13 +86,13 @@ def _compile_tool(tool: Tool, folder: Path) -> Action:
 
 
 def _compile_check(check: Check, params: Mapping[str, Param]) -> Action:
-    key_of = compile_template(check.key, params, strict=True)
-    clause = compile_clause(check.where, params)
+    key_of = compile_template(check.key, params, left_out="empty")
+    clause = compile_precondition(check.where, params)
     error_of = compile_template(check.error or "", params)
 
     def run(store: Store, args: Mapping[str, Any]) -> None:
         key = key_of(args, store.time)
-        if key is MISSING or key is None:
+        if key in (MISSING, None, ""):
             return
         row = store.get(check.table, key)
         where = clause.bind(args, store.time)
@@ -111,7 +119,7 @@ def _compile_op(op: GetOp | ListOp | CreateOp | UpdateOp | DeleteOp | RespondOp,
     if isinstance(op, CreateOp):
         values = compile_template(op.values, params)
         return lambda store, args: store.create(table, values(args, store.time))
-    key = compile_template(op.key, params, strict=True)
+    key = compile_template(op.key, params, left_out="empty")
     if isinstance(op, GetOp):
         return lambda store, args: store.require(table, key(args, store.time))
     if isinstance(op, DeleteOp):

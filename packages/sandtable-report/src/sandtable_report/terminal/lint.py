@@ -19,6 +19,8 @@ def print_lint(report: LintReport) -> None:
         lines.append("")
     for finding in report.findings:
         lines.append([warn("! "), finding.message])
+        if finding.fix:
+            lines.append(dim(f"  {finding.fix}"))
     print_lines([*lines, "", *_totals(report)])
 
 

@@ -1,6 +1,6 @@
 """What a domain defines, gathered once, for checking the names that refer to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from sandtable_spec.domain.handlers import HandlerFiles
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.language import MISSING, Json, as_text, equal, read_field
 from sandtable_spec.language.values import is_index
-from sandtable_spec.suggestions import did_you_mean
+from sandtable_spec.suggestions import did_you_mean, misspelling_of
 
 
 class ParamShape:
@@ -24,6 +24,12 @@ class ParamShape:
                 self.properties = shapes_of(node["properties"])
         self.items = ParamShape(node["items"]) if node["items"] else None
         self.choices = [choice.value for choice in node["enum"].each()]
+
+    def sample(self) -> Json:
+        """A value with all the fields that the param declares."""
+        if self.items:
+            return [self.items.sample()]
+        return {name: inner.sample() for name, inner in (self.properties or {}).items()}
 
 
 def shapes_of(params: Node) -> dict[str, ParamShape] | None:
@@ -45,7 +51,11 @@ class ToolFacts:
         """The name (the node's text, unless given) must be a param, or a dotted path into one."""
         if name is None:
             name = node.text
-        if not name or self.params is None or name in self.params:
+        if not name or self.params is None:
+            return
+        if name in self.params:
+            if self.params[name].type == "string":
+                node.warn_of_respelled_numbers()
             return
         inside: dict[str, ParamShape] | ParamShape | None = self.params
         for step in name.split("."):
@@ -94,8 +104,11 @@ class TableFacts:
     """Of those rows."""
     written: set[str] = field(default_factory=set)
     """Fields that ops and events store."""
+    stored: list[Json] = field(default_factory=list)
+    """What they store, as far as its shape is known."""
     is_added_to: bool = False
-    _reached: dict[str, bool] = field(default_factory=dict)
+    _holds_text: dict[str, bool] = field(default_factory=dict)
+    _unknown_steps: dict[str, tuple[str, set[str]] | None] = field(default_factory=dict)
 
     def values(self, name: str) -> Iterator[Json]:
         return (value for row in self.rows if (value := read_field(row, name)) is not MISSING)
@@ -103,10 +116,44 @@ class TableFacts:
     def may_be_written(self, name: str) -> bool:
         return name in self.written or name.partition(".")[0] in self.written
 
-    def some_row_has(self, name: str) -> bool:
-        if name not in self._reached:
-            self._reached[name] = any(True for _ in self.values(name))
-        return self._reached[name]
+    def holds_text(self, name: str) -> bool:
+        """Whether a field is the key, or has text in it that a number could be mistaken for."""
+        if name not in self._holds_text:
+            values = [value for value in self.values(name) if value is not None]
+            texts = [value for value in values if isinstance(value, str)]
+            is_text = any(map(str.isdigit, "".join(texts))) or (bool(texts) and 2 * len(texts) >= len(values))
+            self._holds_text[name] = name == self.key or is_text
+        return self._holds_text[name]
+
+    def unknown_step(self, name: str) -> tuple[str, set[str]] | None:
+        """The first part of a dotted name that no row has and nothing is seen to store, with the names beside it."""
+        if name == self.key or name in self.fields or name in self.written:
+            return None
+        if name not in self._unknown_steps:
+            self._unknown_steps[name] = self._walk(name.split("."))
+        return self._unknown_steps[name]
+
+    def _walk(self, steps: list[str]) -> tuple[str, set[str]] | None:
+        values: list[Json] = [*self.rows, *self.stored, {self.key or "": None}]
+        for step in steps:
+            inside = [value[step] for value in values if isinstance(value, dict) and step in value]
+            if is_index(step):
+                inside += [item for value in values if isinstance(value, list) for item in value]
+            if not inside:
+                return step, {name for value in values if isinstance(value, dict) for name in value}
+            values = inside
+        return None
+
+
+def _as_stored(value: Json, params: Mapping[str, ParamShape]) -> Json:
+    """What an op stores, with each whole argument replaced by a sample of its shape."""
+    if isinstance(value, dict):
+        return {name: _as_stored(item, params) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_as_stored(item, params) for item in value]
+    if isinstance(value, str) and value.startswith("$") and value[1:] in params:
+        return params[value[1:]].sample()
+    return value
 
 
 def does_nothing(tool: Node) -> bool:
@@ -137,18 +184,21 @@ class Catalog:
         self.handlers = HandlerFiles(folder)
         self.has_handlers = any(tool["handler"] or does_nothing(tool) for tool in tools.each())
         """Whether some tool does what the file does not show."""
+        self._has_unseen_tools = any(map(does_nothing, tools.each()))
+        self._param_names = {name for tool in self.tools.values() for name in tool.params or ()}
         self.has_tasks = bool(root["tasks"].each())
         self._sees_every_write = self._tool_names is not None and root["tasks"].is_readable(list)
         for tool in tools.each():
-            self._note_writes(tool["ops"])
+            self._note_writes(tool["ops"], shapes_of(tool["params"]) or {})
         for task in root["tasks"].each():
-            self._note_writes(task["events"])
+            self._note_writes(task["events"], {})
 
-    def _note_writes(self, changes: Node) -> None:
+    def _note_writes(self, changes: Node, params: Mapping[str, ParamShape]) -> None:
         for change in changes.each():
             for verb, stored in (("create", "values"), ("update", "set")):
                 if table := self.tables.get(change[verb].text or ""):
                     table.written.update(change[stored].entries())
+                    table.stored.append(_as_stored(change[stored].value, params))
                     if verb == "create":
                         table.is_added_to = True
 
@@ -167,25 +217,33 @@ class Catalog:
         return lambda node, name: self.check_field(table, node, name)
 
     def check_field(self, table: TableFacts, node: Node, name: str | None = None, *, strict: bool = True) -> None:
-        """In a seeded table, a field must be one that some row has or that something could store."""
+        """A field should be one that some row has or that something stores.
+
+        A near miss of such a field is an error, if `strict`. Any other may just be one that no row has yet.
+        """
         if name is None:
             name = node.text
-        if not name or not table.is_seeded or not self._sees_every_write:
+        if not name or not table.name or not self._sees_every_write:
             return
-        head = name.partition(".")[0]
-        if name == table.key or name in table.fields or table.may_be_written(name):
+        unknown = table.unknown_step(name)
+        if unknown is None:
+            if next(node.respelled_numbers(), None) and table.holds_text(name):
+                node.warn_of_respelled_numbers()
             return
-        if head in table.fields and table.some_row_has(name):
-            return
-        if self.has_handlers and self.handlers.mention(name.rpartition(".")[2]):
+        step, known = unknown
+        if self._code_may_store(table, step):
             return
         message = f'names the field "{name}", but no row of "{table.name}" has it and nothing stores it.'
-        if head in table.fields:
-            node.warn(message, f'Check the path inside "{head}".')
-            return
-        fix = did_you_mean(name, sorted(table.fields | table.written))
-        # A handler can build a field's name as it runs, so with handlers this is only a warning.
-        if strict and not self.has_handlers:
-            node.error(message, fix)
-        else:
-            node.warn(message, fix)
+        if meant := misspelling_of(step, sorted(known)):
+            report = node.error if strict else node.warn
+            report(message, f'Did you mean "{meant}"?')
+        elif not table.may_be_written(name):  # an argument that is stored whole may hold anything
+            node.warn(message, did_you_mean(step, sorted(known)) or "Check the path.")
+
+    def _code_may_store(self, table: TableFacts, name: str) -> bool:
+        if self.handlers.mention(name):
+            return True
+        if table.is_seeded:
+            return False
+        # A handler may store its arguments as they came.
+        return self._has_unseen_tools or (self.has_handlers and name in self._param_names)

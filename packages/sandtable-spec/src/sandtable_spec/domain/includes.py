@@ -10,10 +10,14 @@ from sandtable_spec.domain.nodes import Findings
 from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files.document import DataPath, Document
 from sandtable_spec.files.loading import read_document
-from sandtable_spec.files.text import format_of, read_text
+from sandtable_spec.files.prose import PROSE_FORMATS, UNREAD_PROSE_FORMATS, read_prose_text
+from sandtable_spec.files.text import format_of
 from sandtable_spec.suggestions import nearest
 
 _SECTION_FORMATS = (".md", ".yaml", ".yml")
+_PROSE_KEYS = ("policy", "description", "greeting")
+_DOCUMENT_FORMATS = (*PROSE_FORMATS, *UNREAD_PROSE_FORMATS)
+_ENDS_IN_EXTENSION = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}$")
 _ROW_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
 
 
@@ -30,15 +34,27 @@ def include_files(findings: Findings, folder: Path) -> None:
         else:
             holder[str(place[-1])] = included.data
             document.included = {place: included, **document.included}  # the innermost is looked at first
+            document.spellings.update(included.spellings)
             if not included.data:
                 findings.warnings.append(Problem(included.file, None, "this file has nothing in it."))
+    policy = document.data.get("policy")
+    if ("policy",) not in document.included and isinstance(policy, str) and _may_name_document(policy):
+        message = f'the policy is just the words "{policy.strip()}". The agent is not given that document.'
+        fix = "Put the file in the domain's folder, and write its path with ./ in front."
+        findings.warnings.append(document.problem(("policy",), message, fix))
+
+
+def _may_name_document(text: str) -> bool:
+    """Whether text that was not taken for a path is a link, or one line that ends in a document's name."""
+    text = text.strip()
+    return bool(re.fullmatch(r"\w+://\S+", text)) or ("\n" not in text and text.lower().endswith(_DOCUMENT_FORMATS))
 
 
 def _mentions(data: dict[str, Any], folder: Path) -> Iterator[tuple[DataPath, dict[str, Any], str]]:
     """Each value that names a file: its path in the data, the map that holds it, and the file's name."""
     for key, value in list(data.items()):
-        if _is_path(value, folder):
-            yield (key,), data, value
+        if _is_path(key, value, folder):
+            yield (key,), data, value.strip()
     world = data.get("world")
     if not isinstance(world, dict) or not isinstance(world.get("tables"), dict):
         return
@@ -50,15 +66,24 @@ def _mentions(data: dict[str, Any], folder: Path) -> Iterator[tuple[DataPath, di
             yield ("world", "tables", name, "rows"), table, rows
 
 
-def _is_path(value: Any, folder: Path) -> bool:
+def _is_path(key: str, value: Any, folder: Path) -> bool:
     """Whether a top-level value names a file.
 
     A sentence may end in a file's name too ("Follow handbook.md"). So text with spaces is a path only if it starts
-    with ./ or ../, or if the file exists.
+    with a folder, or if the file exists.
     """
-    if not isinstance(value, str) or "\n" in value or not value.lower().endswith(_SECTION_FORMATS) or "://" in value:
+    if not isinstance(value, str):
         return False
-    return not re.search(r"\s", value) or value.startswith(("./", "../")) or os.path.isfile(folder / value)  # noqa: PTH113
+    text = value.strip()
+    if not text or "\n" in text or "://" in text:
+        return False
+    if key == "policy" and text.startswith(("./", "../", ".\\", "..\\", "~/")):
+        return True
+    formats = (*_SECTION_FORMATS, *_DOCUMENT_FORMATS) if key in _PROSE_KEYS else _SECTION_FORMATS
+    if not text.lower().endswith(formats) and not (key == "policy" and _ENDS_IN_EXTENSION.search(text)):
+        return False
+    first_word, *more = text.split()
+    return not more or bool(re.search(r"[/\\]", first_word)) or os.path.isfile(folder / text)  # noqa: PTH113
 
 
 def _read(document: Document, place: DataPath, folder: Path, name: str, problems: list[Problem]) -> Document:
@@ -69,8 +94,8 @@ def _read(document: Document, place: DataPath, folder: Path, name: str, problems
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
         message = f'{place[-1]} names the file "{name}", which does not exist.'
         raise InputError([document.problem(place, message, _fix_for_missing(path))])
-    if format_of(path) == ".md":
-        return _Prose(str(path), read_text(path), first_line=1)
+    if format_of(path) == ".md" or (place[0] in _PROSE_KEYS and format_of(path) not in _SECTION_FORMATS):
+        return _Prose(str(path), read_prose_text(path), first_line=1)
     included = read_document(path, problems)
     is_section = len(place) == 1
     if is_section and isinstance(included.data, dict) and list(included.data) == list(place):

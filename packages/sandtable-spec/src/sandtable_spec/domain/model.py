@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PrivateAttr, WithJsonSchema, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, WithJsonSchema, WrapValidator
 
 from sandtable_spec.domain.base import ClockText, Model, Name, Positive, Row, Source, Text
 from sandtable_spec.domain.invariants import Invariant
@@ -33,6 +33,19 @@ _ROWS_SCHEMA = {
 }
 
 
+def _groups(value: Any) -> Any:
+    """A list of names is one group."""
+    if isinstance(value, list) and value and not any(isinstance(item, list) for item in value):
+        return [value]
+    return value
+
+
+def _side_by_side(groups: list[list[str]]) -> list[list[str]]:
+    if any(len({name.rpartition(".")[0] for name in group}) != 1 for group in groups):
+        raise ValueError("must name lists that are fields of one object\nWrite aligned: [[items, amounts]].")
+    return groups
+
+
 class Table(Model):
     """Records of one kind."""
 
@@ -41,6 +54,11 @@ class Table(Model):
         [], description="The seed: a list of rows, a map of key to row, or a file that holds either."
     )
     unordered: list[Name] = Field([], description="List fields whose order `matches_reference` ignores.")
+    aligned: Annotated[
+        list[list[Name]],
+        BeforeValidator(_groups, json_schema_input_type=list[str] | list[list[str]]),
+        AfterValidator(_side_by_side),
+    ] = Field([], description="Lists that pair up by position: their order is ignored only if they move together.")
     ignore: list[Name] = Field([], description="Fields that `matches_reference` ignores.")
 
     def keyed_rows(self) -> dict[str, Row]:

@@ -70,6 +70,27 @@ class Node:
             for inner in self.each():
                 yield from inner.texts()
 
+    def respelled_numbers(self) -> Iterator[tuple["Node", str]]:
+        """Every number in it, at any depth, that does not read back as it was written, with how that was."""
+        document = self.findings.document
+        if not document.spellings or (self.path in document.included and not document.included[self.path].spellings):
+            return
+        if is_number(self.value):
+            if written := document.spelling(self.path):
+                yield self, written
+        elif isinstance(self.value, dict):
+            for inner in self.entries().values():
+                yield from inner.respelled_numbers()
+        elif isinstance(self.value, list):
+            for inner in self.each():
+                yield from inner.respelled_numbers()
+
+    def warn_of_respelled_numbers(self) -> None:
+        """For a place that holds text, where 1.10 has become "1.1"."""
+        for number, written in self.respelled_numbers():
+            message = f"is written {written}, which YAML reads as the number {number.text}, but text belongs here."
+            number.warn(message, f'Quote it: "{written}".')
+
     @property
     def text(self) -> str | None:
         """The value as text, if it is text or a number."""

@@ -4,6 +4,7 @@ from sandtable_spec.files.document import Document
 from sandtable_spec.files.json_reader import read_json, read_json_records
 from sandtable_spec.files.json_stream import stream_json
 from sandtable_spec.files.loading import load_file, read_document
+from sandtable_spec.files.prose import read_prose_text
 from sandtable_spec.files.text import atomic_write, read_text, write_text
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
 from sandtable_spec.files.yaml_writer import (
@@ -35,6 +36,7 @@ __all__ = [
     "read_document",
     "read_json",
     "read_json_records",
+    "read_prose_text",
     "read_text",
     "read_yaml",
     "stream_json",

@@ -21,6 +21,8 @@ class Document:
     first_line: int | None = None
     included: "dict[DataPath, Document]" = field(default_factory=dict, repr=False)
     """The files whose data was put into this one's, by where it was put."""
+    spellings: dict[int, dict[str | int, str]] = field(default_factory=dict, repr=False)
+    """As `lines`, for each number that does not read back as it was written: "1.10" for 1.1."""
 
     def line(self, *path: str | int) -> int | None:
         """The line, from 1, of the value at a path, or of the nearest thing around it that is there."""
@@ -32,6 +34,13 @@ class Document:
                     line = self.lines[id(value)][step]
                 value = value[step]
         return line
+
+    def spelling(self, path: Sequence[str | int]) -> str | None:
+        """How the number at a path was written, if it does not read back that way."""
+        holder = self.data
+        for step in path[:-1]:
+            holder = holder[step] if has_step(holder, step) else None
+        return self.spellings.get(id(holder), {}).get(path[-1])
 
     def problem(self, path: Sequence[str | int], message: str, fix: str | None = None) -> Problem:
         """A problem placed at a path, in whichever file that part came from."""

@@ -55,6 +55,7 @@ class _Value:
     """The key whose value comes next."""
     merged: Any = None
     """The maps that `<<` names."""
+    spellings: dict[str | int, str] | None = None
 
 
 def read_yaml(path: AnyPath) -> Document:
@@ -124,6 +125,7 @@ class _Builder:
         self.file = file
         self.repeats: list[Problem] = []
         self._lines: dict[int, Any] = {}
+        self._spellings: dict[int, dict[str | int, str]] = {}
         self._stack = [_Value([], [], 1)]  # the bottom one collects the documents
         self._anchors: dict[str, _Value] = {}
         self._aliased = 0
@@ -148,7 +150,7 @@ class _Builder:
         if not found:
             return Document(self.file, None, self._lines, 1)
         data, line = found[0]
-        return Document(self.file, data, self._lines, line)
+        return Document(self.file, data, self._lines, line, spellings=self._spellings)
 
     def _scalar(self, event: Any) -> None:
         text = event.value
@@ -164,7 +166,11 @@ class _Builder:
             top.size += size
             self._key(_MERGE if text == "<<" and is_plain else text, line)
         elif is_plain:
-            self._add(_read_scalar(text), line, size)
+            value = _read_scalar(text)
+            if type(value) in (int, float) and str(value) != text:
+                top.spellings = top.spellings or {}
+                top.spellings[len(top.value) if top.key is None else top.key] = text
+            self._add(value, line, size)
         else:
             self._add(text, line, size)
 
@@ -213,6 +219,10 @@ class _Builder:
             self._merge(ended)
         ended.height += 1
         self._lines[id(ended.value)] = ended.lines
+        if ended.spellings:
+            self._spellings[id(ended.value)] = ended.spellings
+        else:
+            self._spellings.pop(id(ended.value), None)  # a map that was merged and freed may have had this id
         if ended.anchor:
             self._anchors[ended.anchor] = ended
         self._place(ended, ended.line)

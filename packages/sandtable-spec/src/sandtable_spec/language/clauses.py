@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from sandtable_spec.language.errors import NotationError
 from sandtable_spec.language.operators import OPERATORS, ORDERINGS, Test, can_test, check_operand
-from sandtable_spec.language.references import Args, Params, compile_template
+from sandtable_spec.language.references import Args, Params, Template, compile_template
 from sandtable_spec.language.values import MISSING, Json, read_field
 from sandtable_spec.suggestions import did_you_mean
 
@@ -152,7 +152,7 @@ class Clause:
         self._binders = binders
 
     def bind(self, args: Args | None = None, clock: datetime | None = None) -> Matcher:
-        """Fill in the arguments and the clock. A condition on an argument that was left out is dropped."""
+        """Fill in the arguments and the clock."""
         return Matcher([condition for bind in self._binders if (condition := bind(args or {}, clock))])
 
     def _bind_unless_dropped(self, args: Args, clock: datetime | None) -> Matcher | None:
@@ -162,20 +162,54 @@ class Clause:
         return matcher
 
 
-def compile_clause(clause: Mapping[str, Json] | None, params: Params | None = None) -> Clause:
-    """Compile a clause. With `params` it may refer to a tool's arguments. No clause at all matches every row."""
+def compile_clause(clause: Mapping[str, Json] | None, params: Params | None = None, *, drops: bool = True) -> Clause:
+    """Compile a clause. With `params` it may refer to a tool's arguments. No clause at all matches every row.
+
+    A condition on an argument that was left out is dropped, as suits a search. Without `drops`, no row meets it.
+    """
     binders: list[_Binder] = []
     for field, condition in (clause or {}).items():
         if field in CONNECTIVES:
-            binders.append(_compile_connective(field, condition, params))
+            binder = _compile_connective(field, condition, params, drops)
+            binders.append(binder if drops else _unmet_if_dropped(binder, None, field, condition))
         elif field in OPERATORS:
             raise NotationError(f"{field} needs a field to test.", f"Write field: {{ {field}: ... }}.")
         elif field.startswith("$"):
             raise NotationError(f'"{field}" is not an operator that joins clauses.', did_you_mean(field, CONNECTIVES))
         else:
             for operator, operand in _operators_in(condition).items():
-                binders.append(_compile_operator(field, operator, operand, params))
+                binder = _compile_operator(field, operator, operand, params, drops)
+                binders.append(binder if drops else _unmet_if_dropped(binder, field, operator, operand))
     return Clause(binders)
+
+
+def compile_precondition(clause: Mapping[str, Json] | None, params: Params) -> Clause:
+    """Compile the `where` of a tool's check, which leaving an argument out must not get around.
+
+    Only a plain `pin: $pin` can then be met, and only by a row that has no pin.
+    """
+    binders: list[_Binder] = []
+    for field, condition in (clause or {}).items():
+        if isinstance(condition, str) and not field.startswith("$"):
+            binders.append(_equal_or_both_absent(field, compile_template(condition, params, left_out="empty")))
+        else:
+            binders += compile_clause({field: condition}, params, drops=False)._binders
+    return Clause(binders)
+
+
+def _equal_or_both_absent(field: str, fill: Template) -> _Binder:
+    def bind(args: Args, clock: datetime | None) -> _Condition:
+        value = fill(args, clock)
+        if value is MISSING:
+            value = None
+        return _Condition(field, "$eq", value, OPERATORS["$eq"](value))
+
+    return bind
+
+
+def _unmet_if_dropped(binder: _Binder, field: str | None, operator: str, operand: Json) -> _Binder:
+    unmet = _Condition(field, operator, operand, lambda value: False)
+    return lambda args, clock: binder(args, clock) or unmet
 
 
 def fields_of(clause: Mapping[str, Json]) -> list[str]:
@@ -217,11 +251,14 @@ def _refuse_nested_operator(value: dict[str, Json]) -> None:
             _refuse_nested_operator(item)
 
 
-def _compile_operator(field: str, operator: str, operand: Json, params: Params | None) -> _Binder:
+def _compile_operator(field: str, operator: str, operand: Json, params: Params | None, drops: bool) -> _Binder:
     if operator == "$contains" and isinstance(operand, dict):
-        return _compile_contains_clause(field, operand, params)
-    fill = compile_template(operand, params, strict=True)
+        return _compile_contains_clause(field, operand, params, drops)
+    fill = compile_template(operand, params, left_out="missing")
     check_operand(operator, operand, from_argument=params is not None and fill({}, None) is MISSING)
+    if drops:
+        # "${dock}:${berth}" without a berth is still a condition. Dropped, it would match every row.
+        fill = compile_template(operand, params, left_out="empty")
     make_test = OPERATORS[operator]
 
     def bind(args: Args, clock: datetime | None) -> _Condition | None:
@@ -234,10 +271,10 @@ def _compile_operator(field: str, operator: str, operand: Json, params: Params |
     return bind
 
 
-def _compile_contains_clause(field: str, operand: dict[str, Json], params: Params | None) -> _Binder:
+def _compile_contains_clause(field: str, operand: dict[str, Json], params: Params | None, drops: bool) -> _Binder:
     # Operators alone, as in {$contains: {$gt: 5}}, test the element itself.
     is_bare = bool(operand) and all(key in OPERATORS for key in operand)
-    clause = compile_clause({"element": operand} if is_bare else operand, params)
+    clause = compile_clause({"element": operand} if is_bare else operand, params, drops=drops)
 
     def as_rows(value: Json) -> Iterable[Row]:
         elements = value if isinstance(value, list | tuple) else ()
@@ -260,7 +297,7 @@ def _compile_contains_clause(field: str, operand: dict[str, Json], params: Param
     return bind
 
 
-def _compile_connective(name: str, operand: Json, params: Params | None) -> _Binder:
+def _compile_connective(name: str, operand: Json, params: Params | None, drops: bool) -> _Binder:
     parts = [operand] if name == "$not" else operand
     if not (isinstance(parts, list) and parts and all(isinstance(part, dict) for part in parts)):
         if name == "$not":
@@ -268,7 +305,8 @@ def _compile_connective(name: str, operand: Json, params: Params | None) -> _Bin
         raise NotationError(
             f"{name} takes a list of clauses.", f"Write {name}: [{{ status: open }}, {{ rush: true }}]."
         )
-    clauses = [compile_clause(part, params) for part in parts]
+    # Under $not, it is a condition that no row meets which would let every row through.
+    clauses = [compile_clause(part, params, drops=drops or name == "$not") for part in parts]
     join = all if name == "$and" else any
 
     def bind(args: Args, clock: datetime | None) -> _Condition | None:

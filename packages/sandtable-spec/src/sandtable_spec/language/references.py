@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
 from sandtable_spec.language.errors import NotationError
@@ -27,25 +27,27 @@ Args: TypeAlias = Mapping[str, Json]
 Template: TypeAlias = Callable[[Args, datetime | None], Json]
 """From the arguments and the clock to a value, or to MISSING if the value is an argument that was left out."""
 
+LeftOut: TypeAlias = Literal["empty", "empty among text", "missing"]
+"""What `${name}` gives for an argument that was left out: empty text; the same, unless it is the whole string, which
+is then MISSING; or a string that is MISSING whatever else it holds."""
+
 _REFERENCE = re.compile(r"[A-Za-z_]\w*(?:\.[\w-]+)*")
 
 
-def compile_template(value: Json, params: Params | None = None, *, strict: bool = False) -> Template:
+def compile_template(value: Json, params: Params | None = None, *, left_out: LeftOut = "empty among text") -> Template:
     """Compile a value with references in it. Outside a tool there are no `params`, and only the clock is filled in.
 
-    A field or list item whose argument was left out is dropped. Inside a longer string such an argument is empty
-    text, unless `strict`, which makes the whole string MISSING: half a key or half a condition means nothing.
+    A field or list item whose argument was left out is dropped. `left_out` says what `${name}` then gives.
     """
     if isinstance(value, dict):
-        fields = [(key, compile_template(item, params, strict=strict)) for key, item in value.items()]
+        fields = [(key, compile_template(item, params, left_out=left_out)) for key, item in value.items()]
         return lambda args, clock: {key: item for key, fill in fields if (item := fill(args, clock)) is not MISSING}
     if isinstance(value, list):
-        items = [compile_template(item, params, strict=strict) for item in value]
+        items = [compile_template(item, params, left_out=left_out) for item in value]
         return lambda args, clock: [item for fill in items if (item := fill(args, clock)) is not MISSING]
     if isinstance(value, str) and "$" in value:
-        if value.startswith("$") and (whole := _compile_name(value[1:], value, params)):
-            return whole
-        return _compile_text(value, params, strict)
+        whole = _compile_name(value[1:], value, params) if value.startswith("$") else None
+        return whole or _compile_text(value, params, left_out)
     return _constant(value)
 
 
@@ -53,7 +55,7 @@ def _constant(value: Json) -> Template:
     return lambda args, clock: value
 
 
-def _compile_text(text: str, params: Params | None, strict: bool) -> Template:
+def _compile_text(text: str, params: Params | None, left_out: LeftOut) -> Template:
     parts: list[Template] = []
     for position, piece in enumerate(PLACEHOLDER.split(text)):
         if position % 2:  # split gives text and placeholders by turns
@@ -61,7 +63,7 @@ def _compile_text(text: str, params: Params | None, strict: bool) -> Template:
             parts.append(_compile_name(piece, written, params) or _constant(written))
         elif piece:
             parts.append(_constant(piece))
-    needs_every_part = strict or len(parts) == 1
+    needs_every_part = left_out == "missing" or (left_out == "empty among text" and len(parts) == 1)
 
     def fill(args: Args, clock: datetime | None) -> Json:
         values = [part(args, clock) for part in parts]

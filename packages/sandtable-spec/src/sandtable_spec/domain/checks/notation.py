@@ -40,6 +40,9 @@ def check_clause(clause: Node, check_field: Callable[[Node, str], None], params:
             _note_clock_use(condition, params)
         if not field.startswith("$"):
             check_field(condition, field)
+            for inner, part in condition["$contains"].entries().items():
+                if not inner.startswith("$"):
+                    check_field(part, f"{field}.0.{inner}")
 
 
 def _joins_clauses(field: str, condition: Node) -> bool:

@@ -58,6 +58,8 @@ def _check_type(param: Node) -> None:
     for value in (param["default"], *param["enum"].each()):
         if value and not _IS_OF_TYPE[kind](value.value):
             value.warn(f"is {show(value.value)}, which is not of the type {kind}.", "Change the value or the type.")
+        if kind == "string":
+            value.warn_of_respelled_numbers()
 
 
 def _check_default_is_in_enum(param: Node) -> None:

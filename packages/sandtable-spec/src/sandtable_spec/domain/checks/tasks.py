@@ -79,6 +79,7 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
     for state in expect["state"].each():
         check_field = catalog.field_check(catalog.table(state["table"]))
         check_values(state["key"])
+        state["key"].warn_of_respelled_numbers()
         check_clause(state["where"], check_field)
         check_clause(state["fields"], check_field)
     for call in (*expect["called"].each(), *expect["not_called"].each()):

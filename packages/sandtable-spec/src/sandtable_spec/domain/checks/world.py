@@ -1,5 +1,7 @@
 """Checks of rows, in the seed and in what tasks are given. These also fill in the catalog's tables."""
 
+from itertools import islice
+
 from sandtable_spec.domain.catalog import Catalog, TableFacts
 from sandtable_spec.domain.checks.notation import check_values
 from sandtable_spec.domain.nodes import Node, where
@@ -12,9 +14,11 @@ _REPORTED_ROWS = 20
 
 def check_rows(root: Node, catalog: Catalog) -> None:
     """Check the seed's rows and those that tasks are given, and note their keys and fields in the catalog."""
+    every = []
     for name, table in root["world"]["tables"].entries().items():
         facts = catalog.tables[name]
         _check_table_rows(table["rows"], facts)
+        every.append((table["rows"], facts))
         facts.is_seeded = bool(facts.rows)
         facts.seed_keys = frozenset(facts.keys)
     for task in root["tasks"].each():
@@ -23,13 +27,27 @@ def check_rows(root: Node, catalog: Catalog) -> None:
             # The models hold given rows to their shape.
             if isinstance(rows.value, list) and all(isinstance(row, dict) for row in rows.value):
                 _check_table_rows(rows, facts)
+                every.append((rows, facts))
+    for rows, facts in every:
+        _warn_of_numbers_among_text(rows, facts)
+
+
+def _warn_of_numbers_among_text(rows: Node, table: TableFacts) -> None:
+    respelled = (number for number, _ in rows.respelled_numbers())
+    # A number's path goes through its row, and then to its field.
+    among_text = (each for each in respelled if table.holds_text(".".join(map(str, each.path[len(rows.path) + 1 :]))))
+    for number in islice(among_text, _REPORTED_ROWS):
+        number.warn_of_respelled_numbers()
 
 
 def check_table_options(root: Node, catalog: Catalog) -> None:
-    """Check that `unordered` and `ignore` name fields of their table."""
+    """Check that `unordered`, `aligned` and `ignore` name fields of their table."""
     for name, table in root["world"]["tables"].entries().items():
         for field in (*table["unordered"].each(), *table["ignore"].each()):
             catalog.check_field(catalog.tables[name], field)
+        for group in table["aligned"].each():
+            for field in group.each():
+                catalog.check_field(catalog.tables[name], field)
 
 
 def _check_table_rows(rows: Node, table: TableFacts) -> None:
