@@ -140,7 +140,7 @@ def test_a_field_that_something_could_store_is_known(tmp_path, field):
     [
         ("clock: 2027-03-08T09:00", "", "there is no clock"),
         ("{ get: bikes, key: $bike_id }", "{ respond: ok }", "can never fire"),
-        ("fields: { status", "fields: { dock.zap", 'field "dock.zap"'),
+        ("fields: { status", "fields: { dock.gate", 'field "dock.gate"'),
         ("$in: [free]", "$eq: $plan", "plain text"),
         ("default: 1", "default: one", "not of the type integer"),
         ("key: B2, set", "key: B9, set", "never has such a row"),

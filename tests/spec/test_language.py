@@ -243,7 +243,7 @@ def test_connectives():
     "clause",
     [
         {"f": "$q"},
-        {"f": {"$regex": "^${q}"}},
+        {"f": {"$regex": "$q"}},
         {"f": {"$in": ["$q"]}},
         {"f": {"$contains": {"g": "$q"}}},
         {"$not": {"f": "$q"}},

@@ -13,7 +13,7 @@ from sandtable_adapters.recorded.answers import result_of
 from sandtable_adapters.recorded.playback import spoken_or_done
 from sandtable_engine.world import received
 from sandtable_spec import InputError, Problem
-from sandtable_spec.files import read_text
+from sandtable_spec.files import read_prose_text
 from sandtable_spec.surrogates import clean
 
 MAX_DOCUMENT_BYTES = 2**19
@@ -35,12 +35,8 @@ class Prose:
 
 
 def read_prose(path: Path) -> Prose:
-    """Read one document. Raises InputError unless it is plain text with something in it."""
-    if path.suffix.lower() in (".pdf", ".doc", ".docx", ".rtf", ".odt"):
-        raise _refusal(path, "this is not plain text.", "Export it as text or Markdown.")
-    text = read_text(path, limit=MAX_DOCUMENT_BYTES)
-    if "\0" in text:
-        raise _refusal(path, "this file is not UTF-8 text.", "Save it with the encoding UTF-8.")
+    """Read one document. Raises InputError unless it has text in it."""
+    text = read_prose_text(path, limit=MAX_DOCUMENT_BYTES)
     if not text.strip():
         raise _refusal(path, "this file is empty.", "Fill it in, or leave it out.")
     return Prose(path, text)

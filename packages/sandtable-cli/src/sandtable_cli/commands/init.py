@@ -25,7 +25,7 @@ class InitOptions:
         Path | None, Option("--openapi", help="An OpenAPI 3 or Swagger 2.0 file. Creates the domain, with no model.")
     ] = None
     sop: Annotated[
-        Path | None, Option("--sop", help="The policy, as text or Markdown. Adds rules, in one model call.")
+        Path | None, Option("--sop", help="The policy, as text, Word or PDF. Adds rules, in one model call.")
     ] = None
     transcripts: Annotated[
         list[Path] | None,

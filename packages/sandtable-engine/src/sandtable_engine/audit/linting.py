@@ -68,6 +68,8 @@ def _lint_task(audited: AuditedTask) -> TaskLint:
         failures = list(audited.reference_failures(speech=False))
         solvable = not failures
         findings += [_error("solvable", failure) for failure in failures]
+        if solvable:
+            findings += [_warning("solvable", failure) for failure in audited.reference_failures(speech=True)]
         findings += _unreached(task, audited.reference)
         findings += _errors_as_results(audited)
         findings += _unchecked_hand_off(audited)
