@@ -263,6 +263,17 @@ def test_a_long_array_on_one_line_is_read_across_many_chunks(tmp_path):
     assert [found.id for found in read_conversations(tmp_path)] == [record["id"] for record in records]
 
 
+def test_a_line_that_cannot_be_read_does_not_lower_k(tmp_path):
+    played = {"task": "damaged", "messages": [ASK, agent("It is damaged.")]}
+    assert grade_records(tmp_path, played, "oops", played).results.k == 2
+
+
+def test_progress_is_told_of_every_conversation(tmp_path):
+    told = []
+    grade_records(tmp_path, *[refunding()] * 5, on_progress=told.append)
+    assert [progress.failed for progress in told] == [0, 1, 2, 3, 4]
+
+
 def test_a_format_can_be_named(cli):
     arguments = "grade", EXPORTS / "retell.json", "-d", EXPORTS, "--no-html", "--format"
     assert cli(*arguments, "Retell").code == 0

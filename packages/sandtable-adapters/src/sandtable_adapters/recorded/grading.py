@@ -68,16 +68,13 @@ def grade(
     """
     paths = [conversations] if isinstance(conversations, str | os.PathLike) else list(conversations)
     grader = _Grader(domain, no_task=no_task)
-    share_read = 0.0
 
     def on_read(share: float) -> None:
-        nonlocal share_read
-        share_read = share
+        if on_progress:
+            on_progress(grader.progress(share))
 
     for found in read_conversations(paths, format, tools=grader.compiled.tools, on_read=on_read):
         grader.add(found)
-        if on_progress:
-            on_progress(grader.progress(share_read))
     if grader.unread == grader.trials.outcomes.total():
         nothing = [Problem(str(path), None, "this holds no conversation.", SHAPE) for path in paths]
         raise InputError(grader.problems or nothing)
@@ -93,7 +90,7 @@ class _Grader:
         self.unread = 0
         self.problems: list[Problem] = []
         self._rewards: list[Reward] = []
-        self._read_with_task = False
+        self._tasks_read: set[str] = set()
 
     def add(self, found: Conversation | Unread) -> None:
         if isinstance(found, Unread):
@@ -127,7 +124,7 @@ class _Grader:
         if conversation.usage:
             trial = priced_trial(trial, builtin_prices())
         place = self.trials.add(_with_facts(trial, conversation, trusted=not task_id), given)
-        self._read_with_task |= bool(task_id)
+        self._tasks_read.add(trial.task_id)
         if task_id and conversation.reward is not None:
             self._rewards.append(Reward(task_id, place, conversation.reward, trial.outcome))
 
@@ -178,16 +175,17 @@ class _Grader:
         """The number of conversations is not known until the end, so it is estimated from the share that is read."""
         outcomes = self.trials.outcomes
         done = outcomes.total()
-        planned = round(done / share_read) if share_read else done
+        planned = round((done + 1) / share_read) if share_read and done else done
         return Progress(done, planned, outcomes["passed"], outcomes["failed"], outcomes["skipped"], None)
 
     def finish(self, agent: str) -> Graded:
         """k is the most trials that every recorded task has."""
         counts = self.trials.counts
-        k = min(counts.values()) if self._read_with_task else 1
+        are_logs = list(counts) == [NO_TASK] and NO_TASK not in self._task_ids
+        k = 1 if are_logs else min(counts[task_id] for task_id in self._tasks_read)
         empty = manifest(self.compiled, self.compiled.select(list(counts)), agent=agent, user=RECORDED, k=k)
         tasks = [task.replace(trials=self.trials.trials(task.id)) for task in empty.tasks]
-        results = score(empty.replace(tasks=tasks, logs=list(counts) == [NO_TASK] and not self._read_with_task))
+        results = score(empty.replace(tasks=tasks, logs=are_logs))
         numbers = {task_id: list(self.trials.numbers(task_id)) for task_id in {each.task_id for each in self._rewards}}
         rewards = [each._replace(trial=numbers[each.task_id][each.trial]) for each in self._rewards]
         return Graded(results, rewards, self.problems)

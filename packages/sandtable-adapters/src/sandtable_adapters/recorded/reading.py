@@ -47,7 +47,7 @@ def read_conversations(
     """Each conversation in some files and folders. Those of traces come last, once all their spans are in.
 
     A span that is named after one of `tools` is a call, even if nothing else marks it as one. `on_read` is told the
-    share of the files that has been read. Raises InputError for a path with no log at it.
+    share of the files that has been read, and then that of the traces. Raises InputError for a path with no log at it.
     """
     files = log_files(paths)
     forced = format_named(format) if format else None
@@ -64,7 +64,10 @@ def read_conversations(
                 elif not _was_delivered(found, delivered):
                     yield found
             before += file.stat().st_size
-        for thread, its_spans in spans.threads():
+        threads = spans.gather()
+        for number, (thread, its_spans) in enumerate(spans.threads(), 1):
+            if on_read:
+                on_read(number / threads)
             yield from _read_thread(thread, its_spans, tools)
 
 

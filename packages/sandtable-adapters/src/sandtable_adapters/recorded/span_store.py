@@ -25,6 +25,7 @@ _UNNAMED = """
     SELECT trace, continues, leaves FROM spans
     WHERE leaves IS NOT NULL AND trace NOT IN (SELECT trace FROM threads) ORDER BY start, rowid
 """
+_COUNT_THREADS = "SELECT COUNT(DISTINCT COALESCE(threads.thread, trace)) FROM spans LEFT JOIN threads USING (trace)"
 _BY_THREAD = """
     WITH placed AS (SELECT spans.rowid AS number, start, COALESCE(threads.thread, trace) AS thread
                     FROM spans LEFT JOIN threads USING (trace))
@@ -58,10 +59,14 @@ class SpanStore:
             self._namesakes.add((span.file, span.trace))
             self.add(span)
 
-    def threads(self) -> Iterator[tuple[str, list[Span]]]:
-        """Each thread's id and its spans, in the order in which they began. Call it once."""
+    def gather(self) -> int:
+        """Put each trace in its thread, once all spans are in. Returns the number of threads."""
         self._database.execute(_NAME_THREADS)
         self._database.executemany("INSERT INTO threads VALUES (?, ?)", self._continuations().items())
+        return int(self._database.execute(_COUNT_THREADS).fetchone()[0])
+
+    def threads(self) -> Iterator[tuple[str, list[Span]]]:
+        """Each thread's id and its spans, in the order in which they began."""
         for thread, rows in groupby(self._database.execute(_BY_THREAD), key=itemgetter(0)):
             yield thread, [self._span(number) for _, number, _ in rows]
 
