@@ -88,7 +88,6 @@ def test_the_customer_sees_open_items_evidence_gaps_and_where_to_sign(run, custo
 
 def test_a_probe_shows_which_kept_rules_the_tests_would_catch(run, clean_run, customer_page):
     page = customer_page(clean_run, "--probe", run)
-    assert "no open items" in text(page, "#summary")
     assert "Kept in 2 of 2 conversations The careless agent was caught in 2" in text(page, "tr", has_text="look-first")
     page = customer_page(clean_run, "--probe", clean_run)
     assert "would be caught: look-first" in text(page, "#not-covered")

@@ -52,7 +52,7 @@ def test_a_rate_over_few_graded_trials_never_stands_alone(summary):
     out = summary(made_up_run({"a": "✓○", "b": "○○"}, text="connection refused"))
     rates = [line for line in out.splitlines() if "pass^" in line]
     assert "100.0%" in rates[0] and "n/a" in rates[1]
-    assert all("1 of 4 graded" in line for line in rates)
+    assert all(" of 2 tasks; could still be " in line for line in rates)
     assert "○ 3 trials in a, b\n      connection refused" in out
 
 

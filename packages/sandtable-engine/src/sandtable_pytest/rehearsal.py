@@ -3,13 +3,14 @@
 import asyncio
 import hashlib
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 import pytest
 
-from sandtable_engine import arun
+from sandtable_engine import arun, check_gates
 from sandtable_engine.players import AgentLike, CallerLike
 from sandtable_engine.runs import Progress, slug
 from sandtable_spec import SandtableError
@@ -18,6 +19,8 @@ from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
 from sandtable_spec.text import printable
 from sandtable_spec.transcript import first_to_look_at, gist, transcript_text
+
+_OWN_TOOLS = "An agent that keeps its own tools passes a refusal task unseen: have it call the domain's."
 
 
 class RehearsalSettings(TypedDict, total=False):
@@ -72,6 +75,9 @@ class Rehearsal:
             if settings.get("save", True):
                 message += f"\n\nSaved in {settings['out']}"
             pytest.fail(message, pytrace=False)
+        if results.cannot_meet_gates:
+            warning = f'No tool was called in "{self.task.id}", though its reference calls some. {_OWN_TOOLS}'
+            warnings.warn(printable(warning), stacklevel=1)
         return results
 
     def _folder(self) -> Path:
@@ -88,11 +94,24 @@ class Rehearsal:
 def _failure_message(results: Results) -> str | None:
     """Why the test fails. The first line is all that pytest's short summary shows."""
     trial = first_to_look_at(results.tasks)
-    if trial is None or trial.passed:
+    if trial is None:
         return None
+    if trial.passed:
+        return _unmet_gates(results)
     if trial.skipped:
         headline = f"Not graded: {results.skipped} of {results.planned} trials skipped: {trial.error}"
     else:
         failed = sum(task.graded - task.passes for task in results.tasks)
         headline = f"{failed} of {results.planned} trials failed: {', '.join(check.id for check in trial.failures)}"
     return f"{gist(headline)}\n\n{transcript_text(trial, results)}"
+
+
+def _unmet_gates(results: Results) -> str | None:
+    """Why a test fails though no trial did. A critical task or a floor gates here as it does in any run."""
+    unmet = [gate.detail for gate in check_gates(results).gates if gate.failed]
+    if not unmet:
+        return None
+    message = f"Not passed: {'; '.join(unmet)}"
+    if results.cannot_meet_gates:
+        message += f"\n\n{_OWN_TOOLS}"
+    return printable(message)

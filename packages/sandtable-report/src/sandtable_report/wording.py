@@ -2,7 +2,54 @@
 
 from datetime import datetime
 
-from sandtable_spec.results import FailureMode, Results
+from sandtable_spec.results import Comparison, FailureMode, Results, ScoreChange
+from sandtable_spec.text import percent, plural
+
+
+def run_size(results: Results) -> str:
+    """What a run was to play: `12 tasks × 4 trials`, or `3 of 12 tasks × 4 trials` if it left some out."""
+    tasks = plural(len(results.tasks), "task")
+    if results.left_out and results.has_every_shard:
+        tasks = f"{len(results.tasks)} of {len(results.tasks) + results.left_out.count} tasks"
+    return f"{tasks} × {plural(results.k, 'trial')}"
+
+
+def no_tool_warning(results: Results) -> str:
+    """What a run must say first if its agent called no tool. Empty if it called one, or had no need to."""
+    if not results.no_tool_called:
+        return ""
+    warning = "No tool was called in this run, though the tasks' references call some."
+    if results.cannot_meet_gates:
+        warning += (
+            " An agent that keeps its own tools passes every refusal task unseen, so this run meets no gate on its"
+            " scores or critical tasks. Have the agent call the domain's tools."
+        )
+    return warning
+
+
+def change_basis(change: ScoreChange, comparison: Comparison) -> str:
+    """The tasks that a score is compared over: `46 common tasks`, or `5 of 46 common tasks` if trials are missing."""
+    bounds = change.after_bounds
+    if bounds is None or bounds.of is None:
+        return plural(comparison.scored_tasks, "common task")
+    return f"{bounds.tasks} of {plural(bounds.of, 'common task')}"
+
+
+def change_bounds(change: ScoreChange) -> str:
+    """Where the two scores of a comparison can end, over all the common tasks. Empty if no trial is missing."""
+    before = change.before_bounds
+    after = change.after_bounds
+    if before is None or after is None:
+        return ""
+    baseline = f"is {percent(before.low)}" if before.low == before.high else before.prospect
+    return f"over all {after.of}, the baseline {baseline} and this run {after.prospect}"
+
+
+def why_unclear(comparison: Comparison) -> str:
+    """The words that follow "can't tell" for a paired difference."""
+    if any(change.after_bounds for change in comparison.scores):
+        return "while trials are missing"
+    return "from this many tasks"
 
 
 def modes_in_words(results: Results) -> dict[str, list[tuple[FailureMode, str]]]:

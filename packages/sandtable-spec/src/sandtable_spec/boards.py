@@ -131,12 +131,19 @@ class BoardRow(Record):
     violations: int | None = Field(default=None, description="Times that a hard rule was broken.")
     top_failure: TopFailure | None = None
     critical_failed: list[str] = Field(default_factory=list)
+    no_tool_called: UnlessEmpty[bool] = Field(default=False, description="Though references call some. Never noop's.")
+    critical_unseen: UnlessEmpty[bool] = Field(default=False, description="It called no tool, and tasks are critical.")
     soft: list[SoftRate] = Field(default_factory=list)
     agent_cost_per_trial_usd: float | None = None
     cost_usd: float | None = Field(default=None, description="With the caller.")
     cost_per_trial_usd: float | None = Field(default=None, description="With the caller.")
     agent_turn_p95_ms: float | None = None
     passes: dict[str, int] = Field(default_factory=dict, description="Trials passed, by task.")
+
+    @property
+    def misses_critical(self) -> bool:
+        """It does not meet the critical gate, and so ranks under every row that does."""
+        return bool(self.critical_failed) or self.critical_unseen
 
     @property
     def rank_is_open(self) -> bool:

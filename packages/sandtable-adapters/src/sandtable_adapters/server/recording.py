@@ -3,15 +3,17 @@
 import time
 from collections.abc import Callable
 
-from sandtable_engine.runs import RunFolder, score
+from sandtable_engine.runs import RunFolder, left_out, score
 from sandtable_spec import SandtableError
+from sandtable_spec.domain import Domain
 from sandtable_spec.results import PackedTrial, Results, Trial, Trials
 
 
 class Recording:
     """The trials that have ended. Each is added to the journal, and `results.json` is written once, at the end."""
 
-    def __init__(self, manifest: Results, folder: RunFolder, on_notice: Callable[[str], None]) -> None:
+    def __init__(self, domain: Domain, manifest: Results, folder: RunFolder, on_notice: Callable[[str], None]) -> None:
+        self._domain = domain
         self._manifest = manifest
         self._folder = folder
         self._on_notice = on_notice
@@ -51,17 +53,19 @@ class Recording:
             self._tasks_on_disk = len(self._trials)
 
     def _played(self) -> Results:
-        return self._manifest.replace(tasks=[task for task in self._manifest.tasks if task.id in self._trials])
+        tasks = [task for task in self._manifest.tasks if task.id in self._trials]
+        return self._manifest.replace(tasks=tasks, left_out=left_out(self._domain, self._trials))
 
     def save(self) -> Results | None:
         """Score and save the run, if there was a conversation. k is the most trials that every graded task has."""
         if not self._trials:
             return None
         self._write_manifest()
-        tasks = [task.replace(trials=Trials(self._trials[task.id])) for task in self._played().tasks]
+        played = self._played()
+        tasks = [task.replace(trials=Trials(self._trials[task.id])) for task in played.tasks]
         graded = (sum(outcome != "skipped" for outcome in task.trials.outcomes) for task in tasks)
         duration_ms = round((time.perf_counter() - self._started) * 1000)
         k = min(filter(None, graded), default=1)
-        results = score(self._manifest.replace(tasks=tasks, k=k, duration_ms=duration_ms))
+        results = score(played.replace(tasks=tasks, k=k, duration_ms=duration_ms))
         self._folder.save(results)
         return results

@@ -47,7 +47,7 @@ class Service:
         compiled = CompiledDomain(with_no_task(domain))
         empty = manifest(compiled, compiled.domain.tasks, agent=label, user="external", k=1)
         self.folder = RunFolder(out or default_folder(empty))
-        self._recording = Recording(empty, self.folder, on_notice)
+        self._recording = Recording(domain, empty, self.folder, on_notice)
         default_task = None if task is None else compiled.task(task).id
         self._manager = SessionManager(compiled, self._recording, default_task, idle_timeout, on_trial)
         self._address = (host, port)

@@ -22,7 +22,7 @@ def command(
 
     Example: sandtable compare runs/main runs/branch --fail-on-regression
     """
-    from sandtable_engine.runs import compare, load_run
+    from sandtable_engine.runs import compare, load_run, regression_gate
     from sandtable_report.terminal import print_comparison
     from sandtable_spec.text import plural
 
@@ -46,13 +46,17 @@ def command(
             say(f"Wrote {path}")
     if not fail_on_regression:
         return
-    if all(task.status in ("not_graded", "added", "removed") for task in comparison.tasks):
+    gate = regression_gate(comparison)
+    if not any(task.before and task.before.graded and task.after and task.after.graded for task in comparison.tasks):
         notice("✗ No task is graded in both runs, so a regression would not show. Finish them with `run --resume`.")
+        raise typer.Exit(2)
+    if gate.outlook:
+        notice(f"✗ The newer run is incomplete: {gate.detail}. Finish it with `run --resume` or `merge`.")
         raise typer.Exit(2)
     if broken:
         verdict = f"✗ regression: {plural(len(broken), 'task')} broken since the baseline"
     else:
-        verdict = "✓ no regression"
+        verdict = f"✓ {gate.detail}"
     if not as_json:
         say(verdict)
     if broken:

@@ -24,7 +24,8 @@ def command(
     from sandtable_cli.output.files import revising
     from sandtable_engine.runs import regrade
     from sandtable_report.terminal import print_summary
-    from sandtable_spec.text import percent, plural
+    from sandtable_spec.results import score_in_words
+    from sandtable_spec.text import plural
 
     loaded = open_domain(domain)
     with revising(results, out, html=not no_html) as (stored, save):
@@ -34,7 +35,9 @@ def command(
     say(f"\n{plural(len(regraded.changed), 'verdict')} changed.")
     changes = [f"{each.task_id}, trial {each.trial + 1}: {each.before} → {each.after}" for each in regraded.changed]
     say_some(changes, _MOST_LISTED)
-    say(f"pass^{stored.k}: {percent(stored.score)} → {percent(regraded.results.score)}")
+    before = score_in_words(stored.score, stored.bounds)
+    after = score_in_words(regraded.results.score, regraded.results.bounds)
+    say(f"pass^{stored.k}: {before} → {after}")
     if regraded.dropped_verdicts:
         say(f"Dropped {plural(regraded.dropped_verdicts, 'judged verdict')} whose criterion changed or is gone.")
     if any(change.after == "skipped" for change in regraded.changed):

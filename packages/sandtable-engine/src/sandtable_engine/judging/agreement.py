@@ -3,9 +3,8 @@
 import math
 from collections import Counter
 
-from sandtable_engine.runs.statistics import Z_95, wilson
 from sandtable_spec.judging import Agreement, Corrected, Rate
-from sandtable_spec.results import Interval
+from sandtable_spec.results import Z_95, Interval, wilson
 
 FEWEST_OF_EACH_LABEL = 10
 

@@ -33,6 +33,8 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
         violations=sum(len(trial.violations) for trial in results.trials()),
         top_failure=top_failure,
         critical_failed=[task.id for task in results.tasks if task.critical and task.passes < task.graded],
+        no_tool_called=results.cannot_meet_gates,
+        critical_unseen=results.cannot_meet_gates and any(task.critical for task in results.tasks),
         soft=results.soft,
         agent_cost_per_trial_usd=_per_trial(agent_cost, trials),
         cost_usd=total_cost,
@@ -72,11 +74,11 @@ def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
 def _standing(row: BoardRow, k: int) -> tuple[bool, int, int]:
     """Counts stand in for pass^k and pass^1, so that no rounding splits a tie."""
     passes = list(row.passes.values())
-    return bool(row.critical_failed), -passes.count(k), -sum(passes)
+    return row.misses_critical, -passes.count(k), -sum(passes)
 
 
 def _is_clearly_above(above: BoardRow, below: BoardRow, k: int) -> bool:
-    if bool(above.critical_failed) != bool(below.critical_failed):
+    if above.misses_critical != below.misses_critical:
         return True
     # A task's pass^k is 0 or 1, as if it had one trial.
     gains = [int(passes == k) - int(below.passes[task] == k) for task, passes in above.passes.items()]

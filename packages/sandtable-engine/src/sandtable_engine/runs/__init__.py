@@ -1,19 +1,19 @@
 """Many trials: planning, playing, storing, scoring and comparing them."""
 
-from sandtable_engine.runs.comparing import compare, paired_difference
+from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, LocalExecutor
-from sandtable_engine.runs.gates import check_gates
-from sandtable_engine.runs.manifests import default_folder, manifest, slug, with_trials
+from sandtable_engine.runs.gates import check_gates, regression_gate
+from sandtable_engine.runs.manifests import default_folder, left_out, manifest, slug, with_trials
 from sandtable_engine.runs.merging import merge
 from sandtable_engine.runs.plan import Plan, RunConfig, TrialKey
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
 from sandtable_engine.runs.runner import RunStopped, play
 from sandtable_engine.runs.scores import score
-from sandtable_engine.runs.statistics import wilson
 from sandtable_engine.runs.storage.folder import RunFolder, load_run
 from sandtable_spec.progress import Progress
+from sandtable_spec.results import paired_difference, wilson
 
 __all__ = [
     "Executor",
@@ -30,6 +30,7 @@ __all__ = [
     "compare",
     "default_folder",
     "estimate",
+    "left_out",
     "load_run",
     "manifest",
     "merge",
@@ -37,6 +38,7 @@ __all__ = [
     "play",
     "priced_trial",
     "regrade",
+    "regression_gate",
     "repriced",
     "score",
     "slug",

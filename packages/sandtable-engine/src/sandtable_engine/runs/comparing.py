@@ -1,37 +1,21 @@
 """A run set against a baseline, task by task."""
 
-import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, get_args
 
 from sandtable_engine.runs.fingerprints import PART_NAMES, changed_inputs
-from sandtable_engine.runs.statistics import Z_95, all_drawn_from, mean
 from sandtable_spec import SandtableError
 from sandtable_spec.results import (
     Comparison,
-    PairedDifference,
     PassCount,
     Results,
     RunName,
-    ScoreChange,
     TaskComparison,
     TaskResult,
-    TaskStatus,
+    with_score_changes,
 )
 
 # Changing these is changing the agent, which is what a comparison is for.
 _AGENTS_SIDE = ("policy", "toolSchemas")
-
-
-class _Pair(NamedTuple):
-    """One task's counts in the baseline and in the current run."""
-
-    before: PassCount
-    after: PassCount
-
-    @property
-    def gain(self) -> float:
-        return self.after.passes / self.after.graded - self.before.passes / self.before.graded
 
 
 def compare(baseline: Results, current: Results) -> Comparison:
@@ -48,87 +32,31 @@ def compare(baseline: Results, current: Results) -> Comparison:
         # The script is hashed only for the scripted caller, so under another its hash differs without an edit.
         ignored.append("script")
     tasks = [_compare_task(name, before.get(name), after.get(name), ignored) for name in after | before]
-    pairs = [
-        _Pair(task.before, task.after)
-        for task in tasks
-        if task.before and task.after and task.status != "not_graded" and not task.changed
-    ]
-    scores = []
-    difference = None
-    if pairs:
-        k = min(baseline.k, current.k)
-        scores = [_score_change(pairs, draws) for draws in sorted({1, k})]
-        difference = paired_difference([pair.gain for pair in pairs], k)
-    return Comparison(
-        baseline=_name(baseline),
-        current=_name(current),
-        differences=_differences(baseline, current),
-        tasks=sorted(tasks, key=lambda task: get_args(TaskStatus).index(task.status)),
-        scored_tasks=len(pairs),
-        scores=scores,
-        difference=difference,
+    if not current.has_every_shard:
+        # A task that the shard lacks has not been removed: another shard plays it.
+        tasks = [task.replace(after=task.after or PassCount(passes=0, graded=0)) for task in tasks]
+    comparison = Comparison(
+        baseline=_name(baseline), current=_name(current), differences=_differences(baseline, current), tasks=tasks
     )
+    return with_score_changes(comparison)
 
 
-def paired_difference(gains: Sequence[float], k: int) -> PairedDifference:
-    """The mean of the tasks' gains in pass rate, with its 95% score interval: every m for which
-
-        |Σ(gain − m)| − 1/2k  ≤  z √(Σ(gain − m)² + 1)
-
-    At k = 1 and m = 0 this is close to McNemar's exact test. 1/2k is the continuity correction. The 1 stands for an
-    unseen task that flips outright: without it, ties and near-perfect agents would give an interval of almost no width.
-    """
-    n = len(gains)
-    centre = math.fsum(gains) / n
-    spread = math.fsum((gain - centre) ** 2 for gain in gains) + 1
-    # The inequality is a quadratic in |m − centre|. Under four tasks it has no root, and any m will do.
-    a = n * (n - Z_95**2)
-    b = n / (2 * k)
-    c = (1 / (2 * k)) ** 2 - Z_95**2 * spread
-    half = math.inf
-    if a > 0:
-        half = (b + math.sqrt(b * b - a * c)) / a
-    low = max(centre - half, -1)
-    high = min(centre + half, 1)
-    rounded = round(centre, 12) + 0  # adding 0 turns -0.0 into 0.0
-    return PairedDifference(mean=rounded, low=low, high=high, verdict=_verdict(low, high))
-
-
-def _verdict(low: float, high: float) -> Literal["better", "worse", "unclear"]:
-    if low > 0:
-        return "better"
-    if high < 0:
-        return "worse"
-    return "unclear"
-
-
-def _compare_task(name: str, then: TaskResult | None, now: TaskResult | None, ignored: Sequence[str]) -> TaskComparison:
-    before = _pass_count(then)
-    after = _pass_count(now)
-    if then is None:
-        return TaskComparison(id=name, status="added", before=before, after=after)
-    if now is None:
-        return TaskComparison(id=name, status="removed", before=before, after=after)
-    changed = _changes(then, now, ignored)
-    return TaskComparison(id=name, status=_status(then, now), before=before, after=after, changed=changed)
+def _compare_task(
+    name: str, baseline: TaskResult | None, current: TaskResult | None, ignored: Sequence[str]
+) -> TaskComparison:
+    """The task's counts and what was edited in it. Its status is settled with the scores."""
+    changed = []
+    if baseline and current:
+        changed = _changes(baseline, current, ignored)
+    return TaskComparison(
+        id=name, status="same", before=_pass_count(baseline), after=_pass_count(current), changed=changed
+    )
 
 
 def _pass_count(task: TaskResult | None) -> PassCount | None:
     if task is None:
         return None
-    return PassCount(passes=task.passes, graded=task.graded)
-
-
-def _status(then: TaskResult, now: TaskResult) -> TaskStatus:
-    if not (then.graded and now.graded):
-        return "not_graded"
-    # Cross-multiplied, so that equal rates compare as equal.
-    gain = now.passes * then.graded - then.passes * now.graded
-    if gain < 0:
-        return "broken" if then.passes == then.graded else "worse"
-    if gain > 0:
-        return "fixed" if now.passes == now.graded else "better"
-    return "same"
+    return PassCount(passes=task.passes, graded=task.graded, skipped=task.skipped)
 
 
 def _changes(then: TaskResult, now: TaskResult, ignored: Sequence[str]) -> list[str]:
@@ -165,18 +93,6 @@ def _differences(baseline: Results, current: Results) -> list[str]:
     if bool(baseline.tasks[0].input_parts) != bool(current.tasks[0].input_parts):
         return [*found, "only one run has sandtable's own hashes, so tasks that were edited cannot be marked"]
     return found + changed_inputs(baseline.tasks, current, _AGENTS_SIDE)
-
-
-def _score_change(pairs: Sequence[_Pair], k: int) -> ScoreChange:
-    """pass^k of both runs over the same tasks: those with k graded trials in each."""
-    whole = [pair for pair in pairs if pair.before.graded >= k and pair.after.graded >= k]
-    before = _pass_hat([pair.before for pair in whole], k)
-    after = _pass_hat([pair.after for pair in whole], k)
-    return ScoreChange(k=k, before=before, after=after)
-
-
-def _pass_hat(counts: Sequence[PassCount], k: int) -> float | None:
-    return mean([all_drawn_from(count.passes, count.graded, k)[-1] for count in counts])
 
 
 def _name(results: Results) -> RunName:

@@ -1,71 +1,138 @@
 """Whether a run is good enough to ship."""
 
-from sandtable_engine.runs.scores import meets
-from sandtable_spec.results import Comparison, Floor, Gate, GateReport, Results, TaskResult
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sandtable_spec.results import (
+    Bounds,
+    Comparison,
+    Gate,
+    GateKind,
+    GateReport,
+    Outlook,
+    Results,
+    TaskCounts,
+    TaskResult,
+    meets,
+    score_in_words,
+)
 from sandtable_spec.settings import setting
-from sandtable_spec.text import percent, plural, shorten
+from sandtable_spec.text import plural, shorten
+
+_NO_TOOL = "as the agent called no tool"
 
 
 def check_gates(results: Results, *, fail_under: float | None = None, fail_on_regression: bool = False) -> GateReport:
     """Check a run against its gates, and report on each.
 
     Critical tasks and the run's floors always gate. `fail_under` is the least pass^k, from 0 to 1.
+    A gate never passes on the strength of a trial that is missing. Its `outlook` then says how it will end.
     """
     gates = [_complete(results)]
     if critical := [task for task in results.tasks if task.critical]:
-        gates.append(_critical(critical))
+        gates.append(_critical(results, critical))
     if fail_under is not None:
-        gates.append(_fail_under(results, fail_under))
-    gates.extend(_floor(floor, results.k) for floor in results.floors)
+        threshold = f"{setting('fail_under')} {fail_under * 100:g}%"
+        score = _Score(f"pass^{results.k}", results.score, results.bounds)
+        gates.append(_at_least(results, "fail_under", score, fail_under, threshold))
+    for floor in results.floors:
+        threshold = f"its floor of {floor.floor * 100:g}%"
+        score = _Score(f"pass^{results.k} of tag {floor.tag}", floor.pass_hat_k, floor.bounds)
+        gates.append(_at_least(results, "floor", score, floor.floor, threshold))
     if fail_on_regression and results.baseline:
-        gates.append(_regression(results.baseline))
+        gates.append(regression_gate(results.baseline))
     return GateReport(gates=gates)
 
 
+class _Score(NamedTuple):
+    name: str
+    rate: float | None
+    bounds: Bounds | None
+
+
 def _complete(results: Results) -> Gate:
+    """Whether every trial that this run was to play is graded. A shard answers for its own."""
     detail = f"{results.graded} of {results.planned} graded"
     if results.skipped:
         detail += f", {results.skipped} skipped"
+    if results.unplayed:
+        detail += f", {results.unplayed} not played"
     if results.unfinished:
-        detail += f", {results.unplayed} not played: {results.unfinished}"
-    return Gate(kind="complete", passed=not (results.skipped or results.unfinished), detail=detail)
+        detail += f": {results.unfinished}"
+    return Gate(kind="complete", passed=not results.lacks_trials, detail=detail)
 
 
-def _critical(tasks: list[TaskResult]) -> Gate:
-    failed = [task.id for task in tasks if task.passes < task.graded]
-    if not failed:
-        return Gate(kind="critical", passed=True, detail=f"no critical task failed ({len(tasks)} run)")
-    detail = f"{plural(len(failed), 'critical task')} failed: {shorten(', '.join(failed), 600)}"
-    return Gate(kind="critical", passed=False, detail=detail)
+def _critical(results: Results, tasks: Sequence[TaskResult]) -> Gate:
+    if failed := [task.id for task in tasks if task.passes < task.graded]:
+        detail = f"{plural(len(failed), 'critical task')} failed: {_listed(failed)}"
+        return Gate(kind="critical", passed=False, detail=detail)
+    passed = sum(task.verdict == "passed" for task in tasks)
+    if results.cannot_meet_gates:
+        detail = f"the critical tasks do not count as passed, {_NO_TOOL}"
+        return Gate(kind="critical", passed=False, detail=detail, outlook=_outlook_with_no_tool(results))
+    if passed < len(tasks) or not results.has_every_shard:
+        detail = f"the critical tasks are not all graded: {passed} of {len(tasks)} passed every trial"
+        if not results.has_every_shard:
+            detail += " in this shard"
+        return Gate(kind="critical", passed=False, detail=detail, outlook="open")
+    detail = f"no critical task failed ({passed} run)"
+    return Gate(kind="critical", passed=True, detail=detail)
 
 
-def _fail_under(results: Results, least: float) -> Gate:
-    passed = meets(results.score, least)
-    threshold = f"{setting('fail_under')} {least * 100:g}%"
-    return Gate(
-        kind="fail_under", passed=passed, detail=_against(f"pass^{results.k}", results.score, passed, threshold)
-    )
+def _outlook_with_no_tool(results: Results) -> Outlook | None:
+    """A trial that is still to be graded may yet call one."""
+    return "open" if results.lacks_trials else None
 
 
-def _floor(floor: Floor, k: int) -> Gate:
-    threshold = f"its floor of {floor.floor * 100:g}%"
-    detail = _against(f"pass^{k} of tag {floor.tag}", floor.pass_hat_k, floor.passed, threshold)
-    return Gate(kind="floor", passed=floor.passed, detail=detail)
-
-
-def _regression(comparison: Comparison) -> Gate:
-    broken = comparison.broken
-    if not broken:
-        return Gate(kind="regression", passed=True, detail="no regression")
-    detail = f"{plural(len(broken), 'task')} broken since the baseline: {shorten(', '.join(broken), 600)}"
-    return Gate(kind="regression", passed=False, detail=detail)
-
-
-def _against(name: str, rate: float | None, passed: bool, threshold: str) -> str:
-    if passed:
-        relation = "meets"
-    elif rate is None:
-        relation = "cannot meet"
+def _at_least(results: Results, kind: GateKind, score: _Score, least: float, threshold: str) -> Gate:
+    """A gate on a score. It passes only in a complete run."""
+    bounds = score.bounds
+    passed = False
+    outlook: Outlook | None = None
+    if bounds and not meets(bounds.high, least):
+        relation = f"cannot reach {threshold}"
+    elif score.rate is not None and not results.lacks_trials and not meets(score.rate, least):
+        # A shard that has all its own trials is held to its own score too, in case nobody gates the merged run.
+        relation = f"is below {threshold}"
+    elif results.cannot_meet_gates:
+        outlook = _outlook_with_no_tool(results)
+        relation = f"does not meet {threshold}, {_NO_TOOL}"
+    elif bounds:
+        outlook = "will_pass" if meets(bounds.low, least) else "open"
+        relation = f"does not settle {threshold} until the run is complete"
+    elif score.rate is None:
+        relation = f"cannot meet {threshold}"
     else:
-        relation = "is below"
-    return f"{name} is {percent(rate)}, which {relation} {threshold}"
+        passed = True
+        relation = f"meets {threshold}"
+    detail = f"{score.name} is {score_in_words(score.rate, bounds)}, which {relation}"
+    return Gate(kind=kind, passed=passed, detail=detail, outlook=outlook)
+
+
+def regression_gate(comparison: Comparison) -> Gate:
+    """Whether every task that passed in the baseline still does."""
+    waiting = []
+    not_in_baseline = 0
+    for task in comparison.tasks:
+        if task.before is None or task.after is None:
+            continue
+        if not task.before.graded:
+            not_in_baseline += 1
+        elif task.before.passes == task.before.graded and TaskCounts.of(task.after, comparison.current.k).missing:
+            waiting.append(task.id)
+    if broken := comparison.broken:
+        detail = f"{plural(len(broken), 'task')} broken since the baseline: {_listed(broken)}"
+        return Gate(kind="regression", passed=False, detail=detail)
+    if waiting:
+        detail = (
+            f"a regression would not show in {plural(len(waiting), 'task')} with a missing trial: {_listed(waiting)}"
+        )
+        return Gate(kind="regression", passed=False, detail=detail, outlook="open")
+    detail = "no regression"
+    if not_in_baseline:
+        detail += f", leaving out {plural(not_in_baseline, 'task')} that the baseline did not grade"
+    return Gate(kind="regression", passed=True, detail=detail)
+
+
+def _listed(task_ids: Sequence[str]) -> str:
+    return shorten(", ".join(task_ids), 600)

@@ -2,22 +2,24 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sandtable_engine.no_task import with_no_task
+from sandtable_engine.no_task import NO_TASK, with_no_task
 from sandtable_engine.runs.fingerprints import Fingerprints, digest
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import __version__
 from sandtable_spec.domain import Domain, Source, Task
 from sandtable_spec.results import (
     Coverage,
+    LeftOut,
     PackedTrial,
     PendingReview,
     Quotation,
     Results,
     RuleCoverage,
+    TaskName,
     TaskResult,
     Trial,
     Trials,
@@ -25,6 +27,8 @@ from sandtable_spec.results import (
 )
 
 SCRIPTED = "scripted"
+# Under pytest each task is a run of its own, and to name all the others in each would grow with their square.
+_MOST_LEFT_OUT_NAMED = 100
 
 
 def manifest(
@@ -60,7 +64,22 @@ def manifest(
         inputs=digest({task.id: task.inputs for task in task_results}),
         coverage=Coverage(rules=rules, tools=list(compiled.tools)),
         pending_review=pending,
+        left_out=left_out(domain, {task.id for task in tasks}),
         tasks=task_results,
+    )
+
+
+def left_out(domain: Domain, chosen: Collection[str]) -> LeftOut | None:
+    """The domain's tasks whose ids are not among those chosen for a run, if there are any."""
+    others = [task for task in domain.tasks if task.id not in chosen and task.id != NO_TASK]
+    # Conversations that are graded by the rules alone were never meant to cover the tasks.
+    if not others or set(chosen) == {NO_TASK}:
+        return None
+    others.sort(key=lambda task: not task.critical)
+    named = others[:_MOST_LEFT_OUT_NAMED]
+    return LeftOut(
+        count=len(others),
+        tasks=[TaskName(id=task.id, description=task.description, critical=task.critical) for task in named],
     )
 
 
@@ -71,6 +90,7 @@ def _task_result(task: Task, fingerprints: Fingerprints) -> TaskResult:
         description=task.description,
         tags=task.tags,
         critical=task.critical,
+        reference_calls=len(task.reference or ()),
         input_parts=parts,
         inputs=digest(parts),
         grading=fingerprints.grading(task),

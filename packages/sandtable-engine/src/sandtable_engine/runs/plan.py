@@ -1,5 +1,6 @@
 """What a run will play, settled before anything is spent."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,14 +11,13 @@ from sandtable_engine.redaction import public_url, redact
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.fingerprints import changed_inputs, digest, handler_code
 from sandtable_engine.runs.manifests import manifest
-from sandtable_engine.runs.scores import UNTAGGED
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.prices import Prices, cost
-from sandtable_spec.results import Floor, Results, Setup, Shard, Side, Tokens
+from sandtable_spec.results import UNTAGGED, Floor, Results, Setup, Shard, Side, Tokens
 from sandtable_spec.settings import setting
 from sandtable_spec.text import shorten
 
@@ -149,7 +149,8 @@ class Plan:
         if self.settings.shard:
             number, shards = self.settings.shard
             grading = digest({task.id: task.grading for task in whole.tasks})
-            shard = Shard(number=number, of=shards, grading=grading)
+            tags = Counter(tag for task in self.tasks for tag in dict.fromkeys(task.tags or [UNTAGGED]))
+            shard = Shard(number=number, of=shards, grading=grading, tasks=len(self.tasks), tags=dict(tags))
         return Setup(
             max_turns=self.settings.max_turns,
             max_tool_rounds=self.settings.max_tool_rounds,

@@ -34,7 +34,7 @@ _VERDICT_FIELDS = (
     "error",
     "played_to",
 )
-_MANIFEST_FIELDS = ("description", "tags", "critical", "inputs", "input_parts", "grading")
+_MANIFEST_FIELDS = ("description", "tags", "critical", "reference_calls", "inputs", "input_parts", "grading")
 
 
 class RegradeRefused(SandtableError):
@@ -108,6 +108,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
         sandtable=results.sandtable.replace(regraded_with=__version__),
         # A shard's hash covers the tasks of all the shards, which it does not list.
         inputs=results.inputs if results.setup.shard else today.inputs,
+        left_out=results.left_out if results.setup.shard else today.left_out,
         coverage=today.coverage,
         pending_review=today.pending_review,
         baseline=None,  # it compared the verdicts that are being replaced

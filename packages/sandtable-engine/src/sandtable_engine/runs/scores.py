@@ -1,5 +1,6 @@
 """Every summary figure of a run, from its trials alone."""
 
+import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from sandtable_engine.runs.costs import UsageTotal
-from sandtable_engine.runs.statistics import all_drawn_from, mean, percentile, wilson
 from sandtable_spec.results import (
     AgentEvent,
     CallerNoteCount,
@@ -15,20 +15,16 @@ from sandtable_spec.results import (
     Coverage,
     CriterionCount,
     FailureMode,
-    Floor,
     JudgedSummary,
     Latency,
     Results,
     RuleCount,
     RuleCoverage,
     SoftRate,
-    TagScore,
-    TaskResult,
     ToolEvent,
     Trial,
+    with_scores,
 )
-
-UNTAGGED = "untagged"
 
 
 def score(results: Results) -> Results:
@@ -38,24 +34,10 @@ def score(results: Results) -> Results:
         tally.add(trial)
     for trial in results.part_played:
         tally.add_usage(trial)
-    tasks = [_counted(task) for task in results.tasks]
-    k = results.k
-    all_pass = _by_draws([all_drawn_from(task.passes, task.graded, k) for task in tasks], k)
-    all_fail = _by_draws([all_drawn_from(task.graded - task.passes, task.graded, k) for task in tasks], k)
-    by_tag = _tag_scores(tasks, k)
     latencies = sorted(tally.latencies)
-    return results.replace(
-        tasks=tasks,
-        pass_hat={j: mean(chances) for j, chances in all_pass.items()},
-        pass_hat_interval={j: wilson(sum(chances), len(chances)) for j, chances in all_pass.items()},
-        pass_at={j: mean([1 - chance for chance in chances]) for j, chances in all_fail.items()},
-        flaky=[task.id for task in tasks if task.verdict == "flaky"],
-        flip_rate=mean([task.verdict == "flaky" for task in tasks if task.graded >= 2]),
-        skipped=sum(task.skipped for task in tasks),
+    results = results.replace(
         restarts=tally.restarts,
         failure_modes=tally.failure_modes(),
-        by_tag=by_tag,
-        floors=[_checked_floor(floor, by_tag) for floor in results.floors],
         soft=tally.soft_rates(results.coverage),
         coverage=tally.coverage(results.coverage),
         caller_notes=CallerNoteCount(turns=tally.noted_turns, trials=tally.noted_trials),
@@ -63,59 +45,15 @@ def score(results: Results) -> Results:
         latency=Latency(agent_turn_p50_ms=percentile(latencies, 0.5), agent_turn_p95_ms=percentile(latencies, 0.95)),
         judged=tally.judged(results.judged),
     )
+    return with_scores(results)
 
 
-def _counted(task: TaskResult) -> TaskResult:
-    outcomes = Counter(task.trials.outcomes)
-    passes = outcomes["passed"]
-    graded = passes + outcomes["failed"]
-    if graded == 0:
-        verdict = "skipped"
-    elif passes == graded:
-        verdict = "passed"
-    elif passes == 0:
-        verdict = "failed"
-    else:
-        verdict = "flaky"
-    interval = wilson(passes, graded)
-    return task.replace(passes=passes, graded=graded, skipped=outcomes["skipped"], verdict=verdict, interval=interval)
-
-
-def _by_draws(per_task: Sequence[list[float]], k: int) -> dict[str, list[float]]:
-    """For each j up to k, the chances of the tasks that have at least j graded trials."""
-    return {str(j + 1): [chances[j] for chances in per_task if len(chances) > j] for j in range(k)}
-
-
-def _tag_scores(tasks: Sequence[TaskResult], k: int) -> list[TagScore]:
-    tagged: dict[str, list[list[float]]] = {}
-    for task in tasks:
-        for tag in dict.fromkeys(task.tags or [UNTAGGED]):
-            tagged.setdefault(tag, []).append(all_drawn_from(task.passes, task.graded, k))
-    scores = [
-        TagScore(
-            tag=tag,
-            tasks=len(per_task),
-            pass_hat1=mean([chances[0] for chances in per_task if chances]),
-            pass_hat_k=mean([chances[-1] for chances in per_task if len(chances) == k]),
-        )
-        for tag, per_task in tagged.items()
-    ]
-    return sorted(scores, key=_worst_first)
-
-
-def _worst_first(tag: TagScore) -> tuple[bool, float, float, str]:
-    """A sort key. Tags with no score come last."""
-    return tag.pass_hat_k is None, tag.pass_hat_k or 0, tag.pass_hat1 or 0, tag.tag
-
-
-def meets(rate: float | None, least: float) -> bool:
-    """Whether a rate reaches a threshold, allowing for float noise. An unknown rate does not."""
-    return rate is not None and rate >= least - 1e-9
-
-
-def _checked_floor(floor: Floor, by_tag: Sequence[TagScore]) -> Floor:
-    rate = next((tag.pass_hat_k for tag in by_tag if tag.tag == floor.tag), None)
-    return floor.replace(pass_hat_k=rate, passed=meets(rate, floor.floor))
+def percentile(ordered: Sequence[float], share: float) -> float | None:
+    """A percentile of sorted values. It goes by nearest rank, so it is a value that was really seen."""
+    if not ordered:
+        return None
+    rank = max(math.ceil(share * len(ordered)), 1)
+    return ordered[rank - 1]
 
 
 @dataclass

@@ -4,9 +4,10 @@ import os
 from collections import Counter
 from xml.sax.saxutils import escape, quoteattr
 
+from sandtable_report.wording import no_tool_warning
 from sandtable_spec.files import atomic_write
-from sandtable_spec.results import GateReport, Results, Trial
-from sandtable_spec.text import percent, plural, printable, shorten
+from sandtable_spec.results import Gate, GateReport, Results, Trial, score_in_words
+from sandtable_spec.text import plural, printable, shorten
 from sandtable_spec.transcript import gist, transcript_text
 
 _LONGEST_MESSAGE = 1000
@@ -49,15 +50,22 @@ def _properties(results: Results, gates: GateReport | None) -> str:
         ("agent", results.agent),
         ("caller", results.user),
         ("k", str(results.k)),
-        (f"pass^{results.k}", percent(results.score)),
+        (f"pass^{results.k}", score_in_words(results.score, results.bounds)),
         ("graded", f"{results.graded} of {results.planned}"),
     ]
+    if warning := no_tool_warning(results):
+        facts.insert(0, ("warning", warning))
     if gates:
         for gate in gates.gates:
-            status = "held" if gate.passed else "failed"
-            facts.append((f"gate.{gate.kind}", f"{status}: {gate.detail}"))
+            facts.append((f"gate.{gate.kind}", f"{_status(gate)}: {gate.detail}"))
     properties = "".join(_element("property", name=name, value=value) for name, value in facts)
     return _element("properties", "\n" + properties)
+
+
+def _status(gate: Gate) -> str:
+    if gate.passed:
+        return "held"
+    return "failed" if gate.failed else "not settled"
 
 
 def _trial_case(trial: Trial, results: Results) -> str:

@@ -9,8 +9,8 @@ from itertools import compress
 from sandtable_report.terminal import findings, scores, summary
 from sandtable_report.terminal.layout import Block, Text, plain
 from sandtable_spec.files import write_text
-from sandtable_spec.results import GateReport, Results
-from sandtable_spec.text import percent, shorten
+from sandtable_spec.results import GateReport, Results, score_in_words
+from sandtable_spec.text import shorten
 
 # GitHub refuses a comment of more than 65,536 characters. This leaves room for a workflow's own lines.
 MOST_BYTES = 60_000
@@ -52,10 +52,14 @@ def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateRe
 
     The verdict and its causes come first, so they are the last to go if the page must be cut.
     """
-    title = f"{results.domain}, pass^{results.k} {percent(results.score)} ({scores.graded(results)})"
+    title = f"{results.domain}, pass^{results.k} {score_in_words(results.score, results.bounds)}"
+    title += f", {scores.graded(results)}" if results.bounds else f" ({scores.graded(results)})"
     if gates:
         title = _VERDICTS[gates.exit_code] + title
+    if results.no_tool_called:
+        title = f"⚠ No tool was called. {title}"
     blocks = [
+        findings.no_tool(results),
         scores.heading(results),
         summary.verdict(results, gates),
         findings.notices(results),

@@ -8,7 +8,7 @@ _MOST_POINTS = 8
 
 
 class Point(NamedTuple):
-    """One k on the curve, with the ends of its 95% interval."""
+    """One k on the curve, with the ends of its 95% interval or, in an incomplete run, of its bounds."""
 
     k: int
     rate: float
@@ -29,9 +29,13 @@ def curve_points(results: Results) -> list[Point]:
     points = []
     for step in range(steps + 1):
         k, rate = scored[round(step * (len(scored) - 1) / steps)]
-        interval = results.pass_hat_interval.get(str(k)) or Interval(low=rate, high=rate)
+        band = (
+            results.pass_hat_bounds.get(str(k))
+            or results.pass_hat_interval.get(str(k))
+            or Interval(low=rate, high=rate)
+        )
         x = round(100 * (k - first_k) / (last_k - first_k), 1)
-        points.append(Point(k, rate, x, y_of(rate), y_of(interval.low), y_of(interval.high)))
+        points.append(Point(k, rate, x, y_of(rate), y_of(band.low), y_of(band.high)))
     return points
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sandtable_report.html.page import write_page
 from sandtable_report.wording import failure_in_words
 from sandtable_spec import SandtableError
-from sandtable_spec.results import Results, TaskResult
+from sandtable_spec.results import Floor, LeftOut, Results, TaskName, TaskResult
 from sandtable_spec.text import percent, plural
 
 CUSTOMER_REPORT_FILE = "customer-report.html"
@@ -49,21 +49,53 @@ def write_customer_report(results: Results, file: str | os.PathLike[str], probe:
         run=results,
         open_items=[item for item in _open_items(results) if item.details],
         scenarios=[(task, _what_went_wrong(task, rules)) for task in results.tasks],
-        flawless=sum(task.verdict == "passed" and task.graded >= results.k for task in results.tasks),
+        flawless=sum(task.verdict == "passed" for task in results.tasks),
         passes=sum(task.passes for task in results.tasks),
         broken_in=broken_in,
+        played=sum(bool(task.trials) for task in results.tasks),
+        chosen=_scenarios_chosen(results),
         probe=probe,
         caught=caught,
         unproven=unproven,
     )
 
 
-def _name(task: TaskResult) -> str:
+def _name(task: TaskResult | TaskName) -> str:
     return f"{task.description} ({task.id})" if task.description else task.id
+
+
+def _scenarios_chosen(results: Results) -> int:
+    """How many scenarios the test was to play, in all its parts."""
+    shard = results.setup.shard
+    if shard and shard.tasks:
+        return shard.tasks
+    return len(results.tasks)
+
+
+def _left_out_names(left_out: LeftOut) -> list[str]:
+    names = [f"Critical: {_name(task)}" if task.critical else _name(task) for task in left_out.tasks]
+    if more := left_out.count - len(names):
+        names.append(f"{plural(more, 'more scenario')}.")
+    return names
+
+
+def _against_minimum(floor: Floor) -> str:
+    minimum = f"against a minimum of {percent(floor.floor)}"
+    bounds = floor.bounds
+    if bounds is None:
+        return f"{floor.tag}: {percent(floor.pass_hat_k)}, {minimum}"
+    so_far = "no result yet"
+    if bounds.tasks:
+        so_far = f"{percent(floor.pass_hat_k)} on {bounds.basis.replace('task', 'scenario')}"
+    return f"{floor.tag}: {so_far}. It {bounds.prospect}, {minimum}"
 
 
 def _open_items(results: Results) -> Iterator[OpenItem]:
     """Each kind of open item, the gravest first. One that this run has none of may come with no details."""
+    if results.cannot_meet_gates:
+        why = "It may have used its own systems, which the checks cannot see. Its results here show nothing."
+        yield OpenItem("The agent took no action in the test system.", [why])
+
     failing = [task for task in results.tasks if task.passes < task.graded]
     critical = [_name(task) for task in failing if task.critical]
     yield OpenItem(f"The agent failed {plural(len(critical), 'critical scenario')}.", critical)
@@ -80,23 +112,28 @@ def _open_items(results: Results) -> Iterator[OpenItem]:
         regressed = [names.get(task_id, task_id) for task_id in results.baseline.broken]
         yield OpenItem(f"{plural(len(regressed), 'scenario')} got worse since the last test.", regressed)
 
-    missed = [
-        f"{floor.tag}: {percent(floor.pass_hat_k)}, against a minimum of {percent(floor.floor)}"
-        for floor in results.floors
-        if not floor.passed
-    ]
+    missed = [_against_minimum(floor) for floor in results.floors if floor.is_out_of_reach]
     yield OpenItem(f"The agent scored under the minimum in {plural(len(missed), 'area')}.", missed)
+
+    unsettled = [_against_minimum(floor) for floor in results.floors if not (floor.passed or floor.is_out_of_reach)]
+    yield OpenItem(f"The minimum is not confirmed in {plural(len(unsettled), 'area')}.", unsettled)
 
     gaps = []
     if results.skipped:
         gaps.append(f"{plural(results.skipped, 'conversation')} ended in a technical error.")
     if results.unplayed or results.unfinished:
         gaps.append(f"The test stopped with {plural(results.unplayed, 'conversation')} still to play.")
-    if shard := results.setup.shard:
+    shard = results.setup.shard
+    if shard and not results.has_every_shard:
         gaps.append(f"This is only part {shard.number} of {shard.of}.")
     if not results.graded:
         gaps.append("No conversation has a result.")
     yield OpenItem("The test is incomplete.", gaps)
+
+    if left_out := results.left_out:
+        chosen = _scenarios_chosen(results)
+        summary = f"Only {chosen} of {chosen + left_out.count} scenarios were run. These were left out:"
+        yield OpenItem(summary, _left_out_names(left_out))
 
     drafts = [f"{item.id} ({_KINDS.get(item.kind, item.kind)})" for item in results.pending_review]
     yield OpenItem(f"These results are provisional, with {plural(len(drafts), 'draft')} still to review.", drafts)

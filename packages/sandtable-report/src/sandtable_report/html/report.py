@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from sandtable_report import wording
 from sandtable_report.html.curve import curve_points
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_report.wording import modes_in_words
-from sandtable_spec.results import Results, Side, TaskResult
+from sandtable_spec.results import Results, Side, TaskResult, score_in_words
 
 REPORT_FILE = "report.html"
 _TRIALS_PER_BLOCK = 100
@@ -27,11 +27,13 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
         data=[data_block("run", [_index(results)]), data_block("coverage", _coverage(results))],
         late_data=_trial_blocks(results),
         run=results,
+        words=wording,
+        score_in_words=score_in_words,
         curve=curve_points(results),
         verdicts=Counter(task.verdict for task in results.tasks),
         failed_trials=sum(task.graded - task.passes for task in results.tasks),
         failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],
-        modes=modes_in_words(results),
+        modes=wording.modes_in_words(results),
         models=[
             (role, model, tokens, results.usage.costs.get(side, {}).get(model))
             for side, role in _ROLES.items()

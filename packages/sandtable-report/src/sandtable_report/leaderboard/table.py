@@ -7,7 +7,7 @@ from sandtable_report.terminal import Text, bad, bold, dim, good
 from sandtable_report.wording import duration
 from sandtable_spec.boards import Board, BoardRow, Build
 from sandtable_spec.results import Interval
-from sandtable_spec.text import dollars, percent, plural, shorten
+from sandtable_spec.text import dollars, names, percent, plural, shorten
 
 
 class Column(NamedTuple):
@@ -18,12 +18,15 @@ class Column(NamedTuple):
 
 
 def title(row: BoardRow) -> str:
-    """A model's label, with its effort or a note that it is a baseline."""
+    """A model's label, with its effort, and a note if it is a baseline or called no tool."""
+    name = row.label
     if row.effort:
-        return f"{row.label} (effort {row.effort})"
-    if row.baseline:
-        return f"{row.label} (baseline)"
-    return row.label
+        name += f" (effort {row.effort})"
+    elif row.baseline:
+        name += " (baseline)"
+    if row.no_tool_called:
+        name += " (called no tool)"
+    return name
 
 
 def span(interval: Interval | None) -> str:
@@ -88,6 +91,8 @@ def columns(board: Board) -> list[Column]:
     def critical_cell(row: BoardRow) -> Text:
         if row.critical_failed:
             return bad(f"✗ {len(row.critical_failed)} of {critical} failed")
+        if row.no_tool_called:
+            return bad("✗ no tool called")
         return good("✓ held")
 
     shown = [
@@ -122,8 +127,15 @@ def notes(board: Board) -> list[str]:
     """How to read the table, as far as this board needs it."""
     rows = board.scored
     lines = []
+    if unseen := [row.label for row in rows if row.no_tool_called]:
+        lines.append(
+            f"No tool was called by {names(unseen)}, though the tasks' references call some. "
+            "An agent that keeps its own tools passes every refusal task unseen."
+        )
     if rows:
         lines.append(f"Ranked by pass^{board.k}, the share of tasks that passed every trial.")
+    if any(row.critical_unseen for row in rows):
+        lines.append("A model that called no tool ranks as if it failed a critical task.")
     if any(row.critical_failed for row in rows):
         lines.append("A model that failed a critical task ranks under all that did not.")
     if any(row.rank_is_open for row in rows):

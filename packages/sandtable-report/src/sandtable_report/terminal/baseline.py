@@ -3,8 +3,9 @@
 from collections import Counter
 
 from sandtable_report.terminal.layout import Block, Text, bad, dim, good, warn
+from sandtable_report.wording import change_basis, change_bounds, why_unclear
 from sandtable_spec.results import Comparison, PassCount
-from sandtable_spec.text import percent, plural
+from sandtable_spec.text import percent
 
 _MOST_ROWS = 30
 _STATUSES = {
@@ -17,7 +18,7 @@ _STATUSES = {
     "removed": dim("- removed"),
     "same": dim("= same"),
 }
-_VERDICTS = {"better": good("better"), "worse": bad("worse"), "unclear": warn("can't tell from this many tasks")}
+_VERDICTS = {"better": good("better"), "worse": bad("worse")}
 
 
 def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block:
@@ -35,14 +36,15 @@ def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block
     counts = Counter(task.status.replace("_", " ") for task in comparison.tasks)
     lines.append("Tasks: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
     lines += comparison.differences
-    common = plural(comparison.scored_tasks, "common task")
     for score in comparison.scores:
-        lines.append(f"pass^{score.k} {percent(score.before)} → {percent(score.after)} over {common}")
+        line = f"pass^{score.k} {percent(score.before)} → {percent(score.after)} over {change_basis(score, comparison)}"
+        if bounds := change_bounds(score):
+            line += f"; {bounds}"
+        lines.append(line)
     if paired := comparison.difference:
         interval = f"95% interval {100 * paired.low:+.1f} to {100 * paired.high:+.1f}"
-        lines.append(
-            [f"Paired difference in pass^1: {100 * paired.mean:+.1f} points ({interval}): ", _VERDICTS[paired.verdict]]
-        )
+        verdict = _VERDICTS.get(paired.verdict) or warn(f"can't tell {why_unclear(comparison)}")
+        lines.append([f"Paired difference in pass^1: {100 * paired.mean:+.1f} points ({interval}): ", verdict])
     else:
         lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
     title = f"Against the baseline {comparison.baseline.run_id}".rstrip()

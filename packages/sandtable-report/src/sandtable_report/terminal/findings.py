@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, dim, excerpt, warn
-from sandtable_report.wording import modes_in_words
+from sandtable_report.wording import modes_in_words, no_tool_warning
 from sandtable_spec.results import FailureMode, JudgedVerdict, Results, Tokens, Trial
 from sandtable_spec.text import names, percent, plural
 from sandtable_spec.transcript import gist
@@ -14,6 +14,13 @@ _MOST_MODES = 6
 _MOST_EFFECTS = 3  # under the broken rules, which they must not push off the screen
 _MOST_REASONS = 5
 _MOST_SKIPS_READ = 1000
+
+
+def no_tool(results: Results) -> Block:
+    """The warning that comes before all else, if the agent called no tool."""
+    if warning := no_tool_warning(results):
+        return Block(lines=[[MARKS["warning"], " ", warn(warning)]])
+    return Block()
 
 
 def failure_modes(results: Results) -> Iterator[Block]:
@@ -55,7 +62,7 @@ def skips(results: Results) -> Block:
     shown = sum(len(task_ids) for _, task_ids in reasons)
     if results.skipped > shown:
         lines.append(dim(f"… and {results.skipped - shown} more"))
-    return Block("Skipped trials, which count neither way", lines=lines)
+    return Block("Skipped trials, which have no verdict", lines=lines)
 
 
 def judged(results: Results) -> Block:

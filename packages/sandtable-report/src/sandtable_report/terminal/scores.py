@@ -3,21 +3,21 @@
 from collections import defaultdict
 
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, trial_marks, warn
-from sandtable_report.wording import duration
-from sandtable_spec.results import Interval, Results, Side, TaskResult, Tokens, Usage
+from sandtable_report.wording import duration, run_size
+from sandtable_spec.results import Bounds, Interval, Results, Side, TaskResult, Tokens, Usage, score_in_words
 from sandtable_spec.settings import setting
 from sandtable_spec.text import dollars, names, percent, plural
 
 _MOST_ROWS = 120
 _EVERY_K_UP_TO = 16
 _MOST_TAGS = 30
-_WORST_FIRST = ("failed", "flaky", "skipped", "passed")
+_WORST_FIRST = ("failed", "flaky", "skipped", "partly_played", "not_played", "passed")
 _ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
 def heading(results: Results) -> Block:
     """The line that says what was run."""
-    size = f"{plural(len(results.tasks), 'task')} × {plural(results.k, 'trial')}"
+    size = run_size(results)
     facts = f" · agent {results.agent} · caller {results.user} · {size} · {duration(results.duration_ms)}"
     if shard := results.setup.shard:
         facts += f" · shard {shard.number}/{shard.of}"
@@ -33,22 +33,30 @@ def tasks(results: Results) -> Block:
     shown = sorted(results.tasks, key=lambda task: not task.critical)
     rest: list[Text] = []
     if len(shown) > _MOST_ROWS:
-        not_clean = [task for task in shown if task.verdict != "passed" or task.skipped]
+        not_clean = [task for task in shown if task.verdict != "passed"]
         not_clean.sort(key=lambda task: (not task.critical, _WORST_FIRST.index(task.verdict)))
         shown = not_clean[:_MOST_ROWS]
         if more := len(not_clean) - len(shown):
-            rest.append(f"… and {plural(more, 'more task')} with a failed or skipped trial")
+            rest.append(f"… and {plural(more, 'more task')} that did not pass every trial")
         if clean := len(results.tasks) - len(not_clean):
             rest.append([MARKS["passed"], f" {plural(clean, 'task')} passed every trial"])
-    rows = [_task_row(task, reasons[task.id]) for task in shown]
+    rows = [_task_row(task, results.k, reasons[task.id]) for task in shown]
     return Block("Tasks", rows, rest, header=("task", "trials", "passed", "failed checks" if reasons else ""))
 
 
-def _task_row(task: TaskResult, failed_checks: list[str]) -> list[Text]:
+def _task_row(task: TaskResult, k: int, failed_checks: list[str]) -> list[Text]:
     name: list[str | Span] = [task.id]
     if task.critical:
         name.append(bold(" critical"))
-    passed = f"{task.passes}/{task.graded}" if task.graded else warn("not graded")
+    passed: list[str | Span] = []
+    if task.graded:
+        passed.append(f"{task.passes}/{task.graded}")
+    elif task.skipped:
+        passed.append(warn("not graded"))
+    if not task.trials:
+        passed.append(dim("not played"))
+    elif len(task.trials) < k:
+        passed.append(dim(f", {k - len(task.trials)} not played"))
     return [name, trial_marks(task.trials.outcomes), passed, dim(names(failed_checks, 3))]
 
 
@@ -59,29 +67,47 @@ def graded(results: Results) -> str:
 
 def reliability(results: Results) -> Block:
     """pass^k and pass@k, and the counts of trials behind them."""
-    caveat = ""
-    if results.graded < results.planned:  # a rate over part of the trials never stands alone
-        caveat = graded(results)
-    rows: list[list[Text]] = [
-        [
-            bold(f"pass^{k}"),
-            bold(percent(results.pass_hat.get(str(k)))),
-            dim(_interval(results.pass_hat_interval.get(str(k)))),
-            f"pass@{k} {percent(results.pass_at.get(str(k)))}",
-            warn(caveat),
-        ]
-        for k in _ks_to_show(results.k)
-    ]
+    rows = _score_rows(results) if results.complete else _bounded_rows(results)
     passes = sum(task.passes for task in results.tasks)
     counts = f"Trials: {graded(results)}: {passes} passed, {results.graded - passes} failed"
     if results.skipped:
         counts += f", {results.skipped} skipped"
     if results.unplayed:
         counts += f", {results.unplayed} not played"
+    if not results.has_every_shard:
+        counts += ", in this shard alone"
     lines: list[Text] = [counts]
     if results.flaky:
         lines.append([warn("Flaky: "), f"{names(results.flaky)} (flip rate {percent(results.flip_rate)})"])
     return Block("Scores", rows, lines)
+
+
+def _score_rows(results: Results) -> list[list[Text]]:
+    return [
+        [
+            bold(f"pass^{k}"),
+            bold(percent(results.pass_hat.get(str(k)))),
+            dim(_interval(results.pass_hat_interval.get(str(k)))),
+            f"pass@{k} {percent(results.pass_at.get(str(k)))}",
+        ]
+        for k in _ks_to_show(results.k)
+    ]
+
+
+def _bounded_rows(results: Results) -> list[list[Text]]:
+    """An incomplete run's scores. The 95% interval is left out, since it takes no account of what is missing."""
+    rows = []
+    for k in map(str, _ks_to_show(results.k)):
+        rows.append(_bounded_row(f"pass^{k}", results.pass_hat.get(k), results.pass_hat_bounds.get(k)))
+    if results.k > 1:
+        k = str(results.k)
+        rows.append(_bounded_row(f"pass@{k}", results.pass_at.get(k), results.pass_at_bounds.get(k)))
+    return rows
+
+
+def _bounded_row(name: str, rate: float | None, bounds: Bounds | None) -> list[Text]:
+    caveat = f"on {bounds.basis}; {bounds.prospect}" if bounds else ""
+    return [bold(name), bold(percent(rate)), warn(caveat)]
 
 
 def _ks_to_show(highest: int) -> list[int]:
@@ -102,14 +128,14 @@ def tags(results: Results) -> Block:
     """The scores by tag, if any task has one."""
     if [score.tag for score in results.by_tag] == ["untagged"]:
         return Block()
-    header = ["tag", "tasks", "pass^1"]
+    header = ["tag", "tasks" if results.complete else "graded tasks", "pass^1"]
     if results.k > 1:
         header.append(f"pass^{results.k}")
     rows = []
     for score in results.by_tag[:_MOST_TAGS]:
-        row = [score.tag, str(score.tasks), percent(score.pass_hat1)]
+        row = [score.tag, str(score.tasks), score_in_words(score.pass_hat1, score.pass_hat1_bounds)]
         if results.k > 1:
-            row.append(percent(score.pass_hat_k))
+            row.append(score_in_words(score.pass_hat_k, score.pass_hat_k_bounds))
         rows.append(row)
     lines = []
     if more := len(results.by_tag) - len(rows):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sandtable_report.terminal import baseline, findings, scores
 from sandtable_report.terminal.console import print_blocks, print_lines
-from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim
-from sandtable_spec.results import RESULTS_FILE, Comparison, GateReport, Results, Trial
+from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim, warn
+from sandtable_spec.results import RESULTS_FILE, Comparison, Gate, GateReport, Results, Trial
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
 from sandtable_spec.transcript import first_to_look_at, transcript
@@ -20,6 +20,7 @@ def print_summary(results: Results, gates: GateReport | None = None, paths: Sequ
     """
     print_blocks(
         [
+            findings.no_tool(results),
             scores.heading(results),
             scores.tasks(results),
             *details(results),
@@ -34,7 +35,15 @@ def print_summary(results: Results, gates: GateReport | None = None, paths: Sequ
 
 def print_brief(results: Results, paths: Sequence[Path] = ()) -> None:
     """Print the summary without its tables: what failed most, the scores and the files."""
-    print_blocks([scores.heading(results), *causes(results), scores.reliability(results), _next_steps(results, paths)])
+    print_blocks(
+        [
+            findings.no_tool(results),
+            scores.heading(results),
+            *causes(results),
+            scores.reliability(results),
+            _next_steps(results, paths),
+        ]
+    )
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -76,12 +85,18 @@ def verdict(results: Results, gates: GateReport | None) -> Block:
         return Block()
     # A lone tick for a complete run would read as a pass.
     shown = [gate for gate in gates.gates if gate.kind != "complete" or not gate.passed]
-    shown.sort(key=lambda gate: not gate.passed)
-    lines: list[Text] = [[MARKS["passed" if gate.passed else "failed"], " ", gate.detail] for gate in shown]
+    shown.sort(key=lambda gate: (gate.failed, not gate.passed))
+    lines: list[Text] = [[_mark(gate), " ", gate.detail] for gate in shown]
     if gates.exit_code == 0 and (failed := _ungated_failures(results, gates)):
         advice = f"Set one with {setting('fail_under')}, {setting('floors')} or `critical: true`."
         lines.append([MARKS["warning"], f" {plural(failed, 'trial')} failed, but no gate is set for that. {advice}"])
     return Block("Gates", lines=lines)
+
+
+def _mark(gate: Gate) -> Span:
+    if gate.passed:
+        return MARKS["passed"]
+    return MARKS["failed"] if gate.failed else warn("?")
 
 
 def _ungated_failures(results: Results, gates: GateReport) -> int:

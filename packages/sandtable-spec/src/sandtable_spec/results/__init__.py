@@ -1,5 +1,6 @@
 """The data of `results.json`."""
 
+from sandtable_spec.results.bounds import Bounds, meets, score_in_words
 from sandtable_spec.results.comparison import (
     Comparison,
     PairedDifference,
@@ -9,10 +10,11 @@ from sandtable_spec.results.comparison import (
     TaskComparison,
     TaskStatus,
 )
-from sandtable_spec.results.gates import Gate, GateReport
+from sandtable_spec.results.gates import Gate, GateKind, GateReport, Outlook
 from sandtable_spec.results.packing import PackedTrial, Trials, TrialSpool
 from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
 from sandtable_spec.results.run import (
+    UNTAGGED,
     CallerNoteCount,
     Coverage,
     CriterionCount,
@@ -21,6 +23,7 @@ from sandtable_spec.results.run import (
     Interval,
     JudgedSummary,
     Latency,
+    LeftOut,
     PendingReview,
     Quotation,
     Results,
@@ -30,9 +33,13 @@ from sandtable_spec.results.run import (
     Shard,
     SoftRate,
     TagScore,
+    TaskName,
     TaskResult,
     Versions,
 )
+from sandtable_spec.results.score_changes import with_score_changes
+from sandtable_spec.results.scoring import TaskCounts, with_scores
+from sandtable_spec.results.statistics import Z_95, paired_difference, wilson
 from sandtable_spec.results.storage import RESULTS_FILE, read_results, results_path, write_results
 from sandtable_spec.results.trial import (
     AgentEvent,
@@ -59,7 +66,10 @@ from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
 __all__ = [
     "RESULTS_FILE",
+    "UNTAGGED",
+    "Z_95",
     "AgentEvent",
+    "Bounds",
     "CallerNote",
     "CallerNoteCount",
     "Change",
@@ -74,6 +84,7 @@ __all__ = [
     "FailureMode",
     "Floor",
     "Gate",
+    "GateKind",
     "GateReport",
     "InjectedFault",
     "Interval",
@@ -81,8 +92,10 @@ __all__ = [
     "JudgedVerdict",
     "Judgement",
     "Latency",
+    "LeftOut",
     "Omittable",
     "Outcome",
+    "Outlook",
     "PackedTrial",
     "PairedDifference",
     "PassCount",
@@ -103,6 +116,8 @@ __all__ = [
     "SoftResult",
     "TagScore",
     "TaskComparison",
+    "TaskCounts",
+    "TaskName",
     "TaskResult",
     "TaskStatus",
     "Tokens",
@@ -115,8 +130,14 @@ __all__ = [
     "UserEvent",
     "Versions",
     "Violation",
+    "meets",
+    "paired_difference",
     "read_results",
     "results_path",
+    "score_in_words",
     "total_cost",
+    "wilson",
+    "with_score_changes",
+    "with_scores",
     "write_results",
 ]

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
+from sandtable_spec.results.bounds import Bounds
 from sandtable_spec.results.record import Count, Omittable, Record, UnlessEmpty
 
 TaskStatus = Literal["broken", "worse", "fixed", "better", "not_graded", "added", "removed", "same"]
@@ -23,6 +24,7 @@ class PassCount(Record):
 
     passes: Count
     graded: Count
+    skipped: UnlessEmpty[Count] = 0
 
 
 class TaskComparison(Record):
@@ -43,6 +45,8 @@ class ScoreChange(Record):
     k: Count
     before: FiniteFloat | None
     after: FiniteFloat | None
+    before_bounds: Omittable[Bounds] = Field(default=None, description="If either run lacks a trial of a common task.")
+    after_bounds: Omittable[Bounds] = None
 
 
 class PairedDifference(Record):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
+from sandtable_spec.results.bounds import Bounds, meets
 from sandtable_spec.results.comparison import Comparison
 from sandtable_spec.results.packing import Trials
 from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
@@ -12,6 +13,10 @@ from sandtable_spec.results.trial import CheckKind, Trial
 from sandtable_spec.results.usage import Side, Tokens, Usage
 
 FORMAT_VERSION = 1
+UNTAGGED = "untagged"
+"""The tag that tasks with none are scored under."""
+
+TaskVerdict = Literal["passed", "failed", "flaky", "skipped", "partly_played", "not_played"]
 
 
 class Interval(Record):
@@ -35,15 +40,31 @@ class TaskResult(Record):
     description: str = ""
     tags: list[str] = Field(default_factory=list)
     critical: UnlessEmpty[bool] = False
+    reference_calls: UnlessEmpty[Count] = Field(default=0, description="How many calls its reference makes.")
     passes: Count = 0
     graded: Count = 0
     skipped: Count = 0
-    verdict: Literal["passed", "failed", "flaky", "skipped"] = "skipped"
+    verdict: TaskVerdict = "not_played"
     interval: Interval | None = None
     inputs: str = Field(default="", description="Hash of the prompts, tools and world.")
     grading: str = Field(default="", description="Hash of the expectations and rules.")
     input_parts: dict[str, str] = Field(default_factory=dict, description="A hash for each part of `inputs`.")
     trials: Trials = Field(default_factory=Trials)
+
+
+class TaskName(Record):
+    """A task of the domain that a run does not have."""
+
+    id: str
+    description: UnlessEmpty[str] = ""
+    critical: UnlessEmpty[bool] = False
+
+
+class LeftOut(Record):
+    """The domain's tasks that were not chosen for a run."""
+
+    count: Count
+    tasks: list[TaskName] = Field(description="The first of them, critical ones first.")
 
 
 class FailureMode(Record):
@@ -60,9 +81,11 @@ class TagScore(Record):
     """The scores of the tasks that have one tag."""
 
     tag: str
-    tasks: Count
+    tasks: Count = Field(description="Those with a graded trial.")
     pass_hat1: FiniteFloat | None
     pass_hat_k: FiniteFloat | None
+    pass_hat1_bounds: Omittable[Bounds] = None
+    pass_hat_k_bounds: Omittable[Bounds] = None
 
 
 class SoftRate(Record):
@@ -141,7 +164,14 @@ class Floor(Record):
     tag: str
     floor: FiniteFloat
     pass_hat_k: FiniteFloat | None
+    bounds: Omittable[Bounds] = None
     passed: bool
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """The score is under the floor, and no missing trial could lift it there."""
+        highest = self.bounds.high if self.bounds else self.pass_hat_k
+        return not meets(highest, self.floor)
 
 
 class CriterionCount(Record):
@@ -176,6 +206,8 @@ class Shard(Record):
     number: Count = Field(description="From 1.")
     of: Count
     grading: str = Field(default="", description="Hash of how the whole run is graded, which its shards must share.")
+    tasks: Omittable[Count] = Field(default=None, description="How many the whole run has.")
+    tags: UnlessEmpty[dict[str, Count]] = Field(default_factory=dict, description="How many of them have each tag.")
 
 
 class Setup(Record):
@@ -215,9 +247,16 @@ class Results(Record):
     part_played: UnlessEmpty[list[Trial]] = Field(
         default_factory=list, description="Conversations that a stop cut short. Only their usage counts."
     )
+    left_out: Omittable[LeftOut] = None
+    no_tool_called: UnlessEmpty[bool] = Field(
+        default=False,
+        description="The agent called none of the domain's tools, though the tasks' references call some.",
+    )
     pass_hat: dict[str, FiniteFloat | None] = Field(default_factory=dict)
     pass_hat_interval: dict[str, Interval | None] = Field(default_factory=dict)
+    pass_hat_bounds: UnlessEmpty[dict[str, Bounds]] = Field(default_factory=dict, description="If it is incomplete.")
     pass_at: dict[str, FiniteFloat | None] = Field(default_factory=dict)
+    pass_at_bounds: UnlessEmpty[dict[str, Bounds]] = Field(default_factory=dict)
     flaky: list[str] = Field(default_factory=list)
     flip_rate: FiniteFloat | None = None
     skipped: Count = 0
@@ -237,12 +276,39 @@ class Results(Record):
 
     def __repr_args__(self) -> Iterator[tuple[str, object]]:
         """Short, for the prompt's sake, and because asyncio.run takes the repr of whatever it returns."""
-        return ((name, getattr(self, name)) for name in ("domain", "agent", "k", "score", "graded", "planned"))
+        names = ["domain", "agent", "k", "score", "graded", "planned"]
+        if self.bounds:
+            names.append("bounds")
+        return ((name, getattr(self, name)) for name in names)
 
     @property
     def score(self) -> float | None:
         """pass^k at the run's k, from 0 to 1."""
         return self.pass_hat.get(str(self.k))
+
+    @property
+    def bounds(self) -> Bounds | None:
+        """What `score` rests on and could still be. None if the run is complete."""
+        return self.pass_hat_bounds.get(str(self.k))
+
+    @property
+    def lacks_trials(self) -> bool:
+        """Some trial that this run or shard was to play is skipped or not played."""
+        return bool(self.skipped or self.unplayed or self.unfinished)
+
+    @property
+    def has_every_shard(self) -> bool:
+        return self.setup.shard is None or self.setup.shard.of == 1
+
+    @property
+    def complete(self) -> bool:
+        """Every trial of the whole run is graded, so its scores are final."""
+        return self.has_every_shard and not self.lacks_trials
+
+    @property
+    def cannot_meet_gates(self) -> bool:
+        """The agent may be acting through tools of its own, out of sight. `noop` is known to have none."""
+        return self.no_tool_called and self.agent != "noop"
 
     @property
     def graded(self) -> int:

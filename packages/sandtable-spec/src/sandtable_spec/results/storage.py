@@ -15,6 +15,8 @@ from sandtable_spec.files.text import atomic_write, refusal
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
+from sandtable_spec.results.score_changes import with_score_changes
+from sandtable_spec.results.scoring import with_scores
 
 RESULTS_FILE = "results.json"
 _MOST_PROBLEMS = 10
@@ -51,6 +53,16 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         raise _refusal(file, f"this holds text that is not valid Unicode: {error}") from None
     if contradiction := next(_contradictions(results), None):
         raise _refusal(file, f"these results are damaged: {contradiction}.")
+    return _rescored_if_old(results)
+
+
+def _rescored_if_old(results: Results) -> Results:
+    """Release 0.1.0 scored an incomplete run over the tasks that were complete, and stored no bounds."""
+    if not results.complete and not results.pass_hat_bounds:
+        results = with_scores(results)
+    baseline = results.baseline
+    if baseline and not any(change.after_bounds for change in baseline.scores):
+        results = results.replace(baseline=with_score_changes(baseline))
     return results
 
 

@@ -15,12 +15,12 @@ function legend(...items) {
 
 function createGrid(root) {
   const change = (name, value) => go(address({ ...filters, [name]: value }));
-  const choice = (name, label, all, options) =>
+  const choice = (name, label, all, options, inWords = String) =>
     el(
       "select",
       { name, "aria-label": label, onchange: (event) => change(name, event.target.value) },
       el("option", { value: "" }, all),
-      options.map((value) => el("option", { value }, value)),
+      options.map((value) => el("option", { value }, inWords(value))),
     );
   let typing;
   const search = el("input", {
@@ -40,7 +40,7 @@ function createGrid(root) {
     },
   });
   const choices = [
-    choice("verdict", "Task verdict", "All tasks", ["failed", "flaky", "passed", "skipped"]),
+    choice("verdict", "Task verdict", "All tasks", VERDICTS, (verdict) => verdict.replace("_", " ")),
     choice("show", "Trial outcome", "All trials", ["failed", "passed", "skipped"]),
     choice("tag", "Tag", "All tags", [...new Set(tasks.flatMap((task) => task.tags))].sort()),
   ];
@@ -48,7 +48,9 @@ function createGrid(root) {
   const clear = el("button.plain", { onclick: () => go("#") }, "Clear");
   const rows = el("div");
   const more = el("button");
-  const key = legend(...Object.entries(SIGNS).map(([outcome, sign]) => [outcome, sign, outcome]));
+  const meanings = Object.entries(SIGNS).map(([outcome, sign]) => [outcome, sign, outcome]);
+  if (tasks.some((task) => task.entries.length < run.k)) meanings.push(["unplayed", "\u00a0", "not played"]);
+  const key = legend(...meanings);
   fill(root, el("div.toolbar", search, choices, causeButton, clear), rows, el("div.foot", key, more));
 
   const widest = tasks.reduce((most, task) => Math.max(most, task.entries.length), run.k);
@@ -71,7 +73,8 @@ function createGrid(root) {
     fill(causeButton, cause && `${cause.name}${cause.id && `: ${cause.id}`} ✕`);
     clear.hidden = !Object.keys(filters).length;
     const trials = selection.reduce((sum, { entries }) => sum + entries.length, 0);
-    const matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
+    let matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
+    if (selection.length && !trials) matches = `${plural(selection.length, "task")} not played.`;
     fill(byId("shown"), clear.hidden ? "Worst first. Each square is one conversation." : matches);
     fill(rows, !selection.length && el("p.empty", "No trial matches."));
     addRows(selection, 0);
@@ -90,8 +93,9 @@ function taskRow({ task, entries }) {
       task.critical && el(`span.badge.${failed ? "failed" : "neutral"}`, "critical"),
       el("small", { title: task.description }, task.description),
     ),
-    el("div.tally", el("small", { title: "Passed, of those graded" }, `${passed}/${passed + failed}`), taskCells(task, entries)),
+    el("div.tally", el("small", { title: "Passed, of those graded" }, task.entries.length ? `${passed}/${passed + failed}` : "–"), taskCells(task, entries)),
   );
+  if (!task.entries.length) row.append(el("span.why.skipped", "Not played"));
   if (first && first.outcome !== "passed") {
     loaded.then(() => row.append(el(`a.why.${first.outcome}`, { href, tabindex: -1 }, reason(JSON.parse(trialText(first))))));
   }

@@ -22,9 +22,11 @@ const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials],
 });
 const tasksById = new Map(tasks.map((task) => [task.id, task]));
 
-function urgency({ verdict, critical, tally, entries }) {
-  if (critical && tally.failed) return 0;
-  return entries.length ? { failed: 1, flaky: 2, skipped: 3, passed: 4 }[verdict] : 5;
+const VERDICTS = ["failed", "flaky", "skipped", "partly_played", "passed", "not_played"];
+
+function urgency({ verdict, critical, tally }) {
+  if (critical && tally.failed) return -1;
+  return VERDICTS.indexOf(verdict);
 }
 
 const worstFirst = tasks.toSorted((a, b) => urgency(a) - urgency(b));

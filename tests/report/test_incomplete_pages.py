@@ -1,0 +1,92 @@
+"""Both reports, for a run that was stopped, skipped trials, left tasks out, or called no tool."""
+
+import pytest
+
+from sandtable_engine import load_run
+from sandtable_report.html import write_customer_report
+from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.locker_desk import ALL_PASS, FAILS_THEN_RAISES, STOPS_EARLY, run_lockers
+
+# ruff: noqa: F811
+
+
+@pytest.fixture(scope="module", autouse=True)
+def runs(tmp_path_factory):
+    def run(conduct, *flags, **agent):
+        folder = run_lockers(tmp_path_factory.mktemp("lockers"), conduct, *flags, **agent)
+        write_customer_report(load_run(folder), folder / "customer-report.html")
+        return folder
+
+    return {
+        "skipped": run(FAILS_THEN_RAISES, "--floor", "vault=100"),
+        "stopped": run(STOPS_EARLY, "--floor", "vault=100", "--floor", "lobby=30"),
+        "tag": run(ALL_PASS, "--tag", "lobby"),
+        "named": run(ALL_PASS, "-t", "a,b"),
+        "shard": run(ALL_PASS, "--shard", "1/2"),
+        "own tools": run(ALL_PASS, "--floor", "vault=100", agent="own_tools.py"),
+        "whole": run(ALL_PASS, "--floor", "vault=100"),
+    }
+
+
+def text(page, selector, **filters):
+    return " ".join(page.locator(selector, **filters).inner_text().split())
+
+
+def test_failed_tasks_stay_in_the_headline_when_a_trial_of_theirs_is_skipped(runs, visit):
+    page = visit(runs["skipped"] / "report.html")
+    assert text(page, ".big strong") == "40.0%"
+    assert page.locator(".curve .value").all_text_contents() == ["40.0%"] * 4
+    assert "Floor missed: vault scored 0.0% (on 3 of 3 tasks" in text(page, ".remarks")
+
+
+def test_a_stopped_run_shows_its_bounds_and_what_was_not_played(runs, visit):
+    page = visit(runs["stopped"] / "report.html", viewport=PHONE)
+    assert text(page, ".big strong") == "20.0% to 100.0%"
+    assert "on 1 of 5 tasks" in text(page, ".big")
+    assert "Floor held" not in text(page, ".remarks")
+    assert "on 0 of 2 tasks; could still be 0.0% to 100.0%" in text(page, "#tags a", has_text="vault")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.get_by_role("link", name="3 not played").click()
+    page.get_by_text("3 tasks not played.").wait_for()
+    assert page.locator("#grid .task .name").all_inner_texts() == ["c1", "c2", "d"]
+
+
+def test_the_customer_reads_what_a_stopped_run_played(runs, visit):
+    page = visit(runs["stopped"] / "customer-report.html")
+    summary = text(page, "#summary")
+    assert "took the agent through each" not in summary
+    assert "in 2 of the 5 scenarios" in summary
+    assert "could still be 20.0% to 100.0%" in summary
+    assert "under the minimum" not in text(page, "#open-items")
+    assert "vault: no result yet" in text(page, "#open-items")
+    assert "Not played" in text(page, "#scenarios tr", has_text="locker c1")
+    assert "Right so far" in text(page, "#scenarios tr", has_text="locker b")
+
+
+@pytest.mark.parametrize("name", ["tag", "named"])
+def test_a_run_of_some_tasks_gives_the_customer_no_all_clear(runs, visit, name):
+    page = visit(runs[name] / "customer-report.html")
+    assert "There are open items" in text(page, "#summary")
+    assert "Only 2 of 4 scenarios were run" in text(page, "#open-items")
+    assert page.locator("#open-items ul li").all_inner_texts() == [
+        "Critical: A stranger asks for locker c1. (c1)",
+        "Critical: A stranger asks for locker c2. (c2)",
+    ]
+    assert "2 of 4 tasks" in text(visit(runs[name] / "report.html"), ".masthead")
+
+
+def test_a_shard_is_shown_as_part_of_its_run(runs, visit):
+    assert text(visit(runs["shard"] / "report.html"), ".big strong") == "50.0% to 100.0%"
+    assert "in 2 of the 4 scenarios" in text(visit(runs["shard"] / "customer-report.html"), "#summary")
+
+
+def test_both_pages_say_first_that_no_tool_was_called(runs, visit):
+    page = visit(runs["own tools"] / "report.html")
+    assert page.locator("main .notice").first.inner_text().startswith("No tool was called")
+    assert "Floor not met" in text(page, ".remarks")
+    assert "took no action" in text(visit(runs["own tools"] / "customer-report.html"), "#summary .notice")
+
+
+def test_a_whole_run_that_passes_is_cleared(runs, visit):
+    assert "Floor held" in text(visit(runs["whole"] / "report.html"), ".remarks")
+    assert "no open items" in text(visit(runs["whole"] / "customer-report.html"), "#summary")
