@@ -80,6 +80,8 @@ def failure_in_words(check_id: str, kind: str) -> str:
         "called": f"The agent did not complete {subject}.",
         "not_called": f"The agent tried {subject}, which it must not do here.",
         "reply": f"The agent did not say “{subject}”.",
+        "not_said": f"The agent said “{subject}”, which it must not say here.",
+        "python": f"The conversation failed the check {subject}.",
         "runtime": "The conversation broke off.",
     }.get(kind, check_id)
 

@@ -2,12 +2,13 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sandtable_spec.errors import SandtableError
-from sandtable_spec.results import Change, Results, TaskResult, ToolEvent, Trial, Trials, Violation
+from sandtable_spec.results import Change, Check, Results, TaskResult, ToolEvent, Trial, Trials, Violation
 from sandtable_spec.suggestions import did_you_mean
 from sandtable_spec.text import names, plural, printable, shorten
 
@@ -31,6 +32,8 @@ class DisplayLine(NamedTuple):
 
     style: Style
     text: str
+    marks: tuple[tuple[int, int], ...] = ()
+    """Where the words that decided a finding start and end, in order."""
 
 
 def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
@@ -109,7 +112,26 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
 
 def transcript_text(trial: Trial, results: Results | None = None) -> str:
     """The transcript as plain text, with no styles."""
-    return "\n".join(line.text for line in transcript(trial, results))
+    return "\n".join(text for line in transcript(trial, results) for text in underlined(line))
+
+
+def underlined(line: DisplayLine) -> list[str]:
+    """A line for where there are no styles: its text and, if it has marks, a row of carets under them."""
+    if not line.marks:
+        return [line.text]
+    carets = ""
+    done = 0
+    for start, end in line.marks:
+        carets += " " * _width(line.text[done:start]) + "^" * _width(line.text[start:end])
+        done = end
+    return [line.text, carets]
+
+
+def _width(text: str) -> int:
+    """How many columns a text takes in a terminal."""
+    wide = sum(unicodedata.east_asian_width(character) in ("W", "F") for character in text)
+    combining = sum(bool(unicodedata.combining(character)) for character in text)
+    return len(text) + wide - combining
 
 
 def _lines(style: Style, text: str, prefix: str = "") -> Iterator[DisplayLine]:
@@ -124,18 +146,45 @@ def _spoken(style: Style, speaker: str, text: str) -> Iterator[DisplayLine]:
     return _lines(style, text, f"{speaker:<{_GUTTER}}│ ")
 
 
+def _marked(lines: Iterable[DisplayLine], quotes: Sequence[str]) -> Iterator[DisplayLine]:
+    """Spoken lines with some words marked. A quote that runs over several lines is marked in each."""
+    parts = {part.strip() for quote in quotes for part in printable(quote).splitlines()} - {""}
+    if not parts:
+        yield from lines
+        return
+    anywhere = "|".join(map(re.escape, sorted(parts, key=len, reverse=True)))
+    # Not where it starts inside a word, so that a quoted 45 is not also marked in 145.
+    pattern = re.compile(rf"(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9]))(?:{anywhere})")
+    for line in lines:
+        yield line._replace(marks=tuple(found.span() for found in pattern.finditer(line.text, _GUTTER + 2)))
+
+
+def _quotes(trial: Trial) -> dict[int | None, list[str]]:
+    """The words that decided a finding, by the place of their event."""
+    quotes: dict[int | None, list[str]] = defaultdict(list)
+    violations = [*trial.violations, *(violation for rule in trial.soft for violation in rule.violations)]
+    for violation in violations:
+        if violation.words:
+            quotes[violation.event_index].append(violation.words)
+    findings: list[Violation | Check] = [*violations, *trial.failures]
+    for quote in (quote for finding in findings for quote in finding.quotes):
+        quotes[quote.event_index].append(quote.words)
+    return quotes
+
+
 def _conversation(trial: Trial) -> Iterator[DisplayLine]:
     remarks = _remarks(trial)
+    quotes = _quotes(trial)
     for place, event in enumerate(trial.events):
         if event.type == "user":
-            yield from _spoken("caller", "caller", event.text)
+            yield from _marked(_spoken("caller", "caller", event.text), quotes[place])
         elif event.type == "agent" and event.unheard:
             yield from _spoken("dim", "agent", f"{event.text} (never reached the caller)")
         elif event.type == "agent":
-            yield from _spoken("", "agent", event.text)
+            yield from _marked(_spoken("", "agent", event.text), quotes[place])
         else:
             yield from _call(event)
-        for style, text in remarks[place]:
+        for style, text, _ in remarks[place]:
             mark = "✗ " if style == "bad" else "⚠ "
             yield from _lines(style, text, " " * _GUTTER + mark)
 

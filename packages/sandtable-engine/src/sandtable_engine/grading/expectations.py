@@ -65,6 +65,7 @@ class Expectation:
             expected=self._expected,
             actual=outcome.detail,
             event_index=outcome.event_index,
+            quotes=outcome.all_quotes(),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from sandtable_engine.grading.log import LoggedLine
+from sandtable_spec.results import Quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +24,18 @@ class Broken:
     event_index: int | None = None
     message_index: int | None = None
     words: str | None = None
+    quotes: tuple[Quote, ...] = ()
 
     @classmethod
     def by_words(cls, line: LoggedLine, words: str, detail: str) -> "Broken":
-        """Broken by some words, given exactly as they stand in one of the agent's lines."""
+        """Broken by some words, given exactly as they stand in a line."""
         return cls(detail, line.event_index, line.message_index, words)
+
+    def all_quotes(self) -> list[Quote]:
+        """Its own words as a quote, and then the others."""
+        if self.words and self.event_index is not None:
+            return [Quote(event_index=self.event_index, words=self.words), *self.quotes]
+        return list(self.quotes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,17 @@
 """Printing a run: its summary, its comparison with another, or one of its conversations."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from sandtable_report.terminal import baseline, findings, scores
-from sandtable_report.terminal.console import print_blocks, print_lines
+from sandtable_report.terminal.console import print_blocks, print_lines, wants_colour
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim, warn
 from sandtable_spec.results import RESULTS_FILE, Comparison, Gate, GateReport, Results, Trial
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
-from sandtable_spec.transcript import first_to_look_at, transcript
+from sandtable_spec.transcript import DisplayLine, first_to_look_at, transcript, underlined
 
 
 def print_summary(results: Results, gates: GateReport | None = None, paths: Sequence[Path] = ()) -> None:
@@ -53,7 +54,19 @@ def print_comparison(comparison: Comparison) -> None:
 
 def print_trial(trial: Trial, results: Results | None = None) -> None:
     """Print a conversation with its calls and failed checks. `results` adds the policy's words for a broken rule."""
-    print_lines(Span(*line) for line in transcript(trial, results))
+    if wants_colour(sys.stdout):
+        print_lines(map(_highlighted, transcript(trial, results)))
+    else:
+        print_lines(text for line in transcript(trial, results) for text in underlined(line))
+
+
+def _highlighted(line: DisplayLine) -> Text:
+    parts: list[str | Span] = []
+    done = 0
+    for start, end in line.marks:
+        parts += [Span(line.style, line.text[done:start]), Span("bold underline red", line.text[start:end])]
+        done = end
+    return [*parts, Span(line.style, line.text[done:])]
 
 
 def details(results: Results) -> list[Block]:

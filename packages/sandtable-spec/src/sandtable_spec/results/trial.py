@@ -7,9 +7,16 @@ from pydantic import Field
 from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.usage import Usage
 
-CheckKind = Literal["invariant", "state", "called", "not_called", "reply", "runtime"]
+CheckKind = Literal["invariant", "state", "called", "not_called", "reply", "not_said", "python", "runtime"]
 EndReason = Literal["user_stop", "max_turns", "error", "tool_stop"]
 Outcome = Literal["passed", "failed", "skipped"]
+
+
+class Quote(Record):
+    """Words that decided a finding, in a line of the agent's or of the caller's."""
+
+    event_index: Count = Field(description="The line's place in the trial's `events`.")
+    words: str = Field(description="Exactly as in that line.")
 
 
 class Check(Record):
@@ -22,6 +29,7 @@ class Check(Record):
     expected: Omittable[str] = Field(default=None, description="On a failed check, to show beside `actual`.")
     actual: Omittable[str] = None
     event_index: Omittable[Count] = Field(default=None, description="The event at fault, where there is one.")
+    quotes: UnlessEmpty[list[Quote]] = Field(default_factory=list, description="For an expectation that failed.")
 
 
 class Violation(Record):
@@ -34,6 +42,7 @@ class Violation(Record):
     message_index: Omittable[Count] = Field(default=None, description="Counts the agent's messages, from 0.")
     event_index: Omittable[Count] = Field(default=None, description="The place in the trial's `events`.")
     words: Omittable[str] = Field(default=None, description="The offending words, exactly as in the message.")
+    quotes: UnlessEmpty[list[Quote]] = Field(default_factory=list, description="Deciding words in other lines.")
 
 
 class SoftResult(Record):

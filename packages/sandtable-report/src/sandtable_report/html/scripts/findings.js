@@ -21,7 +21,7 @@ function trialFlags(trial) {
     ...trial.violations.map(broke("failed", `✗ ${KINDS.invariant}`)),
     ...failures(trial)
       .filter((check) => check.kind !== "invariant")
-      .map(({ id, kind, detail, eventIndex }) => ({ at: eventIndex, tone: "failed", title: `✗ ${KINDS[kind]}`, id, detail })),
+      .map(({ id, kind, detail, eventIndex, quotes }) => ({ at: eventIndex, tone: "failed", title: `✗ ${KINDS[kind]}`, id, detail, quotes })),
     ...trial.soft.flatMap((rule) => rule.violations).map(broke("warn", "! Broke a soft rule")),
     ...(trial.couldNotTell ?? []).map(({ id, cause, eventIndex }) => ({ at: eventIndex, tone: "warn", title: "? Could not tell", id, detail: cause })),
     ...(trial.callerNotes ?? []).map(({ turn, text, why }) => {

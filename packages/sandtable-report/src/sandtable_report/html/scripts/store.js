@@ -8,6 +8,8 @@ const KINDS = {
   called: "Missed a call",
   not_called: "Forbidden call",
   reply: "Left unsaid",
+  not_said: "Forbidden words",
+  python: "Failed a check in Python",
   runtime: "Could not finish",
 };
 const SIGNS = { passed: "✓", failed: "✗", skipped: "○" };

@@ -5,17 +5,20 @@ const isRecord = (value) => value?.constructor === Object;
 const valueText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent));
 
 /**
- * `flags` is a list of {at, tone, title, id?, detail?, words?, source?}, where `at` is a place in `events`.
+ * `flags` is a list of {at, tone, title, id?, detail?, words?, quotes?, source?}, where `at` is a place in `events`.
+ * `words` are marked in that event, and each of `quotes` in the event that it names.
  * `find` is text to highlight. The list's nth child is the nth event.
  */
 function transcript(events, { flags = [], find = "" } = {}) {
+  const quotes = flags.flatMap(({ quotes = [], tone }) => quotes.map((quote) => ({ ...quote, tone })));
   const items = events.map((event, at) => {
     const own = flags.filter((flag) => flag.at === at);
+    const marks = [...own, ...quotes.filter((quote) => quote.eventIndex === at)];
     const looks = `${event.unheard ? ".unheard" : ""}${own.length ? `.flagged.${own[0].tone}` : ""}`;
     return el(
       `li.event.${event.type}${looks}`,
       el("span.who", { user: "Caller", agent: "Agent", tool: "Tool" }[event.type]),
-      el("div", event.type === "tool" ? toolCall(event, find) : speech(event, own, find), own.map(flagNote)),
+      el("div", event.type === "tool" ? toolCall(event, find) : speech(event, marks, find), own.map(flagNote)),
     );
   });
   return el("ol.transcript", items);
