@@ -305,3 +305,18 @@ def test_odd_characters_from_the_judge_break_nothing(cli, fake, reason):
     finished = cli("judge", "run", "-d", "freight")
     assert finished.code == 0 and "\x1b" not in finished.out
     assert all(len(judged["verdicts"]) == 3 for judged in judgements())
+
+
+def test_unusable_answer_is_counted_though_the_judge_stops_before_any_verdict(cli, fake_judge):  # noqa: F811
+    play_careless(cli)
+    counted_meanwhile = []
+
+    def answer(asked):
+        if len(fake_judge.requests) == 1:
+            return "No JSON here."
+        counted_meanwhile.append(load_run("run").judged.usage)
+        return Failure("quota")
+
+    fake_judge.script = answer
+    assert cli("judge", "run", "-d", "freight", "-c", 1).code == 2
+    assert counted_meanwhile == [load_run("run").judged.usage] and counted_meanwhile[0]["claude-sonnet-5-5"].calls == 1

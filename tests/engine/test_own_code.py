@@ -28,6 +28,10 @@ def write(folder, files):
         pytest.param("runpy.run_path(HERE / 'lib' / 'b.py')", {}, "app/lib/b.py", id="by-path"),
         pytest.param("def f():\n    sys.path.append(UP / 'lib')\n    import b", {}, "lib/b.py", id="added-to-the-path"),
         pytest.param("import far_brain", {}, "on-the-path/far_brain.py", id="elsewhere-on-the-path"),
+        pytest.param("(Path(__file__).parent / 'prompt.md').read_text()", {}, "app/prompt.md", id="prompt"),
+        pytest.param(
+            "D = HERE / 'p'\nF = D / 'a.txt'\nopen(F, encoding='ascii')", {}, "app/p/a.txt", id="named-prompt"
+        ),
     ],
 )
 def test_edit_to_an_imported_module_changes_the_hash(tmp_path, monkeypatch, source, others, edited):
@@ -38,9 +42,12 @@ def test_edit_to_an_imported_module_changes_the_hash(tmp_path, monkeypatch, sour
     assert code_hash(tmp_path / "app/agent.py") != before
 
 
-@pytest.mark.parametrize("edited", ["app/unused.py", "app/kit/unused.py", "site-packages/some_library.py"])
-def test_installed_libraries_and_unused_modules_are_left_out(tmp_path, monkeypatch, edited):
-    source = "import json, some_library, kit.used, not_there, sandtable_engine"
+@pytest.mark.parametrize(
+    "edited", ["app/unused.py", "app/kit/unused.py", "app/calls.txt", "app/count.json", "site-packages/some_library.py"]
+)
+def test_installed_libraries_unused_modules_and_logs_are_left_out(tmp_path, monkeypatch, edited):
+    source = "import json, some_library, kit.used, not_there, sandtable_engine\n"
+    source += "open('calls.txt', 'a')\nCOUNT = Path('count.json')\nCOUNT.write_text(COUNT.read_text() + '1')"
     write(tmp_path, {"app/agent.py": source, "app/kit/used.py": "this is not Python", edited: "LIMIT = 1"})
     monkeypatch.syspath_prepend(tmp_path / "site-packages")
     before = code_hash(tmp_path / "app/agent.py")

@@ -1,4 +1,4 @@
-"""The user's own Python code: a file, and every module of theirs that it imports.
+"""The user's own Python code: a file, every module of theirs that it imports, and the prompts that those read.
 
 Imports are read from the source, and nothing is run. So one inside a function counts before that function is called,
 and the answer does not depend on what this process has imported already.
@@ -19,14 +19,32 @@ from pathlib import Path
 _OUR_PACKAGES = re.compile(r"sandtable_(spec|engine|adapters|report|cli|pytest)")
 _IMPORTS_BY_NAME = ("import_module", "__import__", "run_module")
 _IMPORTS_BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path")
-_WORTH_READING_CALLS = re.compile("|".join([*_IMPORTS_BY_NAME, *_IMPORTS_BY_PATH, r"sys\.path"]).encode())
+_READS = ("read_text", "read_bytes", "open")
+_WRITES = ("write_text", "write_bytes", "touch", "unlink")
+_WORTH_READING_CALLS = re.compile("|".join([*_IMPORTS_BY_NAME, *_IMPORTS_BY_PATH, *_READS, r"sys\.path"]).encode())
+_PROMPTS_AND_SETTINGS = (
+    ".md",
+    ".txt",
+    ".prompt",
+    ".j2",
+    ".jinja",
+    ".jinja2",
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+)
+# A script that defines an agent may read these too, and they change for reasons that are no change to the agent.
+_OUR_FILES = ("results.json", "leaderboard.json", "sandtable.yaml", "summary.md")
 _ANY_MODULE = "?"
 
 
 def code_hash(*files: Path) -> str:
     """A hash of these Python files and of the user's own modules that they import, however indirectly.
 
-    Installed libraries are left out. It is the same wherever the files lie, and whatever their line ends.
+    It covers a prompt or a settings file that they read by a written-out name. Installed libraries are left out.
+    It is the same wherever the files lie, and whatever their line ends.
     """
     given = {file.resolve() for file in files}
     hashes = []
@@ -52,7 +70,8 @@ def own_sources(*files: Path) -> dict[Path, bytes]:
         except OSError:  # whoever imports it reports that
             continue
         sources[path] = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-        pending.extend(found.resolve() for found in finder.imported_by(path, _imports_in(source)))
+        if path.suffix not in _PROMPTS_AND_SETTINGS:
+            pending.extend(found.resolve() for found in finder.imported_by(path, _imports_in(source)))
     return sources
 
 
@@ -65,16 +84,31 @@ class _Imports:
     files: set[str] = field(default_factory=set)
     folders: set[str] = field(default_factory=set)
     """Those that it adds to `sys.path`."""
+    paths_read: set[str] = field(default_factory=set)
+    paths_written: set[str] = field(default_factory=set)
 
-    def add_call(self, call: ast.Call) -> None:
-        function = ast.unparse(call.func)
-        name = function.rpartition(".")[2]
+    def add_call(self, call: ast.Call, variables: dict[str, ast.expr]) -> None:
+        name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
         if name in _IMPORTS_BY_NAME and call.args:
             self.modules.add(_module_named_by(call.args[0]))
         elif name in _IMPORTS_BY_PATH and call.args:
-            self.files.add(_path_in(call.args[-1]))
-        elif function in ("sys.path.insert", "sys.path.append"):
-            self.folders.add(_path_in(call))
+            self.files.add(_path_in(call.args[-1], variables))
+        elif name in ("insert", "append") and ast.unparse(call.func).startswith("sys.path."):
+            self.folders.add(_path_in(call, variables))
+        elif name in _READS or name in _WRITES:
+            self._add_file_use(name, call, variables)
+
+    def _add_file_use(self, name: str, call: ast.Call, variables: dict[str, ast.expr]) -> None:
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
+        if isinstance(call.func, ast.Attribute):
+            arguments.insert(0, call.func.value)
+        if not arguments:
+            return
+        modes = [str(mode.value) for mode in arguments[1:2] if name == "open" and isinstance(mode, ast.Constant)]
+        if name in _WRITES or set("".join(modes)) & set("wax+"):
+            self.paths_written.add(_path_in(arguments[0], variables))
+        else:
+            self.paths_read.add(_path_in(arguments[0], variables))
 
 
 @lru_cache(maxsize=4096)
@@ -85,6 +119,8 @@ def _imports_in(source: bytes) -> _Imports:
             pending: list[ast.AST] = [ast.parse(source)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return imports
+    calls = []
+    variables = {}
     reads_calls = bool(_WORTH_READING_CALLS.search(source))  # expressions are most of a tree
     while pending:
         node = pending.pop()
@@ -96,8 +132,12 @@ def _imports_in(source: bytes) -> _Imports:
                 package += f"{node.module}."
             imports.modules.update(package + alias.name.replace("*", _ANY_MODULE) for alias in node.names)
         elif isinstance(node, ast.Call):
-            imports.add_call(node)
+            calls.append(node)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            variables[node.targets[0].id] = node.value
         pending.extend(child for child in ast.iter_child_nodes(node) if reads_calls or not isinstance(child, ast.expr))
+    for call in calls:
+        imports.add_call(call, variables)
     return imports
 
 
@@ -115,11 +155,16 @@ def _module_named_by(argument: ast.expr) -> str:
     return _ANY_MODULE
 
 
-def _path_in(expression: ast.expr) -> str:
+def _path_in(expression: ast.AST, variables: dict[str, ast.expr], depth: int = 8) -> str:
     """The written-out part of a path: `HERE / "lib" / "rules.py"` gives `lib/rules.py`."""
-    constants = [node for node in ast.walk(expression) if isinstance(node, ast.Constant)]
-    constants.sort(key=lambda node: (node.lineno, node.col_offset))
-    return "/".join(node.value for node in constants if isinstance(node.value, str))
+    if isinstance(expression, ast.Constant) and isinstance(expression.value, str):
+        return expression.value
+    if depth == 0:
+        return ""
+    if isinstance(expression, ast.Name) and expression.id in variables:
+        return _path_in(variables[expression.id], variables, depth - 1)
+    parts = [_path_in(child, variables, depth - 1) for child in ast.iter_child_nodes(expression)]
+    return "/".join(filter(None, parts))
 
 
 class _Finder:
@@ -134,6 +179,9 @@ class _Finder:
     def imported_by(self, file: Path, imports: _Imports) -> Iterator[Path]:
         for name in imports.files:
             yield from (path for path in _near(file, name) if path.suffix == ".py")
+        for name in imports.paths_read - imports.paths_written:
+            if name.endswith(_PROMPTS_AND_SETTINGS) and not name.endswith(_OUR_FILES) and not Path(name).is_absolute():
+                yield from _near(file, name)[:1]
         added = [folder for name in sorted(imports.folders) for folder in _near(file, name)]
         for module in imports.modules:
             name = module.lstrip(".")

@@ -81,7 +81,7 @@ class _RemoteLedger:
 
     def note(self, line: TurnLine) -> None:
         # Each message is a round trip to the scheduler, so words alone wait for a model call to go with.
-        self._held.setdefault(line.key, []).append(line.model_dump_json())
+        self._held.setdefault(line.key, []).append(line.json().decode())
         if line.usage or line.start_afresh:
             self._queue.put({"turns": self._held.pop(line.key)})
 

@@ -111,7 +111,7 @@ class _Dispatcher:
         """Record the model calls and the trials that have come back."""
         for message in await self._finished.get(batch=True):
             for line in message.get("turns", ()):
-                self._ledger.note(TurnLine.model_validate_json(line))
+                self._ledger.note(TurnLine.from_json(line))
             if "trial" in message:
                 self._record(Trial.model_validate_json(message["trial"]))
 

@@ -1,6 +1,8 @@
 """Sending a plan's requests to the judge, and saving each answer as it comes."""
 
+import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,6 +126,8 @@ class _JudgeRun:
         self._tally = Tally(len(plan.calls))
         total = plan.results.judged or JudgedSummary()
         self._total = total.replace(criteria=[], asked=plan.criteria, cost_usd=total.cost_usd if total.usage else 0)
+        self._recorded_total = self._total
+        self._has_spent = False
         self._unreachable = 0
         self._has_kept_copy = False
         self._why_stopped: str | None = None
@@ -154,8 +158,13 @@ class _JudgeRun:
         model = self._plan.model
         place = f"{trial.task_id} trial {trial.trial + 1}"
         request = request_for(model, trial, call.criteria)
+
+        def spend(name: str, tokens: Tokens) -> None:
+            self._spend(name, tokens)
+            asyncio.get_running_loop().call_soon(self._record_usage, trial)  # by when a usable answer is recorded
+
         try:
-            answer = await ask_json(model, request, self._spend, lambda data: read_answer(data, trial, call.criteria))
+            answer = await ask_json(model, request, spend, lambda data: read_answer(data, trial, call.criteria))
         except FatalError:
             raise
         except PlayError as error:
@@ -182,6 +191,7 @@ class _JudgeRun:
 
     def _spend(self, model: str, tokens: Tokens) -> None:
         usd = cost(tokens, model, self._plan.prices)
+        self._has_spent = True
         total = self._total
         usage = total.usage | {model: Tokens.total([total.usage.get(model, Tokens()), tokens])}
         self._total = total.replace(usage=usage, cost_usd=total_cost([total.cost_usd, usd]))
@@ -200,6 +210,15 @@ class _JudgeRun:
         in_order = sorted([*judged.verdicts, *verdicts], key=lambda verdict: position[verdict.id])
         judged = judged.replace(verdicts=in_order, error=error)
         self._plan.trials.add(trial.replace(judged=judged))
+        self._append(trial, judged)
+
+    def _record_usage(self, trial: Trial) -> None:
+        if self._total is not self._recorded_total:
+            with suppress(SandtableError):  # the next verdict meets the same error, and stops the judging
+                self._append(trial, None)
+
+    def _append(self, trial: Trial, judged: Judgement | None) -> None:
+        self._recorded_total = self._total
         if self._folder:
             run = self._plan.results.run_id
             line = JudgedLine(run=run, task=trial.task_id, trial=trial.trial, judged=judged, total=self._total)
@@ -214,7 +233,7 @@ class _JudgeRun:
 
     def _finish(self) -> Results:
         plan = self._plan
-        if plan.calls and not (self._tally.answered or self._tally.failed):
+        if plan.calls and not (self._has_spent or self._tally.failed):
             return plan.results  # stopped before any answer, so even outdated verdicts stay
         results = score(plan.trials.placed_in(plan.results).replace(judged=self._total))
         if self._folder:

@@ -5,45 +5,37 @@ that it got before, so both sides and the world come back to where they were. A 
 """
 
 import asyncio
-import hashlib
+import marshal
 import time
+import zlib
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pydantic import ConfigDict, JsonValue, TypeAdapter
+from pydantic_core import from_json, to_json
 
 from sandtable_engine.errors import PlayError
-from sandtable_engine.models.messages import Reply, Request, Stop, ToolOutputs, ToolRequest
+from sandtable_engine.models.messages import Reply, Request, ToolOutputs, ToolRequest
 from sandtable_engine.models.model import TransientError
 from sandtable_spec.results import Tokens
-
-_ReplyFields = tuple[str, list[tuple[str, str, JsonValue]], Stop, str, JsonValue]
-
-
-@cache
-def _reply_json() -> TypeAdapter[_ReplyFields]:
-    return TypeAdapter(_ReplyFields, config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 class StoredReply(NamedTuple):
     """A model's reply, in a form that can be written down."""
 
-    request: str
-    """A hash of all that the model was sent."""
+    request: int
+    """A checksum of all that the model was sent."""
     seconds: float
     json: str
 
     def restored(self) -> Reply | None:
         """The reply with no tokens, since those are counted already. None if it cannot be read back."""
         try:
-            text, calls, stop, detail, raw = _reply_json().validate_json(self.json)
-        except ValueError:
+            text, calls, stop, detail, raw = from_json(self.json)
+            return Reply(text, [ToolRequest(*call) for call in calls], Tokens(), stop, detail, raw)
+        except (ValueError, TypeError):
             return None
-        return Reply(text, [ToolRequest(*call) for call in calls], Tokens(), stop, detail, raw)
 
 
 class ReplyLog:
@@ -58,7 +50,7 @@ class ReplyLog:
         """A call failed for a reason that has nothing to do with what was said."""
         self._has_paid = False
         self._on_replay = on_replay
-        self._earlier: dict[str, deque[StoredReply]] = defaultdict(deque)
+        self._earlier: dict[int, deque[StoredReply]] = defaultdict(deque)
         for stored in earlier:
             self._earlier[stored.request].append(stored)
 
@@ -66,7 +58,7 @@ class ReplyLog:
         """The reply that this very request got before, if it got one."""
         if not self._earlier:
             return None
-        replies = self._earlier[_hash_of(request)]
+        replies = self._earlier[_checksum(request)]
         if not replies:
             return None
         stored = replies.popleft()
@@ -87,7 +79,7 @@ class ReplyLog:
         finally:
             self.calls_under_way -= 1
         self._has_paid = True
-        self._keep(request, reply, round(time.perf_counter() - started, 4))
+        self._keep(request, reply, time.perf_counter() - started)
         return reply
 
     def _note_failure(self, last_try: BaseException | None) -> None:
@@ -96,36 +88,30 @@ class ReplyLog:
             self.met_outage = self._has_paid or last_try.kind in ("limited", "unavailable")
 
     def _keep(self, request: Request, reply: Reply, seconds: float) -> None:
-        adapter = _reply_json()
         try:
-            fields = adapter.validate_python((reply.text, reply.calls, reply.stop, reply.detail, reply.raw))
-            json = adapter.dump_json(fields).decode()
+            marshal.dumps(reply.raw)  # the quickest way to refuse an SDK's objects, which JSON would turn into dicts
+            json = to_json((reply.text, reply.calls, reply.stop, reply.detail, reply.raw)).decode()
         except ValueError:
-            return  # an adapter's `raw` that is not plain JSON would not come back as it was
-        self.unsaved.append(StoredReply(_hash_of(request), seconds, json))
+            return
+        self.unsaved.append(StoredReply(_checksum(request), seconds, json))
 
 
 current_reply_log: ContextVar[ReplyLog | None] = ContextVar("current_reply_log", default=None)
 """That of the trial being played. `ask` uses it, so a player has nothing to pass on."""
 
 
-@dataclass(slots=True)
-class _RunningHash:
-    state: Any
-    messages: int = 0
-
-
-def _hash_of(request: Request) -> str:
-    """A hash of the request so far. Each message is read once, however often the request is sent."""
-    running = request.kept.get(_RunningHash)
-    if running is None:
-        running = _RunningHash(hashlib.sha256(request.system.encode(errors="replace")))
-        request.kept[_RunningHash] = running
-    for message in request.messages[running.messages :]:
+def _checksum(request: Request) -> int:
+    """A checksum of the request so far. Each message is read once, however often the request is sent."""
+    if _checksum in request.kept:
+        checksum, messages_read = request.kept[_checksum]
+    else:
+        checksum = zlib.crc32(request.system.encode("utf-8", "replace"))
+        messages_read = 0
+    for message in request.messages[messages_read:]:
         if isinstance(message, ToolOutputs):
-            text = "\0".join(output.content for output in message.outputs)
+            text = "\0".join([output.content for output in message.outputs])
         else:
             text = message.text
-        running.state.update(f"\0{text}".encode(errors="replace"))
-    running.messages = len(request.messages)
-    return str(running.state.hexdigest()[:16])
+        checksum = zlib.crc32(f"\0{text}".encode("utf-8", "replace"), checksum)
+    request.kept[_checksum] = (checksum, len(request.messages))
+    return int(checksum)

@@ -47,7 +47,7 @@ def _load_trials(file: Path) -> Results:
             saved_part_played = saved.part_played
             why_unfinished = saved.unfinished or why_unfinished
     fix = f"Delete that line; {setting('resume', True)} then plays its trial again."
-    for trial in read_journal(file.with_name(JOURNAL), Trial, "a trial", fix):
+    for trial in read_journal(file.with_name(JOURNAL), Trial.model_validate_json, "a trial", fix):
         if not trials.is_graded(trial.task_id, trial.trial):
             trials.add(trial)
     part_played = PartPlayed(head.run_id, trials)
@@ -177,7 +177,7 @@ class RunFolder:
     def append_turn(self, line: TurnLine) -> None:
         """Add a line to the turn journal."""
         assert self._turns, "begin() comes first"
-        self._turns.append(line.model_dump_json().encode())
+        self._turns.append(line.json())
 
     def discard_turns(self) -> None:
         """Delete the turn journal. Only once its usage is saved, and no trial could go on from its replies."""

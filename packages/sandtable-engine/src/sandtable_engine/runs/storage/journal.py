@@ -3,30 +3,30 @@
 import os
 import time
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from sandtable_spec import InputError, Problem, SandtableError
 from sandtable_spec.start_folder import fixed
 
-M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 # A killed process loses no written line. Syncing is for a power cut, which then costs at most this much work.
 _SECONDS_BETWEEN_SYNCS = 1.0
 _BLOCK_BYTES = 1 << 16
 
 
-def read_journal(file: Path, model: type[M], what: str, fix: str) -> Iterator[M]:
+def read_journal(file: Path, parse: Callable[[bytes], T], what: str, fix: str) -> Iterator[T]:
     """A journal's whole lines, or none if there is no such file. `what` and `fix` word a damaged line's error."""
     with suppress(FileNotFoundError), fixed(file).open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if line.endswith(b"\n") and line.strip():  # a kill can leave the last line half written
                 try:
-                    yield model.model_validate_json(line.removeprefix(BOM_UTF8))  # an editor may have added one
+                    yield parse(line.removeprefix(BOM_UTF8))  # an editor may have added one
                 except ValidationError:
                     raise InputError([Problem(str(file), number, f"this line is not {what}.", fix)]) from None
 
@@ -52,7 +52,7 @@ class Journal:
 
     def append(self, json: bytes) -> None:
         """Write one line. If the disk takes only part of it, that part is cut off again."""
-        line = memoryview(json + b"\n")
+        line = json + b"\n"
         try:
             while line:
                 written = self._file.write(line)

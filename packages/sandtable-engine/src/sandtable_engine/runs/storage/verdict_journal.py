@@ -23,7 +23,8 @@ class JudgedLine(BaseModel):
     run: str
     task: str
     trial: int
-    judged: Judgement
+    judged: Judgement | None = None
+    """None for an answer that was paid for and could not be used."""
     total: JudgedSummary
 
 
@@ -39,11 +40,12 @@ def with_pending_verdicts(results: Results, results_file: Path) -> Results:
     fix = "Delete that line; `sandtable judge` then sends its trial again."
     trials = TrialSet(results)
     total = None
-    for line in read_journal(verdicts_file(results_file), JudgedLine, "a judge's answer", fix):
+    for line in read_journal(verdicts_file(results_file), JudgedLine.model_validate_json, "a judge's answer", fix):
         packed = trials.get(line.task, line.trial)
         if packed and line.run == results.run_id:
-            trials.add(packed.unpack().replace(judged=line.judged))
             total = line.total
+            if line.judged:
+                trials.add(packed.unpack().replace(judged=line.judged))
     if total is None:
         return results
     return score(trials.placed_in(results).replace(judged=total))
