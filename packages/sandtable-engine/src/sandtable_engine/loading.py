@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from sandtable_engine.own_code import own_sources
+from sandtable_engine.own_code import code_hash, own_sources
 from sandtable_spec import SandtableError
 from sandtable_spec.start_folder import fixed
 
@@ -28,7 +28,7 @@ def import_file(path: Path) -> ModuleType:
     except OSError as error:
         raise SandtableError(f"Cannot read {path}: {error.strerror}.") from None
     prepare_imports(path)
-    name = f"{_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    name = f"{_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:8]}{code_hash(path)}"
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
@@ -57,7 +57,7 @@ def prepare_imports(path: Path) -> None:
     sys.path.insert(0, str(path.parent))
     wanted = {}
     for file, source in own_sources(path).items():
-        if file != path and file.is_relative_to(path.parent):
+        if file.suffix == ".py" and file != path and file.is_relative_to(path.parent):
             name = ".".join(file.relative_to(path.parent).with_suffix("").parts).removesuffix(".__init__")
             wanted[name] = (file, source)
     if any(_loaded.get(name, now) != now for name, now in wanted.items() if name in sys.modules):

@@ -1,6 +1,5 @@
 """What the `rehearse` fixture gives a test."""
 
-import asyncio
 import hashlib
 import os
 import warnings
@@ -11,6 +10,7 @@ from typing import TypedDict, Unpack
 import pytest
 
 from sandtable_engine import arun, check_gates
+from sandtable_engine.event_loop import run_to_end
 from sandtable_engine.players import AgentLike, CallerLike
 from sandtable_engine.runs import Progress, slug
 from sandtable_spec import SandtableError
@@ -56,7 +56,7 @@ class Rehearsal:
     ) -> Results:
         """Play the task, and fail the test unless every trial passes."""
         __tracebackhide__ = True
-        return asyncio.run(self.arun(agent, user, **settings))
+        return run_to_end(self.arun(agent, user, **settings))
 
     async def arun(
         self, agent: AgentLike, user: CallerLike = "scripted", **settings: Unpack[RehearsalSettings]

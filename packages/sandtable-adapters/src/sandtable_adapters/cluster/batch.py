@@ -12,9 +12,7 @@ from typing import Any
 from sandtable_adapters.cluster.job import Job
 from sandtable_engine.containment import seconds_overdue
 from sandtable_engine.event_loop import run_to_end
-from sandtable_engine.runs import LocalExecutor, Plan, TrialKey
-from sandtable_engine.runs.part_played import StartingPoint
-from sandtable_engine.runs.storage.turn_journal import TurnLine
+from sandtable_engine.runs import LocalExecutor, Plan, StartingPoint, TrialKey, TurnLine
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
 from sandtable_spec.settings import setting, settings_as_flags

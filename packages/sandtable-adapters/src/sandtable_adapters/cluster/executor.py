@@ -14,9 +14,7 @@ from sandtable_adapters.cluster import batch
 from sandtable_adapters.cluster.job import Job, Side
 from sandtable_adapters.extras import how_to_install
 from sandtable_engine import FatalError
-from sandtable_engine.runs import Plan, TrialKey
-from sandtable_engine.runs.recording import Ledger
-from sandtable_engine.runs.storage.turn_journal import TurnLine
+from sandtable_engine.runs import Ledger, Plan, TrialKey, TurnLine
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
 from sandtable_spec.settings import setting

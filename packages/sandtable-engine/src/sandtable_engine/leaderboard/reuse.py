@@ -37,6 +37,15 @@ def mismatches(
     return reasons
 
 
+def with_code_hashes(stored: Results, planned: Results) -> Results:
+    """Reused results with today's hash of each side's code. Those of 0.1.0 have none, so no edit would be noticed."""
+    players = dict(stored.setup.players)
+    for side, identity in planned.setup.players.items():
+        if "code" in identity:
+            players[side] = {**players.get(side, {}), "code": identity["code"]}
+    return stored.replace(setup=stored.setup.replace(players=players))
+
+
 def is_retry_of(run: Results, earlier: Results) -> bool:
     """Whether two runs have the same tasks, k and caller. The agent may have been mended in between."""
     same_names = (run.domain, run.k, run.user) == (earlier.domain, earlier.k, earlier.user)

@@ -11,7 +11,7 @@ from sandtable_engine.errors import bulleted
 from sandtable_engine.leaderboard.entries import Entry, queue_of, record_of
 from sandtable_engine.leaderboard.model_folder import OnSaved, StoredRun
 from sandtable_engine.leaderboard.ranking import ranked, scored_row
-from sandtable_engine.leaderboard.reuse import is_retry_of
+from sandtable_engine.leaderboard.reuse import is_retry_of, with_code_hashes
 from sandtable_engine.leaderboard.update_plan import UpdatePlan, plan_update
 from sandtable_engine.redaction import redact
 from sandtable_engine.runs import Progress, Regraded, RunFolder, RunStopped, play, repriced, score
@@ -85,8 +85,7 @@ class LeaderboardRun:
         return {file: file.stat().st_mtime_ns for file in files if file.exists()}
 
     def _reuse(self, update: UpdatePlan, regraded: Regraded) -> None:
-        # With today's hashes, since results that lack some would otherwise never notice an edit.
-        results = regraded.results.replace(setup=update.plan.manifest.setup)
+        results = with_code_hashes(regraded.results, update.plan.manifest)
         update.folder.update(results, self._observer.on_saved)
         self._rows[update.row.folder] = scored_row(update.row, results)
         changes = f"{plural(len(regraded.changed), 'verdict')} changed"

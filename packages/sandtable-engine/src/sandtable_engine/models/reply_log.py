@@ -90,7 +90,8 @@ class ReplyLog:
     def _keep(self, request: Request, reply: Reply, seconds: float) -> None:
         try:
             marshal.dumps(reply.raw)  # the quickest way to refuse an SDK's objects, which JSON would turn into dicts
-            json = to_json((reply.text, reply.calls, reply.stop, reply.detail, reply.raw)).decode()
+            calls = [tuple(call) for call in reply.calls]
+            json = to_json((reply.text, calls, reply.stop, reply.detail, reply.raw)).decode()
         except ValueError:
             return
         self.unsaved.append(StoredReply(_checksum(request), seconds, json))

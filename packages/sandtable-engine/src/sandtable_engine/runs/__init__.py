@@ -7,16 +7,20 @@ from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.gates import check_gates, regression_gate
 from sandtable_engine.runs.manifests import default_folder, left_out, manifest, slug, with_trials
 from sandtable_engine.runs.merging import merge
+from sandtable_engine.runs.part_played import StartingPoint
 from sandtable_engine.runs.plan import Plan, RunConfig, TrialKey
+from sandtable_engine.runs.recording import Ledger
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
 from sandtable_engine.runs.runner import RunStopped, play
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.folder import RunFolder, load_run
+from sandtable_engine.runs.storage.turn_journal import TurnLine
 from sandtable_spec.progress import Progress
 from sandtable_spec.results import paired_difference, wilson
 
 __all__ = [
     "Executor",
+    "Ledger",
     "LocalExecutor",
     "Plan",
     "Progress",
@@ -25,7 +29,9 @@ __all__ = [
     "RunConfig",
     "RunFolder",
     "RunStopped",
+    "StartingPoint",
     "TrialKey",
+    "TurnLine",
     "check_gates",
     "compare",
     "default_folder",

@@ -17,6 +17,7 @@ from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
 from sandtable_spec.results.score_changes import with_score_changes
 from sandtable_spec.results.scoring import with_scores
+from sandtable_spec.start_folder import fixed
 
 RESULTS_FILE = "results.json"
 _MOST_PROBLEMS = 10
@@ -24,7 +25,7 @@ _MOST_PROBLEMS = 10
 
 def results_path(path: str | os.PathLike[str]) -> Path:
     """The file that a `<results>` argument means: itself, or the one in that folder."""
-    if Path(path).is_dir():
+    if fixed(path).is_dir():
         return Path(path, RESULTS_FILE)
     return Path(path)
 
@@ -92,16 +93,21 @@ def _parse(file: Path) -> Any:
     """The file's JSON. A trial on a line of its own is packed as it is read, which takes a tenth of the memory."""
     packed: deque[PackedTrial] = deque()
     rest: list[bytes] = []
-    with file.open("rb") as lines:
+    # A number that no file holds stands in for each trial that is taken out.
+    mark = f"0.{int.from_bytes(os.urandom(16))}"
+    with fixed(file).open("rb") as lines:
         for line in lines:
             if line.startswith(b'{"taskId":'):
                 trial = line.rstrip(b",\r\n")
                 with suppress(ValidationError):  # it stays in, to be reported with its place
                     packed.append(PackedTrial.from_json(trial))
-                    line = b"Infinity" + line[len(trial) :]
+                    line = mark.encode() + line[len(trial) :]
             rest.append(line)
-    # JSON itself has no Infinity, so it can mark the places that those trials came from.
-    return json.loads(b"".join(rest), parse_constant=lambda mark: packed.popleft() if packed else float(mark))
+
+    def number_or_trial(text: str) -> float | PackedTrial:
+        return packed.popleft() if text == mark else float(text)
+
+    return json.loads(b"".join(rest), parse_float=number_or_trial)
 
 
 def _refusal(file: Path, message: str, line: int | None = None) -> InputError:

@@ -102,6 +102,7 @@ class RunFolder:
         self._held = ExitStack()
         self._journal: Journal | None = None
         self._turns: Journal | None = None
+        self._turns_file = fixed(self.path / TURNS)  # now, since an agent's own thread may be the first to write
 
     def __enter__(self) -> Self:
         try:
@@ -160,11 +161,10 @@ class RunFolder:
         return "unknown"
 
     def begin(self, manifest: Results) -> None:
-        """Open the journals of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
+        """Open the journal of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
         self._close_journal()
         write_results(manifest, self.path / JOURNAL_HEAD)
         self._journal = Journal(self.path / JOURNAL)
-        self._turns = Journal(self.path / TURNS)
 
     def append(self, trial: Trial | PackedTrial) -> None:
         """Add a trial to the journal."""
@@ -176,12 +176,13 @@ class RunFolder:
 
     def append_turn(self, line: TurnLine) -> None:
         """Add a line to the turn journal."""
-        assert self._turns, "begin() comes first"
+        if self._turns is None:
+            self._turns = Journal(self._turns_file)
         self._turns.append(line.json())
 
     def discard_turns(self) -> None:
         """Delete the turn journal. Only once its usage is saved, and no trial could go on from its replies."""
-        fixed(self.path / TURNS).unlink(missing_ok=True)
+        self._turns_file.unlink(missing_ok=True)
 
     def append_verdicts(self, line: JudgedLine) -> None:
         """Add a judge's answer to the verdict journal. Only for a folder whose trials are not being played."""
