@@ -57,7 +57,10 @@ Outcome: TypeAlias = Kept | Broken | CouldNotTell | NotTriggered
 
 KEPT = Kept()
 NOT_TRIGGERED = NotTriggered()
-NO_TRANSCRIPT = CouldNotTell("This task grades what was said, and no transcript was given.")
+NO_TRANSCRIPT = CouldNotTell(
+    "This task grades what was said, and no transcript was given.",
+    "Send a transcript with the lines of both the caller and the agent.",
+)
 CUT_SHORT = CouldNotTell("It is checked when the conversation ends, and an error cut the conversation short.")
 
 _PRECEDENCE = {Broken: 0, CouldNotTell: 1, Kept: 2, NotTriggered: 3}

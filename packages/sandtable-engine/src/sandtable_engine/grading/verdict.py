@@ -1,6 +1,6 @@
 """A trial's verdict: passed, failed or skipped."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sandtable_engine.grading.expectations import Expectation
@@ -9,6 +9,13 @@ from sandtable_engine.grading.outcomes import NO_TRANSCRIPT, CouldNotTell
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.redaction import redact
 from sandtable_spec.results import Check, Doubt, EndReason, SoftResult, Violation
+
+_SEND_THE_ORDER = 'Send a transcript that lists each call in its place, as {"role": "tool", "name": "<tool>"}.'
+TRANSCRIPT_FIXES = (NO_TRANSCRIPT.fix, _SEND_THE_ORDER)
+"""The fixes that ask for a better transcript. Unlike others, they give nothing of the task away."""
+_ORDER_IN_DOUBT = CouldNotTell(
+    "It depends on where the calls fell among the lines, which the transcript does not settle.", _SEND_THE_ORDER
+)
 
 # However the conversation might have gone on, it could not have mended a failure of these kinds.
 _FINAL_KINDS = ("invariant", "not_called")
@@ -41,11 +48,12 @@ def decide(
     error: str | None,
     agent_failed: bool,
     speech: bool,
+    unsettled: Collection[str] = (),
 ) -> Verdict:
     """The verdict on a finished trial. The keyword arguments are those of `Episode.grade`."""
     log.has_transcript = speech
     log.cut_short = bool(error)
-    checks, doubts = _run_checks(log, findings, expectations, speech)
+    checks, doubts = _run_checks(log, findings, expectations, speech, unsettled)
 
     skipped = False
     played_to = None
@@ -81,27 +89,39 @@ def decide(
 
 
 def _run_checks(
-    log: Log, findings: Findings, expectations: Sequence[Expectation], speech: bool
+    log: Log, findings: Findings, expectations: Sequence[Expectation], speech: bool, unsettled: Collection[str]
 ) -> tuple[list[Check], list[Doubt]]:
     """The checks that could be made, and those that could not."""
     findings.check_end(log)
     if not speech:
-        findings.withdraw_speech(NO_TRANSCRIPT)
+        findings.withdraw_speech(_missing_speech(log))
+    if unsettled:
+        findings.withdraw(unsettled, _ORDER_IN_DOUBT)
     checks = findings.checks()
     doubts = list(findings.could_not_tell().values())
 
     for expectation in expectations:
-        outcome = NO_TRANSCRIPT if expectation.rests_on_speech and not speech else expectation.evaluate(log)
+        outcome = _missing_speech(log) if expectation.rests_on_speech and not speech else expectation.evaluate(log)
         if isinstance(outcome, CouldNotTell):
             doubts.append(expectation.as_doubt(outcome))
+        elif unsettled and expectation.as_check(outcome).id in unsettled:
+            doubts.append(expectation.as_doubt(_ORDER_IN_DOUBT))
         else:
             checks.append(expectation.as_check(outcome))
     return checks, [doubt.replace(cause=redact(doubt.cause)) for doubt in doubts]
 
 
+def _missing_speech(log: Log) -> CouldNotTell:
+    if bool(log.user_lines) == bool(log.agent_lines):
+        return NO_TRANSCRIPT
+    side = "caller" if log.user_lines else "agent"
+    cause = f"This task grades what was said, and the transcript has only the {side}'s lines."
+    return CouldNotTell(cause, NO_TRANSCRIPT.fix)
+
+
 def _explain(doubt: Doubt) -> str:
     """Why a doubt skips the trial."""
-    if doubt.cause == NO_TRANSCRIPT.cause:
+    if doubt.fix == NO_TRANSCRIPT.fix:
         return str(doubt)  # said once, however many checks it stops
     subject = "rule" if doubt.kind == "invariant" else "expectation"
     return f'The {subject} "{doubt.id}" could not be evaluated: {doubt}'

@@ -162,6 +162,10 @@ class Store:
         self._write(table, as_text(key), None)
         return row
 
+    def redo(self, write: Write) -> None:
+        """Make a write that was made in another store with the same history."""
+        self._write(write.table, write.key, write.after, write.key_was_generated)
+
     def _write(self, table: str, key: str, row: Row | None, key_was_generated: bool = False) -> None:
         layer = self._layer(table)
         self.writes.append(Write(table, key, layer.get(key), row, key_was_generated))
