@@ -19,6 +19,7 @@ from support.cycle_desk import (
     PAID,
     REFUND,
     broken,
+    calls,
     grade_records,
     refunding,
     trial_of,
@@ -107,6 +108,13 @@ def test_a_value_may_have_come_from_a_result_that_the_log_lacks(tmp_path):
     assert trial_of(tmp_path, [ASK, calling(REFUND), answer("ok"), agent("It is R-12.")], domain).outcome == "failed"
 
 
+def test_a_value_from_the_logs_own_prompt_is_not_invented(tmp_path):
+    domain = with_rule(NAMES_ALONE, never_invent={"pattern": r"R-\d+"})
+    prompt = {"role": "system", "content": "The caller's last refund was R-12, at the harbour shop."}
+    results = grade_records(tmp_path, [prompt, ASK, agent("It is R-12.")], domain=domain).results
+    assert results.score == regrade(results, parse_domain(domain)).results.score == 1
+
+
 def test_an_expression_cannot_tell_about_a_row_or_a_table_that_was_not_shown(tmp_path):
     for that in ("not row('hires', 'H-1')", "rows('hires') | length < 5"):
         domain = with_rule(NAMES_ALONE, **{"assert": {"tool": "refund_deposit", "that": that}})
@@ -127,6 +135,14 @@ def test_a_receipt_is_not_taken_for_the_row_that_it_names(tmp_path):
     messages = refunding(WHOLE)
     messages[3:3] = [calling(("inspect_hire", LOOK[1])), answer({"report_id": 4, "hire_id": "H-9", "damaged": True})]
     assert trial_of(tmp_path, messages, NAMES_ALONE).passed
+
+
+def test_a_tool_that_the_domain_lacks_is_kept_and_listed(tmp_path):
+    messages = [ASK, calling(("find_by_phone", {"phone": "555"})), answer([HIRE]), *refunding()[3:]]
+    results = grade_records(tmp_path, messages, messages).results
+    trial = next(results.trials())
+    assert (calls(trial), trial.events[1].result) == (["find_by_phone", "refund_deposit"], [HIRE])
+    assert (broken(trial), results.coverage.unknown_tools) == (["keep-if-damaged"], {"find_by_phone": 2})
 
 
 def test_two_calls_of_one_reply_have_not_seen_each_other(tmp_path):

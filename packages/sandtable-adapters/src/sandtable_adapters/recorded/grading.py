@@ -11,7 +11,13 @@ from sandtable_adapters.prices import builtin_prices
 from sandtable_adapters.recorded.conversation import BadRecord, Conversation
 from sandtable_adapters.recorded.messages import SHAPE
 from sandtable_adapters.recorded.numbering import NumberedTrials
-from sandtable_adapters.recorded.playback import milliseconds_between, play_task, play_trusted, spoken_or_done
+from sandtable_adapters.recorded.playback import (
+    milliseconds_between,
+    play_task,
+    play_trusted,
+    spoken_or_done,
+    values_from_prompt,
+)
 from sandtable_adapters.recorded.reading import AnyPath, Unread, read_conversations
 from sandtable_engine.no_task import NO_TASK, with_no_task
 from sandtable_engine.runs import manifest, priced_trial, score
@@ -108,12 +114,14 @@ class _Grader:
             raise BadRecord("this conversation has no message from the user or the assistant.", "Remove it.")
         clock = self._clock_of(conversation, task_id)
         given = None
+        from_prompt = []
         episode: RecordedEpisode
         if task_id:
             given = self.trials.given_number(conversation, task_id)
             episode = RecordedEpisode(self.compiled, task_id, clock)
         else:
-            episode = TrustedEpisode(self.compiled, NO_TASK, clock)
+            from_prompt = values_from_prompt(conversation)
+            episode = TrustedEpisode(self.compiled, NO_TASK, clock, from_prompt)
         number = self.trials.likely_number(task_id or NO_TASK, given)
         for use in conversation.usage:
             episode.record_usage("agent", use.model, use.tokens)
@@ -123,7 +131,7 @@ class _Grader:
             trial = play_task(episode, conversation, moves, number)
         if conversation.usage:
             trial = priced_trial(trial, builtin_prices())
-        place = self.trials.add(_with_facts(trial, conversation, trusted=not task_id), given)
+        place = self.trials.add(_with_facts(trial, conversation, from_prompt, trusted=not task_id), given)
         self._tasks_read.add(trial.task_id)
         if task_id and conversation.reward is not None:
             self._rewards.append(Reward(task_id, place, conversation.reward, trial.outcome))
@@ -191,7 +199,7 @@ class _Grader:
         return Graded(results, rewards, self.problems)
 
 
-def _with_facts(trial: Trial, conversation: Conversation, *, trusted: bool) -> Trial:
+def _with_facts(trial: Trial, conversation: Conversation, from_prompt: list[str], *, trusted: bool) -> Trial:
     """The trial with the log's own id and times. The time that grading took is not the conversation's."""
     started_at = conversation.started_at
     recording = Recording(
@@ -201,5 +209,6 @@ def _with_facts(trial: Trial, conversation: Conversation, *, trusted: bool) -> T
         id=clean(conversation.id) or None,
         started_at=started_at and started_at.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z"),
         trusted=trusted,
+        from_prompt=from_prompt,
     )
     return trial.replace(recording=recording, duration_ms=milliseconds_between(started_at, conversation.ended_at))

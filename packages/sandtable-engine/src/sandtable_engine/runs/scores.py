@@ -79,6 +79,7 @@ class _Tally:
         self._unknown: dict[str, Counter[str]] = defaultdict(Counter)
         self._applied: Counter[str] = Counter()
         self._called: set[str] = set()
+        self._called_in_logs: Counter[str] = Counter()
         self._criteria: dict[str, str] = {}
         self._verdicts: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -110,6 +111,8 @@ class _Tally:
         for event in trial.events:
             if isinstance(event, ToolEvent):
                 self._called.add(event.name)
+                if trial.recording:
+                    self._called_in_logs[event.name] += 1
             elif not isinstance(event, AgentEvent):
                 turn += 1
             elif event.latency_ms:
@@ -172,7 +175,8 @@ class _Tally:
             totals = {"checked": checked.total(), "broken": broken.total(), "could_not_tell": unknown.total()}
             rules.append(rule.replace(tasks=tasks, **totals))
         never_called = [tool for tool in coverage.tools if tool not in self._called]
-        return coverage.replace(rules=rules, tools_never_called=never_called)
+        unknown_tools = {tool: calls for tool, calls in self._called_in_logs.items() if tool not in coverage.tools}
+        return coverage.replace(rules=rules, tools_never_called=never_called, unknown_tools=unknown_tools)
 
     def judged(self, so_far: JudgedSummary | None) -> JudgedSummary | None:
         if not so_far and not self._verdicts:

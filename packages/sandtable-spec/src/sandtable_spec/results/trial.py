@@ -180,6 +180,9 @@ class Recording(Record):
     id: Omittable[str] = Field(default=None, description="The platform's own id for the conversation.")
     started_at: Omittable[str] = Field(default=None, description="When it began, in ISO 8601 and UTC.")
     trusted: UnlessEmpty[bool] = Field(default=False, description="The results are the log's own, not the world's.")
+    from_prompt: UnlessEmpty[list[str]] = Field(
+        default_factory=list, description="The values in the log's system prompt that the agent went on to say."
+    )
     unread: UnlessEmpty[bool] = Field(default=False, description="It could not be read. The trial's error says why.")
 
 
