@@ -151,7 +151,7 @@ def _episode_for(compiled: CompiledDomain, stored: Trial) -> Episode:
     if stored.recording is None:
         return Episode(compiled, stored.task_id, stored.clock)
     if stored.recording.trusted:
-        return TrustedEpisode(compiled, stored.task_id, stored.clock)
+        return TrustedEpisode(compiled, stored.task_id, stored.clock, stored.recording.from_prompt)
     return RecordedEpisode(compiled, stored.task_id, stored.clock)
 
 

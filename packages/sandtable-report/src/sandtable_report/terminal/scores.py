@@ -170,6 +170,8 @@ def coverage(results: Results) -> Block:
         uncalled = results.coverage.tools_never_called
         called = f"{len(tools) - len(uncalled)} of {plural(len(tools), 'tool')} called"
         lines.append([called, _never("called", uncalled)])
+    if lacking := results.coverage.unknown_tools:
+        lines.append(warn(f"Called, but not in the domain: {names(list(lacking), 20)}"))
     return Block("Coverage", lines=lines)
 
 
