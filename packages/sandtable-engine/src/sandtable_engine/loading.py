@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from sandtable_engine.own_code import code_hash, own_sources
+from sandtable_engine.own_code import own_sources
 from sandtable_spec import SandtableError
 from sandtable_spec.start_folder import fixed
 
@@ -27,8 +27,10 @@ def import_file(path: Path) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise SandtableError(f"Cannot read {path}: {error.strerror}.") from None
-    prepare_imports(path)
-    name = f"{_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:8]}{code_hash(path)}"
+    sources = own_sources(path)
+    _prepare(path, sources)
+    version = hashlib.sha256(b"\0".join([bytes(path), *sorted(sources.values())]))
+    name = f"{_PREFIX}{version.hexdigest()[:16]}"
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
@@ -52,11 +54,15 @@ def prepare_imports(path: Path) -> None:
     not be the code that is hashed.
     """
     path = fixed(path).resolve()
+    _prepare(path, own_sources(path))
+
+
+def _prepare(path: Path, sources: dict[Path, bytes]) -> None:
     if str(path.parent) in sys.path:
         sys.path.remove(str(path.parent))
     sys.path.insert(0, str(path.parent))
     wanted = {}
-    for file, source in own_sources(path).items():
+    for file, source in sources.items():
         if file.suffix == ".py" and file != path and file.is_relative_to(path.parent):
             name = ".".join(file.relative_to(path.parent).with_suffix("").parts).removesuffix(".__init__")
             wanted[name] = (file, source)

@@ -71,7 +71,7 @@ def own_sources(*files: Path) -> dict[Path, bytes]:
             continue
         sources[path] = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
         if path.suffix not in _PROMPTS_AND_SETTINGS:
-            pending.extend(found.resolve() for found in finder.imported_by(path, _imports_in(source)))
+            pending.extend(finder.imported_by(path, _imports_in(source)))
     return sources
 
 
@@ -174,9 +174,17 @@ class _Finder:
         self._folders = [root.parent for root in roots] + [_top_folder(root) for root in roots]
         # An agent that is itself installed still owns the rest of its package.
         self._own_packages = {package.parent for root in roots for package in _enclosing_packages(root)}
-        self._elsewhere: dict[str, list[Path]] = {}
+        self._modules_seen: set[str] = set()
+        self._files_seen: set[Path] = set()
+        self._top_level: dict[tuple[str, tuple[Path, ...]], list[Path]] = {}
 
-    def imported_by(self, file: Path, imports: _Imports) -> Iterator[Path]:
+    def imported_by(self, file: Path, imports: _Imports) -> list[Path]:
+        """The files that this one brings in, less those that were found before."""
+        new = set(self._candidates(file, imports)) - self._files_seen
+        self._files_seen |= new
+        return [path.resolve() for path in new]
+
+    def _candidates(self, file: Path, imports: _Imports) -> Iterator[Path]:
         for name in imports.files:
             yield from (path for path in _near(file, name) if path.suffix == ".py")
         for name in imports.paths_read - imports.paths_written:
@@ -192,8 +200,12 @@ class _Finder:
                 yield from _files_along(packages, parts)
             elif parts[0] == _ANY_MODULE:
                 yield from _files_along([file.parent], parts)
-            else:
-                yield from _files_along(self._holding(parts[0], [*added, *self._folders]), parts)
+            elif added or module not in self._modules_seen:
+                self._modules_seen.add(module)
+                key = (parts[0], tuple(added))
+                if key not in self._top_level:
+                    self._top_level[key] = self._holding(parts[0], [*added, *self._folders])
+                yield from _files_along(self._top_level[key], parts)
 
     def _holding(self, name: str, folders: list[Path]) -> list[Path]:
         """The folders that hold a top-level module or package, or none if it is not the user's."""
@@ -202,10 +214,9 @@ class _Finder:
         own = [folder for folder in folders if folder / name in self._own_packages or not _is_installed(folder)]
         if holding := [folder for folder in dict.fromkeys(own) if any(_files_along([folder], [name]))]:
             return holding
-        if name not in self._elsewhere:
-            self._elsewhere[name] = [folder for folder in _on_the_path(name) if not _is_installed(folder)]
+        elsewhere = [folder for folder in _on_the_path(name) if not _is_installed(folder)]
         # A folder with no `__init__.py` is a package too.
-        return list(dict.fromkeys(own + self._elsewhere[name]))
+        return list(dict.fromkeys(own + elsewhere))
 
 
 def _files_along(folders: Iterable[Path], parts: list[str]) -> Iterator[Path]:
