@@ -8,7 +8,7 @@ from sandtable_engine.errors import bulleted
 from sandtable_engine.grading.log import show
 from sandtable_engine.markup import spoken
 from sandtable_engine.no_task import NO_TASK
-from sandtable_engine.runs.fingerprints import changed_inputs
+from sandtable_engine.runs.fingerprints import changed_inputs, handler_code
 from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.compiled import CompiledDomain
@@ -109,6 +109,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
         # A shard's hash covers the tasks of all the shards, which it does not list.
         inputs=results.inputs if results.setup.shard else today.inputs,
         left_out=results.left_out if results.setup.shard else today.left_out,
+        setup=results.setup.replace(handler_code=handler_code(domain)),
         coverage=today.coverage,
         pending_review=today.pending_review,
         baseline=None,  # it compared the verdicts that are being replaced
