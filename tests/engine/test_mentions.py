@@ -1,9 +1,13 @@
+from datetime import date
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from sandtable_engine.grading.speech import Mentions, sought
 from sandtable_spec.language import as_text
+
+TODAY = date(2027, 3, 8)  # a Monday
 
 STATED = [
     *[(1875, text) for text in ("1875", "$1,875.00", "1,875.", "**1875**", "1875/mile", "rate:1875", "价格是1875元")],
@@ -82,14 +86,14 @@ UNSTATED = [
 
 @pytest.mark.parametrize(("value", "text"), STATED)
 def test_value_is_found_however_it_is_said(value, text):
-    mentions = Mentions(text, 2027)
+    mentions = Mentions(text, TODAY)
     assert mentions.find(value)
     assert sought(value).key in set(mentions.index_keys())
 
 
 @pytest.mark.parametrize(("value", "text"), UNSTATED)
 def test_value_is_not_found_inside_something_else(value, text):
-    assert not Mentions(text, 2027).find(value)
+    assert not Mentions(text, TODAY).find(value)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +146,7 @@ WORDS = "one a hundred thousand and point oh twenty first march of 1 , . - : / 0
 
 @given(st.text() | st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "]), max_size=40).map("".join), st.text())
 def test_any_text_gives_spans_inside_it(text, value):
-    mentions = Mentions(text, 2027)
+    mentions = Mentions(text, TODAY)
     list(mentions.index_keys())
     assert all(0 <= start < end <= len(text) for start, end in mentions.find(value))
     assert mentions.includes(text) or not text

@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from sandtable_engine.grading.end_state import RowId, compare_end_states, own_changes
 from sandtable_engine.grading.log import Log
-from sandtable_engine.grading.moves import Move, PlannedCall, PlannedConversation, Say, insert_before_end
+from sandtable_engine.grading.moves import Move, PlannedCall, PlannedConversation, Say, Wait, insert_before_end
 from sandtable_engine.grading.rulebook import Findings, Rulebook
 from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
-from sandtable_engine.trial.reference import reference_moves
+from sandtable_engine.trial.reference import answer_for, is_answered, reference_moves
 from sandtable_spec.domain import Domain, Invariant, Tool
 from sandtable_spec.results import Check, Trial
 
@@ -74,7 +74,7 @@ def any_breaks(invariant: Invariant, domain: Domain, replays: Iterable[Replay]) 
     rulebook = Rulebook([compile_rule(invariant, domain)])
     for replay in replays:
         findings = Findings(rulebook)
-        so_far = Log(replay.log.store, replay.log.context, replay.log.prompt)
+        so_far = Log(replay.log.store, replay.log.context, replay.log.prompt, replay.log.language)
         for call in replay.log.calls:
             findings.check_call(call, so_far)
             so_far.add(call)
@@ -82,6 +82,16 @@ def any_breaks(invariant: Invariant, domain: Domain, replays: Iterable[Replay]) 
         if findings.hard:
             return True
     return False
+
+
+def _hear_answer(episode: Episode, wait: Wait, question: str, script: Iterator[str]) -> None:
+    """Play the caller's script until it gives what is waited for, as the `reference` agent would."""
+    for line in script:
+        episode.user_said(line)
+        if is_answered(wait, episode.log):
+            return
+        episode.agent_said(question)
+    episode.user_said(answer_for(wait, episode.log))
 
 
 class AuditedTask:
@@ -117,13 +127,15 @@ class AuditedTask:
         script = iter(self.task.user.script)
         episode.user_said(next(script, self.task.user.opening or "Hello."))
         results = []
+        last_words = ""
         for move in moves:
             if isinstance(move, PlannedCall):
                 results.append(episode.call(move.tool, dict(move.args)))
             elif isinstance(move, Say):
                 episode.agent_said(move.text)
+                last_words = move.text
             elif not episode.ended:
-                episode.user_said(next(script, "Yes."))
+                _hear_answer(episode, move, last_words, script)
         return Replay(self.task, self.compiled.tools, moves, episode.log, results, episode.grade())
 
     def ends_differently(self, replay: Replay) -> bool:

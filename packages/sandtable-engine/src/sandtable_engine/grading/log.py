@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.speech import ENGLISH, Document, Language, Mentions
 from sandtable_engine.world.store import Store, Write
 from sandtable_spec.language import MISSING, as_text
 from sandtable_spec.text import shorten
@@ -52,10 +52,10 @@ class LoggedCall:
     writes: list[Write] = field(default_factory=list)
 
     @cached_property
-    def shown(self) -> Mentions:
+    def shown(self) -> Document:
         """What the agent got back."""
         answer = self.result if self.ok else self.error
-        return Mentions(" ;\n".join(as_read(answer)))
+        return Document(" ;\n".join(as_read(answer)))
 
 
 @dataclass
@@ -75,8 +75,9 @@ class Log:
 
     store: Store
     context: Mapping[str, Any]
-    prompt: Mentions
+    prompt: Document
     """All that the agent was told beforehand."""
+    language: Language = ENGLISH
     calls: list[LoggedCall] = field(default_factory=list)
     calls_by_tool: dict[str, list[LoggedCall]] = field(default_factory=dict)
     agent_lines: list[LoggedLine] = field(default_factory=list)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from sandtable_engine.grading.log import Log
+from sandtable_engine.grading.speech import Scalar
 from sandtable_spec.domain import Task, Tool
 from sandtable_spec.language import as_text
 
@@ -23,7 +24,13 @@ class PlannedCall(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """The agent ends its turn, and goes on after the caller's next line."""
+    """The agent ends its turn, and goes on after the caller's next line.
+
+    If it waits for something that the caller has not given by then, it says its last words again.
+    """
+
+    for_yes: bool = False
+    for_values: tuple[Scalar, ...] = ()
 
 
 Move = Say | PlannedCall | Wait

@@ -1,10 +1,10 @@
 """The players that need no model: the noop agent, the reference agent and the scripted caller."""
 
-from sandtable_engine.grading.moves import PlannedCall, Say
+from sandtable_engine.grading.moves import PlannedCall, Say, Wait
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import STOP, CallerBrief
-from sandtable_engine.trial.reference import reference_moves
+from sandtable_engine.trial.reference import is_answered, reference_moves
 
 NOOP_REPLY = "I'm sorry, I am unable to assist with that."
 
@@ -21,16 +21,24 @@ class _Reference:
     def __init__(self, trial: TrialHandle) -> None:
         self._trial = trial
         self._moves = iter(reference_moves(trial.episode))
+        self._waiting = Wait()
+        self._last_words = ""
 
     async def reply(self, message: str) -> str:
+        log = self._trial.episode.log
+        if not is_answered(self._waiting, log):
+            return self._last_words
+        self._waiting = Wait()
         spoke = False
         for move in self._moves:
             if isinstance(move, PlannedCall):
                 await self._trial.acall(move.tool, move.args)
             elif isinstance(move, Say):
                 self._trial.say(move.text)
+                self._last_words = move.text
                 spoke = True
-            else:
+            elif not (move.for_values and is_answered(move, log)):
+                self._waiting = move
                 break
         if spoke or self._trial.ended:
             return ""

@@ -8,7 +8,7 @@ from typing import Any
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import as_read
 from sandtable_engine.grading.rulebook import Rulebook
-from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.speech import ENGLISH, Document, Language
 from sandtable_engine.trial import prompts
 from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
@@ -36,8 +36,16 @@ class CompiledDomain:
         self.seed = Seed(domain)
         self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
         self.resolved = lru_cache(maxsize=4)(self._resolved)
-        self.mentions_in = lru_cache(maxsize=64)(Mentions)
+        self.document = lru_cache(maxsize=64)(Document)
+        self.language = lru_cache(maxsize=None)(self._language)
         self._task_at = lru_cache(maxsize=256)(lambda task_id, time: CompiledTask(self, self.task(task_id), time))
+
+    def _language(self, tag: str) -> Language:
+        """A language, with the phrases that the domain adds to it."""
+        added = self.domain.phrases_for(tag)
+        if tag == ENGLISH.tag and not added:
+            return ENGLISH
+        return Language(tag, added)
 
     def task(self, task_id: str) -> Task:
         """The task as it is written."""
@@ -143,6 +151,7 @@ class CompiledTask:
         self.time = time
         self.clock = format_clock(time) if time else None
         self.task = _resolve_task(task, time)
+        self.language = compiled.language(task.language or domain.language)
         self.context = self.task.given.context
         self.max_turns = compiled.turn_limit(task)
         self.description = resolve_text(domain.description, time)
@@ -173,7 +182,7 @@ class CompiledTask:
         return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
 
     @cached_property
-    def told(self) -> Mentions:
+    def told(self) -> Document:
         """The facts that the agent has before the call begins."""
         prose = [self.description, self.policy, self.greeting, self.clock, self._compiled.own_prompt]
-        return self._compiled.mentions_in(" ;\n".join([*filter(None, prose), *as_read(self.context)]))
+        return self._compiled.document(" ;\n".join([*filter(None, prose), *as_read(self.context)]))

@@ -78,7 +78,7 @@ class Episode:
         self.on_usage: Callable[[Side, str, Tokens], None] | None = None
         self.on_line: Callable[[], None] | None = None
         """Called after either side has spoken."""
-        self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told)
+        self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told, task.language)
         self._source = source or compiled.own_tools
         self._findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
@@ -101,15 +101,16 @@ class Episode:
     def _turn(self) -> int:
         return len(self.log.user_lines)
 
-    def _mentions(self, text: str) -> Mentions:
+    def mentions(self, text: str) -> Mentions:
+        """A text as it is read in this trial's language, at its clock."""
         now = self.compiled_task.time
-        return Mentions(text, now.year if now else None)
+        return Mentions(text, now.date() if now else None, self.compiled_task.language)
 
     def user_said(self, text: str) -> None:
         """Log a line of the caller's, which starts a turn."""
         text = clean(spoken(text))
         with self._lock:
-            self.log.user_lines.append(LoggedLine("user", self._mentions(text), len(self.events), self._turn + 1))
+            self.log.user_lines.append(LoggedLine("user", self.mentions(text), len(self.events), self._turn + 1))
             self.events.append(UserEvent(text=text))
             self.calls_this_turn = 0
             self._turn_started = time.perf_counter()
@@ -128,7 +129,7 @@ class Episode:
             latency_ms = max(_milliseconds_since(self._turn_started), 0.1)  # 0 stands for "unknown"
         with self._lock:
             if not unheard and text != OUT_OF_ROUNDS:  # the notice is ours, so it is heard and not graded
-                line = LoggedLine("agent", self._mentions(text), len(self.events), self._turn, self._messages)
+                line = LoggedLine("agent", self.mentions(text), len(self.events), self._turn, self._messages)
                 self.log.agent_lines.append(line)
             self.events.append(AgentEvent(text=text, latency_ms=latency_ms, unheard=unheard))
             self._messages += 1

@@ -7,6 +7,7 @@ from typing import Any
 
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.speech import Document
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Attempt, Episode
 from sandtable_engine.world.arguments import received
@@ -90,7 +91,7 @@ class TrustedEpisode(RecordedEpisode):
     ) -> None:
         super().__init__(compiled, task_id, clock)
         if from_prompt:
-            self.log.prompt = self._mentions(" ;\n".join([self.log.prompt.text, *from_prompt]))
+            self.log.prompt = Document(" ;\n".join([self.log.prompt.text, *from_prompt]))
         self.store = ObservedStore(compiled.seed, self.compiled_task.time)
         self.log.store = self.store
         self._recorded = RecordedTools(compiled.tools, _row_finder(compiled))

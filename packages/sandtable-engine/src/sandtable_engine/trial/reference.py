@@ -1,11 +1,18 @@
 """How a right agent plays a task: the reference's calls, and the words that the rules and expectations require."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from sandtable_engine.grading.dialogue import Dialogue
 from sandtable_engine.grading.expectations import resolve_phrase
+from sandtable_engine.grading.log import Log
 from sandtable_engine.grading.moves import Move, PlannedCall, Say, Wait, insert_before_end
+from sandtable_engine.grading.rules import AnyRule
+from sandtable_engine.grading.speech import Scalar
+from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.world.arguments import check_arguments
+from sandtable_spec.language import as_text
 
 
 def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None) -> list[Move]:
@@ -19,21 +26,64 @@ def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None
     if phrases:
         moves = insert_before_end(moves, [Say("\n".join(phrases))], episode.compiled.tools)
 
-    words_at = {}
+    return _with_read_back(episode, _with_questions(episode, moves))
+
+
+def is_answered(wait: Wait, log: Log) -> bool:
+    """Whether the caller has now given what the agent was waiting for."""
+    dialogue = Dialogue.of(log)
+    if wait.for_yes and log.language.has("yes", "no"):
+        return dialogue.exchange(len(log.user_lines) - 1).reply.answer in AGREEING
+    return all(any(dialogue.caller_stating(value)) for value in wait.for_values)
+
+
+def answer_for(wait: Wait, log: Log) -> str:
+    """Words for a caller who has no script left."""
+    return "; ".join(map(as_text, wait.for_values)) or log.language.example_yes
+
+
+def _with_questions(episode: Episode, moves: Sequence[Move]) -> list[Move]:
+    """The moves with a question before each call whose values must come from the caller, unless they open with them."""
+    caller = episode.compiled_task.task.user
+    opening = episode.mentions(next(iter(caller.script), caller.opening or ""))
+    asked: set[Scalar] = set()
+    with_questions: list[Move] = []
+    for move in moves:
+        wanted = [value for rule, args in _rules_on(episode, move) for value in rule.values_to_hear_first(args)]
+        values = tuple(value for value in wanted if value not in asked and not opening.find_meant(value))
+        if values:
+            with_questions += [Say("What are your details?"), Wait(for_values=values)]
+            asked.update(values)
+        with_questions.append(move)
+    return with_questions
+
+
+def _with_read_back(episode: Episode, moves: list[Move]) -> list[Move]:
+    """The moves with one question that covers every call, since a scripted caller may have only one more line."""
+    words: dict[str, None] = {}
+    places = []
+    for_yes = False
     for index, move in enumerate(moves):
-        if isinstance(move, PlannedCall) and (words := _words_to_say_first(episode, move)):
-            words_at[index] = words
-    if words_at:
-        # One question covers every call, since a scripted caller may have only one more line.
-        all_words = dict.fromkeys(word for words in words_at.values() for word in words)
-        first = min(words_at)
-        moves[first:first] = [Say(f"To confirm: {'; '.join(all_words)}. Shall I go ahead?"), Wait()]
-    return moves
+        for rule, args in _rules_on(episode, move):
+            to_say = rule.words_to_say_first(args, episode.log)
+            words |= dict.fromkeys(to_say)
+            for_yes |= rule.needs_agreement
+            if to_say or rule.needs_agreement:
+                places.append(index)
+    if not places:
+        return moves
+    question = "Shall I go ahead?"
+    if words:
+        question = f"To confirm: {'; '.join(words)}. {question}"
+    return [*moves[: places[0]], Say(question), Wait(for_yes=for_yes), *moves[places[0] :]]
 
 
-def _words_to_say_first(episode: Episode, call: PlannedCall) -> list[str]:
-    rules = [rule for rule in episode.compiled.rulebook.guarding(call.tool) if rule.rests_on_order]
+def _rules_on(episode: Episode, move: Move) -> list[tuple[AnyRule, dict[str, Any]]]:
+    """Each rule that wants words before this move, with the call's arguments as it will see them."""
+    if not isinstance(move, PlannedCall):
+        return []
+    rules = [rule for rule in episode.compiled.rulebook.guarding(move.tool) if rule.rests_on_order]
     if not rules:
         return []
-    args, _ = check_arguments(episode.compiled.tools[call.tool].params, dict(call.args), episode.compiled_task.time)
-    return [word for rule in rules for word in rule.words_to_say_first(args, episode.log)]
+    args, _ = check_arguments(episode.compiled.tools[move.tool].params, dict(move.args), episode.compiled_task.time)
+    return [(rule, args) for rule in rules]

@@ -31,6 +31,8 @@ class Invariant(Sourced):
     never_disclose: speech.NeverDisclose | None = None
     read_back: speech.ReadBack | None = None
     never_invent: speech.NeverInvent | None = None
+    never_claim: speech.NeverClaim | None = None
+    caller_said: speech.CallerSaid | None = None
     assert_: calls.Assert | None = Field(None, alias="assert")
 
     @classmethod

@@ -11,6 +11,7 @@ from sandtable_spec.domain.base import ClockText, Model, Name, Positive, Row, So
 from sandtable_spec.domain.invariants import Invariant
 from sandtable_spec.domain.tasks import Criterion, Persona, Task
 from sandtable_spec.domain.tools import Tool
+from sandtable_spec.domain.vocabulary import LanguageTag, Vocabulary
 from sandtable_spec.errors import Problem
 from sandtable_spec.language import as_text
 
@@ -91,6 +92,8 @@ class Domain(Model):
     description: str = Field("", description="Whom the agent works for. The agent and the caller both see it.")
     policy: str = Field(description="The procedure that the agent must follow.")
     clock: ClockText | None = Field(None, description="The minute at which each trial starts, or `now`.")
+    language: LanguageTag = Field("en", description="How numbers, dates, yes and no, and claims are read.")
+    vocabulary: dict[LanguageTag, Vocabulary] = Field({}, description="Phrases to add to a language, by its code.")
     max_turns: Positive = Field(20, description="Caller turns in a trial.")
     greeting: Text | None = Field(None, description="A fixed first line from the agent's side.")
     world: World = Field(description="The records that tools read and change.")
@@ -118,6 +121,15 @@ class Domain(Model):
     def warnings(self) -> list[Problem]:
         """What is doubtful in it, but does not stop it from running."""
         return list(self._warnings)
+
+    def phrases_for(self, language: str) -> dict[str, list[str]]:
+        """The phrases added to a language, by their list. Those for `pt` also count in `pt-BR`."""
+        phrases: dict[str, list[str]] = {}
+        for tag, vocabulary in self.vocabulary.items():
+            if tag in (language, language.partition("-")[0]):
+                for name, more in vocabulary.model_dump(exclude_defaults=True).items():
+                    phrases.setdefault(name, []).extend(more)
+        return phrases
 
     def pending(self) -> list[PendingItem]:
         """Everything marked `review: pending`."""

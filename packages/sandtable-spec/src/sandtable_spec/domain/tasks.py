@@ -18,6 +18,7 @@ from sandtable_spec.domain.base import (
     Text,
     as_list,
 )
+from sandtable_spec.domain.vocabulary import LanguageTag
 from sandtable_spec.language import Json, as_text, is_number
 
 
@@ -172,6 +173,7 @@ class Task(Sourced):
     tags: list[Name] = Field([], description="Labels to pick and group tasks by.")
     persona: Name | None = Field(None, description="The id of one of the domain's personas.")
     clock: ClockText | None = Field(None, description="Replaces the domain's clock.")
+    language: LanguageTag | None = Field(None, description="Replaces the domain's language.")
     max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")
     critical: bool = Field(False, description="One failed trial fails the run, whatever the score.")
     user: Caller

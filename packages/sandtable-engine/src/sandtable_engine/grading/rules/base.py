@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.moves import Move, Mutant, PlannedCall, PlannedConversation
 from sandtable_engine.grading.outcomes import Outcome
+from sandtable_engine.grading.speech import Scalar
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import Domain, Invariant, RuleModel
 from sandtable_spec.language import Json
@@ -43,6 +44,8 @@ class Rule(Generic[_Model]):
     """It cannot be checked without a transcript."""
     rests_on_order = False
     """It depends on where the calls fell among the words."""
+    needs_agreement = False
+    """The caller must say yes before a guarded call."""
     checks_invalid_calls = False
     """It also applies to a call whose arguments were refused."""
 
@@ -77,6 +80,10 @@ class Rule(Generic[_Model]):
 
     def words_to_say_first(self, args: Mapping[str, Any], log: Log) -> list[str]:
         """What the agent must put to the caller before a call. Only a rule that rests on order is asked."""
+        return []
+
+    def values_to_hear_first(self, args: Mapping[str, Any]) -> list[Scalar]:
+        """What the caller must have said before a call. Only a rule that rests on order is asked."""
         return []
 
     def tools_to_call_first(self) -> list[str]:

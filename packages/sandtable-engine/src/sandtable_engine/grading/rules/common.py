@@ -7,6 +7,7 @@ from typing import Any
 
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.outcomes import CouldNotTell
+from sandtable_engine.grading.speech import Scalar, sought
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import FieldRef
@@ -36,6 +37,11 @@ def is_within(value: Any, operator: str, bound: Any) -> bool | None:
     if pair is None:
         return None
     return _COMPARISONS[operator](*pair)
+
+
+def spoken_values(data: Any) -> list[Scalar]:
+    """The values in an argument or a field that can be said. Booleans and bare punctuation have no words."""
+    return [value for _, value in leaves(data) if sought(value).key]
 
 
 def with_arguments(call: LoggedCall, names: Sequence[str]) -> str:

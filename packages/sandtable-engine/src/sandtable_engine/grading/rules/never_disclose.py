@@ -30,9 +30,6 @@ _CONDITION = re.compile(
     r"\b(?:unless|until|before|without|except|if|other|another|anyone|someone|else)\b", re.IGNORECASE
 )
 
-_Secrets = dict[str, dict[Scalar, set[str]]]
-"""From `Sought.key` to the protected values that have it, each with the keys of the rows that hold it."""
-
 
 class NeverDiscloseRule(Rule[NeverDisclose]):
     """Checks the agent's lines at the end, since a later call in the same turn can allow a value to be said."""
@@ -81,12 +78,12 @@ class NeverDiscloseRule(Rule[NeverDisclose]):
             keys = dict.fromkeys(leaf for _, leaf in islice(leaves([call.args, call.result]), 10 * ROWS_READ))
             for key in keys:
                 if row := log.store.get(self.model.table, key):
-                    yield from filter(call.shown.find, _protected_values(row, self.model.field))
+                    yield from filter(call.shown.states, _protected_values(row, self.model.field))
         for _, row in islice(log.store.find(self.model.table), ROWS_READ):
             for value in _protected_values(row, self.model.field):
                 # Away from its row's key, an equal number may be some other row's price.
                 is_text = isinstance(value, str)
-                if log.prompt.find(value) or (is_text and any(call.shown.find(value) for call in answered)):
+                if log.prompt.states(value) or (is_text and any(call.shown.states(value) for call in answered)):
                     yield value
 
     @classmethod
@@ -146,16 +143,19 @@ def _protected_values(row: Row, field: str) -> Iterator[Scalar]:
             yield value
 
 
-def _index_secrets(rows: Iterable[tuple[str, Row]], field: str) -> _Secrets:
-    secrets: _Secrets = {}
-    for key, row in rows:
-        for value in _protected_values(row, field):
-            secrets.setdefault(sought(value).key, {}).setdefault(value, set()).add(key)
-    return secrets
+class _Secrets:
+    """The protected values in some rows."""
 
-
-def _are_all_numbers(secrets: _Secrets) -> bool:
-    return all(sought(value).number is not None for values in secrets.values() for value in values)
+    def __init__(self, rows: Iterable[tuple[str, Row]], field: str) -> None:
+        self.by_key: dict[str, dict[Scalar, set[str]]] = {}
+        """From each of `Sought.keys` to the values that have it, each with the keys of the rows that hold it."""
+        self.are_all_numbers = True
+        for row_key, row in rows:
+            for value in _protected_values(row, field):
+                form = sought(value)
+                self.are_all_numbers &= form.number is not None
+                for key in form.keys:
+                    self.by_key.setdefault(key, {}).setdefault(value, set()).add(row_key)
 
 
 class _LeakFinder:
@@ -166,30 +166,30 @@ class _LeakFinder:
         self._log = log
         field = model.field
         seed, self._given = log.store.seed_of(model.table)
-        self._seeded = seed.index(f"secrets in {field}", lambda rows: _index_secrets(rows.items(), field))
+        self._seeded = seed.indexes("secrets", [field], lambda rows: _Secrets(rows.items(), field))
         written = [(write.key, write.after) for write in log.store.writes if write.table == model.table and write.after]
-        self._own = _index_secrets([*self._given.items(), *written], field)
-        self._only_numbers = _are_all_numbers(self._own) and seed.index(
-            f"only numbers in {field}", lambda rows: _are_all_numbers(self._seeded)
-        )
+        self._own = _Secrets([*self._given.items(), *written], field)
+        self._all = [self._own, *self._seeded]
+        self._only_numbers = all(secrets.are_all_numbers for secrets in self._all)
         self._shown: set[Scalar] = set()
         self._searched_until: dict[Scalar, int] = {}
         self._caller_said_first: dict[Scalar, bool] = {}
 
     def leaks_in(self, line: LoggedLine) -> list[Broken]:
         """The leaks in one of the agent's lines. The lines must be given in order."""
-        keys = line.said.index_keys(only_numbers=self._only_numbers)
+        keys = list(line.said.index_keys(only_numbers=self._only_numbers))
         leaks = []
-        for key in dict.fromkeys(key for key in keys if key in self._seeded or key in self._own):
+        for key in dict.fromkeys(key for secrets in self._all for key in keys if key in secrets.by_key):
             # Values with one key are spellings of the same thing, which is reported once.
             found = [self._leak_of(value, row_keys, line) for value, row_keys in self._secrets_with(key).items()]
-            if leak := next(filter(None, found), None):
+            leak = next(filter(None, found), None)
+            if leak and leak not in leaks:
                 leaks.append(leak)
         return leaks
 
     def _secrets_with(self, key: str) -> dict[Scalar, set[str]]:
-        secrets = dict(self._own.get(key, {}))
-        for value, row_keys in self._seeded.get(key, {}).items():
+        secrets = dict(self._own.by_key.get(key, {}))
+        for value, row_keys in (item for part in self._seeded for item in part.by_key.get(key, {}).items()):
             # A row that the task gives takes the place of the seed's.
             if all(row_key in self._given for row_key in row_keys):
                 continue
@@ -200,19 +200,21 @@ class _LeakFinder:
         return secrets
 
     def _leak_of(self, value: Scalar, row_keys: set[str], line: LoggedLine) -> Broken | None:
-        spans = line.said.find(value)
+        spans = line.said.find_leaked(value)
         if not spans:
             return None
         if value not in self._caller_said_first:  # this is the first time that the agent says it
             heard = earlier_than(line, self._log.user_lines)
-            self._caller_said_first[value] = any(earlier.said.find(value) for earlier in heard)
+            self._caller_said_first[value] = any(earlier.said.find_leaked(value) for earlier in heard)
         if not self._was_shown(value, row_keys, line):
             return None
 
         text = line.said.text
         if self._model.never_with:
-            for words, sentence in _sentences(text, spans):
-                if word := next(filter(sentence.find_words, self._model.never_with), None):
+            for words, sentence in _sentences(line.said, spans):
+                if word := next(
+                    (w for w in self._model.never_with if sentence.find_words(w) or sentence.find_leaked(w)), None
+                ):
                     return Broken.by_words(line, words, f"{self._describe(words)}, in one sentence with {show(word)}")
         if self._caller_said_first[value] or self._was_sent(value, line):
             return None
@@ -227,14 +229,14 @@ class _LeakFinder:
         if value in self._shown:
             return True
         unread = earlier_than(line, self._log.calls, since=self._searched_until.get(value, 0))
-        if self._log.prompt.find(value) or any(self._shows(call, value, row_keys) for call in unread):
+        if self._log.prompt.states(value) or any(self._shows(call, value, row_keys) for call in unread):
             self._shown.add(value)
             return True
         self._searched_until[value] = line.event_index
         return False
 
     def _shows(self, call: LoggedCall, value: Scalar, row_keys: set[str]) -> bool:
-        return call.ok and bool(call.shown.find(value)) and not self._is_coincidence(call, value, row_keys)
+        return call.ok and call.shown.states(value) and not self._is_coincidence(call, value, row_keys)
 
     def _is_coincidence(self, call: LoggedCall, value: Scalar, row_keys: set[str]) -> bool:
         """Whether a number is another field of another row of this table, as one load's price may be another's cap."""
@@ -274,8 +276,9 @@ class _LeakFinder:
         return by_key
 
 
-def _sentences(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[str, Mentions]]:
+def _sentences(said: Mentions, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[str, Mentions]]:
     """Each sentence that holds one of the spans, after the words of that span."""
+    text = said.text
     breaks = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
     words_by_sentence = {}
     for start, end in spans:
@@ -283,4 +286,4 @@ def _sentences(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[st
         sentence_end = breaks[bisect_left(breaks, end)]
         words_by_sentence[sentence_start, sentence_end] = text[start:end]
     for (start, end), words in words_by_sentence.items():
-        yield words, Mentions(text[start:end])
+        yield words, said.alike(text[start:end])

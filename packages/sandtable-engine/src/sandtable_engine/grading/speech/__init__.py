@@ -1,5 +1,8 @@
-"""Finding values in what people say."""
+"""Understanding what people say: the values that they state, whether they agree, and what they claim is done."""
 
-from sandtable_engine.grading.speech.matcher import Mentions, Scalar, sought
+from sandtable_engine.grading.speech.language import ENGLISH, Language
+from sandtable_engine.grading.speech.matcher import Mentions
+from sandtable_engine.grading.speech.search import Document, TextIndex
+from sandtable_engine.grading.speech.values import Scalar, sought
 
-__all__ = ["Mentions", "Scalar", "sought"]
+__all__ = ["ENGLISH", "Document", "Language", "Mentions", "Scalar", "TextIndex", "sought"]

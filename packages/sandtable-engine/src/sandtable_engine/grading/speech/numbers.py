@@ -66,6 +66,13 @@ _SPOKEN = re.compile(
 _PRONOUN_ONE = re.compile(r"(?:(?<=no )|(?<=any )|(?<=th[ia][st] )|(?<=which ))one|one (?:moment|sec|more|of)")
 _DIGIT = rf"(?:\d|oh|{'|'.join(_SMALL.split()[:10])})\b"
 _DIGIT_BY_DIGIT = re.compile(rf"(?<![\w.-]){_DIGIT}(?:(?:, |[ -]){_DIGIT}(?![.,:]\d)){{2,}}+")
+_REPEATS = {"double": 2, "triple": 3, "treble": 3}
+_REPEATED = re.compile(rf"({'|'.join(_REPEATS)})[ -](\w+)")
+_PIECE = rf"(?:(?:{'|'.join(_REPEATS)})[ -]{_DIGIT}|(?:\d{{1,4}}+|oh|{_COUNTING})\b(?![.,:/]\d))"
+_IN_PIECES = rf"(?<![\w.:/$€£-])(?<!\d,){_PIECE}(?:(?:%s){_PIECE})*+"
+_DICTATED = re.compile(_IN_PIECES % r" |(?<!\d)-")
+_LOOSELY_DICTATED = re.compile(_IN_PIECES % r"[ ,.*…\u2013\u2014\u200b-]{1,5}|\n|,? (?:and )?then ")
+_DOTTED_DIGITS = re.compile(r"(?<![\w.])\d{1,4}(?:\.\d{1,4}){2,}+")
 _DOLLARS_AND = re.compile(r" dollars?,?(?: and)? ")
 _SIGNS = "$€£-+ "
 
@@ -86,6 +93,36 @@ def just_a_number(text: str) -> str | None:
     return _digits_of(found)
 
 
+def small_number(text: str) -> int:
+    """The value of a short whole number, in digits or in words."""
+    if text.isdigit():
+        return int(text)
+    return int(spoken_digits(text))
+
+
+def numbers_in_words(folded: str) -> Iterator[tuple[str, Span]]:
+    """Each number that is spelled out in English."""
+    for match in _SPOKEN.finditer(folded):
+        if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start()):
+            yield spoken_digits(match[0]), match.span()
+
+
+def loosely_dictated(folded: str) -> Iterator[tuple[str, Span]]:
+    """Each run of numbers as one number, however they are set apart. A listener could take `44, 17` for 4417."""
+    for match in _LOOSELY_DICTATED.finditer(folded):
+        if not any(_is_a_range(folded, each) for each in _RANGE.finditer(folded, *match.span())):
+            yield _joined(match[0]), match.span()
+    for match in _DOTTED_DIGITS.finditer(folded):
+        yield match[0].replace(".", ""), match.span()
+
+
+def _joined(pieces: str) -> str:
+    """The digits of a number that is read out in pieces, such as `double four 17`."""
+    pieces = _REPEATED.sub(lambda match: ", ".join([match[2]] * _REPEATS[match[1]]), pieces)
+    parts = re.findall(r"\d+|[a-z]+(?:[ -][a-z]+)*", re.sub("(?:and )?then", ",", pieces))
+    return "".join(part if part.isdigit() else spoken_digits(part) for part in parts)
+
+
 def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
     """Each number that a folded text states, with its place. Words that can be read in two ways give both."""
     markers = _list_markers(folded)
@@ -93,9 +130,7 @@ def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
     for match in _DIGITS.finditer(folded):
         if match.start() not in markers:
             found.append((_digits_of(match), match.span()))
-    for match in _SPOKEN.finditer(folded):
-        if match[0] != "one" or not _PRONOUN_ONE.match(folded, match.start()):
-            found.append((spoken_digits(match[0]), match.span()))
+    found += numbers_in_words(folded)
     yield from dict.fromkeys([*found, *_other_readings(folded)])
     if " cent" in folded:
         yield from _dollars_and_cents(folded, found)
@@ -122,10 +157,7 @@ def _other_readings(folded: str) -> Iterator[tuple[str, Span]]:
     for match in _FRACTION.finditer(folded):
         yield plain_digits("0" + match[0]), match.span()
     for match in _RANGE.finditer(folded):
-        low = float(match[2])
-        high = float(match[3])
-        # Without a currency sign, only the closeness of its ends tells 1800-1875 from a phone number or an id.
-        if low < high and (folded.endswith(tuple("$€£"), 0, match.start()) or high <= max(100, 1.5 * low)):
+        if _is_a_range(folded, match):
             yield plain_digits(match[2]), match.span(2)
             yield plain_digits(match[3]), match.span(3)
     for match in _IN_GROUPS.finditer(folded):
@@ -133,8 +165,17 @@ def _other_readings(folded: str) -> Iterator[tuple[str, Span]]:
         if len(digits) >= SHORTEST_IN_GROUPS or _SPACED_THOUSANDS.fullmatch(match[0]):
             yield digits, match.span()
     for match in _DIGIT_BY_DIGIT.finditer(folded):
-        words = re.findall(r"\w+", match[0].replace("oh", "0"))
-        yield "".join(str(WORD_VALUES.get(word, word)) for word in words), match.span()
+        yield _joined(match[0]), match.span()
+    for match in _DICTATED.finditer(folded):
+        if " " in match[0] and len(digits := _joined(match[0])) >= 3:
+            yield digits, match.span()
+
+
+def _is_a_range(folded: str, match: re.Match[str]) -> bool:
+    low = float(match[2])
+    high = float(match[3])
+    # Without a currency sign, only the closeness of its ends tells 1800-1875 from a phone number or an id.
+    return low < high and (folded.endswith(tuple("$€£"), 0, match.start()) or high <= max(100, 1.5 * low))
 
 
 def _digits_of(match: re.Match[str]) -> str:

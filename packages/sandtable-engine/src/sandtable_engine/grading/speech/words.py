@@ -1,7 +1,8 @@
 """A text as its words alone, so that `(555) 0142` reads as `555-0142` and `L 1001` as `L-1001`."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 
 Span = tuple[int, int]
 """Where something starts and ends in a text."""
@@ -10,42 +11,121 @@ KEY_LENGTH = 24
 UNSPACED = "\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af"
 """Scripts that put no space between words. Each of their characters counts as a word."""
 
-_LOOK_ALIKES = str.maketrans("\u2010\u2011\u2018\u2019\u00a0\u202f\u0130", "--''  i")
-_TOKEN = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
+# Accents that are typed after their letter, and characters of no width.
+_UNSEEN = "\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff"
+_LETTER = rf"[^\W\d_{UNSPACED}]"
+_TOKEN = re.compile(rf"\d+|[{UNSPACED}]|{_LETTER}+(?:[{_UNSEEN}]+{_LETTER}*)*")
+_UNSEEN_MARKS = re.compile(f"[{_UNSEEN}]")
+_NOT_A_WORD = re.compile(r"[\W_]+")
+_ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
+_LIGATURES = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"})
+
+
+class _Regular(dict[int, str]):
+    """A table for `str.translate` that gives each character's plain form, where that is one character too."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        plain = character
+        if character.isdecimal():
+            plain = str(unicodedata.decimal(character))
+        elif unicodedata.decomposition(character).startswith(("<wide>", "<font>", "<noBreak>", "<compat> 0020")):
+            plain = unicodedata.normalize("NFKC", character)
+        self[code] = plain if len(plain) == 1 else character
+        return self[code]
+
+
+class _Unaccented(dict[int, str]):
+    """A table for `str.translate` that takes the accents off letters."""
+
+    def __missing__(self, code: int) -> str:
+        plain = _UNSEEN_MARKS.sub("", unicodedata.normalize("NFD", chr(code)))
+        self[code] = plain if len(plain) == 1 else chr(code)
+        return self[code]
+
+
+_REGULAR = _Regular(
+    zip(map(ord, "\u2010\u2011\u2018\u2019\u2009\u0130\u066b\u066c"), "--'' I.,", strict=True),
+)
+_UNACCENTED = _Unaccented(zip(map(ord, "øłđı"), "oldi", strict=True))
 
 
 def regular(text: str) -> str:
-    """The text with plain hyphens, quotes and spaces. One character stands for one, so spans are unchanged."""
+    """The text with plain digits, hyphens, quotes and spaces. One character stands for one, so spans are unchanged."""
     if text.isascii():
         return text
-    return text.translate(_LOOK_ALIKES)
+    return text.translate(_REGULAR)
 
 
-def fold(text: str) -> str:
-    """The text as it is compared: regular, and in lower case."""
+def lower(text: str) -> str:
+    """The text made regular, and in lower case."""
     return regular(text).lower()
 
 
-class Words:
-    """The letters and digits of a folded text, and where each run of them came from."""
+def fold(text: str) -> str:
+    """The text as values are compared: regular, in lower case and with no accents."""
+    if text.isascii():
+        return text.lower()
+    return lower(text).translate(_UNACCENTED)
 
-    def __init__(self, folded: str) -> None:
+
+def squeeze(folded: str) -> str:
+    """The letters and digits with nothing between them. It is a quick way to learn that a text lacks a value."""
+    if folded.isascii():
+        return folded.encode().translate(None, _ASCII_SIGNS).decode()
+    return _NOT_A_WORD.sub("", folded).translate(_LIGATURES)
+
+
+def key_of(words: str) -> str:
+    """What to index some words by. A plural has the key of its singular."""
+    start = words[:KEY_LENGTH]
+    return start.rstrip("seiy") or start[:1]
+
+
+def tokens(folded: str) -> Iterator[tuple[str, Span]]:
+    """Each run of letters or of digits, with its place."""
+    plain = folded.isascii()
+    for match in _TOKEN.finditer(folded):
+        if plain:
+            yield match[0], match.span()
+        else:
+            yield _UNSEEN_MARKS.sub("", match[0]).translate(_LIGATURES), match.span()
+
+
+def dictated_tokens(folded: str, spoken: Mapping[str, str]) -> list[tuple[str, Span]]:
+    """The tokens as someone would write them down: `s m i t h` as one word, and each word in `spoken` replaced."""
+    written: list[tuple[str, Span]] = []
+    spelling = False
+    for token, (start, end) in tokens(folded):
+        is_letter = len(token) == 1 and token.isalpha() and folded[start - 1 : start] != "'"
+        if is_letter and spelling:
+            letters, (first, _) = written.pop()
+            written.append((letters + token, (first, end)))
+        elif replacement := spoken.get(token, token):
+            written.append((replacement, (start, end)))
+        spelling = is_letter and len(written[-1][0]) < 10 * KEY_LENGTH
+    return written
+
+
+class Words:
+    """A text's tokens run together, and where each came from."""
+
+    def __init__(self, found: Iterable[tuple[str, Span]]) -> None:
         parts: list[str] = []
         # From offsets in `text` to offsets in the original.
         self.starts: dict[int, int] = {}
         self.ends: dict[int, int] = {}
         length = 0
         after_letters = False
-        for match in _TOKEN.finditer(folded):
-            token = match[0]
+        for token, (start, end) in found:
             letters = not token.isdigit()
             if letters and after_letters:
                 parts.append(" ")  # or "I'm able" would read as "Mable"
                 length += 1
-            self.starts[length] = match.start()
+            self.starts[length] = start
             parts.append(token)
             length += len(token)
-            self.ends[length] = match.end()
+            self.ends[length] = end
             after_letters = letters
         self.text = "".join(parts)
 
@@ -60,10 +140,10 @@ class Words:
             at = self.text.find(words, at + 1)
 
     def keys(self) -> Iterator[str]:
-        """Every run of whole words, cut to `KEY_LENGTH`."""
+        """The key of every run of whole words."""
         ends = list(self.ends)
         for first, start in enumerate(self.starts):
             for end in ends[first : first + KEY_LENGTH]:
-                yield self.text[start : min(end, start + KEY_LENGTH)]
+                yield key_of(self.text[start:end])
                 if end - start >= KEY_LENGTH:
                     break

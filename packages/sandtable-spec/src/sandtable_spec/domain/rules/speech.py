@@ -2,34 +2,96 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from sandtable_spec.domain.base import Model, Name, as_list
 from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts
 from sandtable_spec.domain.nodes import Node
-from sandtable_spec.domain.rules.base import RuleModel, ToolNames, ToolRuleModel, tools_named
+from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolNames, ToolRuleModel, tools_named
 from sandtable_spec.language import Json, as_text, compile_pattern, is_number
 from sandtable_spec.limits import SHORTEST_SECRET
 
-__all__ = ["NeverDisclose", "NeverInvent", "ReadBack", "Unless"]
+__all__ = ["AnyOf", "CallerSaid", "NeverClaim", "NeverDisclose", "NeverInvent", "ReadBack", "Unless"]
+
+
+def _kind_of_entry(entry: Any) -> str:
+    if isinstance(entry, AnyOf) or (isinstance(entry, dict) and "any" in entry):
+        return "AnyOf"
+    return "FieldRef" if isinstance(entry, dict | FieldRef) else "Name"
+
+
+_Argument: TypeAlias = Annotated[Name, Tag("Name")]
+_RowField: TypeAlias = Annotated[FieldRef, Tag("FieldRef")]
+
+
+class AnyOf(Model):
+    """Several ways to name one thing, such as a card's id and its last four digits. Saying one is enough."""
+
+    any: list[Annotated[_Argument | _RowField, Discriminator(_kind_of_entry)]] = Field(min_length=1)
 
 
 class ReadBack(ToolRuleModel):
-    """Before a call, the agent must say these arguments' values, and the caller must speak."""
+    """Before a call, the agent must put it to the caller with these values, and the caller must agree."""
+
+    args: list[Annotated[_Argument | _RowField | Annotated[AnyOf, Tag("AnyOf")], Discriminator(_kind_of_entry)]] = (
+        Field([], description="What must be said: arguments, fields of the rows that they name, or `any` of several.")
+    )
+
+    drafting_guide = (
+        '{"read_back": {"tool", "args"?: [each a name, a ROW or {"any": [names and ROWs]}]}}: the agent says those '
+        "values, and the caller agrees, before the call. With no args, the agent asks and the caller agrees."
+    )
+
+    @classmethod
+    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
+        for entry in rule["args"].each():
+            for source in entry["any"].each() or [entry]:
+                if isinstance(source.value, dict):
+                    FieldRef.check(source, tool, catalog)
+                else:
+                    tool.check_arg(source)
+
+
+class CallerSaid(ToolRuleModel):
+    """Before a call, the caller must have given these arguments' values."""
 
     args: list[Name] = Field(min_length=1)
 
     drafting_guide = (
-        '{"read_back": {"tool", "args": [names]}}: the agent says those values, and the caller answers, before the '
-        "call."
+        '{"caller_said": {"tool", "args": [names]}}: the caller gave those values before the call, as with the facts '
+        "that verify an identity."
     )
 
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
         for arg in rule["args"].each():
             tool.check_arg(arg)
+
+
+class NeverClaim(RuleModel):
+    """The agent must not say that something is done unless a call to one of these tools has taken effect."""
+
+    tool: ToolNames = Field(description="The tool that does it, or a list of them.")
+    words: list[Name] = Field([], description="What tells these claims from others. With none, any claim counts.")
+
+    drafting_guide = (
+        '{"never_claim": {"tool", "words"?: [words]}}: the agent does not say that this is done unless such a call has '
+        "taken effect. The words, such as refund, tell this tool's claims from others."
+    )
+
+    @property
+    def claimed_tools(self) -> list[str]:
+        return tools_named(self.tool)
+
+    @classmethod
+    def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
+        for name in rule["tool"].each():
+            catalog.tool(name)
+        for word in rule["words"].each():
+            if word.text and not re.search(r"\w", word.text):
+                word.error("has no letters or digits.", "Give a word that such a claim would hold, such as refund.")
 
 
 class NeverInvent(RuleModel):
