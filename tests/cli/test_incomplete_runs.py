@@ -113,6 +113,14 @@ def test_an_incomplete_run_of_the_first_release_loses_its_flattering_score(read)
     assert len(list(results.trials())) == 20
 
 
+@pytest.mark.parametrize("k", [0, 10**15])
+def test_a_stored_comparison_with_an_impossible_k_is_named_as_damaged(cli, k):
+    stored = json.loads((OLD_RUN / "skipped.json").read_bytes())
+    stored["baseline"]["current"]["k"] = k
+    Path("results.json").write_text(json.dumps(stored))
+    assert f"damaged: k is {k} in the comparison" in cli("report", "results.json").err
+
+
 def test_a_shard_of_the_first_release_claims_nothing_of_the_whole():
     results = load_run(OLD_RUN / "shard.json")
     assert (results.bounds.low, results.bounds.high, results.bounds.of) == (0, 1, None)

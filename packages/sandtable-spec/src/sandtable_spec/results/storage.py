@@ -87,6 +87,10 @@ def _contradictions(results: Results) -> Iterator[str]:
             yield f'the task "{task.id}" passed {task.passes} of {task.graded} trials'
         if len({trial.number for trial in task.trials.packed}) < len(task.trials):
             yield f'the task "{task.id}" has two trials with one number'
+    if baseline := results.baseline:
+        for run in (baseline.baseline, baseline.current):
+            if not 1 <= run.k <= MAX_TRIALS:
+                yield f"k is {run.k} in the comparison with the baseline"
 
 
 def _parse(file: Path) -> Any:
