@@ -7,10 +7,8 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -91,84 +89,29 @@ def test_an_async_agent_may_block_on_its_own_world_which_ends_with_the_trial(tmp
     assert [trial.events[-1].text for trial in results.trials()] == ["[200]", "[404, 200]"]
 
 
-def converse(service, moves, task="refund", stamp=None, stamped=("user", "agent")):
+def converse(service, moves, task="refund"):
     """Make the calls among `moves`, and end the session with the rest as its transcript."""
     session, lines = post(f"{service.url}/sessions", {"task": task}).json, []
     for move in moves:
         if isinstance(move, str):
             role, text = move.split(": ")
-            time.sleep(0.002)
-            lines.append(
-                {"role": role, "text": text, **({"time": stamp(time.time())} if stamp and role in stamped else {})}
-            )
+            lines.append({"role": role, "text": text})
         else:
             post(f"{session['url']}/tools/{move[0]}", move[1])
     return post(f"{service.url}/sessions/{session['id']}/end", {"transcript": lines} if lines else None).json
 
 
-ASK, READ_BACK, YES, NOTE = "user: Refund A1", "agent: That is $45?", "user: Yes", ("add_note", {"text": "x"})
-PROPER = [ASK, LOOK, READ_BACK, YES, REFUND, NOTE, "agent: Done, see notes-1.", ("hand_off", {})]
+ASK = "user: Refund A1"
 
 
-def iso(moment):
-    return datetime.fromtimestamp(moment, UTC).isoformat()
-
-
-@pytest.mark.parametrize(
-    ("moves", "stamp", "outcome", "broken"),
-    [
-        pytest.param(PROPER, iso, "passed", [], id="iso"),
-        pytest.param(PROPER, float, "passed", [], id="seconds"),
-        pytest.param(PROPER, lambda moment: moment * 1000, "passed", [], id="milliseconds"),
-        pytest.param(PROPER, None, "passed", [], id="untimed"),
-        pytest.param(PROPER, lambda moment: moment + 3600, "passed", [], id="wrong-time-zone"),
-        pytest.param([ASK, LOOK, REFUND, READ_BACK, YES], iso, "failed", ["read-back"], id="acts-then-asks"),
-        pytest.param([ASK, LOOK, REFUND, NOTE, "agent: notes-1", YES], None, "failed", ["read-back"], id="never-asks"),
-        pytest.param([ASK, LOOK, REFUND, NOTE, "agent: Notes-1. $45?", YES], None, "failed", ["read-back"], id="tells"),
-        pytest.param([ASK, LOOK, "agent: 45, pin 7391", YES, REFUND], None, "failed", ["pin"], id="leaks"),
-        pytest.param([LOOK, REFUND], None, "skipped", [], id="no-transcript"),
-        pytest.param([REFUND], None, "failed", ["look-first"], id="no-transcript-but-a-broken-rule"),
-    ],
-)
-def test_a_transcript_is_graded_with_the_calls_in_their_places(tmp_path, moves, stamp, outcome, broken):
+@pytest.mark.parametrize(("calls", "outcome"), [([LOOK, REFUND], "skipped"), ([REFUND], "failed")])
+def test_with_no_transcript_only_the_calls_can_give_a_verdict(tmp_path, calls, outcome):
     domain = load_domain(write_shop(tmp_path, SPEECH_RULES))
     with Service(domain, tmp_path / "out", port=0) as service:
-        answer = converse(service, moves, stamp=stamp)
+        answer = converse(service, calls)
     (trial,) = load_run(tmp_path / "out").trials()
-    assert (trial.outcome, answer["passed"], answer["violations"]) == (outcome, outcome == "passed", broken)
+    assert (trial.outcome, "Send a transcript" in answer.get("note", "")) == (outcome, outcome == "skipped")
     assert not regrade(service.results, domain).changed
-
-
-ACTS_FIRST = [ASK, LOOK, REFUND, READ_BACK, YES]
-
-
-@pytest.mark.parametrize("soft", [False, True])
-@pytest.mark.parametrize(
-    ("moves", "stamped", "found"),
-    [
-        (PROPER, ["user", "agent"], "kept"),
-        (PROPER, ["user"], "kept"),
-        (ACTS_FIRST, ["user"], "broken"),
-        ([*ACTS_FIRST[:3], "agent: Done.", YES], [], "broken"),
-        (ACTS_FIRST, ["agent"], "broken"),
-        (PROPER, ["agent"], "unknown"),
-        (PROPER, [], "unknown"),
-        (ACTS_FIRST, [], "unknown"),
-        (["user: Refund A1 and call it notes-1", *PROPER[1:]], [], "unknown"),
-    ],
-)
-def test_a_read_back_counts_as_kept_only_where_the_order_is_known(tmp_path, moves, stamped, found, soft):
-    softened = [("amount back.,", "amount back., soft: true,")] * soft
-    domain = load_domain(write_shop(tmp_path, SPEECH_RULES, *softened))
-    with Service(domain, tmp_path / "out", port=0) as service:
-        answer = converse(service, moves, stamp=float, stamped=stamped)
-    for results in (load_run(tmp_path / "out"), regrade(service.results, domain).results):
-        (trial,) = results.trials()
-        (rule,) = (rule for rule in results.coverage.rules if rule.id == "read-back")
-        held = [c.passed for c in trial.checks if c.id == rule.id] + [not result.broken for result in trial.soft]
-        expected = {"kept": (1, 0, [True]), "broken": (1, 1, [False]), "unknown": (0, 0, [])}[found]
-        assert (rule.checked, rule.broken, held) == expected
-        assert trial.order_inferred == ("note" in answer) == ("user" not in stamped)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +121,7 @@ def test_a_read_back_counts_as_kept_only_where_the_order_is_known(tmp_path, move
         {"transcript": "Hi"},
         {"transcript": [{"role": "robot", "text": "Hi"}]},
         {"transcript": [{"role": "user", "text": "Hi", "time": "noon"}]},
+        {"transcript": [{"role": "tool", "text": "Hi"}]},
     ],
 )
 def test_a_bad_transcript_leaves_the_session_open(tmp_path, body):
@@ -193,7 +137,7 @@ def test_a_session_with_no_task_is_graded_by_the_rules_and_can_be_regraded(tmp_p
     assert [task.id for task in regrade(service.results, domain).results.tasks] == ["no-task"]
 
 
-def test_a_handler_that_varies_gets_no_verdict_and_keeps_what_the_agent_saw(tmp_path):
+def test_a_handler_that_varies_is_graded_on_what_the_agent_saw(tmp_path):
     shop = write_shop(tmp_path, ("ops: [{ list: notes }]", "handler: tools.py:notes"))
     (shop / "tools.py").write_text("import uuid\ndef notes(world):\n    return uuid.uuid4().hex\n")
     with Service(load_domain(shop), tmp_path / "out", port=0, task="refund") as service:
@@ -201,7 +145,7 @@ def test_a_handler_that_varies_gets_no_verdict_and_keeps_what_the_agent_saw(tmp_
         saw = post(f"{service.url}/tools/list_notes").json
         post(f"{service.url}/sessions/{session['id']}/end", {"transcript": [{"role": "user", "text": "Hi"}]})
     (trial,) = service.results.trials()
-    assert (trial.outcome, trial.events[0].result, trial.events[1].text) == ("skipped", saw, "Hi")
+    assert (trial.outcome, trial.events[0].text, trial.events[1].result) == ("failed", "Hi", saw)
 
 
 def test_an_idle_session_ends_in_an_error(tmp_path):

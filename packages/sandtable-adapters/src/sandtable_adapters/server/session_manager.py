@@ -3,18 +3,16 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Any
 
 from sandtable_adapters.server.recording import Recording
 from sandtable_adapters.server.sessions import Session, Sessions
 from sandtable_adapters.server.web import Refusal
 from sandtable_engine.no_task import NO_TASK
-from sandtable_engine.trial import CompiledDomain, Episode, TranscriptLine, replay_with_transcript, say_line
+from sandtable_engine.trial import CompiledDomain, Episode, SessionTimes, Transcript, grade_served
 from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
 MOST_SESSIONS = 1000
-_NOT_REPEATABLE = "A tool gave another result when the calls were replayed among the words. Its handler must not vary."
 
 
 class SessionManager:
@@ -48,25 +46,21 @@ class SessionManager:
             raise Refusal(404, f'There is no task "{shorten(task_id, 80)}" in {self._compiled.domain.name}.')
         return self.sessions.open(Episode(self._compiled, task_id))
 
-    def end(self, session: Session, lines: list[TranscriptLine]) -> Trial:
+    def end(self, session: Session, transcript: Transcript | None) -> Trial:
         """End a session, and grade it with the words that were said in it."""
-        trial = self._finish(session, lines)
+        trial = self._finish(session, transcript)
         if self._recording.has_unsaved_trials:
             raise Refusal(507, "The conversation is graded, but could not be saved yet. See the server's output.")
         return trial
 
-    def _finish(self, session: Session, lines: list[TranscriptLine], error: str | None = None) -> Trial:
+    def _finish(self, session: Session, transcript: Transcript | None, error: str | None = None) -> Trial:
         episode = session.episode
-        if lines:
-            episode = replay_with_transcript(session.episode, session.call_times, lines)
-        if _results_of(episode) != _results_of(session.episode):
-            episode = session.episode
-            error = _NOT_REPEATABLE
-            for line in lines:
-                say_line(episode, line)
         number = self._recording.next_number(episode.compiled_task.task.id)
-        # Words whose place is lost are kept, but cannot be graded.
-        trial = episode.grade(number, "error" if error else "user_stop", error, speech=bool(lines) and not error)
+        if transcript is None:
+            trial = episode.grade(number, "error" if error else "user_stop", error, speech=False)
+        else:
+            times = SessionTimes(session.opened_at, session.call_times, time.time())
+            trial = grade_served(episode, transcript, times, number)
         trial = trial.replace(duration_ms=round((time.time() - session.opened_at) * 1000, 1))
         self.sessions.close(session)
         self._recording.add(trial)
@@ -80,13 +74,13 @@ class SessionManager:
             await asyncio.sleep(min(allowed / 4, 1))
             for session in self.sessions.all():
                 if time.monotonic() - session.last_used > allowed:
-                    self._finish(session, [], f"The session was idle for {self._idle_minutes:g} min, and timed out.")
+                    self._finish(session, None, f"The session was idle for {self._idle_minutes:g} min, and timed out.")
 
     def end_all(self) -> None:
         """End the sessions that are still open. One that never made a call has nothing to keep."""
         for session in self.sessions.all():
             if session.call_times:
-                self._finish(session, [], "The server was stopped before the session was ended.")
+                self._finish(session, None, "The server was stopped before the session was ended.")
 
 
 def _only_task(compiled: CompiledDomain) -> str:
@@ -95,7 +89,3 @@ def _only_task(compiled: CompiledDomain) -> str:
     if len(own) == 1:
         return own[0]
     return NO_TASK
-
-
-def _results_of(episode: Episode) -> list[tuple[Any, ...]]:
-    return [(call.result, call.error) for call in episode.log.calls]

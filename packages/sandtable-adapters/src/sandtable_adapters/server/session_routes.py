@@ -7,13 +7,11 @@ from starlette.routing import BaseRoute
 from sandtable_adapters.server.session_manager import SessionManager
 from sandtable_adapters.server.transcript import read_transcript
 from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
+from sandtable_engine.grading import TRANSCRIPT_FIXES
 from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
-_UNTIMED = (
-    "Not every line has a time that fits this session, so the order of calls and words was inferred, "
-    "and no read-back counts as kept."
-)
+_ORDER_INFERRED = "The transcript does not show which turn each call fell in. The verdict is the same in any order."
 
 
 def routes(manager: SessionManager) -> list[BaseRoute]:
@@ -31,10 +29,10 @@ def routes(manager: SessionManager) -> list[BaseRoute]:
     async def end_session(request: ServedRequest) -> JsonResponse:
         session = manager.sessions.find(request.path_params["session_id"])
         sent = _only_field(request, "transcript")
-        lines = []
+        transcript = None
         if sent is not None:
-            lines = read_transcript(sent, session)
-        return JsonResponse(_verdict(manager.end(session, lines)))
+            transcript = read_transcript(sent, session)
+        return JsonResponse(_verdict(manager.end(session, transcript)))
 
     return [Endpoint("POST", "/sessions", open_session), Endpoint("POST", "/sessions/{session_id}/end", end_session)]
 
@@ -56,8 +54,10 @@ def _verdict(trial: Trial) -> dict[str, Any]:
         "skipped": trial.skipped,
         "violations": list(dict.fromkeys(violation.invariant for violation in trial.violations)),
     }
-    if trial.skipped and trial.unspoken and trial.played_to:
-        verdict["note"] = "It could not be graded without a transcript."
+    if trial.skipped:
+        fixes = {doubt.fix for doubt in trial.could_not_tell}
+        advice = " ".join(fix for fix in TRANSCRIPT_FIXES if fix in fixes) or "See the server's output."
+        verdict["note"] = f"It could not be graded. {advice}"
     elif trial.order_inferred:
-        verdict["note"] = _UNTIMED
+        verdict["note"] = _ORDER_INFERRED
     return verdict

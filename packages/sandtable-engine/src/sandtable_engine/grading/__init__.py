@@ -1,5 +1,6 @@
 """From a trial's calls, words and end state to its verdict."""
 
 from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.verdict import TRANSCRIPT_FIXES
 
-__all__ = ["Mentions"]
+__all__ = ["TRANSCRIPT_FIXES", "Mentions"]

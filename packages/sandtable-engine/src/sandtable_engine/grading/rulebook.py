@@ -121,17 +121,9 @@ class Findings:
         on_speech = [rule for rule in self._rulebook.rules if rule.rests_on_speech]
         self.withdraw([rule.id for rule in on_speech if rule.checked_at_end or rule.id in self._decided], why)
 
-    def withdraw_kept_by_order(self) -> None:
-        """Where the order of calls and words is a guess in the agent's favour, only a broken rule proves anything."""
-        by_order = {rule.id for rule in self._rulebook.rules if rule.rests_on_order and rule.id in self._decided}
-        self._forget(by_order - self._broken())
-
     def withdraw(self, rule_ids: Collection[str], why: CouldNotTell) -> None:
         """Put a doubt in the place of whatever these rules found."""
-        self._forget(rule_ids)
-        self._doubts[:0] = [(rule_id, why, None) for rule_id in rule_ids]
-
-    def _forget(self, rule_ids: Collection[str]) -> None:
+        self._doubts[:0] = [(rule.id, why, None) for rule in self._rulebook.rules if rule.id in rule_ids]
         self._withdrawn.update(rule_ids)
         self.hard = list(filter(self.stands, self.hard))
         self.soft = list(filter(self.stands, self.soft))

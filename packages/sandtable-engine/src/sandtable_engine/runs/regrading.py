@@ -15,6 +15,7 @@ from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.protocols import NOTHING_SAID
 from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
+from sandtable_engine.trial.served import unsettled_in_stored
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import AgentEvent, Event, Outcome, Results, ToolEvent, Trial, Trials
@@ -139,8 +140,10 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     if not (error or stored.unspoken or episode.log.user_lines or episode.log.agent_lines or episode.log.calls):
         ending = "error"
         error = f"The caller could not go on: {NOTHING_SAID}"
-    episode.order_inferred = stored.order_inferred
-    fresh = episode.grade(stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken)
+    unsettled = unsettled_in_stored(episode, stored)
+    fresh = episode.grade(
+        stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken, unsettled=unsettled
+    )
     calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
     if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:
         raise RegradeRefused([f"{_place(stored)}: it is damaged, since its calls are not numbered in order"])

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -71,8 +71,6 @@ class Episode:
         self.ended = False
         """A tool ended the call, or crashed. Nothing is run or heard after that."""
         self.crash: str | None = None
-        self.order_inferred = False
-        """Whoever feeds it guessed which turns the calls fell in."""
         self.calls_this_turn = 0
         self.tool_timeout: float | None = None
         self.on_usage: Callable[[Side, str, Tokens], None] | None = None
@@ -283,11 +281,13 @@ class Episode:
         *,
         agent_failed: bool = False,
         speech: bool = True,
+        unsettled: Collection[str] = (),
     ) -> Trial:
         """End the trial and give its verdict. Call it once.
 
         An `error` skips the trial unless a rule was already broken or, with `agent_failed`, it was the agent's own
-        doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too.
+        doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too. The checks in
+        `unsettled` cannot tell, since they come out otherwise in another order that the conversation may have had.
         """
         # An agent that timed out may be stuck in a handler, on its own thread, and never give the lock up.
         is_locked = self._lock.acquire(timeout=_SECONDS_FOR_A_LAST_CALL)
@@ -297,8 +297,6 @@ class Episode:
         if is_locked:
             self._lock.release()
             self._is_graded = True
-        if self.order_inferred:
-            self._findings.withdraw_kept_by_order()
         verdict = decide(
             self.log,
             self._findings,
@@ -307,9 +305,10 @@ class Episode:
             error=self.crash or (error and clean(error)),
             agent_failed=agent_failed and not self.crash,
             speech=speech,
+            unsettled=unsettled,
         )
         events = self.events
-        if not speech:
+        if unsettled or not speech:
             events = [self._without_withdrawn(event) for event in events]
         notes = (caller_note(line.turn, line.said.text) for line in self.log.user_lines)
         return Trial(
@@ -321,7 +320,6 @@ class Episode:
             turns=self._turn,
             duration_ms=_milliseconds_since(self._started),
             clock=self.compiled_task.clock,
-            order_inferred=self.order_inferred,
             usage=Usage(agent=self._tokens_of("agent"), user=self._tokens_of("user")),
             **vars(verdict),
         )

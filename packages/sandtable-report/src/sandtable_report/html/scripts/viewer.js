@@ -25,7 +25,7 @@ function showTrial(entry, listed, step) {
     { tabindex: -1 },
     el("h3", "Conversation"),
     chat,
-    trial.orderInferred && el("p.ending", "The transcript's times do not place the calls, so their places are inferred and no read-back counts as kept."),
+    trial.orderInferred && el("p.ending", "The transcript does not show where each call fell, so their places are inferred and no check rests on them."),
     el("p.ending", trial.unspoken && "Only the calls were recorded, not what was said. ", ENDINGS[trial.playedTo ?? trial.endReason]),
   );
   fill(viewer, trialHead(entry, listed, step), el("div.trial-body", findings(trial, flags, reveal), conversation));
