@@ -71,7 +71,8 @@ function rulesNotTriggered(trial) {
   const cameUp = new Set([...trial.checked, ...[...failures(trial), ...trial.soft, ...(trial.couldNotTell ?? [])].map(({ id }) => id)]);
   const idle = run.rules.filter(({ id }) => !cameUp.has(id));
   const items = idle.map(({ id, description }) => el("li", el("span.muted", "· "), el("code", id), description && el("small", description)));
-  return idle.length > 0 && el("details.aside", el("summary", `${plural(idle.length, "rule")} not triggered`), el("ul.held", items));
+  const summary = el("summary", `${plural(idle.length, "rule")} not triggered`);
+  return idle.length > 0 && el("section", el("details.aside", summary, el("ul.held", items)));
 }
 
 function verdictSection(trial, flags, card, section) {
