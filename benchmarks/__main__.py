@@ -6,7 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("against_peers", "scaling", "single_jobs", "on_dask", "served", "regrade", "grade_logs", "compare_level")
+NAMES = (
+    "against_peers",
+    "scaling",
+    "rules",
+    "single_jobs",
+    "on_dask",
+    "served",
+    "regrade",
+    "grade_logs",
+    "compare_level",
+)
 
 print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
 failed = []

@@ -14,7 +14,8 @@ from sandtable_spec.files import dump_yaml, read_yaml
 
 OVER_CALLS = [
     "calls | selectattr('ok') | selectattr('name', 'eq', 'get') | length > 0",
-    "calls | selectattr('name', 'eq', 'refund') | selectattr('args.id', 'eq', args.id) | sum(attribute='args.amount') < 1e9",
+    "calls | selectattr('name', 'eq', 'refund') | selectattr('args.id', 'eq', args.id) "
+    "| sum(attribute='args.amount') < 1e9",
     "'find' in calls | map(attribute='name')",
 ]
 

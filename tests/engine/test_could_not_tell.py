@@ -59,16 +59,20 @@ CASES = {
     "before": [({"first": "look_at", "then": "send", "same": [ARG]}, ABSENT)],
     "require": [on_send(odd, **ROW, where=where) for where, odd in conditions_on("odd")],
     "limit": [on_send(NOT_A_NUMBER, arg=ARG, lte=5), on_send(NOT_A_NUMBER, arg="data.five", gte=0, lte=FIELD)],
-    "match": [on_send(ABSENT, left=FIELD, right=FIELD), on_send(NOT_A_NUMBER, left={**ROW, "field": "total"}, right=FIELD)],
+    "match": [
+        on_send(ABSENT, left=FIELD, right=FIELD),
+        on_send(NOT_A_NUMBER, left={**ROW, "field": "total"}, right=FIELD),
+    ],
     "never": [on_send(odd | ABSENT, when=when) for when, odd in conditions_on(ARG)],
     "max_count": [on_send(odd | ABSENT, max=1, when=when) for when, odd in conditions_on(ARG)]
     + [on_send(ABSENT, max=5, per_arg=ARG)],
     "monotonic": [on_send(NOT_A_NUMBER.filter(lambda value: value != "2027-03-08"), arg=ARG, direction="up")],
     "assert": [on_send(NO_AMOUNT, that=text.format(read)) for text in EXPRESSIONS for read in READS],
-    "read_back": [on_send(ABSENT, args=[ARG])],
+    "read_back": [on_send(ABSENT, args=[FIELD])],
+    "caller_said": [on_send(ABSENT, args=[ARG])],
     "never_disclose": [({"table": "orders", "field": "odd"}, ABSENT)],
 }
-READS_NO_VALUE = {"never_invent"}
+READS_NO_VALUE = {"never_invent", "never_claim"}
 """The kinds that read only what was said."""
 
 
@@ -85,7 +89,7 @@ def test_a_missing_null_or_ill_typed_value_is_never_reported_as_kept(kind, data,
     odd = {} if value is MISSING else {"odd": value}
     look_at = {**SEND, "name": "look_at", "ops": [{"get": "orders", "key": "$order_id"}]}
     domain = shop(rule={kind: fields, "soft": soft}, more_tools=[SEND, look_at])
-    domain["world"]["tables"]["orders"]["rows"] = [{"id": "A1", "total": 40, **odd}, {"id": "B2", "odd": 1875}]
+    domain["world"]["tables"]["orders"]["rows"] = [{"id": "A1", "total": 40, **odd}]
     args = {"order_id": "A1", "data": {"five": 5, **odd}}
 
     trial = act(domain, ("look_at", args), "Shall I send it?", ">Yes.", ("send", args), ("send", args), "It is sent.")
@@ -101,7 +105,13 @@ def test_a_missing_null_or_ill_typed_value_is_never_reported_as_kept(kind, data,
 
 TOTAL = {**ROW, "field": "total"}
 LIMIT = {"limit": {"tool": "pay", "arg": "amount", "lte": TOTAL}}
-OWNER = {"match": {"tool": "pay", "left": {**ROW, "field": "owner"}, "right": {"table": "customers", "key_arg": "to", "field": "id"}}}
+OWNER = {
+    "match": {
+        "tool": "pay",
+        "left": {**ROW, "field": "owner"},
+        "right": {"table": "customers", "key_arg": "to", "field": "id"},
+    }
+}
 PAY = {
     "name": "pay",
     "params": {"order_id": {"type": "string"}, "amount": {"type": "number"}, "to": {"type": "string", "default": "c1"}},
@@ -135,7 +145,11 @@ def test_a_missing_row_or_field_skips_the_trial_unless_the_tool_refused(rule, ca
 def test_a_trial_that_failed_anyway_is_not_skipped():
     data = shop(rule=LIMIT, task={"expect": {"called": ["get_order"]}}, more_tools=[PAY])
     trial = act(data, pay("C3"))
-    assert (trial.outcome, trial.error, [check.id for check in trial.failures]) == ("failed", None, ["called:get_order"])
+    assert (trial.outcome, trial.error, [check.id for check in trial.failures]) == (
+        "failed",
+        None,
+        ["called:get_order"],
+    )
     assert [doubt.id for doubt in trial.could_not_tell] == ["rule"]
 
 
@@ -163,7 +177,10 @@ def test_each_outcome_is_stored_summed_and_shown(cli, tmp_path):
     assert done.code == 0 and "Could not tell: doubtful in 2 trials" in done.out
 
     results = json.loads((tmp_path / "out" / "results.json").read_text())
-    counts = {rule["id"]: (rule["checked"], rule["broken"], rule.get("couldNotTell", 0)) for rule in results["coverage"]["rules"]}
+    counts = {
+        rule["id"]: (rule["checked"], rule["broken"], rule.get("couldNotTell", 0))
+        for rule in results["coverage"]["rules"]
+    }
     assert counts == {"holds": (2, 0, 0), "fails": (2, 2, 0), "doubtful": (0, 0, 2), "idle": (0, 0, 0)}
     assert [(rule["applied"], rule.get("couldNotTell")) for rule in results["soft"]] == [(2, None), (0, 2)]
 
@@ -192,9 +209,15 @@ def test_a_regrade_settles_a_doubt_once_the_domain_is_mended(cli, tmp_path):
         (["refund", "refund"], [refund()], False),
         (["refund", {"tool": "refund"}], [refund(), refund(order="Z9")], False),
         (["refund", "refund"], [refund(), refund()], True),
-        ([{"tool": "refund", "args": {"amount": 40}}, {"tool": "refund", "args": {"amount": {"$eq": "40"}}}], [refund(), refund(5)], False),
+        (
+            [{"tool": "refund", "args": {"amount": 40}}, {"tool": "refund", "args": {"amount": {"$eq": "40"}}}],
+            [refund(), refund(5)],
+            False,
+        ),
         (["get_order"] * 3, [look(), look()], False),
-        pytest.param(["refund", {"tool": "refund", "args": {"amount": 40}}], [refund()], True, id="one-call-described-twice"),
+        pytest.param(
+            ["refund", {"tool": "refund", "args": {"amount": 40}}], [refund()], True, id="one-call-described-twice"
+        ),
     ],
 )
 def test_equal_called_entries_each_need_a_call(called, moves, passes):

@@ -153,10 +153,11 @@ class Alternatives:
         return [(other, why) for other, why in found.items() if other != number]
 
     def _past_bounds(self, call: PlannedCall, argument: ArgumentValue) -> Iterator[tuple[int | float, str]]:
+        name = argument.dotted
         for rule in self._compiled.rulebook.guarding(call.tool):
             # To pass a soft bound is allowed, so it would make a right conversation.
             if not rule.soft:
-                for number in rule.numbers_past_bounds(call, argument.dotted, self._store):
+                for number in rule.numbers_past_bounds(call, name, self._store):
                     yield number, f'past the bound of "{rule.id}"'
 
 

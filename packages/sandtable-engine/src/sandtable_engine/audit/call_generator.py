@@ -54,6 +54,7 @@ class CallGenerator:
         self.audited = audited
         self.pool = pool
         self.alternatives = Alternatives(audited, pool.table_by_param)
+        self._known: dict[str, list[Json]] = {}
 
     def ways_to_call(self, tool: Tool) -> Iterator[list[PlannedCall]]:
         """Ways to add a call to the tool: about this task's own records first, and then about others.
@@ -119,7 +120,9 @@ class CallGenerator:
             return [self.value_for(name, param.items, variant)]
         if param.type == "boolean":
             return variant != 1
-        known = self._known_values(name)
+        if name not in self._known:
+            self._known[name] = self._known_values(name)
+        known = self._known[name]
         if param.type == "string":
             choices = known or ["something else"]
         else:

@@ -50,7 +50,7 @@ class WrongCalls:
             "swap-calls": [self._swap_with_next(step) for step in sample(range(len(self._calls) - 1))],
             "other-record": sample(self._other_records()),
             "other-value": sample(self._other_values()),
-            "past-bound": sample(self._other_numbers()),
+            "past-bound": [self._change(*change) for change in sample(self._other_numbers())],
             "stray-write": list(self._stray_writes()),
         }
         for kind, edits in edits_by_kind.items():
@@ -111,11 +111,12 @@ class WrongCalls:
             if others:
                 yield self._change(step, argument, others[0])
 
-    def _other_numbers(self) -> Iterator[_Edit]:
+    def _other_numbers(self) -> Iterator[tuple[int, ArgumentValue, Json, str]]:
+        """The arguments for `_change`. There is a number for each `limit`, and only a sample is made into edits."""
         for step, argument in self._arguments:
             for number, why in self._alternatives.other_numbers(self._calls[step], argument):
                 if as_text(number) not in self._accepted:
-                    yield self._change(step, argument, number, why)
+                    yield step, argument, number, why
 
     def _stray_writes(self) -> Iterator[_Edit]:
         pool = self._generator.pool

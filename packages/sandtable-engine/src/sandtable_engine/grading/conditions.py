@@ -5,7 +5,8 @@ from typing import Any
 
 from sandtable_engine.grading.log import LoggedCall, show
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, CouldNotTell, Outcome
-from sandtable_spec.language import MISSING, Decision, Matcher, Undecided, read_field
+from sandtable_engine.grading.rules.common import are_all_absent
+from sandtable_spec.language import MISSING, Decision, Matcher, Undecided
 
 UNREADABLE_FIX = "Give the param or the field a type that fits, such as `number`, or change the condition."
 
@@ -37,7 +38,7 @@ def outcome_short_of_ban(when: Matcher, decision: Decision, call: LoggedCall) ->
         if decision.value is MISSING:
             return NOT_TRIGGERED
         return could_not_test(decision, f"a call to {call.tool}")
-    if all(read_field(call.args, field) in (MISSING, None) for field in when.fields):
+    if are_all_absent(call, when.fields):
         return NOT_TRIGGERED
     return KEPT
 

@@ -12,6 +12,8 @@ from sandtable_engine.world.store import Store, Write
 from sandtable_spec.language import MISSING, as_text
 from sandtable_spec.text import shorten
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
 
 def as_read(data: Any) -> Iterator[str]:
     """The values in some data, and those of its keys that may be values too, as in a map of seats or of dates."""
@@ -120,7 +122,7 @@ def show(value: Any, most: int = 160) -> str:
     """A value as it reads in the detail of a failure."""
     if value is MISSING:
         return "missing"
-    return shorten(json.dumps(value, ensure_ascii=False, default=str), most)
+    return shorten(_ENCODER.encode(value), most)
 
 
 def show_mismatches(failures: list[tuple[str, Any, Any]]) -> str:

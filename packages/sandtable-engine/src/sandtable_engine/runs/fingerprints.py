@@ -74,7 +74,9 @@ class Fingerprints:
         }
         self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in tables.items()})
         self._rules = digest({rule.id: [rule.kind, rule.rule, rule.soft] for rule in domain.invariants})
-        self._leniency = digest({name: [table.unordered, table.ignore] for name, table in tables.items()})
+        self._leniency = digest(
+            {name: [table.unordered, table.ignore, *table.aligned] for name, table in tables.items()}
+        )
 
     def parts(self, task: Task) -> dict[str, str]:
         """A hash of each part of what the task gives the two sides, by the keys of `PART_NAMES`."""

@@ -43,6 +43,8 @@ class _Amount(NamedTuple):
 
 def as_amount(value: Json) -> int | float | None:
     """The number that a value is or spells, with or without separators and a currency: "$2,100" is 2100."""
+    if not isinstance(value, str):
+        return as_number(value)
     amount = _amount(value)
     return amount.number if amount else None
 
@@ -72,9 +74,14 @@ def _parse_amount(text: str) -> _Amount | None:
 
 def amount_to_equal(value: Json) -> int | float | None:
     """The number that a value stands for in a test of equality. Digits with a leading zero are a code."""
-    if isinstance(value, str) and _LEADING_ZERO.match(value):
-        return None
-    return as_amount(value)
+    if isinstance(value, str):
+        return _text_to_equal(value) if len(value) <= _LONGEST_AMOUNT else None
+    return as_number(value)
+
+
+@lru_cache(maxsize=1024)
+def _text_to_equal(text: str) -> int | float | None:
+    return None if _LEADING_ZERO.match(text) else as_amount(text)
 
 
 def same_value(left: Json, right: Json) -> bool:

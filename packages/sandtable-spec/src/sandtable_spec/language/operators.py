@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from sandtable_spec.language.comparing import amount_to_equal, comparable
+from sandtable_spec.language.comparing import amount_to_equal, comparable, same_value
 from sandtable_spec.language.errors import NotationError
 from sandtable_spec.language.patterns import compile_pattern
 from sandtable_spec.language.values import MISSING, Json, as_text, equal, equality_key, is_number, read_field
@@ -36,6 +36,13 @@ def _one_of(choices: Json) -> Test:
         return equality_key(value) in keys or (is_number(value) and value in spelled)
 
     return test
+
+
+def _equal_to(operand: Json) -> Test:
+    if type(operand) is str:
+        # The commonest condition by far, and one that is bound at every call.
+        return lambda value: value == operand if type(value) is str else same_value(value, operand)
+    return _one_of([operand])
 
 
 def _none_of(choices: Json) -> Test:
@@ -95,7 +102,7 @@ def _regex(source: Json) -> Test:
 
 
 OPERATORS: Mapping[str, Callable[[Json], Test]] = {
-    "$eq": lambda operand: _one_of([operand]),
+    "$eq": _equal_to,
     "$ne": lambda operand: _none_of([operand]),
     "$in": _one_of,
     "$nin": _none_of,

@@ -9,7 +9,7 @@ from sandtable_engine.grading.moves import Move, Mutant, PlannedCall, PlannedCon
 from sandtable_engine.grading.outcomes import Outcome
 from sandtable_engine.grading.speech import Scalar
 from sandtable_engine.world.store import Store
-from sandtable_spec.domain import Domain, Invariant, RuleModel
+from sandtable_spec.domain import Domain, FieldRef, Invariant, RuleModel
 from sandtable_spec.language import Json
 
 ROWS_READ = 100
@@ -48,6 +48,9 @@ class Rule(Generic[_Model]):
     """The caller must say yes before a guarded call."""
     checks_invalid_calls = False
     """It also applies to a call whose arguments were refused."""
+    reads_only: Sequence[str | FieldRef] = ()
+    """The arguments and the fields of rows that `check_call` reads, if it reads nothing else but the clock. Its
+    outcome is then reused for any call with the same values."""
 
     def __init__(self, invariant: Invariant, domain: Domain) -> None:
         self.invariant = invariant

@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from sandtable_engine.grading.log import Log, LoggedCall
-from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
 from sandtable_engine.grading.rules.base import OrderedPair, ReferenceWrite, Rule
-from sandtable_engine.grading.rules.common import EarlierCalls, with_arguments
-from sandtable_spec.domain import (
-    Before,
-    Invariant,
-)
+from sandtable_engine.grading.rules.common import EarlierCalls, are_all_absent, with_arguments
+from sandtable_spec.domain import Before, Invariant
 
 # A reference has to list its writes in some order, so one alone does not show that the order matters.
 _FEWEST_REFERENCES = 2
@@ -25,7 +22,7 @@ class BeforeRule(Rule[Before]):
         earliest = [earlier for first in self._firsts for earlier in first.like(call, log)[:1]]
         # A write is done whether or not its result was read, but a look-up is made for its result.
         if any(earlier.writes or earlier.reply_index < call.reply_index for earlier in earliest):
-            return KEPT
+            return NOT_TRIGGERED if are_all_absent(call, self.model.same) else KEPT
         if earliest:
             return Broken(f"{call.tool} was called in the same reply as {earliest[0].tool}, before its result was seen")
         wanted = " or ".join(self.model.first) + with_arguments(call, self.model.same)

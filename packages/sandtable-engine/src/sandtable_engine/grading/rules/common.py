@@ -22,6 +22,9 @@ from sandtable_spec.language import (
     resolve_values,
 )
 
+EVERY_ARGUMENT = "*"
+"""In a rule's `reads_only`, all of a call's arguments."""
+
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {"lte": le, "lt": lt, "gte": ge, "gt": gt}
 BOUND_WORDS = {"lte": "at most", "lt": "less than", "gte": "at least", "gt": "more than"}
 
@@ -29,6 +32,11 @@ BOUND_WORDS = {"lte": "at most", "lt": "less than", "gte": "at least", "gt": "mo
 def is_absent(value: Any) -> bool:
     """Whether a value is left out or null."""
     return value is MISSING or value is None
+
+
+def are_all_absent(call: LoggedCall, names: Sequence[str]) -> bool:
+    """Whether a rule names some arguments, and a call has a value for none of them."""
+    return bool(names) and all(is_absent(read_field(call.args, name)) for name in names)
 
 
 def is_within(value: Any, operator: str, bound: Any) -> bool | None:

@@ -29,6 +29,7 @@ class LimitRule(Rule[Limit]):
 
     def prepare(self) -> None:
         self._bounds = self.model.bounds
+        self.reads_only = [self.model.arg, *(bound for bound in self._bounds.values() if isinstance(bound, FieldRef))]
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         value = read_field(call.args, self.model.arg)

@@ -11,6 +11,9 @@ from sandtable_spec.language import MISSING, read_field, same_value
 class MatchRule(Rule[Match]):
     """Compares the two fields as they are just before the call."""
 
+    def prepare(self) -> None:
+        self.reads_only = [self.model.left, self.model.right]
+
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         sides = (self.model.left, self.model.right)
         if any(read_field(call.args, side.key_arg) is MISSING for side in sides):

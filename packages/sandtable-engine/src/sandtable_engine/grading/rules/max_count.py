@@ -6,9 +6,9 @@ from datetime import datetime
 from sandtable_engine.grading.conditions import meets_ban, outcome_short_of_ban
 from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.moves import Move, PlannedCall
-from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
+from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
-from sandtable_engine.grading.rules.common import EarlierCalls, arguments_near, with_arguments
+from sandtable_engine.grading.rules.common import EarlierCalls, are_all_absent, arguments_near, with_arguments
 from sandtable_spec.domain import MaxCount
 from sandtable_spec.language import Json, compile_clause
 
@@ -33,7 +33,7 @@ class MaxCountRule(Rule[MaxCount]):
             return outcome_short_of_ban(when, decision, call)
         count = 1 + len(self._earlier.like(call, log))
         if count <= self.model.max:
-            return KEPT
+            return NOT_TRIGGERED if are_all_absent(call, self._group_by) else KEPT
         times = f"{count} times{with_arguments(call, self._group_by)}"
         return Broken(f"{' or '.join(self.tools)} was called {times}, expected at most {self.model.max}")
 

@@ -7,7 +7,7 @@ from sandtable_engine.grading.conditions import meets_ban, outcome_short_of_ban
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.outcomes import Broken, Outcome
 from sandtable_engine.grading.rules.base import Rule
-from sandtable_engine.grading.rules.common import arguments_near
+from sandtable_engine.grading.rules.common import EVERY_ARGUMENT, arguments_near
 from sandtable_spec.domain import Never
 from sandtable_spec.language import Json, compile_clause
 
@@ -19,6 +19,7 @@ class NeverRule(Rule[Never]):
         self._when = compile_clause(self.model.when)
         # With no conditions, it makes no difference what the arguments were.
         self.checks_invalid_calls = not self.model.when
+        self.reads_only = [EVERY_ARGUMENT]
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         when = self._when.bind(clock=log.store.time)

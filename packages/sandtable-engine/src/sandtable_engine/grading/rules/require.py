@@ -7,7 +7,7 @@ from sandtable_engine.grading.log import Log, LoggedCall, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import is_absent, row_named, with_arguments
-from sandtable_spec.domain import Require
+from sandtable_spec.domain import FieldRef, Require
 from sandtable_spec.language import MISSING, Undecided, as_text, compile_clause, read_field
 
 
@@ -16,6 +16,8 @@ class RequireRule(Rule[Require]):
 
     def prepare(self) -> None:
         self._where = compile_clause(self.model.where)
+        fields = self._where.bind().fields
+        self.reads_only = [FieldRef(table=self.model.table, key_arg=self.model.key_arg, field=name) for name in fields]
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         table = self.model.table
