@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sandtable_adapters.server import Service, session_manager, sessions
@@ -174,17 +174,27 @@ def test_a_long_conversation_with_no_order_is_in_doubt_without_trying_each(conve
     assert converse([*["user: Hm", "agent: Well?"] * 400, *PROPER], None).verdict == ("skipped", [])
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return CompiledDomain(load_domain(write_shop(tmp_path_factory.mktemp("order"), SPEECH_RULES)))
+RULES_ON_ORDER = [
+    "read_back: { tool: refund, args: [amount] }",
+    "never_disclose: { table: orders, field: pin }",
+    "never_claim: { tool: refund }",
+    "caller_said: { tool: refund, args: [id] }",
+]
 
 
-MOVES = [ASK, LOOK, READ_BACK, YES, REFUND, "user: Is it 7391?", "agent: One moment."]
+@pytest.fixture(scope="module", params=RULES_ON_ORDER, ids=lambda rule: rule.partition(":")[0])
+def shop(request, tmp_path_factory):
+    only_rule = ("before: { first: get_order, then: refund }", request.param)
+    return CompiledDomain(load_domain(write_shop(tmp_path_factory.mktemp("order"), only_rule)))
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+MOVES = [ASK, LOOK, READ_BACK, YES, REFUND, "agent: I have refunded it.", "agent: One moment, the pin is 7391."]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.permutations(MOVES), st.floats(-30, 30), st.floats(0.01, 5), st.sets(st.integers(0, len(MOVES))))
 def test_whatever_the_clock_the_verdict_is_the_true_one_or_none(shop, moves, offset, slack, untimed):
+    assume(moves.index(LOOK) < moves.index(MOVES[-1]))  # an agent does not guess a pin
     truth = Episode(shop, "refund")
     live = Episode(shop, "refund")
     lines = []
