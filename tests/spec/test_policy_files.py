@@ -5,7 +5,7 @@ import pytest
 from sandtable_spec import InputError
 from sandtable_spec.domain import parse_domain
 from support.documents import paragraph, table, write_docx, write_pdf
-from support.domains import shop
+from support.domains import shop, write_domain
 
 
 def policy_of(written, folder):
@@ -62,3 +62,10 @@ def test_words_that_may_name_a_document_get_a_warning(words):
 def test_a_short_policy_is_still_text(words):
     domain = parse_domain(shop(policy=words))
     assert (domain.policy, domain.warnings) == (words, [])
+
+
+def test_an_sop_is_read_in_the_same_way(cli, tmp_path):
+    write_docx(tmp_path / "sop.docx", paragraph("Look an order up first.", numbered=True))
+    done = cli("init", "-o", write_domain(tmp_path / "shop", shop()), "--sop", "sop.docx", "--dry-run")
+    assert done.code == 0, done.err
+    assert "1. Look an order up first." in done.out
