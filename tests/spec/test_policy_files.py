@@ -2,6 +2,7 @@
 
 import pytest
 
+from sandtable_adapters.importers import read_prose
 from sandtable_spec import InputError
 from sandtable_spec.domain import parse_domain
 from support.documents import paragraph, table, write_docx, write_pdf
@@ -66,6 +67,6 @@ def test_a_short_policy_is_still_text(words):
 
 def test_an_sop_is_read_in_the_same_way(cli, tmp_path):
     write_docx(tmp_path / "sop.docx", paragraph("Look an order up first.", numbered=True))
+    assert read_prose(tmp_path / "sop.docx").text == "1. Look an order up first.\n"
     done = cli("init", "-o", write_domain(tmp_path / "shop", shop()), "--sop", "sop.docx", "--dry-run")
-    assert done.code == 0, done.err
-    assert "1. Look an order up first." in done.out
+    assert done.code == 0 and "for the SOP" in done.out

@@ -163,7 +163,7 @@ def _extreme(pick: _Function) -> _Function:
         key = _sort_key(environment, case_sensitive, attribute)
         if isinstance(items, GrowingList):
             name = (pick, case_sensitive, attribute)
-            items = items.fold(name, items[:1], lambda best, more: [pick(best + more, key=key)])
+            items = items.fold(name, list[Json](), lambda best, more: [pick(best + more, key=key)])
         return pick(items, key=key, default=environment.undefined(f"an empty list has no {pick.__name__}"))
 
     return extreme
