@@ -22,13 +22,11 @@ _MODULE_OF = {
     "domain_from_openapi": "openapi",
     "domain_from_tool_list": "tool_lists",
     "open_review": "review",
-    "possible_dates": "dates",
     "read_prose": "documents",
     "read_transcripts": "documents",
 }
 
 if TYPE_CHECKING:
-    from sandtable_adapters.importers.dates import possible_dates as possible_dates
     from sandtable_adapters.importers.documents import Prose as Prose
     from sandtable_adapters.importers.documents import read_prose as read_prose
     from sandtable_adapters.importers.documents import read_transcripts as read_transcripts

@@ -5,48 +5,19 @@ from datetime import date, datetime, time
 from typing import Any
 
 from sandtable_adapters.importers.scrubbing import map_texts
+from sandtable_spec.files import ANY_DATE, CLEAR_DATE, possible_dates
 
 HEADER_LINES = 5
 FARTHEST_DAYS = 730
 """A date further from the call than this, such as a date of birth, does not move with it."""
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_PLAIN = rf"\d{{4}}[-/]\d\d?[-/]\d\d?|{_MONTH} {_DAY},? \d{{4}}|{_DAY}[ -](?:of )?{_MONTH},?[ -]\d{{4}}"
-_DATE = re.compile(rf"(?<![\w-])(?:{_PLAIN})(?![\d-])", re.IGNORECASE)
-_DATE_OR_NUMBERS = re.compile(rf"(?<!\d)(?:{_PLAIN}|\d\d?[/.-]\d\d?[/.-]\d{{4}})(?!\d)", re.IGNORECASE)
 _MINUTE = re.compile(r"(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):[0-5]\d)(?::00)?Z?")
-
-
-def possible_dates(text: str) -> list[date]:
-    """The days that a written date can mean: two for 03/04/2027, and none if it is no date."""
-    if not _DATE_OR_NUMBERS.fullmatch(text.strip()):
-        return []
-    numbers = [int(number) for number in re.findall(r"\d+", text)]
-    # Each order is a year, a month and a day.
-    if name := re.search(_MONTH, text, re.IGNORECASE):
-        month = _MONTHS.index(name[0][:3].lower()) + 1
-        orders = [(numbers[1], month, numbers[0])]
-    else:
-        first, second, third = numbers
-        if first > 99:
-            orders = [(first, second, third)]
-        else:
-            orders = [(third, first, second), (third, second, first)]
-    days = []
-    for order in orders:
-        try:
-            days.append(date(*order))
-        except ValueError:
-            continue
-    return list(dict.fromkeys(days))
 
 
 def date_in_header(transcript: str) -> str | None:
     """The first date in the transcript's first lines, as it is written."""
     header = "\n".join([line for line in transcript.split("\n") if line.strip()][:HEADER_LINES])
-    return next((found[0] for found in _DATE_OR_NUMBERS.finditer(header) if possible_dates(found[0])), None)
+    return next((found[0] for found in ANY_DATE.finditer(header) if possible_dates(found[0])), None)
 
 
 class RelativeDates:
@@ -64,7 +35,7 @@ class RelativeDates:
                 return "${" + moment + "}"
             return found[0]
 
-        return map_texts(data, lambda text: _DATE.sub(placeholder, text))
+        return map_texts(data, lambda text: CLEAR_DATE.sub(placeholder, text))
 
     def in_values(self, data: Any) -> Any:
         """A whole value that is a day or a minute as `$today+2d` or `$now+90m`."""

@@ -6,7 +6,7 @@ from datetime import date, time
 from itertools import islice
 from typing import Any
 
-from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header, possible_dates
+from sandtable_adapters.importers.dates import HEADER_LINES, RelativeDates, date_in_header
 from sandtable_adapters.importers.documents import Prose, is_quoted_from
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.names import slug, unique
@@ -25,7 +25,7 @@ from sandtable_engine.audit import lint
 from sandtable_engine.models import Request
 from sandtable_spec import InputError
 from sandtable_spec.domain import Domain
-from sandtable_spec.files import Noted
+from sandtable_spec.files import Noted, possible_dates
 from sandtable_spec.language import mentions_clock, parse_clock
 from sandtable_spec.settings import setting
 

@@ -24,6 +24,12 @@ class InitOptions:
     openapi: Annotated[
         Path | None, Option("--openapi", help="An OpenAPI 3 or Swagger 2.0 file. Creates the domain, with no model.")
     ] = None
+    tools: Annotated[
+        str | None,
+        Option(
+            "--tools", metavar="FILE", help="An OpenAI, Anthropic or MCP tool list. Creates the domain, with no model."
+        ),
+    ] = None
     sop: Annotated[
         Path | None, Option("--sop", help="The policy, as text, Word or PDF. Adds rules, in one model call.")
     ] = None
@@ -57,10 +63,12 @@ class InitOptions:
 
     def __post_init__(self) -> None:
         self.globs = parse_names("--include", self.include) or []
-        if not (self.openapi or self.example or self.sop or self.transcripts):
-            raise SandtableError("Give at least one source: --openapi, --sop, --transcripts or --example.")
-        if self.openapi and self.example:
-            raise SandtableError("--openapi and --example each create the domain. Give one of them.")
+        sources = {"--openapi": self.openapi, "--tools": self.tools, "--example": self.example}
+        self.creating = [flag for flag, value in sources.items() if value]
+        if not (self.creating or self.sop or self.transcripts):
+            raise SandtableError("Give at least one source: --openapi, --tools, --sop, --transcripts or --example.")
+        if len(self.creating) > 1:
+            raise SandtableError(f"{' and '.join(self.creating)} each create the domain. Give one of them.")
         if self.include and not self.openapi:
             raise SandtableError("--include picks paths of an API, so it goes with --openapi.")
 
@@ -93,13 +101,16 @@ def command(flags: InitOptions) -> None:
     place = shlex.quote(str(flags.out))
     next_command = "lint" if flags.example and not job else "review"
     say(f"Next: sandtable {next_command} {place}")
-    say(f"      sandtable run {place} --agent reference --user scripted")
+    if flags.tools and not flags.transcripts:
+        say("      Then write a task: a list of tools gives none.")
+    else:
+        say(f"      sandtable run {place} --agent reference --user scripted")
 
 
 def _parse_call_date(text: str | None) -> date | None:
     if text is None:
         return None
-    from sandtable_adapters.importers import possible_dates
+    from sandtable_spec.files import possible_dates
 
     days = possible_dates(text)
     if len(days) != 1:
@@ -116,6 +127,9 @@ def _new_domain(flags: InitOptions, file: Path) -> "NewDomain | None":
         document = locate(flags.openapi)
         _refuse_overwriting(flags, [file])
         return importers.domain_from_openapi(document, file, flags.globs)
+    if flags.tools:
+        _refuse_overwriting(flags, [file])
+        return importers.domain_from_tool_list(Path(flags.tools), file)
     if flags.example:
         copy = importers.domain_from_example(BUNDLED_EXAMPLES / flags.example, file)
         _refuse_overwriting(flags, list(reversed(copy.contents)))
@@ -180,6 +194,6 @@ def _retry_flags(flags: InitOptions) -> list[str]:
         if value:
             words += [flag, str(value)]
     words += flags.provider_options.as_flags()
-    if flags.force and not flags.openapi and not flags.example:
+    if flags.force and not flags.creating:
         words.append("--force")
     return words

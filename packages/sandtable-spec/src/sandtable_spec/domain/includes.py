@@ -11,14 +11,17 @@ from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files.document import DataPath, Document
 from sandtable_spec.files.loading import read_document
 from sandtable_spec.files.prose import PROSE_FORMATS, UNREAD_PROSE_FORMATS, read_prose_text
+from sandtable_spec.files.tables.readers import TABLE_READERS
+from sandtable_spec.files.tables.request import TableRequest
 from sandtable_spec.files.text import format_of
+from sandtable_spec.language import as_text
 from sandtable_spec.suggestions import nearest
 
 _SECTION_FORMATS = (".md", ".yaml", ".yml")
 _PROSE_KEYS = ("policy", "description", "greeting")
 _DOCUMENT_FORMATS = (*PROSE_FORMATS, *UNREAD_PROSE_FORMATS)
 _ENDS_IN_EXTENSION = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}$")
-_ROW_FORMATS = (".json", ".jsonl", ".yaml", ".yml")
+_ROW_FORMATS = (".json", ".jsonl", ".yaml", ".yml", *TABLE_READERS)
 
 
 def include_files(findings: Findings, folder: Path) -> None:
@@ -26,7 +29,7 @@ def include_files(findings: Findings, folder: Path) -> None:
     document = findings.document
     for place, holder, name in _mentions(document.data, folder):
         try:
-            included = _read(document, place, folder, name, findings.errors)
+            included = _read(document, place, folder, name, holder, findings.errors)
         except InputError as error:
             findings.errors += error.problems
             findings.lost.add(place)
@@ -62,7 +65,7 @@ def _mentions(data: dict[str, Any], folder: Path) -> Iterator[tuple[DataPath, di
         if not isinstance(table, dict):
             continue
         rows = table.get("rows")
-        if isinstance(rows, str) and format_of(rows) in _ROW_FORMATS:
+        if isinstance(rows, str) and format_of(_split_part(rows)[0]) in _ROW_FORMATS:
             yield ("world", "tables", name, "rows"), table, rows
 
 
@@ -86,7 +89,18 @@ def _is_path(key: str, value: Any, folder: Path) -> bool:
     return not more or bool(re.search(r"[/\\]", first_word)) or os.path.isfile(folder / text)  # noqa: PTH113
 
 
-def _read(document: Document, place: DataPath, folder: Path, name: str, problems: list[Problem]) -> Document:
+def _split_part(name: str) -> tuple[str, str]:
+    """`seed.xlsx#Cards` as the file and the sheet in it."""
+    file, _, part = name.rpartition("#")
+    if format_of(file) in TABLE_READERS:
+        return file, part
+    return name, ""
+
+
+def _read(
+    document: Document, place: DataPath, folder: Path, name: str, holder: dict[str, Any], problems: list[Problem]
+) -> Document:
+    name, part = _split_part(name)
     if Path(name).is_absolute():
         fix = "Give the path from the domain's folder."
         raise InputError([document.problem(place, f'"{name}" is an absolute path.', fix)])
@@ -96,6 +110,9 @@ def _read(document: Document, place: DataPath, folder: Path, name: str, problems
         raise InputError([document.problem(place, message, _fix_for_missing(path))])
     if format_of(path) == ".md" or (place[0] in _PROSE_KEYS and format_of(path) not in _SECTION_FORMATS):
         return _Prose(str(path), read_prose_text(path), first_line=1)
+    if place[-1] == "rows" and format_of(path) in TABLE_READERS:
+        request = TableRequest(path, str(place[-2]), as_text(holder.get("key", "id")), part)
+        return TABLE_READERS[format_of(path)](request)
     included = read_document(path, problems)
     is_section = len(place) == 1
     if is_section and isinstance(included.data, dict) and list(included.data) == list(place):

@@ -6,6 +6,7 @@ from sandtable_spec.files.json_stream import stream_json
 from sandtable_spec.files.loading import load_file, read_document
 from sandtable_spec.files.prose import read_prose_text
 from sandtable_spec.files.text import atomic_write, read_text, write_text
+from sandtable_spec.files.written_dates import ANY_DATE, CLEAR_DATE, possible_dates
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
 from sandtable_spec.files.yaml_writer import (
     NOTE_MARK,
@@ -20,6 +21,8 @@ from sandtable_spec.files.yaml_writer import (
 from sandtable_spec.suggestions import did_you_mean
 
 __all__ = [
+    "ANY_DATE",
+    "CLEAR_DATE",
     "NOTE_MARK",
     "Document",
     "Noted",
@@ -33,6 +36,7 @@ __all__ = [
     "map_lines",
     "note_lines",
     "parse_yaml",
+    "possible_dates",
     "read_document",
     "read_json",
     "read_json_records",
