@@ -23,6 +23,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _NOT_THOUSANDS = {mark: re.compile(rf"[^-+0-9eE{mark}]") for mark in _NUMBER}
+_HAS_CENTS = re.compile(r"\d[.,]\d\d?(?!\d)")
+_CURRENCY = re.compile(r" ?([$€£¥]) ?")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?")
 _WITH_TIME = re.compile(r"(.{6,40}?)(?:,? (\d\d?):(\d\d)(:\d\d)?(?: ?([ap])m)?)?", re.IGNORECASE)
@@ -60,10 +62,11 @@ def read_text_column(cells: Sequence[str | None], mark: str | None, *, is_key: b
 
 
 def read_value_column(cells: Sequence[Any]) -> list[Any]:
-    """A worksheet's column as plain data. Text stays text, unless it is a date or stands among numbers."""
+    """A worksheet's column as plain data. Text stays text, unless it is a date, an amount or among numbers."""
     texts = _distinct(cells)
     meanings = _as_dates(texts)
-    if not meanings and any(isinstance(cell, float) for cell in cells):
+    has_numbers = any(isinstance(cell, float) for cell in cells)
+    if not meanings and (has_numbers or any(_HAS_CENTS.search(text) for text in texts)):
         meanings = _as_numbers(texts, None)
     # A worksheet gives midnight as a plain day, so a column with any time of day is written with them all.
     has_times = any(isinstance(cell, datetime) for cell in cells)
@@ -91,16 +94,18 @@ def _as_booleans(texts: Sequence[str]) -> dict[str, Any]:
 
 
 def _signed(text: str) -> str:
-    """In plain digits, with a minus sign in front for the other ways of writing one: `(5)` and `5-`."""
+    """In plain digits with no currency sign, and with a minus sign in front for `(5)` and `5-`."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
-    if text[-1] in ")-" and (negative := _NEGATIVE.fullmatch(text)):
+    text = _CURRENCY.sub("", text, count=1)
+    if text.endswith((")", "-")) and (negative := _NEGATIVE.fullmatch(text)):
         return "-" + (negative[1] or negative[2])
     return text
 
 
 def _marks_that_fit(texts: Sequence[str]) -> list[str]:
-    if _are_grouped_ids(texts):
+    currencies = set(_CURRENCY.findall("".join(texts)))
+    if len(currencies) > 1 or _are_grouped_ids(texts):
         return []
     return [mark for mark, number in _NUMBER.items() if all(number.fullmatch(_signed(text)) for text in texts)]
 

@@ -50,13 +50,13 @@ class Sheet:
         return None
 
     def _field_names(self, line: int, cells: Sequence[Any]) -> list[str]:
-        """Headings are kept as written. But where the key `id` is headed `ID`, they were all written for people."""
+        """The field under each heading. Where the key is in lower case, `Daily Limit` is `daily_limit`."""
         key = self._request.key
         names = [as_text(normalise(cell)).strip() if isinstance(cell, float) else str(cell).strip() for cell in cells]
         if key not in names:
             names = [key if _letters(name) == _letters(key) else name for name in names]
-            if key == plain_name(key):
-                names = [plain_name(name) for name in names]
+        if key == plain_name(key):
+            names = [plain_name(name) if name[:1].isupper() or " " in name else name for name in names]
         seen = set()
         for name in filter(None, names):
             if name in seen:
