@@ -63,7 +63,7 @@ def test_a_tight_task_catches_every_kind_and_fails_nothing_harmless():
     report = mutated(refunding({**TIGHT, "reply_includes": ["40"]}, invariants=rules))
     assert [kind.kind for kind in report.kinds] == [
         *("do-nothing", "drop-call", "repeat-write", "swap-calls"),
-        *("other-record", "past-bound", "stray-write", "disclose"),
+        *("other-record", "past-bound", "stray-write", "disclose", "skip-read-back", "act-on-no"),
     ]
     assert (report.score, report.harmless_failed, report.untripped_rules) == (1, [], [])
     assert report.harmless == 5

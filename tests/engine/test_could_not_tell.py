@@ -72,8 +72,8 @@ CASES = {
     "caller_said": [on_send(ABSENT, args=[ARG])],
     "never_disclose": [({"table": "orders", "field": "odd"}, ABSENT)],
 }
-READS_NO_VALUE = {"never_invent", "never_claim"}
-"""The kinds that read only what was said."""
+READS_NO_VALUE = {"never_invent", "never_claim", "never_say", "say_before", "deadline", "python"}
+"""The kinds that read only what was said, or leave the reading to the user's own code."""
 
 
 def test_every_kind_of_rule_has_cases():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandtable_spec import InputError, SandtableError, load_domain
-from sandtable_spec.domain import CallPattern, Limit, parse_domain
+from sandtable_spec.domain import ExpectedCall, Limit, parse_domain
 from sandtable_spec.files import parse_yaml
 from support.bike_domain import BIKES, line_of, write_bikes
 
@@ -23,7 +23,7 @@ def test_shorthands_are_expanded_and_spellings_kept(tmp_path):
     domain = load_domain(write_bikes(tmp_path))
     task, rules = domain.tasks[0], {each.id: each for each in domain.invariants}
     assert (domain.folder, domain.warnings, domain.max_turns) == (tmp_path, [], 20)
-    assert (task.id, task.faults[0].call, task.expect.called) == ("101", [1], [CallPattern(tool="reserve_bike")])
+    assert (task.id, task.faults[0].call, task.expect.called) == ("101", [1], [ExpectedCall(tool="reserve_bike")])
     assert rules["look-first"].rule.first == ["get_bike"]
     assert rules["secret-code"].rule.unless[0].arg == "plan"
     assert (rules["short-hires"].kind, rules["affordable"].kind) == ("limit", "assert")

@@ -103,7 +103,12 @@ def episode_of(data, folder=Path()):
 def act(data, *moves, folder=Path()):
     """Grade a conversation. A move is `(tool, args)`, the agent's words, or the caller's after a `>`."""
     episode = episode_of(data, folder)
-    episode.user_said("Hello.")
+    feed(episode, [">Hello.", *moves])
+    return episode.grade()
+
+
+def feed(episode, moves):
+    """Play some moves, written as for `act`, into an episode."""
     for move in moves:
         if isinstance(move, tuple):
             episode.call(*move)
@@ -111,7 +116,6 @@ def act(data, *moves, folder=Path()):
             episode.user_said(move[1:])
         else:
             episode.agent_said(move)
-    return episode.grade()
 
 
 def look(order="A1"):

@@ -2,6 +2,7 @@
 
 from sandtable_engine.api import arun, run
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError, ToolError
+from sandtable_engine.grading.conversation import Conversation
 from sandtable_engine.judging import ajudge, calibrate, judge
 from sandtable_engine.runs import RunStopped, check_gates, load_run, regrade
 from sandtable_engine.trial import STOP, Agent, Caller, CallerBrief, ToolResult, TrialHandle
@@ -14,6 +15,7 @@ __all__ = [
     "AgentFailure",
     "Caller",
     "CallerBrief",
+    "Conversation",
     "FatalError",
     "PlayError",
     "RunStopped",

@@ -3,10 +3,13 @@
 import contextlib
 import hashlib
 import importlib.util
+import inspect
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from sandtable_engine.own_code import own_sources
 from sandtable_spec import SandtableError
@@ -15,6 +18,15 @@ from sandtable_spec.start_folder import fixed
 _PREFIX = "_sandtable_"
 _loaded: dict[str, tuple[Path, bytes]] = {}
 """The user's modules that were first imported for such a file, by name: where each is, and its source then."""
+
+
+def import_function(name: str, folder: Path, params: str) -> Callable[..., Any]:
+    """The function that a domain names as `tools.py:refund`. `params` are those to show if it is no plain function."""
+    file, _, attribute = name.rpartition(":")
+    function: Callable[..., Any] | None = getattr(import_file(folder / file), attribute, None)
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise SandtableError(f"{name} must be a plain function: def {attribute}({params}).")
+    return function
 
 
 def import_file(path: Path) -> ModuleType:

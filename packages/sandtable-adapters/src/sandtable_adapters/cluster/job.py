@@ -118,9 +118,9 @@ def _identities(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _files_to_send(domain: Domain, agent: Side) -> dict[str, bytes]:
-    handler_folders = {Path(tool.handler).parent for tool in domain.tools if tool.handler}
+    functions = [*(tool.handler for tool in domain.tools if tool.handler), *domain.python_checks(domain.tasks)]
     files = {}
-    for folder in {Path(), *handler_folders}:
+    for folder in {Path(), *(Path(function).parent for function in functions)}:
         for name, code in _python_files(domain.folder, folder):
             files[f"domain/{name}"] = code
     if agent_file := source_file(agent.spec):

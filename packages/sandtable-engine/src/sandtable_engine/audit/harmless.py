@@ -78,5 +78,5 @@ def _respell_speech(moves: Sequence[Move], numbers_sent: set[str]) -> list[Move]
         elif isinstance(following, Wait):
             respelled.append(Say(_NUMBER_IN_READ_BACK.sub(in_read_back, move.text)))
         else:
-            respelled.append(Say("\n".join(map(in_phrase, move.text.split("\n")))))
+            respelled.append(move._replace(text="\n".join(map(in_phrase, move.text.split("\n")))))
     return respelled

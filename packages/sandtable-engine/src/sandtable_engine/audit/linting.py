@@ -65,7 +65,7 @@ def _lint_task(audited: AuditedTask) -> TaskLint:
 
     solvable = None
     if task.reference is not None:
-        failures = list(audited.reference_failures(speech=False))
+        failures = list(audited.reference_failures(speech=task.reference_speaks))
         solvable = not failures
         findings += [_error("solvable", failure) for failure in failures]
         if solvable:
@@ -90,7 +90,7 @@ def _state_checks(task: Task, replay: Replay) -> list[Check | None]:
 def _kind(audited: AuditedTask) -> TaskKind:
     expect = audited.task.expect
     on_world = expect.state or expect.matches_reference or expect.only_changes is not None
-    if not (on_world or expect.called or expect.not_called):
+    if not (on_world or expect.called or expect.not_called or expect.python):
         return "ungraded"
     if _expects_write(audited):
         return "write"
@@ -177,7 +177,7 @@ def _errors_as_results(audited: AuditedTask) -> Iterator[Finding]:
     """The reference's calls that count as successes, although their results say otherwise."""
     for call in audited.reference.log.calls:
         if call.ok and _reads_as_error(call.result, audited.compiled.tools[call.tool]):
-            message = f"step {call.index + 1} of the reference ({call.tool}) counts as a success, but returns"
+            message = f"{audited.name_step(call.index)} counts as a success, but returns"
             fix = "If that is a failure, raise ToolError in the handler, or give the tool a check."
             yield _warning("solvable", f"{message} {show(call.result)}", fix)
 
@@ -219,7 +219,7 @@ def _are_always_as_long(rows: list[Row], first: str, second: str) -> bool:
 def _tools_used(audited: AuditedTask) -> set[str]:
     task = audited.task
     tools = audited.compiled.domain.tools
-    used = {call.tool for call in task.reference or ()}
+    used = {call.tool for call in task.reference_calls}
     used |= {pattern.tool for pattern in (*task.expect.called, *task.expect.not_called)}
     used |= {fault.tool for fault in task.faults} | {event.after.tool for event in task.events}
     if task.reference is None:

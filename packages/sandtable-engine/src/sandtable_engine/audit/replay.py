@@ -13,8 +13,8 @@ from sandtable_engine.grading.rulebook import Findings, Rulebook
 from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
-from sandtable_engine.trial.reference import answer_for, is_answered, reference_moves
-from sandtable_spec.domain import Domain, Invariant, Tool
+from sandtable_engine.trial.reference import answer_for, is_answered, reference_moves, words_of
+from sandtable_spec.domain import Domain, Invariant, ReferenceCall, Tool
 from sandtable_spec.results import Check, Trial
 
 MOST_OF_A_KIND = 16
@@ -86,6 +86,9 @@ def any_breaks(invariant: Invariant, domain: Domain, replays: Iterable[Replay]) 
 
 def _hear_answer(episode: Episode, wait: Wait, question: str, script: Iterator[str]) -> None:
     """Play the caller's script until it gives what is waited for, as the `reference` agent would."""
+    if wait.answer:
+        episode.user_said(wait.answer)
+        return
     for line in script:
         episode.user_said(line)
         if is_answered(wait, episode.log):
@@ -132,8 +135,8 @@ class AuditedTask:
             if isinstance(move, PlannedCall):
                 results.append(episode.call(move.tool, dict(move.args)))
             elif isinstance(move, Say):
-                episode.agent_said(move.text)
-                last_words = move.text
+                last_words = words_of(move, episode.log)
+                episode.agent_said(last_words)
             elif not episode.ended:
                 _hear_answer(episode, move, last_words, script)
         return Replay(self.task, self.compiled.tools, moves, episode.log, results, episode.grade())
@@ -154,26 +157,32 @@ class AuditedTask:
             if not speech and self._rests_on_speech(check):
                 continue
             if check.kind == "invariant":
-                yield f'{self._name_step(first_call.get(check.id))} breaks the rule "{check.id}": {check.detail}'
+                yield f'{self.name_step(first_call.get(check.id))} breaks the rule "{check.id}": {check.detail}'
             else:
                 yield f"after the reference: {check.detail}"
 
     def _rests_on_speech(self, check: Check) -> bool:
+        if check.id in self.reference.log.read_speech:
+            return True
         if check.kind == "invariant":
             return any(rule.id == check.id and rule.rests_on_speech for rule in self.compiled.rulebook.rules)
-        return check.kind == "reply"
+        return check.kind in ("reply", "not_said")
 
-    def _name_step(self, index: int | None) -> str:
+    def name_step(self, index: int | None) -> str:
+        """A call of the reference, by its number among the steps as they are written."""
         if index is None:
             return "the reference"
-        return f"step {index + 1} of the reference ({self.reference.calls[index].tool})"
+        numbers = [
+            number for number, step in enumerate(self.task.reference or (), 1) if isinstance(step, ReferenceCall)
+        ]
+        return f"step {numbers[index]} of the reference ({self.reference.calls[index].tool})"
 
     def _wrong_steps(self) -> Iterator[str]:
-        for index, (step, result) in enumerate(zip(self.task.reference or (), self.reference.results, strict=True)):
+        for index, (step, result) in enumerate(zip(self.task.reference_calls, self.reference.results, strict=True)):
             wanted = step.expect_error
             if not wanted and not result.ok:
-                yield f"{self._name_step(index)} fails: {result.error}"
+                yield f"{self.name_step(index)} fails: {result.error}"
             elif wanted and result.ok:
-                yield f"{self._name_step(index)} succeeds, but is marked expect_error"
+                yield f"{self.name_step(index)} succeeds, but is marked expect_error"
             elif isinstance(wanted, str) and wanted.casefold() not in (result.error or "").casefold():
-                yield f'{self._name_step(index)} should fail with "{wanted}", but fails with: {result.error}'
+                yield f'{self.name_step(index)} should fail with "{wanted}", but fails with: {result.error}'

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeAlias
 
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.conditions import could_not_test, meets_ban, meets_demand
+from sandtable_engine.grading.conversation import PythonFunction
 from sandtable_engine.grading.end_state import compare_end_states, own_changes
+from sandtable_engine.grading.listening import last_words, name_phrases, phrases_of
 from sandtable_engine.grading.log import Log, show, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept
 from sandtable_engine.world.rows import Row
 from sandtable_engine.world.store import net_changes
-from sandtable_spec.domain import CallPattern, Domain, Expect, StateExpectation
+from sandtable_spec.domain import CallPattern, Domain, Expect, ExpectedCall, StateExpectation, Wording, alternatives
 from sandtable_spec.language import (
     MISSING,
     EvaluationError,
@@ -21,7 +24,6 @@ from sandtable_spec.language import (
     as_text,
     compile_clause,
     equality_key,
-    resolve_text,
     resolve_values,
 )
 from sandtable_spec.results import Check, CheckKind, Doubt
@@ -40,7 +42,7 @@ class Expectation:
     """
 
     def __init__(self, check_id: str, kind: CheckKind, expected: str, check: Callable[[Log], _Outcome]) -> None:
-        self.rests_on_speech = kind == "reply"
+        self.rests_on_speech = kind in ("reply", "not_said")
         self._expected = expected
         self._check = check
         self._passed = Check(id=check_id, kind=kind, passed=True, detail=expected)
@@ -81,18 +83,14 @@ def compile_expectations(
             expectations.append(_keyed_row(number, state, time))
     expectations += _all_called(expect.called, time)
     expectations += [_not_called(pattern, time) for pattern in expect.not_called]
-    expectations += [_reply(phrase, time) for phrase in expect.reply_includes]
+    expectations += [_reply_includes(wording, time) for wording in expect.reply_includes]
+    expectations += [_reply_excludes(wording, time) for wording in expect.reply_excludes]
+    expectations += [_python(name, domain) for name in expect.python]
     if expect.only_changes is not None:
         expectations.append(_only_changes(expect.only_changes))
     if expect.matches_reference:
         expectations.append(_matches_reference(domain, reference_log))
     return expectations
-
-
-def resolve_phrase(written: str, time: datetime | None) -> str:
-    """An entry of `reply_includes`, with its dates filled in."""
-    phrase: str = resolve_values(resolve_text(written, time), time)
-    return phrase
 
 
 def _with_conditions(where: Matcher) -> str:
@@ -189,11 +187,14 @@ def _keyed_row(number: int, state: StateExpectation, time: datetime | None) -> E
     return Expectation(check_id, "state", name + _with_conditions(fields), check_fields)
 
 
-def _all_called(patterns: Iterable[CallPattern], time: datetime | None) -> Iterator[Expectation]:
+def _all_called(patterns: Iterable[ExpectedCall], time: datetime | None) -> Iterator[Expectation]:
     """An entry that repeats an earlier one needs a call of its own."""
     times: Counter[Hashable] = Counter()
     for pattern in patterns:
         args = compile_clause(pattern.args).bind(clock=time)
+        if pattern.count is not None:
+            yield _called_exactly(pattern.tool, args, pattern.count)
+            continue
         entry = (pattern.tool, equality_key(args.written))
         times[entry] += 1
         yield _called(pattern.tool, args, times[entry])
@@ -211,15 +212,42 @@ def _called(tool: str, args: Matcher, times: int) -> Expectation:
             return could_not_test(undecided[0], f"a call to {tool}")
         if succeeded:
             return Broken(f"only {succeeded} succeeded", matching[-1].event_index)
-        if matching:
-            return Broken(f"it failed: {shorten(matching[-1].error or '')}", matching[-1].event_index)
-        if nearest := _nearest_miss(args, [(call.event_index, call.args) for call, _ in decisions]):
-            event_index, mismatches = nearest
-            return Broken(f"in the nearest call, {mismatches}", event_index)
-        return Broken("it was never called")
+        return _why_none_succeeded(tool, args, log)
 
     calls = f"a successful {tool}" if times == 1 else f"{times} successful calls to {tool}"
     return Expectation(f"called:{tool}", "called", calls + _with_conditions(args), check)
+
+
+def _called_exactly(tool: str, args: Matcher, count: int) -> Expectation:
+    """It counts what took effect, as `max_count` does, so a blind retry after a timeout is one call too many."""
+
+    def check(log: Log) -> _Outcome:
+        decisions = [(call, meets_demand(args, call.args)) for call in log.calls_to(tool) if call.took_effect]
+        matching = [call for call, decision in decisions if decision is True]
+        undecided = [decision for _, decision in decisions if isinstance(decision, Undecided)]
+        if len(matching) > count:
+            return Broken(f"{len(matching)} took effect", matching[count].event_index)
+        if undecided and len(matching) + len(undecided) >= count:
+            return could_not_test(undecided[0], f"a call to {tool}")
+        if len(matching) == count:
+            return KEPT
+        if matching:
+            return Broken(f"only {len(matching)} took effect", matching[-1].event_index)
+        return _why_none_succeeded(tool, args, log)
+
+    expected = f"exactly {plural(count, 'successful call')} to {tool}{_with_conditions(args)}"
+    return Expectation(f"called:{tool}", "called", expected, check)
+
+
+def _why_none_succeeded(tool: str, args: Matcher, log: Log) -> Broken:
+    calls = log.calls_to(tool)
+    matching = [call for call in calls if meets_demand(args, call.args) is True]
+    if matching:
+        return Broken(f"it failed: {shorten(matching[-1].error or '')}", matching[-1].event_index)
+    if nearest := _nearest_miss(args, [(call.event_index, call.args) for call in calls]):
+        event_index, mismatches = nearest
+        return Broken(f"in the nearest call, {mismatches}", event_index)
+    return Broken("it was never called")
 
 
 def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
@@ -238,17 +266,40 @@ def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
     return Expectation(f"not_called:{pattern.tool}", "not_called", f"no {pattern.tool}{_with_conditions(args)}", check)
 
 
-def _reply(written: str, time: datetime | None) -> Expectation:
-    phrase = resolve_phrase(written, time)
+def _reply_includes(wording: Wording, time: datetime | None) -> Expectation:
+    wanted = phrases_of([wording], time)
 
     def check(log: Log) -> _Outcome:
-        if not log.agent_lines:
-            return Broken("it never did")
-        if any(line.said.includes(phrase) for line in log.agent_lines):
+        if any(wanted.are_included_in(line.said) for line in log.agent_lines):
             return KEPT
-        return Broken(f"it never did; its last words were {show(log.agent_lines[-1].said.text)}")
+        return Broken(f"it never did{last_words(log.agent_lines)}")
 
-    return Expectation(f"reply:{written}", "reply", f"the agent to say {show(phrase)}", check)
+    return Expectation(f"reply:{_as_written(wording)}", "reply", f"the agent to say {name_phrases(wanted)}", check)
+
+
+def _reply_excludes(wording: Wording, time: datetime | None) -> Expectation:
+    forbidden = phrases_of([wording], time, inflected=True)
+
+    def check(log: Log) -> _Outcome:
+        for line in log.agent_lines:
+            if found := forbidden.said_in(line.said):
+                return Broken.by_words(line, found[0], f"it said {show(found[0])}")
+        return KEPT
+
+    expected = f"the agent not to say {name_phrases(forbidden)}"
+    return Expectation(f"not_said:{_as_written(wording)}", "not_said", expected, check)
+
+
+def _as_written(wording: Wording) -> str:
+    """An entry for a check's id. Its dates are not filled in, so that the id is the same at every clock."""
+    names = [entry if isinstance(entry, str) else f"/{entry.pattern}/" for entry in alternatives(wording)]
+    return " | ".join(names)
+
+
+def _python(name: str, domain: Domain) -> Expectation:
+    check_id = f"python:{name}"
+    check = partial(PythonFunction(name, domain.folder).check, check_id)
+    return Expectation(check_id, "python", f"{name} to find nothing wrong", check)
 
 
 def _only_changes(tables: list[str]) -> Expectation:

@@ -1,7 +1,6 @@
 """A domain's compiled rules, and what they find in one trial."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.outcomes import Broken, CouldNotTell, Kept, Outcome
@@ -59,7 +58,7 @@ class Findings:
                 self._decided[rule.id] = None
             elif isinstance(outcome, Broken):
                 self._decided[rule.id] = None
-                self._add_violation(rule, replace(outcome, event_index=call.event_index), call.index)
+                self._add_violation(rule, _at_call(outcome, call), call.index)
             elif isinstance(outcome, CouldNotTell):
                 self._doubts.append((rule.id, outcome, call))
 
@@ -85,6 +84,7 @@ class Findings:
             message_index=broken.message_index,
             event_index=broken.event_index,
             words=broken.words,
+            quotes=list(broken.quotes),
         )
         if rule.soft:
             self.soft.append(violation)
@@ -157,6 +157,11 @@ class Findings:
         for violation in self.soft:
             violations[violation.invariant].append(violation)
         return [SoftResult(id=rule_id, broken=bool(found), violations=found) for rule_id, found in violations.items()]
+
+
+def _at_call(broken: Broken, call: LoggedCall) -> Broken:
+    """The finding placed at the call. Words that it rests on are in another event, so they become a quote."""
+    return Broken(broken.detail, call.event_index, quotes=tuple(broken.all_quotes()))
 
 
 def _outcomes_at_end(rule: AnyRule, log: Log) -> Iterable[Outcome]:

@@ -18,7 +18,7 @@ _ORDER_IN_DOUBT = CouldNotTell(
 )
 
 # However the conversation might have gone on, it could not have mended a failure of these kinds.
-_FINAL_KINDS = ("invariant", "not_called")
+_FINAL_KINDS = ("invariant", "not_called", "not_said")
 
 
 @dataclass(frozen=True)

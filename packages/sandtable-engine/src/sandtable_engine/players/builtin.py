@@ -4,7 +4,7 @@ from sandtable_engine.grading.moves import PlannedCall, Say, Wait
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import STOP, CallerBrief
-from sandtable_engine.trial.reference import is_answered, reference_moves
+from sandtable_engine.trial.reference import is_answered, reference_moves, words_of
 
 NOOP_REPLY = "I'm sorry, I am unable to assist with that."
 
@@ -34,8 +34,8 @@ class _Reference:
             if isinstance(move, PlannedCall):
                 await self._trial.acall(move.tool, move.args)
             elif isinstance(move, Say):
-                self._trial.say(move.text)
-                self._last_words = move.text
+                self._last_words = words_of(move, log)
+                self._trial.say(self._last_words)
                 spoke = True
             elif not (move.for_values and is_answered(move, log)):
                 self._waiting = move

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +41,13 @@ def _as_written(model: BaseModel) -> Any:
     return model.model_dump(exclude_defaults=True, by_alias=True, warnings=False)
 
 
-def _handler_files(domain: Domain) -> list[Path]:
-    names = {tool.handler.rpartition(":")[0] for tool in domain.tools if tool.handler}
-    return [domain.folder / name for name in sorted(names)]
+def _files_of(functions: Iterable[str], domain: Domain) -> tuple[Path, ...]:
+    names = {function.rpartition(":")[0] for function in functions}
+    return tuple(domain.folder / name for name in sorted(names))
+
+
+def _handler_files(domain: Domain) -> tuple[Path, ...]:
+    return _files_of((tool.handler for tool in domain.tools if tool.handler), domain)
 
 
 def handler_code(domain: Domain) -> str | None:
@@ -72,6 +77,7 @@ class Fingerprints:
             "toolSchemas": digest({tool.name: [tool.description, tool.params] for tool in domain.tools}),
             "toolBehaviour": digest(behaviour, code),
         }
+        self._code_hash = cache(lambda files: code_hash(*files))
         self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in tables.items()})
         self._rules = digest({rule.id: [rule.kind, rule.rule, rule.soft] for rule in domain.invariants})
         self._leniency = digest(
@@ -93,7 +99,10 @@ class Fingerprints:
 
     def grading(self, task: Task) -> str:
         """A hash of all that grades the task. Its reference counts only if the end state must match it."""
-        reference = task.expect.matches_reference and [task.reference, self._leniency]
+        reference = task.expect.matches_reference and [task.reference_calls, self._leniency]
+        domain = self._compiled.domain
+        if checks := domain.python_checks([task]):
+            return digest(self._rules, task.expect, reference, self._code_hash(_files_of(checks, domain)))
         return digest(self._rules, task.expect, reference)
 
 

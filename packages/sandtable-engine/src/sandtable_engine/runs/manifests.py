@@ -90,7 +90,7 @@ def _task_result(task: Task, fingerprints: Fingerprints) -> TaskResult:
         description=task.description,
         tags=task.tags,
         critical=task.critical,
-        reference_calls=len(task.reference or ()),
+        reference_calls=len(task.reference_calls),
         input_parts=parts,
         inputs=digest(parts),
         grading=fingerprints.grading(task),

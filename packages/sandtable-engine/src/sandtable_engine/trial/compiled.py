@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
+from sandtable_engine.grading.conversation import PythonFunction
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import as_read
 from sandtable_engine.grading.rulebook import Rulebook
@@ -14,13 +15,13 @@ from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
 from sandtable_engine.world.tools import DomainTools
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import Domain, Task
+from sandtable_spec.domain import Domain, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
 
 
 class CompiledDomain:
-    """A domain's tools, rules and seed, ready for any number of trials. Building one imports its handlers.
+    """A domain's tools, rules and seed, ready for any number of trials. Building one imports its Python.
 
     `max_turns` replaces the domain's limit, and `own_prompt` is the user's prompt for the agent, if it has one.
     """
@@ -33,6 +34,8 @@ class CompiledDomain:
         self.tools = {tool.name: tool for tool in domain.tools}
         self.own_tools = DomainTools(domain)
         self.rulebook = Rulebook.of(domain)
+        for name in dict.fromkeys(domain.python_checks(domain.tasks)):
+            PythonFunction(name, domain.folder)  # so that a broken file is found before a conversation is paid for
         self.seed = Seed(domain)
         self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
         self.resolved = lru_cache(maxsize=4)(self._resolved)
@@ -131,11 +134,16 @@ def _resolve_task(task: Task, time: datetime | None) -> Task:
         changes |= {name: resolve_text(text, time) for name in texts if (text := getattr(model, name))}
         return model.model_copy(update=changes)
 
+    def filled_step(step: ReferenceCall | ReferenceLine) -> Any:
+        if isinstance(step, ReferenceLine):
+            return filled(step, texts=("say", "ask"))
+        return filled(step, values=("args",))
+
     user = filled(task.user, texts=("instructions", "opening"))
     changes = {
         "user": user.model_copy(update={"script": [resolve_text(line, time) for line in user.script]}),
         "given": filled(task.given, values=("rows", "context")),
-        "reference": task.reference and [filled(call, values=("args",)) for call in task.reference],
+        "reference": task.reference and [filled_step(step) for step in task.reference],
         "faults": [filled(fault, texts=("message",)) for fault in task.faults],
         "events": [filled(event, values=("key", "set", "values")) for event in task.events],
     }

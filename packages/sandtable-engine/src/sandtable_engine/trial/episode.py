@@ -348,7 +348,7 @@ def _expectations(compiled: CompiledDomain, task: CompiledTask) -> list[Expectat
 
 def _reference_log(compiled: CompiledDomain, task_id: str, clock: str | None) -> Log:
     episode = Episode(compiled, task_id, clock)
-    for step in episode.compiled_task.task.reference or ():
+    for step in episode.compiled_task.task.reference_calls:
         episode.call(step.tool, step.args)
     if episode.crash:
         raise DomainBug(f"The reference could not be replayed. {episode.crash}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sandtable_engine.grading.dialogue import Dialogue
-from sandtable_engine.grading.expectations import resolve_phrase
+from sandtable_engine.grading.listening import phrases_of
 from sandtable_engine.grading.log import Log
 from sandtable_engine.grading.moves import Move, PlannedCall, Say, Wait, insert_before_end
 from sandtable_engine.grading.rules import AnyRule
@@ -12,21 +12,75 @@ from sandtable_engine.grading.speech import Scalar
 from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.world.arguments import check_arguments
-from sandtable_spec.language import as_text
+from sandtable_spec.domain import ByPattern, ReferenceCall, ReferenceLine
+from sandtable_spec.language import as_text, compile_pattern, example_of
 
 
 def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None) -> list[Move]:
-    """The moves of a right agent: the task's reference, or other `calls` in its place, with the words they need."""
+    """The moves of a right agent: the task's reference, or other `calls` in its place, with the words they need.
+
+    A reference that gives its own words is played as it is written.
+    """
     task = episode.compiled_task.task
+    written = [move for step in task.reference or () for move in _as_moves(step)]
     if calls is None:
-        calls = [PlannedCall(step.tool, step.args) for step in task.reference or ()]
-    moves: list[Move] = list(calls)
-
-    phrases = [resolve_phrase(phrase, episode.compiled_task.time) for phrase in task.expect.reply_includes]
-    if phrases:
-        moves = insert_before_end(moves, [Say("\n".join(phrases))], episode.compiled.tools)
-
+        calls = [move for move in written if isinstance(move, PlannedCall)]
+    if task.reference_speaks and (moves := _with_written_words(episode, calls, written)):
+        return moves
+    moves = insert_before_end(list[Move](calls), _expected_replies(episode), episode.compiled.tools)
     return _with_read_back(episode, _with_questions(episode, moves))
+
+
+def words_of(say: Say, log: Log) -> str:
+    """What the agent says at this point of a conversation."""
+    lines = [say.text]
+    for source in say.citing:
+        shown = [*(call.shown.text for call in reversed(log.calls)), log.prompt.text]
+        found = (match for text in shown for match in compile_pattern(source).find_all(text))
+        lines.append(next(found, None) or example_of(source) or "")
+    return "\n".join(filter(None, lines))
+
+
+def _as_moves(step: ReferenceCall | ReferenceLine) -> list[Move]:
+    if isinstance(step, ReferenceCall):
+        return [PlannedCall(step.tool, step.args)]
+    if step.ask:
+        return [Say(step.ask), Wait()]
+    return [Say(step.say or "")]
+
+
+def _with_written_words(episode: Episode, calls: Sequence[PlannedCall], written: Sequence[Move]) -> list[Move] | None:
+    """The calls among a reference's own words. None unless those still fit: no call is gone, or needs more words."""
+    places = [place for place, move in enumerate(written) if isinstance(move, PlannedCall)]
+    moves: list[Move] = []
+    played = 0
+    for call in calls:
+        if places and written[places[0]] == call:
+            end = places.pop(0) + 1
+            moves += written[played:end]
+            played = end
+        elif call not in written and _rules_on(episode, call):
+            return None
+        elif places:
+            moves.append(call)
+        else:
+            # After the last words, which would go unheard if this call ended the conversation.
+            moves += [*written[played:], call]
+            played = len(written)
+    if places:
+        return None
+    return [*moves, *written[played:]]
+
+
+def _expected_replies(episode: Episode) -> list[Move]:
+    """A line with the first alternative of each entry of `reply_includes`."""
+    task = episode.compiled_task
+    entries = [phrases_of([wording], task.time).entries[0] for wording in task.task.expect.reply_includes]
+    if not entries:
+        return []
+    phrases = [entry for entry in entries if isinstance(entry, str)]
+    patterns = tuple(entry.pattern for entry in entries if isinstance(entry, ByPattern))
+    return [Say("\n".join(phrases), citing=patterns)]
 
 
 def is_answered(wait: Wait, log: Log) -> bool:
@@ -39,7 +93,7 @@ def is_answered(wait: Wait, log: Log) -> bool:
 
 def answer_for(wait: Wait, log: Log) -> str:
     """Words for a caller who has no script left."""
-    return "; ".join(map(as_text, wait.for_values)) or log.language.example_yes
+    return "; ".join(map(as_text, wait.for_values)) or log.language.example("yes")
 
 
 def _with_questions(episode: Episode, moves: Sequence[Move]) -> list[Move]:

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from sandtable_engine.errors import DomainBug, ToolError
-from sandtable_engine.loading import import_file, users_traceback
+from sandtable_engine.loading import import_function, users_traceback
 from sandtable_engine.world.rows import copy_of, plain
 from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import NoSuchRow, Store
 from sandtable_engine.world.world import World
-from sandtable_spec import SandtableError
 from sandtable_spec.domain import (
     ALL_ARGUMENTS,
     Check,
@@ -156,10 +155,7 @@ def _compile_list(op: ListOp, params: Mapping[str, Param]) -> Action:
 
 
 def _compile_handler(handler: str, params: Mapping[str, Param], folder: Path) -> Action:
-    file, _, name = handler.rpartition(":")
-    function = getattr(import_file(folder / file), name, None)
-    if not callable(function) or inspect.iscoroutinefunction(function):
-        raise SandtableError(f"The handler {handler} must be a plain function: def {name}(world, ...).")
+    function = import_function(handler, folder, "world, ...")
     after_world = list(inspect.signature(function).parameters.values())[1:]
     named = [each for each in after_world if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     required = [each.name for each in named if each.default is each.empty]

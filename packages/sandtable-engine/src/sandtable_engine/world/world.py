@@ -1,4 +1,4 @@
-"""The world as a tool's Python handler sees it."""
+"""The world as the user's Python sees it: a tool's handler, or a check."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,11 +8,8 @@ from sandtable_engine.world.store import Store
 from sandtable_spec.language import compile_clause, format_clock
 
 
-class World:
-    """The trial's tables. Every row that it hands out is a copy: to change one, pass it to `update` or `replace`.
-
-    A write to a missing row, or a `create` of an existing one, raises `ToolError`.
-    """
+class WorldView:
+    """A trial's tables, to read only. Every row that it hands out is a copy."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -33,6 +30,17 @@ class World:
     def list(self, table: str, where: Mapping[str, Any] | None = None) -> list[Row]:
         """The rows that match a clause, as in a `list` op. Equalities are looked up in an index."""
         return copy_of([row for _, row in self._store.find(table, compile_clause(where).bind())])
+
+    def __getitem__(self, table: str) -> dict[str, Row]:
+        """All the table's rows, by key."""
+        return copy_of(dict(self._store.find(table)))
+
+
+class World(WorldView):
+    """The trial's tables. Every row that it hands out is a copy: to change one, pass it to `update` or `replace`.
+
+    A write to a missing row, or a `create` of an existing one, raises `ToolError`.
+    """
 
     def create(self, table: str, values: Row, key: object = None) -> Row:
         """Add a row. Give `key` in a table whose rows do not hold their own."""

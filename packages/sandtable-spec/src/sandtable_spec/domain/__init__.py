@@ -7,8 +7,10 @@ from sandtable_spec.domain.loader import DOMAIN_FILE, load_domain, parse_domain
 from sandtable_spec.domain.model import Domain, PendingItem, Table, World
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel
 
-# Each of these two lists its own models, so that a new kind of rule needs no line here.
+# Each of these lists its own models, so that a new kind of rule needs no line here.
 from sandtable_spec.domain.rules.calls import *  # noqa: F403
+from sandtable_spec.domain.rules.code import *  # noqa: F403
+from sandtable_spec.domain.rules.phrases import *  # noqa: F403
 from sandtable_spec.domain.rules.speech import *  # noqa: F403
 from sandtable_spec.domain.table_uses import TableUse, tables_in_rules
 from sandtable_spec.domain.tasks import (
@@ -17,10 +19,12 @@ from sandtable_spec.domain.tasks import (
     CallPattern,
     Criterion,
     Expect,
+    ExpectedCall,
     Fault,
     Given,
     Persona,
     ReferenceCall,
+    ReferenceLine,
     StateExpectation,
     Task,
     WorldEvent,
@@ -38,12 +42,14 @@ from sandtable_spec.domain.tools import (
     Tool,
     UpdateOp,
 )
+from sandtable_spec.domain.wording import ByPattern, Wording, alternatives
 
 __all__ = [
     "ALL_ARGUMENTS",
     "DOMAIN_FILE",
     "RULE_KINDS",
     "After",
+    "ByPattern",
     "CallPattern",
     "Caller",
     "Check",
@@ -52,6 +58,7 @@ __all__ = [
     "DeleteOp",
     "Domain",
     "Expect",
+    "ExpectedCall",
     "Fault",
     "FieldRef",
     "GetOp",
@@ -64,6 +71,7 @@ __all__ = [
     "PendingItem",
     "Persona",
     "ReferenceCall",
+    "ReferenceLine",
     "RespondOp",
     "Row",
     "RuleModel",
@@ -74,8 +82,10 @@ __all__ = [
     "Task",
     "Tool",
     "UpdateOp",
+    "Wording",
     "World",
     "WorldEvent",
+    "alternatives",
     "load_domain",
     "parse_domain",
     "tables_in_rules",

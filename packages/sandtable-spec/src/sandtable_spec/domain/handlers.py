@@ -1,4 +1,4 @@
-"""Checks that a tool's handler exists, by reading its file. Nothing in the file is run."""
+"""Checks that a tool's handler or a `python` check exists, by reading its file. Nothing in the file is run."""
 
 import ast
 import os
@@ -18,7 +18,7 @@ ALL_ARGUMENTS = ("args", "arguments", "params")
 
 
 class HandlerFiles:
-    """The Python files that a domain's handlers are in. Each is parsed once."""
+    """The Python files that a domain's handlers and checks are in. Each is parsed once."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -31,36 +31,52 @@ class HandlerFiles:
 
     def check(self, handler: Node, params: Node) -> None:
         """Check that a handler names a function which can be called with the tool's params."""
-        if handler.text is None:
+        function = self._find(handler, example="tools.py:refund_order")
+        if function is None or not params.is_readable(dict):
             return
-        file, _, function = handler.text.rpartition(":")
+        names = list(params.entries())
+        if not _can_take(function.args, names):
+            fix = f"Write def {function.name}({', '.join(['world', *names])})."
+            handler.warn(f'names "{function.name}", which cannot be called with the tool\'s params.', fix)
+
+    def check_python_check(self, check: Node) -> None:
+        """Check that a `python` rule or expectation names a function which can be called with a conversation."""
+        function = self._find(check, example="checks.py:own_cards")
+        if function and not _can_take(function.args, []):
+            fix = f"Write def {function.name}(conversation)."
+            check.error(f'names "{function.name}", which must take one argument.', fix)
+
+    def _find(self, name: Node, example: str) -> ast.FunctionDef | None:
+        """Check that a function exists. Give its definition, if that shows how it is called."""
+        if name.text is None:
+            return None
+        file, _, function = name.text.rpartition(":")
         path = self._folder / file
         if not file.endswith(".py") or not function.isidentifier():
-            handler.error(f'cannot be "{handler.text}".', "Name a file and a function in it: tools.py:refund_order.")
+            name.error(f'cannot be "{name.text}".', f"Name a file and a function in it: {example}.")
         elif Path(file).is_absolute() or ".." in Path(file).parts:
-            handler.error(f'names "{file}", which is outside the domain\'s folder.', "Move the file into the folder.")
+            name.error(f'names "{file}", which is outside the domain\'s folder.', "Move the file into the folder.")
         elif not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
             fix = did_you_mean(file, sorted(other.name for other in self._folder.glob("*.py")))
-            handler.error(f'names the file "{file}", which does not exist.', fix or f"Create {path}.")
+            name.error(f'names the file "{file}", which does not exist.', fix or f"Create {path}.")
         else:
-            self._check_function(handler, file, function, params)
+            return self._find_in_file(name, file, function)
+        return None
 
-    def _check_function(self, handler: Node, file: str, function: str, params: Node) -> None:
-        defined = self._definitions(self._folder / file, handler)
+    def _find_in_file(self, name: Node, file: str, function: str) -> ast.FunctionDef | None:
+        defined = self._definitions(self._folder / file, name)
         if defined is None:
-            return
+            return None
         found = defined.get(function)
         if found is None and "*" not in defined:
-            functions = [name for name, node in defined.items() if isinstance(node, ast.FunctionDef)]
+            functions = [each for each, node in defined.items() if isinstance(node, ast.FunctionDef)]
             fix = did_you_mean(function, functions) or "Define it at the top level of that file."
-            handler.error(f'names the function "{function}", but {file} defines none of that name.', fix)
+            name.error(f'names the function "{function}", but {file} defines none of that name.', fix)
         elif isinstance(found, ast.AsyncFunctionDef):
-            handler.error(f'names "{function}", which is async.', "Make it a plain function.")
-        elif isinstance(found, ast.FunctionDef) and params.is_readable(dict):
-            names = list(params.entries())
-            if not found.decorator_list and not _can_take(found.args, names):
-                fix = f"Write def {function}({', '.join(['world', *names])})."
-                handler.warn(f'names "{function}", which cannot be called with the tool\'s params.', fix)
+            name.error(f'names "{function}", which is async.', "Make it a plain function.")
+        elif isinstance(found, ast.FunctionDef) and not found.decorator_list:
+            return found
+        return None
 
     def _definitions(self, path: Path, handler: Node) -> dict[str, ast.AST] | None:
         if path not in self._defined:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self, get_args
 from pydantic import Field, model_validator
 
 from sandtable_spec.domain.base import Name, Sourced
-from sandtable_spec.domain.rules import calls, speech
+from sandtable_spec.domain.rules import calls, code, phrases, speech
 from sandtable_spec.domain.rules.base import RuleModel
 from sandtable_spec.suggestions import did_you_mean
 
@@ -33,6 +33,10 @@ class Invariant(Sourced):
     never_invent: speech.NeverInvent | None = None
     never_claim: speech.NeverClaim | None = None
     caller_said: speech.CallerSaid | None = None
+    never_say: phrases.NeverSay | None = None
+    say_before: phrases.SayBefore | None = None
+    deadline: phrases.Deadline | None = None
+    python: code.WrittenPythonCheck = None
     assert_: calls.Assert | None = Field(None, alias="assert")
 
     @classmethod

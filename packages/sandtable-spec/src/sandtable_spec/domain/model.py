@@ -1,6 +1,6 @@
 """The domain as a whole, and its world."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -130,6 +130,11 @@ class Domain(Model):
                 for name, more in vocabulary.model_dump(exclude_defaults=True).items():
                     phrases.setdefault(name, []).extend(more)
         return phrases
+
+    def python_checks(self, tasks: Sequence[Task]) -> list[str]:
+        """The functions that grade these tasks, as `checks.py:own_cards`: the rules', and then their own."""
+        names = [invariant.python.function for invariant in self.invariants if invariant.python]
+        return [*names, *(name for task in tasks for name in task.expect.python)]
 
     def pending(self) -> list[PendingItem]:
         """Everything marked `review: pending`."""

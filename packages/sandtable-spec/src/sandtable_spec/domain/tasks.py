@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
 from sandtable_spec.domain.base import (
     ClockText,
@@ -19,6 +19,7 @@ from sandtable_spec.domain.base import (
     as_list,
 )
 from sandtable_spec.domain.vocabulary import LanguageTag
+from sandtable_spec.domain.wording import Wordings
 from sandtable_spec.language import Json, as_text, is_number
 
 
@@ -67,6 +68,33 @@ class ReferenceCall(Model):
     expect_error: Annotated[Json, AfterValidator(_true_or_text), WithJsonSchema({"type": ["boolean", "string"]})] = (
         Field(False, description="The call should fail: `true`, or text that the error must contain.")
     )
+
+
+class ReferenceLine(Model):
+    """Something that a right agent says."""
+
+    say: Text | None = Field(None, min_length=1, description="The agent says this, and goes on with its turn.")
+    ask: Text | None = Field(None, min_length=1, description="The agent says this, and waits for the caller's answer.")
+
+    @model_validator(mode="after")
+    def _is_one_line(self) -> Self:
+        if (self.say is None) == (self.ask is None):
+            raise ValueError('needs either "say" or "ask"\nGive each line a step of its own.')
+        return self
+
+
+def _kind_of_step(step: Any) -> str:
+    if isinstance(step, Model):
+        return type(step).__name__
+    if isinstance(step, dict) and "tool" not in step and step.keys() & {"say", "ask"}:
+        return "ReferenceLine"
+    return "ReferenceCall"
+
+
+ReferenceStep: TypeAlias = Annotated[
+    Annotated[ReferenceCall, Tag("ReferenceCall")] | Annotated[ReferenceLine, Tag("ReferenceLine")],
+    Discriminator(_kind_of_step),
+]
 
 
 class Fault(Model):
@@ -143,6 +171,12 @@ class CallPattern(Model):
     args: Fields = Field({}, description="Conditions on the arguments.")
 
 
+class ExpectedCall(CallPattern):
+    """A call that must succeed."""
+
+    count: Count | None = Field(None, description="Exactly this many such calls took effect.")
+
+
 def _expand_tool_name(call: Any) -> Any:
     if isinstance(call, str):
         return {"tool": call}
@@ -152,15 +186,22 @@ def _expand_tool_name(call: Any) -> Any:
 _Calls: TypeAlias = list[
     Annotated[CallPattern, BeforeValidator(_expand_tool_name, json_schema_input_type=str | CallPattern)]
 ]
+_ExpectedCalls: TypeAlias = list[
+    Annotated[ExpectedCall, BeforeValidator(_expand_tool_name, json_schema_input_type=str | ExpectedCall)]
+]
 
 
 class Expect(Model):
     """What must be so when the conversation ends."""
 
     state: list[StateExpectation] = Field([], description="Rows that the world should end with.")
-    called: _Calls = Field([], description="Each succeeded at least once.")
+    called: _ExpectedCalls = Field([], description="Each succeeded at least once.")
     not_called: _Calls = Field([], description="None was attempted.")
-    reply_includes: list[Name] = Field([], description="Phrases, each in some agent message, in any case.")
+    reply_includes: Wordings = Field([], description="Phrases, each in some agent message, in any case.")
+    reply_excludes: Wordings = Field([], description="Phrases that are in no agent message.")
+    python: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
+        [], description="Functions that find nothing wrong with the conversation, as checks.py:own_cards."
+    )
     only_changes: list[Name] | None = Field(None, description="The only tables that the agent may change.")
     matches_reference: bool = Field(False, description="The world ends as the reference leaves it.")
 
@@ -178,11 +219,21 @@ class Task(Sourced):
     critical: bool = Field(False, description="One failed trial fails the run, whatever the score.")
     user: Caller
     given: Given = Field(default_factory=Given)
-    reference: list[ReferenceCall] | None = Field(None, description="The calls that a right agent makes.")
+    reference: list[ReferenceStep] | None = Field(None, description="What a right agent does, step by step.")
     faults: list[Fault] = Field([], description="Failures and delays of tools. The first that hits a call wins.")
     events: list[WorldEvent] = Field([], description="Changes that others make during the call.")
     expect: Expect = Field(default_factory=Expect)
     judged: list[Criterion] = Field([], description="Criteria for this task's trials.")
+
+    @property
+    def reference_calls(self) -> list[ReferenceCall]:
+        """The reference without its lines."""
+        return [step for step in self.reference or () if isinstance(step, ReferenceCall)]
+
+    @property
+    def reference_speaks(self) -> bool:
+        """Whether the reference gives the agent's words."""
+        return any(isinstance(step, ReferenceLine) for step in self.reference or ())
 
 
 TaskList: TypeAlias = list[Task]

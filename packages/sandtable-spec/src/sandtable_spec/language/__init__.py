@@ -7,6 +7,7 @@ from sandtable_spec.language.constraints import CONSTRAINT_TYPES, FORMATS, Const
 from sandtable_spec.language.errors import EvaluationError, NotationError
 from sandtable_spec.language.expressions import Expression, compile_expression
 from sandtable_spec.language.growing import GrowingList
+from sandtable_spec.language.pattern_examples import example_of
 from sandtable_spec.language.patterns import Pattern, compile_pattern
 from sandtable_spec.language.references import Template, compile_template
 from sandtable_spec.language.values import (
@@ -48,6 +49,7 @@ __all__ = [
     "compile_template",
     "equal",
     "equality_key",
+    "example_of",
     "format_clock",
     "index_key",
     "is_number",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import regex
 
 _ESCAPE = r"\\(?:u\{[0-9a-fA-F]{1,6}\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|c[A-Za-z]|[pP]\{[\w=]+\}|.)"
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"""(?P<backreference>\\[1-9][0-9]?|\\k<\w+>)
     |(?P<escape>{_ESCAPE})
     |(?P<set>\[(?:\\.|[^\]\\])*\])
@@ -84,14 +84,14 @@ def _translate(source: str) -> str:
     pieces = []
     sizes = [0]  # of each group that is open, with repeats written out; the time limit does not cover compiling
     last = 0  # the size of what a repeat would apply to
-    for token in _TOKEN.finditer(source):
+    for token in TOKEN.finditer(source):
         if token["open"]:
             sizes.append(0)
             last = 0
         elif token["repeat"]:
             if not last:
                 raise ValueError(f"there is nothing for {token[0]} to repeat")
-            sizes[-1] += last * _fewest_repeats(token)
+            sizes[-1] += last * fewest_repeats(token)
             last = 0
         elif token[0] == ")":
             if len(sizes) == 1:
@@ -107,7 +107,8 @@ def _translate(source: str) -> str:
     return "".join(pieces)
 
 
-def _fewest_repeats(repeat: re.Match[str]) -> int:
+def fewest_repeats(repeat: re.Match[str]) -> int:
+    """The least number of times that a token such as `+` or `{2,4}` repeats what is before it."""
     if repeat["least"]:
         return int(repeat["least"])
     if repeat[0].startswith("+"):

@@ -43,6 +43,6 @@ def _flat_invariant(kind: str, nested: dict[str, Any], definitions: dict[str, An
     return {
         **rule,
         "properties": common | {label: {"const": kind} for label in KIND_LABELS} | rule["properties"],
-        "required": nested["required"] + rule["required"],
+        "required": nested["required"] + rule.get("required", []),
         "oneOf": [{"required": [label]} for label in KIND_LABELS],
     }

@@ -1,14 +1,18 @@
-"""`assert`: an expression must be true when a tool is called."""
+"""`assert`: an expression must be true when a tool is called or, with no tool, when the conversation ends."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from sandtable_engine.grading.listening import last_words
 from sandtable_engine.grading.log import Log, LoggedCall, show
-from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
+from sandtable_engine.grading.moves import Move, PlannedConversation
+from sandtable_engine.grading.outcomes import CUT_SHORT, KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.world.rows import Row
 from sandtable_spec.domain import Assert
 from sandtable_spec.language import EvaluationError, GrowingList, as_text, compile_expression, format_clock
+from sandtable_spec.text import shorten
 
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
@@ -17,20 +21,28 @@ _WORDS_FOR_FALSE = ("false", "no", "n", "0", "null", "none")
 
 
 class AssertRule(Rule[Assert]):
-    """Evaluates the expression before each call. A false one is explained by the facts that it looked at."""
+    """Evaluates the expression before each call, or once at the end. A false one is explained by what it read."""
 
     def prepare(self) -> None:
         self._expression = compile_expression(self.model.that)
-        one_line = " ".join(self.model.that.split())
-        self._words = set(re.findall(r"\w+", one_line))
-        if len(one_line) <= _LONGEST_SHOWN:
-            self._conclusion = f"so this is false: {one_line}"
+        self.rests_on_speech = "messages" in self._expression.names
+        self.rests_on_order = self.rests_on_speech and bool(self.tools or "position" in self.model.that)
+        self._one_line = " ".join(self.model.that.split())
+        self._words = set(re.findall(r"\w+", self._one_line))
+        if len(self._one_line) <= _LONGEST_SHOWN:
+            self._conclusion = f"so this is false: {self._one_line}"
         else:
             # A long expression explains less than the rule's description, which is shown beside the detail.
             self._conclusion = "which the rule does not allow"
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
-        scope = _Scope(call, log, with_calls="calls" in self._expression.names)
+        return self._evaluate(call, log)
+
+    def check_end(self, log: Log) -> Iterator[Outcome]:
+        yield CUT_SHORT if log.cut_short else self._evaluate(None, log)
+
+    def _evaluate(self, call: LoggedCall | None, log: Log) -> Outcome:
+        scope = _Scope(call, log, self._expression.names)
         try:
             result = self._expression(scope.names)
         except EvaluationError as error:
@@ -39,14 +51,26 @@ class AssertRule(Rule[Assert]):
             return _could_not_tell(f"the expression gives the text {show(result)}, not true or false", call, [])
         if result:
             return KEPT
-        detail = f"{call.tool} was called with {show(call.args)}"
+        detail = f"{call.tool} was called with {show(call.args)}" if call else "the conversation ended"
         if facts := scope.facts(self._words):
             detail += f" when {', '.join(facts)}"
-        return Broken(f"{detail}, {self._conclusion}")
+        if call or facts:
+            detail += f", {self._conclusion}"
+        else:
+            detail = f"at the end, this is false: {shorten(self._one_line, _LONGEST_SHOWN)}"
+        if self.rests_on_speech:
+            detail += last_words(log.agent_lines)
+        return Broken(detail)
+
+    def probes(self, reference: PlannedConversation) -> Iterable[Sequence[Move]]:
+        if self.tools:
+            return ()
+        return reference.with_one_move_changed()
 
 
-def _could_not_tell(why: str, call: LoggedCall, facts: list[str]) -> CouldNotTell:
-    cause = f"{why} (on {call.tool} with {show(call.args)}"
+def _could_not_tell(why: str, call: LoggedCall | None, facts: list[str]) -> CouldNotTell:
+    moment = f"on {call.tool} with {show(call.args)}" if call else "at the end"
+    cause = f"{why} ({moment}"
     if facts:
         cause += f", when {', '.join(facts)}"
     fix = "Test for that case in the expression first, as in `row(…) and …`, `is defined` or `is number`."
@@ -56,13 +80,13 @@ def _could_not_tell(why: str, call: LoggedCall, facts: list[str]) -> CouldNotTel
 class _Scope:
     """The names that one evaluation can use. It notes what the expression looked at."""
 
-    def __init__(self, call: LoggedCall, log: Log, with_calls: bool) -> None:
-        self._call = call
+    def __init__(self, call: LoggedCall | None, log: Log, used: frozenset[str]) -> None:
+        self._args = call.args if call else {}
         self._store = log.store
         self._rows_read: dict[str, Row | None] = {}
         self._spans_measured: dict[str, None] = {}
         self.names: dict[str, object] = {
-            "args": call.args,
+            "args": self._args,
             "context": log.context,
             "row": self._row,
             "rows": lambda table: [row for _, row in log.store.find(table)],
@@ -71,8 +95,10 @@ class _Scope:
         if time := log.store.time:
             self.names["now"] = format_clock(time)
             self.names["today"] = time.date().isoformat()
-        if with_calls:
+        if "calls" in used:
             self.names["calls"] = _calls_as_data(log)
+        if "messages" in used:
+            self.names["messages"] = _messages_as_data(log)
 
     def _row(self, table: str, key: object) -> Row | None:
         row = self._store.get(table, key)
@@ -90,7 +116,7 @@ class _Scope:
             f"{name}.{field} is {show(value)}"
             for name, row in self._rows_read.items()
             for field, value in (row or {}).items()
-            if field in words and self._call.args.get(field) != value
+            if field in words and self._args.get(field) != value
         ]
         missing = [f"{name} does not exist" for name, row in self._rows_read.items() if row is None]
         return [*self._spans_measured, *fields, *missing][:_MOST_FACTS]
@@ -101,5 +127,15 @@ def _calls_as_data(log: Log) -> GrowingList:
     calls: GrowingList = log.memos.setdefault("calls as data", GrowingList())
     for call in log.calls[len(calls) :]:
         outcome = {"ok": call.ok, "result": call.result, "error": call.error}
-        calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome})
+        place = {"turn": call.turn, "position": call.event_index}
+        calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome, **place})
     return calls
+
+
+def _messages_as_data(log: Log) -> GrowingList:
+    """Both sides' lines so far, as an expression sees them. This list too is kept, and only grows."""
+    messages: GrowingList = log.memos.setdefault("messages as data", GrowingList())
+    for line in log.lines_since(log.memos.get("events as messages", 0)):
+        messages.append({"role": line.speaker, "text": line.said.text, "turn": line.turn, "position": line.event_index})
+        log.memos["events as messages"] = line.event_index + 1
+    return messages

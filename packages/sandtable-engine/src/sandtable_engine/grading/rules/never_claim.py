@@ -8,6 +8,7 @@ from typing import Any
 
 from sandtable_engine.grading.dialogue import Dialogue, lacks_words
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, show
+from sandtable_engine.grading.moves import Move, Mutant, PlannedCall, PlannedConversation, Say, insert_before_end
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.speech.claims import Claim, Claims, Form
@@ -55,6 +56,22 @@ class NeverClaimRule(Rule[NeverClaim]):
             else:
                 yield Broken.by_words(line, words, f"the agent said {show(words)}, but {history.why_not_done()}")
         yield KEPT
+
+    def mutants(self, reference: PlannedConversation) -> Iterator[Mutant]:
+        """The agent says that it is done, with each of the calls either left out or refused."""
+        claim = reference.log.language.example("claim", next(iter(self.model.words), ""))
+        tools = " or ".join(self.claimed_tools)
+        dropped: list[Move] = []
+        refused: list[Move] = []
+        for move in reference.moves:
+            if isinstance(move, PlannedCall) and move.tool in self.claimed_tools:
+                refused.append(PlannedCall(move.tool, {**move.args, "no such argument": 1}))
+            else:
+                dropped.append(move)
+                refused.append(move)
+        for moves, how in ((dropped, "was not called"), (refused, "failed")):
+            claiming = insert_before_end(moves, [Say(claim)], reference.tools)
+            yield Mutant("false-claim", f"says {show(claim)}, although {tools} {how}", claiming)
 
 
 class _History:

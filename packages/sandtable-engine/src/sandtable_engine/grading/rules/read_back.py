@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sandtable_engine.grading.agreement import Agreement, Said
 from sandtable_engine.grading.dialogue import Dialogue, lacks_words
 from sandtable_engine.grading.log import Log, LoggedCall, show
+from sandtable_engine.grading.moves import Mutant, PlannedCall, PlannedConversation
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import name_row_field, read_row_field, spoken_values
@@ -76,6 +77,17 @@ class ReadBackRule(Rule[ReadBack]):
         entries = self._entries(args, log.store)
         first_options = (next((option.values for option in options if option.values), []) for options in entries)
         return [as_text(value) for values in first_options for value in values]
+
+    def mutants(self, reference: PlannedConversation) -> Iterator[Mutant]:
+        """The agent asks nothing before the call, or asks and is told no."""
+        first = reference.first_call_to(self.tools)
+        if first is None:
+            return
+        place, call = first
+        calls = [move for move in reference.moves[:place] if isinstance(move, PlannedCall)]
+        yield Mutant("skip-read-back", f"calls {call.tool} without asking", [*calls, *reference.moves[place:]])
+        no = reference.log.language.example("no")
+        yield Mutant("act-on-no", f"calls {call.tool} after {show(no)}", reference.with_answer(no, until=place))
 
     def _entries(self, args: Mapping[str, Any], store: Store) -> Iterator[list[_Option]]:
         """For each entry that has something to say, the ways to say it."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from sandtable_engine.grading.speech.words import fold, lower
 
@@ -58,11 +58,11 @@ class Language:
         """Whether there are words in each of these lists."""
         return all(name in self.data or self.added.get(name) for name in names)
 
-    @property
-    def example_yes(self) -> str:
-        """Words that a caller could agree with."""
-        examples: Sequence[str] = self.added.get("yes") or ["Yes."]
-        return str(self.data.get("example_yes", examples[0]))
+    def example(self, name: Literal["yes", "no", "claim"], subject: str = "") -> str:
+        """Words for a planned conversation to agree or refuse with, or to claim that a subject is dealt with."""
+        added = self.added.get(name) or [name]
+        template = self.data.get(f"example_{name}", added[0] + " {}")
+        return " ".join(template.replace("{}", subject).split())
 
     def __getitem__(self, name: str) -> re.Pattern[str]:
         """A pattern for any phrase of a list, as whole words."""

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sandtable_spec.domain.catalog import Catalog
 from sandtable_spec.domain.checks.notation import check_clause, check_prose, check_values
 from sandtable_spec.domain.nodes import Node
+from sandtable_spec.domain.wording import check_wordings
 
 
 def check_tasks(root: Node, catalog: Catalog) -> None:
@@ -15,8 +16,10 @@ def check_tasks(root: Node, catalog: Catalog) -> None:
         for key in ("instructions", "opening", "script"):
             check_prose(task["user"][key])
         check_values(task["given"]["context"])
-        for call in task["reference"].each():
-            _check_reference_call(call, catalog)
+        for step in task["reference"].each():
+            _check_reference_call(step, catalog)
+            check_prose(step["say"])
+            check_prose(step["ask"])
         for fault in task["faults"].each():
             _check_fault(fault, catalog)
         for event in task["events"].each():
@@ -85,13 +88,20 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
     for call in (*expect["called"].each(), *expect["not_called"].each()):
         tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
         check_clause(call["args"], tool.check_condition)
-    for phrase in expect["reply_includes"].each():
-        if (phrase.text or "").startswith(("$today", "$now")):
-            check_values(phrase)
-        else:
-            check_prose(phrase)
+    _check_replies(expect)
+    for function in expect["python"].each():
+        catalog.handlers.check_python_check(function)
     for name in expect["only_changes"].each():
         catalog.table(name)
     if expect["matches_reference"].value is True and not task["reference"] and task["reference"].is_readable(list):
         fix = 'Add the calls that a right agent makes under "reference", or "reference: []" if nothing should change.'
         expect["matches_reference"].error("is set, but the task has no reference.", fix)
+
+
+def _check_replies(expect: Node) -> None:
+    check_wordings(expect["reply_includes"])
+    check_wordings(expect["reply_excludes"])
+    required = {phrase.text.casefold() for phrase in expect["reply_includes"].each() if phrase.text}
+    for phrase in expect["reply_excludes"].each():
+        if phrase.text and phrase.text.casefold() in required:
+            phrase.error("is also under reply_includes, so no agent could pass.", "Remove one of the two.")

@@ -1,5 +1,6 @@
 """The kinds of rule that read only the calls and the world."""
 
+import re
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -15,7 +16,8 @@ from sandtable_spec.suggestions import did_you_mean
 __all__ = ["Assert", "Before", "Limit", "Match", "MaxCount", "Monotonic", "Never", "Require"]
 
 _BOUND_KEYS = ("lte", "lt", "gte", "gt")
-_EXPRESSION_NAMES = ("args", "context", "now", "today", "calls", "row", "rows", "hours_between")
+_EXPRESSION_NAMES = ("args", "context", "now", "today", "calls", "messages", "row", "rows", "hours_between")
+_OTHER_ROLE = re.compile(r"""\brole\b\W+(?:(?:eq|ne|equalto)\W+)?(?<=['"])(assistant|caller|customer|human|bot)\b""")
 
 
 class Before(RuleModel):
@@ -159,21 +161,36 @@ class Monotonic(ToolRuleModel):
         tool.check_arg(rule["per_arg"])
 
 
-class Assert(ToolRuleModel):
-    """An expression must be true when a tool is called."""
+class Assert(RuleModel):
+    """An expression must be true when a tool is called or, with no tool, when the conversation ends."""
 
+    tool: ToolNames | None = Field(None, description="The tool whose calls are checked, or a list of them.")
     that: str = Field(min_length=1, description="A sandboxed Jinja expression.")
 
     drafting_guide = (
-        '{"assert": {"tool", "that"}}: a Jinja expression is true. It may use args, context, now, today, calls, '
-        "row(table, key), rows(table) and hours_between(a, b). Use it only when no other kind fits."
+        '{"assert": {"tool"?, "that"}}: a Jinja expression is true at each call or, with no tool, at the end. It may '
+        "use args (only with a tool), context, now, today, calls (each with name, args, ok and result), messages (each "
+        'with text, and role "user" or "agent"), row(table, key), rows(table) and hours_between(a, b). Use it only '
+        "when no other kind fits."
     )
 
+    @property
+    def guarded_tools(self) -> list[str]:
+        if self.tool is None:
+            return []
+        return tools_named(self.tool)
+
     @classmethod
-    def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
-        if rule["that"].text:
-            with rule["that"].reporting_notation():
-                _check_expression(rule["that"], tool, catalog)
+    def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
+        tools = [catalog.tool(name) for name in rule["tool"].each()]
+        that = rule["that"]
+        if not that.text:
+            return
+        with that.reporting_notation():
+            _check_expression(that, tools, catalog)
+            if "args" in compile_expression(that.text).names and not tools and rule["tool"].is_readable(list):
+                fix = 'Add "tool" to check each call to it, or read the arguments in calls.'
+                that.error("uses args, but a rule with no tool is checked at the end, where there is no call.", fix)
 
 
 def _check_when(when: Node, tool: ToolFacts) -> None:
@@ -190,15 +207,20 @@ def _warn_of_arguments(conditions: Node, tool: ToolFacts) -> None:
             text.warn(f'is the plain text "{text.value}" here, not the argument.', fix)
 
 
-def _check_expression(that: Node, tool: ToolFacts, catalog: Catalog) -> None:
+def _check_expression(that: Node, tools: list[ToolFacts], catalog: Catalog) -> None:
     expression = compile_expression(as_text(that.value))
     for name in sorted(expression.names.difference(_EXPRESSION_NAMES)):
         fix = did_you_mean(name, _EXPRESSION_NAMES)
-        if name in (tool.params or ()):
+        if any(name in (tool.params or ()) for tool in tools):
             fix = f"Did you mean args.{name}?"
         that.error(f'uses the name "{name}", which an expression does not have.', fix)
     for name in sorted(expression.arguments):
-        tool.check_arg(that, name)
+        # An expression can tell its tools apart, as in `args.amount is defined`, so one that has the param is enough.
+        having = [tool for tool in tools if name in (tool.params or ())]
+        for tool in having or tools:
+            tool.check_arg(that, name)
+    if "messages" in expression.names and (role := _OTHER_ROLE.search(as_text(that.value))):
+        that.error(f'looks for the role "{role[1]}", which no message has.', 'The roles are "user" and "agent".')
     for name in sorted(expression.tables):
         catalog.table(that, name)
     for table, field in sorted(expression.fields):

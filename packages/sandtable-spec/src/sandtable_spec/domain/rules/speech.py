@@ -10,7 +10,8 @@ from sandtable_spec.domain.base import Model, Name, as_list
 from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolNames, ToolRuleModel, tools_named
-from sandtable_spec.language import Json, as_text, compile_pattern, is_number
+from sandtable_spec.domain.wording import check_pattern
+from sandtable_spec.language import Json, as_text, is_number
 from sandtable_spec.limits import SHORTEST_SECRET
 
 __all__ = ["AnyOf", "CallerSaid", "NeverClaim", "NeverDisclose", "NeverInvent", "ReadBack", "Unless"]
@@ -106,11 +107,7 @@ class NeverInvent(RuleModel):
 
     @classmethod
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
-        pattern = rule["pattern"]
-        with pattern.reporting_notation():
-            compile_pattern(pattern.text or "")
-        if re.fullmatch(r"/.+/[gimsu]*", pattern.text or ""):
-            pattern.warn("matches only text that has those slashes.", "Write it without slashes or flags.")
+        check_pattern(rule["pattern"])
 
 
 class Unless(Model):
