@@ -86,7 +86,8 @@ class _MutationRun:
         self._suggested: dict[AnyRule, tuple[Invariant, bool]] = {}
         self._tested: list[CallGenerator] = []
         self._made: Counter[str] = Counter()
-        self._rules_broken: set[str] = set()
+        self._unbroken = {rule.id for rule in compiled.rulebook.rules}
+        self._checked_at_end = {rule.id for rule in compiled.rulebook.at_end}
         self._equivalent = 0
         self._harmless = 0
         self._survivors: list[Survivor] = []
@@ -117,7 +118,12 @@ class _MutationRun:
             if not seen.is_new(candidate.mutant):
                 continue
             replay = audited.play(candidate.mutant.moves)
-            self._rules_broken |= replay.rules_broken
+            if replay.is_caught_at_a_call and self._unbroken.isdisjoint(self._checked_at_end):
+                # Grading the rest of it could show nothing new.
+                self._unbroken -= replay.broke_at_a_call(self._unbroken)
+                self._made[candidate.mutant.kind] += 1
+                continue
+            self._unbroken -= replay.rules_broken
             if self._is_wrong(candidate, replay, audited):
                 self._count(candidate, replay, generator)
             else:
@@ -192,7 +198,7 @@ class _MutationRun:
     def report(self, tasks: int) -> MutationReport:
         survived = Counter(survivor.kind for survivor in self._survivors)
         kinds = [KindCount(kind=kind, mutants=made, caught=made - survived[kind]) for kind, made in self._made.items()]
-        unbroken = [rule for rule in self._compiled.rulebook.rules if rule.id not in self._rules_broken]
+        unbroken = [rule for rule in self._compiled.rulebook.rules if rule.id in self._unbroken]
         return MutationReport(
             domain=self._domain.name,
             tasks=tasks,

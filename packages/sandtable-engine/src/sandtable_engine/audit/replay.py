@@ -1,7 +1,7 @@
 """Playing a task's reference, and other conversations that are planned in advance, with no agent or caller."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -15,7 +15,7 @@ from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
 from sandtable_engine.trial.reference import answer_for, is_answered, reference_moves, words_of
 from sandtable_spec.domain import Domain, Invariant, ReferenceCall, Tool
-from sandtable_spec.results import Check, Trial
+from sandtable_spec.results import Check, ToolEvent, Trial
 
 MOST_OF_A_KIND = 16
 
@@ -41,10 +41,24 @@ def hands_off(tool: Tool) -> bool:
 
 @dataclass
 class Replay(PlannedConversation):
-    """A planned conversation, played and graded. `results` has one entry for each of `calls`."""
+    """A planned conversation, played, and graded on demand. `results` has one entry for each of `calls`."""
 
     results: list[ToolResult]
-    trial: Trial
+    episode: Episode
+
+    @cached_property
+    def trial(self) -> Trial:
+        return self.episode.grade()
+
+    @property
+    def is_caught_at_a_call(self) -> bool:
+        """Whether a call broke a hard rule, so that it fails whatever else grading would find."""
+        return any(event.violations for event in self.episode.events if isinstance(event, ToolEvent))
+
+    def broke_at_a_call(self, rule_ids: Set[str]) -> set[str]:
+        """Those of these hard or soft rules that a call broke."""
+        calls = [event for event in self.episode.events if isinstance(event, ToolEvent)]
+        return {each.invariant for call in calls for each in call.violations + call.soft if each.invariant in rule_ids}
 
     @cached_property
     def changes(self) -> dict[RowId, set[str]]:
@@ -139,7 +153,7 @@ class AuditedTask:
                 episode.agent_said(last_words)
             elif not episode.ended:
                 _hear_answer(episode, move, last_words, script)
-        return Replay(self.task, self.compiled.tools, moves, episode.log, results, episode.grade())
+        return Replay(self.task, self.compiled.tools, moves, episode.log, results, episode)
 
     def ends_differently(self, replay: Replay) -> bool:
         """Whether the world or the hand-offs are not as the reference leaves them."""

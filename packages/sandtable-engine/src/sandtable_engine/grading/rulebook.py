@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from sandtable_engine.grading.batches import Found, in_batches
 from sandtable_engine.grading.log import Log, LoggedCall
-from sandtable_engine.grading.outcomes import Broken, CouldNotTell, Kept, Outcome
+from sandtable_engine.grading.outcomes import CouldNotTell, Outcome
 from sandtable_engine.grading.rules import AnyRule, compile_rule
 from sandtable_spec.domain import Domain
 from sandtable_spec.language import EvaluationError
@@ -19,6 +20,11 @@ class Rulebook:
         for rule in rules:
             for tool in rule.tools:
                 self.by_tool.setdefault(tool, []).append(rule)
+        self.batches = {tool: in_batches(guards) for tool, guards in self.by_tool.items()}
+        self.by_order = {
+            tool: [rule for rule in guards if rule.rests_on_order] for tool, guards in self.by_tool.items()
+        }
+        """Those of each tool's rules that depend on what was said before the call."""
         self.at_end = [rule for rule in rules if rule.checked_at_end]
         self.soft_ids = [rule.id for rule in rules if rule.soft]
         # Most rules hold in most trials, so their checks are built once.
@@ -42,60 +48,39 @@ class Findings:
         self.soft: list[Violation] = []
         self._decided: dict[str, None] = {}
         self._doubts: list[tuple[str, CouldNotTell, LoggedCall | None]] = []
+        self._failed: dict[str, Check] = {}
         self._withdrawn: set[str] = set()
 
     def check_call(self, call: LoggedCall, log: Log) -> None:
         """Check a call that is about to run. The log holds what came before it."""
-        for rule in self._rulebook.guarding(call.tool):
-            if not call.valid and not rule.checks_invalid_calls:
-                continue
-            try:
-                outcome = rule.check_call(call, log)
-            except EvaluationError as error:
-                outcome = CouldNotTell(str(error))
-
-            if isinstance(outcome, Kept):
-                self._decided[rule.id] = None
-            elif isinstance(outcome, Broken):
-                self._decided[rule.id] = None
-                self._add_violation(rule, _at_call(outcome, call), call.index)
-            elif isinstance(outcome, CouldNotTell):
-                self._doubts.append((rule.id, outcome, call))
+        for batch in self._rulebook.batches.get(call.tool, ()):
+            self._add(batch.check(call, log), call)
 
     def check_end(self, log: Log) -> None:
         """Check the rules that read the whole conversation."""
+        found = Found()
         for rule in self._rulebook.at_end:
             for outcome in _outcomes_at_end(rule, log):
-                if isinstance(outcome, Kept):
-                    self._decided[rule.id] = None
-                elif isinstance(outcome, Broken):
-                    self._decided[rule.id] = None
-                    self._add_violation(rule, outcome)
-                elif isinstance(outcome, CouldNotTell):
-                    self._doubts.append((rule.id, outcome, None))
-        self.hard.sort(key=lambda violation: violation.event_index or 0)
+                found.add(rule, outcome)
+        self._add(found, None)
+        if found.hard:
+            self.hard.sort(key=lambda violation: violation.event_index or 0)
 
-    def _add_violation(self, rule: AnyRule, broken: Broken, call_index: int | None = None) -> None:
-        violation = Violation(
-            invariant=rule.id,
-            description=rule.invariant.description,
-            detail=broken.detail,
-            call_index=call_index,
-            message_index=broken.message_index,
-            event_index=broken.event_index,
-            words=broken.words,
-            quotes=list(broken.quotes),
-        )
-        if rule.soft:
-            self.soft.append(violation)
-        else:
-            self.hard.append(violation)
+    def _add(self, found: Found, call: LoggedCall | None) -> None:
+        self._decided |= found.decided
+        self.hard += found.hard
+        if found.failed:
+            self._failed = found.failed | self._failed  # each rule keeps its first
+        self.soft += found.soft
+        self._doubts += [(rule_id, outcome, call) for rule_id, outcome in found.doubts]
 
     def _broken(self) -> set[str]:
         return {violation.invariant for violation in (*self.hard, *self.soft)}
 
     def could_not_tell(self) -> dict[str, Doubt]:
         """The rules that were never broken, and at least once could not be checked. Each has its first cause."""
+        if not self._doubts:
+            return {}
         first: dict[str, Doubt] = {}
         broken = self._broken()
         for rule_id, outcome, call in self._doubts:
@@ -114,6 +99,8 @@ class Findings:
     def checked(self) -> list[str]:
         """The rules that were broken, or were kept every time that they came up."""
         unknown = self.could_not_tell()
+        if not unknown:
+            return list(self._decided)
         return [rule_id for rule_id in self._decided if rule_id not in unknown]
 
     def withdraw_speech(self, why: CouldNotTell) -> None:
@@ -135,17 +122,9 @@ class Findings:
 
     def checks(self) -> list[Check]:
         """A check for each hard rule. One that is unknown has none, unless it was also broken."""
-        unknown = self._withdrawn | self.could_not_tell().keys()
-        checks = {rule_id: check for rule_id, check in self._rulebook.passed.items() if rule_id not in unknown}
-        # In reverse, so that each rule is left with its first violation.
-        for violation in reversed(self.hard):
-            checks[violation.invariant] = Check(
-                id=violation.invariant,
-                kind="invariant",
-                passed=False,
-                detail=violation.detail,
-                event_index=violation.event_index,
-            )
+        checks = self._rulebook.passed | self._failed
+        for rule_id in (*self._withdrawn, *self.could_not_tell()):
+            checks.pop(rule_id, None)
         return list(checks.values())
 
     def soft_results(self) -> list[SoftResult]:
@@ -157,11 +136,6 @@ class Findings:
         for violation in self.soft:
             violations[violation.invariant].append(violation)
         return [SoftResult(id=rule_id, broken=bool(found), violations=found) for rule_id, found in violations.items()]
-
-
-def _at_call(broken: Broken, call: LoggedCall) -> Broken:
-    """The finding placed at the call. Words that it rests on are in another event, so they become a quote."""
-    return Broken(broken.detail, call.event_index, quotes=tuple(broken.all_quotes()))
 
 
 def _outcomes_at_end(rule: AnyRule, log: Log) -> Iterable[Outcome]:

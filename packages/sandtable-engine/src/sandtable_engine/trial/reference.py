@@ -136,7 +136,7 @@ def _rules_on(episode: Episode, move: Move) -> list[tuple[AnyRule, dict[str, Any
     """Each rule that wants words before this move, with the call's arguments as it will see them."""
     if not isinstance(move, PlannedCall):
         return []
-    rules = [rule for rule in episode.compiled.rulebook.guarding(move.tool) if rule.rests_on_order]
+    rules = episode.compiled.rulebook.by_order.get(move.tool, [])
     if not rules:
         return []
     args, _ = check_arguments(episode.compiled.tools[move.tool].params, dict(move.args), episode.compiled_task.time)
