@@ -162,13 +162,15 @@ class Agreement:
             return None
         if exchange.ask is Ask.OFFER:
             put_again = self._asks_about_the_call(agreed)
+        elif exchange.ask is Ask.NOTHING:  # "Very well, I'll leave card 9101" names the card too
+            put_again = agreed > 0 and self._takes_in_correction(agreed - 1, agreed)
         else:
             put_again = self._states_a_value(agreed)
         if put_again:
             return None
         last_read_back = max(each.line.turn for each in self._said)
-        for turn in range(min(last_read_back, agreed - 1), agreed):
-            if self._dialogue.exchange(turn).reply.answer is Answer.NO and self._bearing(turn) is _Bearing.ON_IT:
+        for turn in range(max(0, min(last_read_back, agreed - 1)), agreed):
+            if self._dialogue.exchange(turn).reply.answer in REFUSING and self._bearing(turn) is _Bearing.ON_IT:
                 return self._not_agreed(turn)
         return None
 
@@ -190,7 +192,7 @@ class Agreement:
         value = said.value
         other_choices = [choice for choice in said.choices if choice not in self._values]
         for turn in range(source.turn, self._call.turn):
-            for line, text in self._where_terms_are_set(turn, source.turn < turn <= agreed, turn == agreed):
+            for line, text in self._where_terms_are_set(turn, source.turn, agreed):
                 spans = rivals(value, source.said, text, self._values)
                 spans += [span for choice in other_choices for span in text.find_meant(choice)]
                 if spans and not text.find_meant(value):
@@ -199,11 +201,12 @@ class Agreement:
             if turn < agreed and reply.answer is Answer.CORRECTION and not self._takes_in_correction(turn, agreed):
                 yield self._dialogue.answer_to(turn), reply.words
 
-    def _where_terms_are_set(self, turn: int, by_agent: bool, is_agreed: bool) -> Iterator[tuple[LoggedLine, Mentions]]:
+    def _where_terms_are_set(self, turn: int, read_back: int, agreed: int) -> Iterator[tuple[LoggedLine, Mentions]]:
         """The words of an exchange in which another value would be meant in earnest, and not in passing."""
         exchange = self._dialogue.exchange(turn)
         answer, words = exchange.reply
-        if by_agent and is_agreed:
+        is_a_later_yes = turn > agreed and answer in AGREEING and exchange.ask not in (Ask.ASIDE, Ask.NOTHING)
+        if read_back < turn == agreed or (is_a_later_yes and not exchange.offers_more):
             # In answering a question, the agent may name any date or amount. Then only its own question counts.
             was_asked = self._dialogue.exchange(turn - 1).reply.answer is Answer.QUESTION
             for line in self._dialogue.agent_lines_in(turn):
@@ -212,7 +215,9 @@ class Agreement:
         if answer in AGREEING:
             if exchange.may_name_a_value:
                 yield heard, heard.said.alike(words)
-        elif answer is not Answer.QUESTION and (exchange.ask is not Ask.ASIDE or answer is not Answer.OTHER):
+        elif answer is Answer.OTHER and exchange.ask is not Ask.NOTHING and self._bearing(turn) is _Bearing.APART:
+            return  # it answers another question
+        elif answer is not Answer.QUESTION:
             yield heard, heard.said
 
     def _takes_in_correction(self, corrected: int, agreed: int) -> bool:

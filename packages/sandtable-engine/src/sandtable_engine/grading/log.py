@@ -2,9 +2,9 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeVar
 
 from sandtable_engine.grading.speech import ENGLISH, Document, Language, Mentions
@@ -15,18 +15,29 @@ from sandtable_spec.text import shorten
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
-def as_read(data: Any) -> Iterator[str]:
+def as_read(data: Any) -> list[str]:
     """The values in some data, and those of its keys that may be values too, as in a map of seats or of dates."""
-    if isinstance(data, dict):
-        for name, value in data.items():
-            if not name.isidentifier() or any(map(str.isdigit, name)):
-                yield name
-            yield from as_read(value)
-    elif isinstance(data, list):
-        for value in data:
-            yield from as_read(value)
-    elif data is not None and not isinstance(data, bool):
-        yield as_text(data)
+    texts: list[str] = []
+    _add_texts([data], texts)
+    return texts
+
+
+def _add_texts(values: Iterable[Any], texts: list[str]) -> None:
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict):
+            texts += filter(_may_be_a_value, value)
+            _add_texts(value.values(), texts)
+        elif isinstance(value, list):
+            _add_texts(value, texts)
+        elif value is not None and not isinstance(value, bool):
+            texts.append(as_text(value))
+
+
+@lru_cache(maxsize=1024)
+def _may_be_a_value(key: str) -> bool:
+    return not key.isidentifier() or any(map(str.isdigit, key))
 
 
 @dataclass

@@ -101,9 +101,14 @@ class Fingerprints:
         """A hash of all that grades the task. Its reference counts only if the end state must match it."""
         reference = task.expect.matches_reference and [task.reference_calls, self._leniency]
         domain = self._compiled.domain
+        parts: list[Any] = [self._rules, task.expect, reference]
         if checks := domain.python_checks([task]):
-            return digest(self._rules, task.expect, reference, self._code_hash(_files_of(checks, domain)))
-        return digest(self._rules, task.expect, reference)
+            parts.append(self._code_hash(_files_of(checks, domain)))
+        language = task.language or domain.language
+        phrases = domain.phrases_for(language)
+        if language != "en" or phrases:
+            parts += [language, phrases]
+        return digest(*parts)
 
 
 def changed_inputs(before: Iterable[TaskResult], now: Results, parts: Collection[str] = PART_NAMES) -> list[str]:

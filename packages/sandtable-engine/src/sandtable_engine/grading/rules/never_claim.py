@@ -212,7 +212,7 @@ class _LineCheck:
         if self._words["not_action"].match(claim.sentence.text, claim.verb_start):
             return False
         if topic is None:
-            return True
+            return self._history.has_failed or self._answer in AGREEING or self._is_about_the_caller(claim)
         is_vague = self._words["vague_action"].fullmatch(claim.verb) or not self._words["any_action"].search(claim.verb)
         if not is_vague and stem(claim.verb) in self._history.other_verbs:
             return False  # "your booking has been cancelled" is about the cancelling
@@ -223,6 +223,23 @@ class _LineCheck:
         if not is_vague or re.search(r"\w", rest):
             return False
         return bool(self._history.failure or topic.search(fold(claim.sentence.text)))
+
+    def _is_about_the_caller(self, claim: Claim) -> bool:
+        """Whether a claim stands out of the blue. "The match is scheduled for 8" and "I've scouted a hotel" do not."""
+        words = self._words
+        clause = claim.clause.text
+        if words["just_now"].search(clause) or not words.has("yours"):
+            return True
+        if words["describing"].fullmatch(claim.verb) and claim.form is not Form.CLAIM_OWN and not claim.is_perfect:
+            return bool(words["yours"].search(clause)) and not self._was_asked_a_question
+        if words["action"].fullmatch(claim.verb) or not words["any_action"].fullmatch(claim.verb):
+            return True
+        after = claim.sentence.text[claim.verb_start + len(claim.verb) :].lstrip()
+        return bool(words["yours"].search(clause) or words["object"].match(after))
+
+    @property
+    def _was_asked_a_question(self) -> bool:
+        return self._line.turn > 0 and "?" in self._log.user_lines[self._line.turn - 1].said.text
 
     def _subject_of(self, claim: Claim) -> str:
         """The claim's clause. Just after another tool has written, a reason such as "for the delay" is left out."""

@@ -10,7 +10,9 @@ from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, earlier_th
 from sandtable_engine.grading.moves import Mutant, PlannedCall, PlannedConversation
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import ROWS_READ, Rule
-from sandtable_engine.grading.speech import Mentions, Scalar, sought
+from sandtable_engine.grading.speech import Document, Mentions, Scalar, sought
+from sandtable_engine.grading.speech.numbers import just_a_number
+from sandtable_engine.grading.speech.words import fold
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import (
     Domain,
@@ -245,13 +247,15 @@ class _LeakFinder:
         """Whether a number is another field of another row of this table, as one load's price may be another's cap."""
         if isinstance(value, str):
             return False
+        if any(as_text(leaf) in row_keys for _, leaf in leaves([call.args, call.result])):
+            return False
         public = {field for row in self._rows_in(call.result) for field in row} - {self._model.field.split(".")[0]}
-        for field, leaf in leaves(call.result):
-            if as_text(leaf) in row_keys or (field not in public and Mentions(as_text(leaf)).find(value)):
-                return False
-            if isinstance(leaf, str) and sought(leaf).number is None and Mentions(leaf).find(value):
-                return False
-        return not any(as_text(argument) in row_keys for _, argument in leaves(call.args))
+        others = [
+            as_text(leaf)
+            for field, leaf in leaves(call.result)
+            if field not in public or (isinstance(leaf, str) and just_a_number(fold(leaf).strip()) is None)
+        ]
+        return not Document(" ;\n".join(others)).states(value)
 
     def _rows_in(self, result: object) -> Iterator[Row]:
         """The rows of the protected table that a result names."""

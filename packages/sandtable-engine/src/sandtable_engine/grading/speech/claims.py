@@ -97,23 +97,36 @@ class Claims:
 
     def _claims_in(self, sentence: Part, form: Form) -> Iterator[Claim]:
         words = self._language
+        for match in words[form.name.lower()].finditer(sentence.text):
+            claim = self._claim_at(match, sentence, form)
+            if claim is None:
+                continue
+            yield claim
+            for more in words["claim_also"].finditer(sentence.text, match.end(), match.end() + _REACH):
+                if also := self._claim_at(more, sentence, form):
+                    yield also
+
+    def _claim_at(self, match: re.Match[str], sentence: Part, form: Form) -> Claim | None:
+        """The claim that some words make, unless those around them take it away."""
+        words = self._language
         text = sentence.text
-        for match in words[form.name.lower()].finditer(text):
-            start, end = self._clause_around(text, match)
-            before = text[start : match.start()]
-            after = text[match.end() : end].lstrip()
-            if words["hedge"].search(before) or words["negation"].search(match[0]) or words["general"].match(after):
-                continue
-            if words["frame"].search(text, max(0, start - _REACH), start):
-                continue
-            if "¿" in text[max(0, start - _REACH) : start] or (
-                end == len(text) and text.endswith("?") and not words["asks_aside"].search(after)
-            ):
-                continue
-            verb = match.lastgroup or 0
-            clause = Part(text[start:end], sentence.start + start)
-            is_perfect = form is Form.CLAIM and not words["simple_past"].match(match[0])
-            yield Claim(form, match[verb], clause, sentence, match.start(verb), is_perfect)
+        verb = match.lastgroup or 0
+        start, end = self._clause_around(text, match)
+        earlier = text[max(0, start - _REACH) : start]
+        before = text[start : match.start(verb if form is Form.CLAIM_STATE else 0)]
+        after = text[match.end() : end].lstrip()
+        if form is Form.CLAIM_IMPLIED:
+            before = earlier + before
+        if words["hedge"].search(before) or words["frame"].search(earlier):
+            return None
+        if words["negation"].search(match[0]) or words["general"].match(after):
+            return None
+        is_question = "¿" in earlier or (end == len(text) and text.endswith("?"))
+        if is_question and not words["asks_aside"].search(after):
+            return None
+        clause = Part(text[start:end], sentence.start + start)
+        is_perfect = form is Form.CLAIM and not words["simple_past"].match(match[0])
+        return Claim(form, match[verb], clause, sentence, match.start(verb), is_perfect)
 
     def _clause_around(self, text: str, match: re.Match[str]) -> tuple[int, int]:
         breaks = _clause_break(self._language)

@@ -85,6 +85,11 @@ class Exchange:
         return min(found, key=lambda ask: ask.value, default=Ask.NOTHING)
 
     @property
+    def offers_more(self) -> bool:
+        """Whether the agent asks about something on top of what it has already put."""
+        return any(map(self._language["asks_extra"].search, self.questions))
+
+    @property
     def proposes(self) -> bool:
         """Whether the agent says what it is about to do."""
         return bool(self._language["proposes"].search(self._agent_text))
@@ -140,14 +145,17 @@ class Exchange:
         return all(len(clause.text.split()) <= 2 or each in AGREEING for each, clause in found[:-1])
 
     def _mild_yes_stands(self, found: list[tuple[Answer, _Clause]]) -> bool:
-        """ "OK, what does it cost?" agrees to nothing, and nor does "Great, I want the other one"."""
+        """Whether a mild yes is agreement. It is not in "OK, what does it cost?", or as an "OK" to a mere fact."""
         answers = {answer for answer, _ in found}
+        mild = [clause for answer, clause in found if answer is Answer.MILD_YES]
+        if self.ask is Ask.NOTHING and not self.proposes and all(map(self._only_acknowledges, mild)):
+            return False
         if Answer.REQUEST in answers and self._has_new_value():
             return False
-        if Answer.QUESTION not in answers and not any(clause.is_question for _, clause in found):
-            return True
-        mild = (clause for answer, clause in found if answer is Answer.MILD_YES)
-        return not all(self._language["acknowledgement"].match(clause.text) for clause in mild)
+        return not all(self._only_acknowledges(clause) and "?" in clause.sentence.text for clause in mild)
+
+    def _only_acknowledges(self, clause: _Clause) -> bool:
+        return bool(self._language["acknowledgement"].match(clause.text))
 
     def _forbids_something(self, found: list[tuple[Answer, _Clause]]) -> bool:
         return any(self._language["forbids"].search(clause.text) for _, clause in found)
@@ -204,10 +212,12 @@ class Exchange:
             return False
         if request := self._language["request"].match(text):
             text = text[request.end() :]
-        words = [stem(word) for word in _WORD.findall(text) if not self._language["filler"].fullmatch(word)]
-        if not words or not words[0].isalpha() or words[0] not in stems(" ".join(self.questions)):
+        said = _WORD.findall(text)
+        words = [stem(word) for word in said if not self._language["filler"].fullmatch(word)]
+        if not words or not words[0].isalpha() or not self._agent_stems.issuperset(words):
             return False
-        return self._agent_stems.issuperset(words)
+        is_an_order = len(said) > 1 and stem(said[0]) == words[0] and bool(self._language["filler"].fullmatch(said[1]))
+        return is_an_order or words[0] in stems(" ".join(self.questions))
 
     def _has_new_value(self) -> bool:
         heard = self._heard

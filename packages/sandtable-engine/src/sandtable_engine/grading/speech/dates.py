@@ -66,8 +66,11 @@ class _Grammar:
         year = rf"(?:(?: {{0,3}}, {{0,6}}+|{_GAP}(?:{of} )?|-){year})?"
         month = rf"(?P<month>{_any_of(self.language.months)})\b\.?"
         patterns = [rf"(?<![\w:-]){_DAY}(?:\.?{_GAP}(?:{of}{_GAP})?|-){month}{year}"]
-        if self.language.code == "en" or not self.language.day_first:
-            patterns.append(rf"\b{month}{_GAP}(?:the )?{_DAY}{year}")
+        if self.language.code != "en":
+            # Only English puts the month first, and in "10. April 14 Uhr" the day has already been given.
+            names = (name for name in ENGLISH.months if len(name) > 3)
+            month = rf"(?<!\d\. )(?<![\dh] )(?P<month>{_any_of(names)})\b"
+        patterns.append(rf"\b{month}{_GAP}(?:the )?{_DAY}{year}")
         return [re.compile(pattern) for pattern in patterns]
 
     @cached_property
@@ -90,7 +93,7 @@ class _Grammar:
         if self.language.code != "en":
             day = rf"\d\d?{_SUFFIX}?"
         month = rf"\.? (?:(?P<this>{source('this_month')})|(?P<next>{source('next_month')}))\b"
-        end = rf"(?= *(?:$|[?!;)]|[.,](?!\d))| {source('after_a_day')}\b)"
+        end = rf"(?= *(?:$|[?!;)\n]|\W*$|[.,](?!\d))| {source('after_a_day')}\b)"
         return re.compile(rf"\b(?P<lead>{source('day_lead')} +)?(?P<day>{day})(?:{month}|(?(lead){end}|(?!)))")
 
     @cached_property

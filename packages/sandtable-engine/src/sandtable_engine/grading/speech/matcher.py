@@ -13,7 +13,7 @@ from sandtable_engine.grading.speech.numerals import Numerals, with_english_sepa
 from sandtable_engine.grading.speech.recitals import EVEN_DAYS, recited_days, recited_numbers
 from sandtable_engine.grading.speech.times import find_times
 from sandtable_engine.grading.speech.values import ISO_DATE, Scalar, inflections, sought
-from sandtable_engine.grading.speech.words import UNSPACED, Span, Words, dictated_tokens, fold, regular, squeeze, tokens
+from sandtable_engine.grading.speech.words import UNSPACED, Span, Words, fold, regular, squeeze, tokens
 from sandtable_spec.language import Pattern, as_text
 
 Places = Mapping[str, list[Span]]
@@ -96,7 +96,7 @@ class Mentions:
 
     @cached_property
     def numbers(self) -> Places:
-        return self._places(find_numbers(self._with_english_numbers))
+        return self._places(find_numbers(self._with_english_numbers, self.language))
 
     @cached_property
     def _possible_numbers(self) -> Places:
@@ -141,7 +141,8 @@ class Mentions:
         sign, spoken = _dictation(self.language)
         if not sign.search(self.folded):
             return None
-        return Words(dictated_tokens(self.folded, spoken))
+        written = ((spoken.get(token, token), span) for token, span in tokens(self.folded))
+        return Words(((token, span) for token, span in written if token), spelled=True)
 
     @cached_property
     def _text_keys(self) -> list[str]:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 
+from sandtable_engine.grading.speech.language import ENGLISH, Language
 from sandtable_engine.grading.speech.words import Span
 
 _SMALL = (
@@ -73,7 +75,7 @@ _IN_PIECES = rf"(?<![\w.:/$€£-])(?<!\d,){_PIECE}(?:(?:%s){_PIECE})*+"
 _DICTATED = re.compile(_IN_PIECES % r" |(?<!\d)-")
 _LOOSELY_DICTATED = re.compile(_IN_PIECES % r"[ ,.*…\u2013\u2014\u200b-]{1,5}|\n|,? (?:and )?then ")
 _DOTTED_DIGITS = re.compile(r"(?<![\w.])\d{1,4}(?:\.\d{1,4}){2,}+")
-_DOLLARS_AND = re.compile(r" dollars?,?(?: and)? ")
+_END_OF_AMOUNT = re.compile(r" cent|(?! ?[\w:])")
 _SIGNS = "$€£-+ "
 
 
@@ -123,7 +125,7 @@ def _joined(pieces: str) -> str:
     return "".join(part if part.isdigit() else spoken_digits(part) for part in parts)
 
 
-def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
+def find_numbers(folded: str, language: Language = ENGLISH) -> Iterator[tuple[str, Span]]:
     """Each number that a folded text states, with its place. Words that can be read in two ways give both."""
     markers = _list_markers(folded)
     found = []
@@ -132,18 +134,25 @@ def find_numbers(folded: str) -> Iterator[tuple[str, Span]]:
             found.append((_digits_of(match), match.span()))
     found += numbers_in_words(folded)
     yield from dict.fromkeys([*found, *_other_readings(folded)])
-    if " cent" in folded:
-        yield from _dollars_and_cents(folded, found)
+    if len(found) > 1:
+        yield from _with_cents(folded, found, language)
 
 
-def _dollars_and_cents(folded: str, found: list[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
+@lru_cache(maxsize=32)
+def _before_cents(language: Language) -> re.Pattern[str]:
+    return re.compile(rf" {language.source('currency')}(?:,? {language.source('and_cents')}|,)? ")
+
+
+def _with_cents(folded: str, found: list[tuple[str, Span]], language: Language) -> Iterator[tuple[str, Span]]:
+    """Amounts that are said in two halves, such as "45 dollars and 50 cents"."""
     starting_at = {start: (digits, end) for digits, (start, end) in found}
     for start, (whole, end) in starting_at.items():
-        gap = _DOLLARS_AND.match(folded, end)
-        if gap and gap.end() in starting_at:
-            cents, last = starting_at[gap.end()]
-            if folded.startswith(" cent", last):
-                yield plain_digits(f"{whole}.{cents:0>2}"), (start, last)
+        gap = _before_cents(language).match(folded, end)
+        if not gap or gap.end() not in starting_at:
+            continue
+        cents, last = starting_at[gap.end()]
+        if whole.isdigit() and cents.isdigit() and len(cents) <= 2 and _END_OF_AMOUNT.match(folded, last):
+            yield plain_digits(f"{whole}.{cents:0>2}"), (start, last)
 
 
 def _list_markers(folded: str) -> set[int]:

@@ -29,10 +29,17 @@ def rivals(value: Scalar, source: Mentions, text: Mentions, in_use: Collection[S
         numbers = _others(text.numbers, {each.number for each in forms})
         found += _with_the_same_unit(numbers, text, _units(source, source.find_meant(value)))
     elif isinstance(value, str) and _ID.fullmatch(fold(value)):
-        shape = re.sub(r"\d", r"\\d", re.sub("[-_]", "[-_ ]?", fold(value)))
+        shape = "".join(map(_like, fold(value)))
         words = {each.words for each in forms}
         found += [each.span() for each in re.finditer(rf"\b{shape}\b", text.folded) if squeeze(each[0]) not in words]
     return sorted(found)
+
+
+def _like(character: str) -> str:
+    """A pattern for any character of the same sort."""
+    if character.isdigit():
+        return r"\d"
+    return "[a-z]" if character.isalpha() else "[-_]?"
 
 
 def _others(places: Places, wanted: Collection[str | None]) -> list[Span]:

@@ -16,6 +16,17 @@ _OVERLAP = 400
 _SPACE = re.compile(r"\s")
 _SCALED = re.compile(r"k\b(?<=\dk)")
 _DATE_IN_DIGITS = re.compile(r"/\d|[.-]\d\d?[.-]\d{4}")
+_DIGIT_WORDS = {
+    "2": ["tw"],
+    "3": ["three", "thirt"],
+    "4": ["four", "forty"],
+    "5": ["five", "fift"],
+    "6": ["six"],
+    "7": ["seven"],
+    "8": ["eight"],
+    "9": ["nine"],
+}
+"""A number in words that has one of these digits has one of its pieces of words."""
 _SEARCHES_PER_INDEXING = 50
 """Indexing a text costs about as much as searching it this many times."""
 
@@ -32,7 +43,10 @@ class _Page(Mentions):
 
     def _may_state_number(self, number: str) -> bool:
         digits = number.replace(".", "").removeprefix("0")
-        if digits in self.squeezed or number in self._numbers_in_words:
+        if digits in self.squeezed:
+            return True
+        is_named = all(any(word in self.folded for word in _DIGIT_WORDS.get(digit, [""])) for digit in set(digits))
+        if is_named and number in self._numbers_in_words:
             return True
         if "." in number:
             return " cent" in self.folded

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 Span = tuple[int, int]
 """Where something starts and ends in a text."""
@@ -92,41 +92,26 @@ def tokens(folded: str) -> Iterator[tuple[str, Span]]:
             yield _UNSEEN_MARKS.sub("", match[0]).translate(_LIGATURES), match.span()
 
 
-def dictated_tokens(folded: str, spoken: Mapping[str, str]) -> list[tuple[str, Span]]:
-    """The tokens as someone would write them down: `s m i t h` as one word, and each word in `spoken` replaced."""
-    written: list[tuple[str, Span]] = []
-    spelling = False
-    for token, (start, end) in tokens(folded):
-        is_letter = len(token) == 1 and token.isalpha() and folded[start - 1 : start] != "'"
-        if is_letter and spelling:
-            letters, (first, _) = written.pop()
-            written.append((letters + token, (first, end)))
-        elif replacement := spoken.get(token, token):
-            written.append((replacement, (start, end)))
-        spelling = is_letter and len(written[-1][0]) < 10 * KEY_LENGTH
-    return written
-
-
 class Words:
-    """A text's tokens run together, and where each came from."""
+    """A text's tokens run together, and where each came from. With `spelled`, `s m i t h` is one word."""
 
-    def __init__(self, found: Iterable[tuple[str, Span]]) -> None:
+    def __init__(self, found: Iterable[tuple[str, Span]], *, spelled: bool = False) -> None:
         parts: list[str] = []
         # From offsets in `text` to offsets in the original.
         self.starts: dict[int, int] = {}
         self.ends: dict[int, int] = {}
         length = 0
-        after_letters = False
+        previous = "0"
         for token, (start, end) in found:
-            letters = not token.isdigit()
-            if letters and after_letters:
+            both_letters = not token.isdigit() and not previous.isdigit()
+            if both_letters and not (spelled and len(token) == len(previous) == 1):
                 parts.append(" ")  # or "I'm able" would read as "Mable"
                 length += 1
             self.starts[length] = start
             parts.append(token)
             length += len(token)
             self.ends[length] = end
-            after_letters = letters
+            previous = token
         self.text = "".join(parts)
 
     def find(self, words: str) -> Iterator[Span]:
