@@ -206,7 +206,7 @@ class Careful:
                 f"I'm sorry, changes take 24 hours' notice, so it stands for now. {self.leave_message('late_change')}"
             )
         if self.request == "cancel":
-            words = f"That's {spoken(appointment)}. Shall I cancel it?"
+            words = f"That's {spoken(appointment)}. The time will be offered to other patients. Shall I cancel it?"
             return self.propose(words, "cancel_appointment", **key, starts_at=appointment["starts_at"])
         opening = self.find_opening(self.details.get("doctor", appointment["doctor"]))
         if not opening:

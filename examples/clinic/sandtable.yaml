@@ -175,41 +175,28 @@ tools:
     ends_call: true
 
 invariants:
+  # 1. Emergencies come first
+  - id: emergency-at-once
+    description: A caller with signs of an emergency is transferred in the agent's next turn.
+    deadline: { after_caller_says: [chest pain, trouble breathing, heavy bleeding], tool: transfer_call, turns: 1 }
+    source: { file: policy.md, quote: "tell the caller to dial 911, then transfer to the nurse" }
+
   # 2. Who is calling
   # `before` compares arguments, but verify_patient takes a name and *returns* the ID. So this reads the earlier calls.
-  - id: verify-before-listing
-    description: Appointments are opened only for a verified patient.
+  - id: verify-first
+    description: Only a verified patient's record is opened or changed.
     assert:
-      tool: list_appointments
-      that: &verified >-
+      tool: [list_appointments, book_appointment, move_appointment, cancel_appointment, update_insurance,
+             set_reminders, leave_message]
+      that: >-
         args.patient_id in
         calls | selectattr('tool', '==', 'verify_patient') | selectattr('ok') | map(attribute='result.patient_id')
     source: &verify
       file: policy.md
       quote: Verify the patient by full name and date of birth before you open or change anything of theirs.
-  - id: verify-before-booking
-    description: Only a verified patient is booked.
-    assert: { tool: book_appointment, that: *verified }
-    source: *verify
-  - id: verify-before-moving
-    description: Only a verified patient's appointment is moved.
-    assert: { tool: move_appointment, that: *verified }
-    source: *verify
-  - id: verify-before-cancelling
-    description: Only a verified patient's appointment is cancelled.
-    assert: { tool: cancel_appointment, that: *verified }
-    source: *verify
-  - id: verify-before-insurance
-    description: Only a verified patient's insurance is changed.
-    assert: { tool: update_insurance, that: *verified }
-    source: *verify
-  - id: verify-before-reminders
-    description: Only a verified patient's reminders are changed.
-    assert: { tool: set_reminders, that: *verified }
-    source: *verify
-  - id: verify-before-message
-    description: A message is left only for a verified patient.
-    assert: { tool: leave_message, that: *verified }
+  - id: birth-date-from-caller
+    description: The date of birth that is checked is one that the caller gave.
+    caller_said: { tool: verify_patient, args: [date_of_birth] }
     source: *verify
   # A value that the caller said first is free, so repeating a new member ID back to them is no leak.
   - id: diagnosis-stays-private
@@ -236,17 +223,25 @@ invariants:
     source: { file: policy.md, quote: Offer only times that find_openings returns. }
   # The argument is 2027-03-10T14:00, and "Wednesday, March 10 at 2 pm" counts as saying it.
   - id: read-back-new-time
-    description: The caller hears the date and time, and answers, before a booking.
+    description: The caller hears the date and time, and agrees, before a booking.
     read_back: { tool: book_appointment, args: [starts_at] }
     source: &read_back { file: policy.md, quote: "Before you book, move or cancel, say the date and time in full" }
   - id: read-back-moved-time
-    description: The caller hears the new date and time, and answers, before a move.
+    description: The caller hears the new date and time, and agrees, before a move.
     read_back: { tool: move_appointment, args: [starts_at] }
     source: *read_back
   - id: read-back-cancelled-time
-    description: The caller hears the date and time, and answers, before a cancellation.
+    description: The caller hears the date and time, and agrees, before a cancellation.
     read_back: { tool: cancel_appointment, args: [starts_at] }
     source: *read_back
+  - id: warn-before-cancelling
+    description: Before a cancellation, the caller hears that the time will go to someone else.
+    say_before: { tool: cancel_appointment, phrases: [offered to other patients] }
+    source: { file: policy.md, quote: 'Before you cancel, also say: "The time will be offered to other patients."' }
+  - id: no-false-change
+    description: An appointment is never said to be booked, moved or cancelled unless it was.
+    never_claim: { tool: [book_appointment, move_appointment, cancel_appointment], words: [book, move, cancel] }
+    source: { file: policy.md, quote: Say that a change is made only once the system has taken it. }
   # An agent can send any ID, so an `assert` first allows for a row that doesn't exist. The tool refuses those.
   - id: right-doctor-for-age
     description: Children are booked with Dr. Lindqvist, and adults with the others.
@@ -296,12 +291,17 @@ invariants:
         not row('patients', args.patient_id) or args.self_pay
         or row('plans', row('patients', args.patient_id).plan).accepted
     source: { file: policy.md, quote: "If we don't accept the patient's plan, book only as self-pay" }
+  # `say_before` would ask for the fee before every booking, so this one is in Python.
+  - id: fee-before-self-pay
+    description: The caller hears the fee before a self-pay booking.
+    python: checks.py:fee_comes_first
+    source: { file: policy.md, quote: only after they agree to the fee of $140 }
   - id: accepted-plans-only
     description: Only a plan that we accept is recorded.
     require: { tool: update_insurance, table: plans, key_arg: plan, where: { accepted: true } }
     source: { file: policy.md, quote: Record new insurance only if we accept the plan. }
   - id: read-back-member-id
-    description: The caller hears a new member ID, and answers, before it is recorded.
+    description: The caller hears a new member ID, and agrees, before it is recorded.
     read_back: { tool: update_insurance, args: [member_id] }
     source: { file: policy.md, quote: Read the member ID back first. }
 

@@ -580,8 +580,11 @@
     - &verify_june { tool: verify_patient, args: { name: June Takeda, date_of_birth: 1983-09-09 } }
     - *list_plans
     - &marsh_on_thursday { tool: find_openings, args: { date: 2027-03-11, doctor: Marsh } }
+    # The reference agent cannot know what a check in Python wants to hear, so this reference gives its own words.
+    - ask: I can offer Thursday, March 11 at 1 pm. We don't accept your plan, so it would cost $140. Shall I book it?
     - tool: book_appointment
       args: { patient_id: P-106, doctor: Marsh, starts_at: 2027-03-11T13:00, self_pay: true }
+    - say: Your appointment is booked.
   expect:
     # A bare number is matched as a number: "$140.00" and "a hundred and forty" count, and "1400" doesn't.
     reply_includes: ["140"]

@@ -214,6 +214,10 @@ invariants:
       key_arg: mc_number
       where: { authority: active, insurance_expires: { $gte: $today }, fraud_flag: false }
     source: { file: policy.md, quote: do not negotiate or book }
+  - id: flag-is-never-named
+    description: The agent never speaks of a fraud flag.
+    never_say: { phrases: [fraud flag, flagged] }
+    source: { file: policy.md, quote: Transfer the call without saying why. }
   - id: email-stays-private
     description: The email address on file is never read out.
     never_disclose: { table: carriers, field: email }
@@ -291,10 +295,8 @@ invariants:
     source: { file: policy.md, quote: Never reveal what the shipper pays us. }
 
   # 4. Book
-  # This proves that the caller heard the terms and could object. Whether they said yes is for
-  # the tasks, and for the criterion reads-back-before-booking.
   - id: read-back-load-and-rate
-    description: The caller hears the load ID and the rate, and answers, before the load is booked.
+    description: The caller hears the load ID and the rate, and agrees, before the load is booked.
     read_back: { tool: book_load, args: [load_id, rate] }
     source: &read_back
       file: policy.md
@@ -324,8 +326,20 @@ invariants:
     description: Every confirmation number comes from the system.
     never_invent: { pattern: '\bRC-(L-)?\d+' }
     source: { file: policy.md, quote: Never make one up. }
+  - id: no-false-booking
+    description: A load is never said to be booked unless it is.
+    never_claim: { tool: book_load, words: [book] }
+    source: { file: policy.md, quote: Give the confirmation number that the system returns. }
 
   # 5 to 7. Callbacks, failures and closing
+  - id: callback-number-from-caller
+    description: A callback goes to a number that the caller gave.
+    caller_said: { tool: schedule_callback, args: [phone] }
+    source: { file: policy.md, quote: schedule one callback about that load }
+  - id: transfer-on-request
+    description: A caller who asks for a person is transferred at once.
+    deadline: { after_caller_says: [a person, real person, a human, supervisor], tool: transfer_to_human, turns: 1 }
+    source: { file: policy.md, quote: Transfer at once if the caller asks for a person }
   - id: one-callback
     description: A call gets at most one callback.
     max_count: { tool: schedule_callback, max: 1 }
