@@ -14,6 +14,7 @@ NAMES = (
     "on_dask",
     "served",
     "regrade",
+    "speech_rules",
     "grade_logs",
     "compare_level",
 )

@@ -5,19 +5,46 @@ from sandtable_engine.grading.speech import Mentions
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import parse_yaml
 from sandtable_spec.schemas import json_schema
-from support.domains import episode_of, write_domain
+from support.domains import act, episode_of, write_domain
 from support.pages import blocks
 
 PAGE = (Path(__file__).parents[2] / "docs" / "domain.md").read_text(encoding="utf-8")
 
 
-def test_the_examples_on_the_page_make_one_valid_domain():
-    data, clause, rules, assertion, events = (parse_yaml(each.text).data for each in blocks("docs/domain.md", "yaml"))
+def whole_domain(folder):
+    """The page's first example, with each later one put where it belongs."""
+    data, *parts = (parse_yaml(each.text).data for each in blocks("docs/domain.md", "yaml"))
     data["world"]["tables"]["kayaks"]["rows"][0] |= {"rate": 4, "dock": {"zone": "north"}, "tandem": True}
-    data["tools"][0]["ops"].append({"list": "kayaks", **clause})
-    data["invariants"] += [*rules, {"id": "cheap", "description": "Cheap.", **assertion}]
-    data["tasks"][0] |= events
-    assert parse_domain(data).warnings == []
+    for part in parts:
+        if isinstance(part, list):
+            data["invariants"] += part
+        elif "where" in part:
+            data["tools"][0]["ops"].append({"list": "kayaks", **part})
+        elif "assert" in part:
+            data["invariants"].append({"id": "cheap", "description": "Cheap.", **part})
+        elif part.keys() & {"events", "expect"}:
+            data["tasks"][0] |= part
+        else:
+            data |= part
+    write_domain(folder, data, checks=blocks("docs/domain.md", "python")[1].text)
+    return data
+
+
+def test_the_examples_on_the_page_make_one_valid_domain(tmp_path):
+    assert parse_domain(whole_domain(tmp_path), tmp_path).warnings == []
+
+
+def test_the_checks_on_the_page_tell_a_right_conversation_from_a_wrong_one(tmp_path):
+    data = whole_domain(tmp_path)
+    del data["tasks"][0]["events"]
+    hire = ("hire_kayak", {"kayak_id": "K1", "hours": 2})
+    ids = {"life-jacket", "give-the-hire-number", "one-kayak-each", "no-promises"}
+    warning = "Wear a life jacket at all times."
+    right = act(data, warning, ">Yes.", hire, "It is hires-1, for two hours.", folder=tmp_path)
+    assert ids <= set(right.checked)
+    assert not ids & {check.id for check in right.failures}
+    wrong = act(data, hire, "Sunshine is guaranteed.", folder=tmp_path)
+    assert ids - {"one-kayak-each"} <= {check.id for check in wrong.failures}
 
 
 def test_the_page_names_every_key():
