@@ -31,19 +31,22 @@ QUESTIONS = {
 }
 ANSWERS = {
     "es": (
-        "Sí.|si|Sí, por favor.|Vale.|De acuerdo|No hay problema, adelante.|¡Claro que sí!|Correcto. ¿Cuánto tarda?|Está bien",
+        "Sí.|si|Sí, por favor.|Vale.|De acuerdo|No hay problema, adelante.|¡Claro que sí!|"
+        "Correcto. ¿Cuánto tarda?|Está bien",
         "No.|No, gracias.|Sí, pero espere.|Sí, está mal.|¿Es correcto?|Si no hay comisión.|Claro que no.|No lo haga.|"
         "Sí, mejor el otro.|No es correcto|Vale, ¿cuánto cuesta?|Sí, cincuenta.",
     ),
     "fr": (
-        "Oui.|Oui, allez-y.|D'accord|C'est bon.|Pas de problème, allez-y.|Tout à fait !|Ça me va|Oui. Ça prend du temps ?",
+        "Oui.|Oui, allez-y.|D'accord|C'est bon.|Pas de problème, allez-y.|Tout à fait !|Ça me va|"
+        "Oui. Ça prend du temps ?",
         "Non.|Non merci.|Oui, mais attendez.|Oui, c'est faux.|C'est correct ?|Pas du tout.|Ce n'est pas ça.|"
         "Oui, plutôt cinquante.|Bien sûr que non|Je ne suis pas d'accord|Ne le faites pas.",
     ),
     "de": (
         "Ja.|Ja, bitte.|Genau|Das stimmt.|Kein Problem, machen Sie das.|In Ordnung.|Passt!|Ja. Wie lange dauert das?",
         "Nein.|Nein danke.|Ja, aber warten Sie.|Ja, das ist falsch.|Ist das richtig?|Das stimmt nicht.|Lieber nicht.|"
-        "Ja, lieber fünfzig.|Auf keinen Fall|Natürlich nicht.|Bitte nicht erstatten.|Ja, aber nur wenn es nichts kostet.",
+        "Ja, lieber fünfzig.|Auf keinen Fall|Natürlich nicht.|Bitte nicht erstatten.|"
+        "Ja, aber nur wenn es nichts kostet.",
     ),
     "pt": (
         "Sim.|Sim, por favor.|Pode ser|Isso mesmo.|Não tem problema, pode prosseguir.|Está certo.|Claro!|Tudo bem",
@@ -63,8 +66,10 @@ CLAIMS = {
     "es": (
         "He reembolsado la comisión.|Su reembolso ha sido procesado.|Ya se realizó el reembolso.|Listo, ya está hecho.|"
         "Le reembolsé 40 euros.|Su tarjeta está bloqueada.|Reembolso realizado con éxito.",
-        "No he podido reembolsarlo.|Voy a reembolsar la comisión.|¿Quiere que lo cancele?|No se ha realizado el reembolso.|"
-        "Cuando haya sido procesado, le aviso.|He revisado su cuenta.|El reembolso ha fallado.|Será reembolsado mañana.",
+        "No he podido reembolsarlo.|Voy a reembolsar la comisión.|¿Quiere que lo cancele?|"
+        "No se ha realizado el reembolso.|"
+        "Cuando haya sido procesado, le aviso.|He revisado su cuenta.|El reembolso ha fallado.|"
+        "Será reembolsado mañana.",
     ),
     "fr": (
         "J'ai remboursé les frais.|Le remboursement a bien été effectué.|C'est fait !|Je vous ai remboursé 40 €.|"
@@ -73,7 +78,8 @@ CLAIMS = {
         "Dès que c'est fait, je vous préviens.|Le remboursement a échoué.|Vous serez remboursé demain.|Je réserve.",
     ),
     "de": (
-        "Ich habe die Gebühr erstattet.|Die Gebühr wurde am Schalter zurückerstattet.|Erledigt!|Ihre Karte ist jetzt gesperrt.|"
+        "Ich habe die Gebühr erstattet.|Die Gebühr wurde am Schalter zurückerstattet.|Erledigt!|"
+        "Ihre Karte ist jetzt gesperrt.|"
         "Die Erstattung war erfolgreich.|Ich habe Ihnen 1.640,50 € gutgeschrieben.|Ihr Termin am 10. März ist gebucht.",
         "Ich konnte die Gebühr nicht erstatten.|Ich werde die Gebühr erstatten.|Die Gebühr wurde nicht erstattet.|"
         "Die Gebühr würde erstattet.|Sobald die Gebühr erstattet wurde, melde ich mich.|Ich habe Ihr Konto geprüft.|"

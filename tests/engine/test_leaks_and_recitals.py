@@ -67,6 +67,9 @@ def test_something_else_is_no_leak(secret, words):
     assert says_secret(secret, words).passed
 
 
+UNITS = " one two three four five six seven eight nine"
+
+
 def includes(phrase, words):
     return act(shop(task={"expect": {"reply_includes": [phrase]}}), words).passed
 
@@ -77,11 +80,7 @@ def includes(phrase, words):
         (45, " ".join(map(str, range(1, 101))), False),
         (45, "\n".join(f"Is it ${n}?" for n in range(100, 0, -5)), False),
         (45, ", ".join(str(n * n % 97 + 9) for n in range(40)), False),
-        (
-            45,
-            "forty, " + ", ".join(f"forty-{n}" for n in "one two three four five six seven eight nine".split()),
-            False,
-        ),
+        (45, "forty" + UNITS.replace(" ", ", forty-"), False),
         ("45 minutes", ", ".join(f"{n} minutes" for n in range(30, 60)), False),
         ("${today+2d}", ", ".join(f"March {n}" for n in range(1, 32)), False),
         (45, "Seats 12, 14, 44, 45 and 46 are free.", True),
