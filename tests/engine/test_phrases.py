@@ -4,11 +4,12 @@ import random
 
 import pytest
 
+from sandtable_engine.audit import mutate
 from sandtable_spec import InputError
 from sandtable_spec.domain import parse_domain
 from sandtable_spec.language import compile_pattern, example_of
 from sandtable_spec.transcript import transcript_text
-from support.domains import act, episode_of, feed, refund, shop
+from support.domains import REFUND_TASK, act, episode_of, feed, refund, shop
 
 WARNING = {"say_before": {"tool": "refund", "phrases": ["This can't be undone."]}}
 DEADLINE = {"deadline": {"after_caller_says": ["lawyer", "a person"], "tool": "refund", "turns": 2}}
@@ -185,9 +186,7 @@ def test_a_transcript_marks_the_words_that_decided(data, moves, marked):
     ("data", "message"),
     [
         (shop(rule={"never_say": {}}), 'never_say has no words to listen for.\n  Add "phrases" or "pattern"'),
-        (shop(rule={"never_say": {"phrases": [" "]}}), "has a blank phrase"),
         (shop(rule={"never_say": {"pattern": "(PIN"}}), "is not a usable pattern"),
-        (shop(rule={"never_say": {"pattern": "\bPIN\b"}}), "Use single quotes"),
         (shop(rule={"say_before": {"tool": "refnd", "phrases": ["x"]}}), 'Did you mean "refund"'),
         (shop(rule={"deadline": {**DEADLINE["deadline"], "tool": ["refund", "escalate"]}}), 'the tool "escalate"'),
         (shop(rule={"deadline": {**DEADLINE["deadline"], "turns": 0}}), "turns cannot be 0"),
@@ -206,9 +205,26 @@ def test_mistakes_are_refused_at_load(data, message):
     assert message in str(refusal.value)
 
 
-def test_a_pattern_among_the_phrases_is_warned_of():
-    domain = parse_domain(shop(rule={"never_say": {"phrases": ["PIN|CVV"]}}))
-    assert "looks like a pattern" in domain.warnings[0].message
+@pytest.mark.parametrize(
+    ("entry", "warning"),
+    [("PIN|CVV", "looks like a pattern"), (" ", "is blank"), ({"pattern": "\bPIN\b"}, "has a backspace character")],
+)
+def test_words_that_would_never_be_heard_are_warned_of(entry, warning):
+    domain = parse_domain(shop(rule={"never_say": {"phrases": [entry]}}))
+    assert warning in domain.warnings[0].message
+
+
+@pytest.mark.parametrize("language", ["en", "es", "fr", "de", "pt"])
+@pytest.mark.parametrize("words", [[], ["refund"]])
+def test_a_no_and_a_false_claim_are_caught_as_mutants_in_every_language(language, words):
+    """The task expects nothing, so only the rules can catch them."""
+    rules = [
+        {"id": "agreed", "description": "", "read_back": {"tool": "refund"}},
+        {"id": "true", "description": "", "never_claim": {"tool": "refund", "words": words}},
+    ]
+    data = shop(language=language, invariants=rules, task={"reference": REFUND_TASK["reference"]})
+    counts = {count.kind: (count.caught, count.mutants) for count in mutate(parse_domain(data)).kinds}
+    assert [counts[kind] for kind in ("skip-read-back", "act-on-no", "false-claim")] == [(1, 1), (1, 1), (2, 2)]
 
 
 @pytest.mark.parametrize("pattern", [r"\bDP-\d{5}\b", "(?i:may (well )?be) reversed|x", r"^[A-Z]{2}\s.*done\.$", "é+"])

@@ -54,6 +54,16 @@ def test_one_click_leads_from_a_failure_mode_to_the_offending_call_and_the_polic
     expect(task_names(page)).to_have_count(5)
 
 
+def test_words_that_a_finding_quotes_are_marked_in_the_callers_line_too(report_of, visit):
+    def quote_the_caller(data):
+        trial = next(task for task in data["tasks"] if task["id"] == "nosy")["trials"][1]
+        trial["events"].append({"type": "user", "text": "No! Leave it."})
+        trial["violations"][0]["quotes"] = [{"eventIndex": len(trial["events"]) - 1, "words": "No!"}]
+
+    page = visit(report_of(quote_the_caller), "#task=nosy&trial=2")
+    expect(page.locator(".event.user mark.failed")).to_have_text(["No!"])
+
+
 def test_a_link_opens_its_trial_and_marks_just_the_offending_words(report, visit):
     page = visit(report, "#task=nosy&trial=2")
     expect(page.locator("#trial-title")).to_contain_text("nosytrial 2")

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from sandtable_spec.domain.base import Model, Name, as_list
 from sandtable_spec.domain.checks.notation import check_prose, check_values
@@ -51,19 +51,7 @@ Wording: TypeAlias = Annotated[
     Annotated[Name, Tag("phrase")] | Annotated[ByPattern, Tag("ByPattern")] | Annotated[AnyPhrase, Tag("AnyPhrase")],
     Discriminator(_form),
 ]
-
-
-def _has_no_blank(entries: list[Wording]) -> list[Wording]:
-    if any(isinstance(each, str) and not each.strip() for entry in entries for each in alternatives(entry)):
-        raise ValueError("has a blank phrase\nWrite the words to listen for, or remove it.")
-    return entries
-
-
-Wordings: TypeAlias = Annotated[
-    list[Wording],
-    BeforeValidator(as_list, json_schema_input_type=Wording | list[Wording]),
-    AfterValidator(_has_no_blank),
-]
+Wordings: TypeAlias = Annotated[list[Wording], BeforeValidator(as_list, json_schema_input_type=Wording | list[Wording])]
 
 
 def alternatives(wording: Wording) -> list[Alternative]:
@@ -84,6 +72,8 @@ def check_wordings(entries: Node) -> None:
             check_values(entry)
         else:
             check_prose(entry)
+        if entry.text.isspace():
+            entry.warn("is blank.", "Write the words to listen for, or remove it.")
         if _PATTERN_SYNTAX.search(entry.text):
             entry.warn("looks like a pattern, but is listened for as plain words.", "Write it as {pattern: ...}.")
 
@@ -97,4 +87,4 @@ def check_pattern(pattern: Node) -> None:
     if re.fullmatch(r"/.+/[gimsu]*", pattern.text):
         pattern.warn("matches only text that has those slashes.", "Write it without slashes or flags.")
     if "\b" in pattern.text:
-        pattern.error("has a backspace character, which is what \\b means in double quotes.", "Use single quotes.")
+        pattern.warn("has a backspace character, which is what \\b means in double quotes.", "Use single quotes.")
