@@ -26,7 +26,7 @@ class AssertRule(Rule[Assert]):
     def prepare(self) -> None:
         self._expression = compile_expression(self.model.that)
         self.rests_on_speech = "messages" in self._expression.names
-        self.rests_on_order = self.rests_on_speech and bool(self.tools or "position" in self.model.that)
+        self.rests_on_order = self.rests_on_speech
         self._one_line = " ".join(self.model.that.split())
         self._words = set(re.findall(r"\w+", self._one_line))
         if len(self._one_line) <= _LONGEST_SHOWN:

@@ -44,7 +44,8 @@ class DeadlineRule(Rule[Deadline]):
             taken = sum(turn <= done.turn for turn in answered)
             if taken <= self.model.turns:
                 return KEPT
-            return Broken.by_words(line, words, f"{heard}, and {done.tool} came after {taken} turns, not {allowed}")
+            # It does not say how late: a served call's place may be in doubt, and each order must find the same.
+            return Broken.by_words(line, words, f"{heard}, and {done.tool} took more than {allowed}")
 
         missed = f"{heard}, and {self._what_happened(attempts)}"
         if ender := next((call for call in log.calls if call.ok and call.tool in self._enders), None):
