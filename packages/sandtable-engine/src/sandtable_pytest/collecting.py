@@ -44,7 +44,9 @@ def _cases(
     if isinstance(tags, str):
         tags = [tags]
     cases: list[object] = []
-    for task in CompiledDomain(domain).select(tasks, tags):
+    compiled = CompiledDomain(domain)
+    compiled.close()
+    for task in compiled.select(tasks, tags):
         marks = [pytest.mark.sandtable_critical] if task.critical else []
         cases.append(pytest.param((domain, task), id=task.id, marks=marks))
     return cases

@@ -17,6 +17,13 @@ MAX_DEPTH = 100
 MAX_ALIAS_VALUES = 2_000_000
 """Values that a YAML file's aliases stand for, all together."""
 
+MAX_BACKEND_ROWS = 2_000_000
+"""In a back end's seed database, which is held in memory."""
+
+MAX_STORED_SEED_ROWS = 20_000
+MAX_STORED_SEED_BYTES = 2**20
+"""Of one table of a back end's seed, compressed. A larger one is not kept in the results."""
+
 MAX_TRIALS = 5_000_000
 """In one run."""
 

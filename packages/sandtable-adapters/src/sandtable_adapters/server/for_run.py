@@ -37,7 +37,9 @@ class _Host:
 
     def _url(self) -> str:
         if self._listener is None:
-            app = WorldApp(CompiledDomain(self._domain), self._sessions, Guard())
+            compiled = CompiledDomain(self._domain)
+            compiled.close()  # it only describes the tools: each call goes to its trial
+            app = WorldApp(compiled, self._sessions, Guard())
             self._listener = Listener(LOOPBACK, self._port)
             self._listener.start(app)
             if self._on_start:

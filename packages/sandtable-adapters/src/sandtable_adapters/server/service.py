@@ -50,6 +50,7 @@ class Service:
         self._recording = Recording(domain, empty, self.folder, on_notice)
         default_task = None if task is None else compiled.task(task).id
         self._manager = SessionManager(compiled, self._recording, default_task, idle_timeout, on_trial)
+        self._compiled = compiled
         self._address = (host, port)
         guard = Guard(host, token)
         routes = [route for routes_of in _ROUTES for route in routes_of(self._manager)]
@@ -60,6 +61,7 @@ class Service:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            stack.callback(self._compiled.close)
             self._listener = Listener(*self._address)
             stack.callback(self._listener.stop)
             stack.enter_context(self.folder)

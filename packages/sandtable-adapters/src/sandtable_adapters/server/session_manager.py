@@ -55,6 +55,7 @@ class SessionManager:
 
     def _finish(self, session: Session, transcript: Transcript | None, error: str | None = None) -> Trial:
         episode = session.episode
+        episode.close()
         number = self._recording.next_number(episode.compiled_task.task.id)
         if transcript is None:
             trial = episode.grade(number, "error" if error else "user_stop", error, speech=False)

@@ -38,7 +38,7 @@ class Session:
             raise Refusal(429, f"This session has made {MOST_CALLS:,} calls, which is the limit.")
         if not self.episode.crash:
             self.call_times.append(time.time())
-        result = self.episode.call(name, arguments, via=via)
+        result = await self.episode.acall(name, arguments, via=via)
         if result.latency_ms:
             await asyncio.sleep(result.latency_ms / 1000)
         return result

@@ -29,6 +29,7 @@ def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
     findings = []
     if tasks is None:
         findings = [*_untested_parts(compiled, audited_tasks), *_lists_that_may_pair_up(domain, audited_tasks)]
+    compiled.close()
     return LintReport(
         domain=domain.name,
         ok=not any(task.errors for task in linted),

@@ -27,7 +27,9 @@ def mutate(domain: Domain, tasks: Sequence[str] | None = None) -> MutationReport
     run = _MutationRun(compiled, [each.reference for each in audited.values()])
     for task in chosen:
         run.test(audited[task.id])
-    return run.report(len(chosen))
+    report = run.report(len(chosen))
+    compiled.close()
+    return report
 
 
 class _Candidate(NamedTuple):

@@ -16,14 +16,14 @@ def write_ops(tools: Iterable[Tool], table: str | None = None) -> Iterator[Write
 
 
 def could_write(tool: Tool) -> bool:
-    """Whether a tool may change the world. What a handler does is known only once it has run."""
-    return bool(tool.handler) or any(write_ops([tool]))
+    """Whether a tool may change the world. What a handler or a back end does is known only once it has run."""
+    return not tool.ops or any(write_ops([tool]))
 
 
 def could_be_met(state: StateExpectation, audited: AuditedTask) -> bool:
     """Whether a call or an event might bring about the expected row. It is false only when that is certain."""
     domain = audited.compiled.domain
-    if any(tool.handler for tool in domain.tools):
+    if any(not tool.ops for tool in domain.tools):
         return True
     ops = list(write_ops(domain.tools, state.table))
     events = [event for event in audited.task.events if event.table == state.table]

@@ -58,6 +58,8 @@ class LoggedCall:
     ok: bool = False
     took_effect: bool = False
     """True also when the write landed and a fault hid that from the agent."""
+    declined: bool = False
+    """A back end answered, and said no: `{"verified": false}`. It is no ground for another call, or for a claim."""
     result: Any = None
     result_is_unknown: bool = False
     """It was recorded elsewhere, and the log has no result for it."""

@@ -107,6 +107,8 @@ class _Workers:
         if conversation.fatal:
             self._stop_sending()
             raise FatalError(conversation.fatal)
+        if plan.compiled.backend:
+            await asyncio.to_thread(plan.compiled.backend.check_seed)
 
     def _stop_sending(self) -> None:
         self._is_stopping = True

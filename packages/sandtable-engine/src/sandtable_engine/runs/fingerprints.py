@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from sandtable_engine.own_code import code_hash
 from sandtable_engine.trial.compiled import CompiledDomain
-from sandtable_spec.domain import Domain, Task
+from sandtable_spec.domain import BackendTable, Domain, Task
 from sandtable_spec.results import Results, TaskResult
 from sandtable_spec.text import shorten
 
@@ -78,7 +78,13 @@ class Fingerprints:
             "toolBehaviour": digest(behaviour, code),
         }
         self._code_hash = cache(lambda files: code_hash(*files))
-        self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in tables.items()})
+        own_tables = {name: table for name, table in tables.items() if not isinstance(table, BackendTable)}
+        self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in own_tables.items()})
+        if backend := domain.backend_record:
+            schemas = [tool.input_schema for tool in backend.tools]
+            self._shared["toolSchemas"] = digest(self._shared["toolSchemas"], schemas)
+            self._shared["toolBehaviour"] = digest(self._shared["toolBehaviour"], backend.code)
+            self._seed = digest(self._seed, backend.seed)
         self._rules = digest({rule.id: [rule.kind, rule.rule, rule.soft] for rule in domain.invariants})
         self._leniency = digest(
             {name: [table.unordered, table.ignore, *table.aligned] for name, table in tables.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sandtable_engine.no_task import NO_TASK, with_no_task
 from sandtable_engine.runs.fingerprints import Fingerprints, digest
+from sandtable_engine.runs.stored_backend import backend_to_store, with_stored_backend
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import __version__
 from sandtable_spec.domain import Domain, Source, Task
@@ -62,6 +63,7 @@ def manifest(
         k=k,
         without_policy=without_policy,
         inputs=digest({task.id: task.inputs for task in task_results}),
+        backend=backend_to_store(domain),
         coverage=Coverage(rules=rules, tools=list(compiled.tools)),
         pending_review=pending,
         left_out=left_out(domain, {task.id for task in tasks}),
@@ -99,6 +101,7 @@ def _task_result(task: Task, fingerprints: Fingerprints) -> TaskResult:
 
 def compile_for(results: Results, domain: Domain) -> CompiledDomain:
     """Today's domain, set up as it was for a stored run."""
+    domain = with_stored_backend(domain, results)
     return CompiledDomain(
         with_no_task(domain), max_turns=results.setup.max_turns, own_prompt=results.setup.system_prompt
     )

@@ -172,6 +172,8 @@ class Plan:
 
     async def check(self) -> None:
         """Raise SandtableError, naming the role, if either side cannot start. Spends nothing."""
+        if self.compiled.backend:
+            self.compiled.backend.opened()
         sides: dict[str, AgentPlayer | CallerPlayer] = {"agent": self.agent, "caller": self.caller}
         for role, player in sides.items():
             try:
@@ -183,6 +185,7 @@ class Plan:
                 raise SandtableError(redact(message, self.secrets)) from None
 
     async def close(self) -> None:
+        self.compiled.close()
         try:
             await self.agent.close()
         finally:

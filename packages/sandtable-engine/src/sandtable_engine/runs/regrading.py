@@ -31,6 +31,7 @@ _VERDICT_FIELDS = (
     "checked",
     "could_not_tell",
     "changes",
+    "reference_run",
     "end_reason",
     "error",
     "played_to",
@@ -116,6 +117,7 @@ def regrade(results: Results, domain: Domain) -> Regraded:
         baseline=None,  # it compared the verdicts that are being replaced
         tasks=tasks,
     )
+    compiled.close()
     return Regraded(score(updated), changed, dropped)
 
 
@@ -124,6 +126,8 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     if stored.unreproduced or (stored.recording and stored.recording.unread):
         return stored
     episode = _episode_for(compiled, stored)
+    if not episode.compiled_task.reference_run:
+        episode.compiled_task.reference_run = stored.reference_run
     for event in stored.events:
         if isinstance(event, ToolEvent):
             _replay_call(episode, stored, event)

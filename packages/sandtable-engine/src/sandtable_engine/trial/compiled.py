@@ -11,6 +11,7 @@ from sandtable_engine.grading.log import as_read
 from sandtable_engine.grading.rulebook import Rulebook
 from sandtable_engine.grading.speech import ENGLISH, Document, Language
 from sandtable_engine.trial import prompts
+from sandtable_engine.world.backend import DomainBackend
 from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
 from sandtable_engine.world.tools import DomainTools
@@ -18,15 +19,22 @@ from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
+from sandtable_spec.results import ToolEvent
 
 
 class CompiledDomain:
-    """A domain's tools, rules and seed, ready for any number of trials. Building one imports its Python.
+    """A domain's tools, rules and seed, ready for any number of trials.
+
+    Building one imports its Python, and opens its back end.
 
     `max_turns` replaces the domain's limit, and `own_prompt` is the user's prompt for the agent, if it has one.
     """
 
     def __init__(self, domain: Domain, *, max_turns: int | None = None, own_prompt: str | None = None) -> None:
+        self.backend = None
+        if domain.backend:
+            self.backend = DomainBackend(domain)
+            domain = self.backend.domain
         self.domain = domain
         self.max_turns = max_turns
         self.own_prompt = own_prompt
@@ -49,6 +57,11 @@ class CompiledDomain:
         if tag == ENGLISH.tag and not added:
             return ENGLISH
         return Language(tag, added)
+
+    def close(self) -> None:
+        """Release its back end, if it has one. It can still be used, and opens that again if it must."""
+        if self.backend:
+            self.backend.close()
 
     def task(self, task_id: str) -> Task:
         """The task as it is written."""
@@ -168,6 +181,8 @@ class CompiledTask:
         self.given_rows = {table: self._merged(table, rows) for table, rows in self.task.given.rows.items()}
         self.expectations: list[Expectation] | None = None
         """Compiled by the first trial that is graded."""
+        self.reference_run: list[ToolEvent] = []
+        """The reference as a back end has run it, now or in a stored run."""
 
     def _merged(self, table: str, rows: list[Row]) -> dict[str, Row]:
         seed = self._compiled.seed.table(table, self.time)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import contained
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError
 from sandtable_engine.loading import users_traceback
@@ -44,8 +45,18 @@ class Conversation:
         except BaseException as error:
             if task and task.cancelling():
                 raise asyncio.CancelledError from error
-            return self._grade_after(error, number)
-        return self._episode.grade(number, end_reason)
+            return await self._graded(partial(self._grade_after, error, number))
+        return await self._graded(partial(self._episode.grade, number, end_reason))
+
+    async def _graded(self, grade: Callable[[], Trial]) -> Trial:
+        """With a back end, grading drops a database and may play the reference, so it is done off the loop."""
+        if self._episode.compiled.backend is None:
+            return grade()
+        thread = OwnThread("sandtable-grading")
+        try:
+            return await thread.run(grade)
+        finally:
+            thread.retire()
 
     async def _with_agent(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
         try:

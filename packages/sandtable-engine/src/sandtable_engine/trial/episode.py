@@ -3,11 +3,13 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeVar
 
+from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import Overdue, blocking_limit
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.expectations import Expectation, compile_expectations
@@ -21,6 +23,8 @@ from sandtable_engine.trial.caller_notes import caller_note
 from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
 from sandtable_engine.world.arguments import check_arguments, received
+from sandtable_engine.world.backend import BackendTools
+from sandtable_engine.world.declining import declines
 from sandtable_engine.world.faults import apply_events, as_seen_through, fault_for, injected, stops_the_call
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store
@@ -44,6 +48,8 @@ from sandtable_spec.text import shorten
 CALL_ENDED = "The call has ended."
 _SECONDS_FOR_A_LAST_CALL = 1
 
+Returned = TypeVar("Returned")
+
 
 @dataclass
 class Attempt:
@@ -58,7 +64,7 @@ class Attempt:
 class Episode:
     """One trial's world and log. Its verdict is a pure function of the domain, the task, the clock and what is fed in.
 
-    `source` answers the calls. By default the domain's own tools do.
+    `source` answers the calls. By default the domain's own tools do. A back end answers for its own.
     """
 
     def __init__(
@@ -78,6 +84,8 @@ class Episode:
         """Called after either side has spoken."""
         self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told, task.language)
         self._source = source or compiled.own_tools
+        self._backend = compiled.backend and BackendTools(compiled.backend, self.log.store, task.given_rows)
+        self._thread: OwnThread | None = None
         self._findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
         self._messages = 0
@@ -156,7 +164,7 @@ class Episode:
         unseen: bool = False,
         not_run: str | None = None,
     ) -> ToolResult:
-        """Check the arguments, check the rules, apply the fault, run, log. It never raises, and never waits.
+        """Check the arguments, check the rules, apply the fault, run, log. It waits only for a back end.
 
         `same_reply` and `unseen` are as in a `ToolEvent`. With `not_run`, which says why, the call is only checked and
         logged as an attempt. So is one that comes after a tool has ended the conversation.
@@ -170,6 +178,8 @@ class Episode:
             name = clean(str(name))
             sent = received(arguments)
             args, refusal = self._check_arguments(name, sent)
+            if self._backend and not refusal and not not_run:
+                refusal = self._catch_up(self._backend, name)
             call = LoggedCall(name, args, refusal is None, len(self.log.calls), len(self.events), self._turn)
             same_reply = same_reply and call.index > 0
             call.reply_index = self.log.calls[-1].reply_index if same_reply else call.index
@@ -202,6 +212,7 @@ class Episode:
                 soft=self._findings.soft[soft_before:],
                 fault=attempt.fault,
                 event_changes=attempt.event_changes,
+                backend=self._backend.take_record() if self._backend else None,
                 via=via,
                 same_reply=same_reply,
                 not_run=bool(not_run),
@@ -211,12 +222,53 @@ class Episode:
             self.events.append(event)
             return attempt.result
 
+    async def acall(self, name: str, arguments: Any = None, **details: Any) -> ToolResult:
+        """`call`, for code on an event loop. It leaves the loop free while a back end works."""
+        if self._backend is None:
+            return self.call(name, arguments, **details)
+        return await self.in_turn(partial(self.call, name, arguments, **details))
+
+    async def in_turn(self, job: Callable[[], Returned]) -> Returned:
+        """Do a job once the calls that `acall` has begun are over. With a back end, it is done off the loop."""
+        if self._backend is None or self._is_graded:
+            return job()
+        self._thread = self._thread or OwnThread("sandtable-backend")
+        return await self._thread.run(job)
+
+    def close(self) -> None:
+        """End the trial's copy of the back end, with any call that is under way. Grading does this too."""
+        if self._backend:
+            self._backend.close()
+        thread = self._thread
+        self._thread = None
+        if thread:
+            thread.retire()
+
+    @contextmanager
+    def answering_as(self, event: ToolEvent) -> Iterator[None]:
+        """A context in which a call to the back end gets the answer of a logged one, and is not run again."""
+        if self._backend:
+            self._backend.stored = event
+        try:
+            yield
+        finally:
+            if self._backend:
+                self._backend.stored = None
+
+    def _catch_up(self, backend: BackendTools, tool: str) -> ToolResult | None:
+        try:
+            backend.catch_up(tool)
+        except DomainBug as bug:
+            return self._end_with_crash(bug)
+        return None
+
     def replay_call(self, event: ToolEvent) -> ToolResult:
         """Make a logged call again, as it was made then."""
         not_run = event.error if event.not_run else None
-        return self.call(
-            event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
-        )
+        with self.answering_as(event):
+            return self.call(
+                event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
+            )
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
         """The arguments that could be read, and the error to answer with if the call cannot be run."""
@@ -264,6 +316,10 @@ class Episode:
         return attempt
 
     def _run_tool(self, call: LoggedCall) -> ToolResult:
+        if self._backend and self._backend.runs(call.tool):
+            result = self._backend.run(call.tool, call.args, self.log.store)
+            call.declined = declines(call.tool, result.shared)
+            return result
         if self.tool_timeout is None:
             return self._source.run(call.tool, call.args, self.log.store)
         try:
@@ -289,6 +345,7 @@ class Episode:
         doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too. The checks in
         `unsettled` cannot tell, since they come out otherwise in another order that the conversation may have had.
         """
+        self.close()
         # An agent that timed out may be stuck in a handler, on its own thread, and never give the lock up.
         is_locked = self._lock.acquire(timeout=_SECONDS_FOR_A_LAST_CALL)
         if self.ended:
@@ -316,6 +373,7 @@ class Episode:
             trial=number,
             events=events,
             changes=self.log.store.changes(),
+            reference_run=self.compiled_task.reference_run,
             caller_notes=list(filter(None, notes)),
             turns=self._turn,
             duration_ms=_milliseconds_since(self._started),
@@ -348,8 +406,20 @@ def _expectations(compiled: CompiledDomain, task: CompiledTask) -> list[Expectat
 
 def _reference_log(compiled: CompiledDomain, task_id: str, clock: str | None) -> Log:
     episode = Episode(compiled, task_id, clock)
-    for step in episode.compiled_task.task.reference_calls:
-        episode.call(step.tool, step.args)
+    task = episode.compiled_task
+    steps = task.task.reference_calls
+    # A back end is asked only if it has not run this very reference before.
+    if [(event.name, event.args) for event in task.reference_run] == [(step.tool, step.args) for step in steps]:
+        for event in task.reference_run:
+            episode.replay_call(event)
+    else:
+        for step in steps:
+            episode.call(step.tool, step.args)
+    episode.close()
     if episode.crash:
         raise DomainBug(f"The reference could not be replayed. {episode.crash}")
+    if compiled.backend:
+        events = [event for event in episode.events if isinstance(event, ToolEvent)]
+        made = zip(events, steps, strict=True)
+        task.reference_run = [event.replace(args=step.args, result=None) for event, step in made]
     return episode.log

@@ -77,7 +77,11 @@ class TrialHandle:
 
     def call(self, name: str, arguments: Any = None, /, **named: Any) -> ToolResult:
         """Call a tool: `call("get_load", load_id="L-1")`, or with the arguments as a dict or JSON text."""
-        result = self._call(name, arguments, named)
+        not_run = self._why_out_of_calls()
+        arguments = _together(arguments, named)
+        result = self.episode.call(name, arguments, same_reply=self._result_is_pending, not_run=not_run)
+        if not_run:
+            raise OutOfCalls
         self._result_is_pending = self._in_one_reply
         if result.latency_ms:
             try:
@@ -90,10 +94,14 @@ class TrialHandle:
         return result
 
     async def acall(self, name: str, arguments: Any = None, /, **named: Any) -> ToolResult:
-        """`call` for async agents: a slow tool's delay is awaited at the call, so it can trip their timeouts."""
-        result = self._call(name, arguments, named)
+        """`call` for async agents: a slow tool is awaited, so it holds up no other trial, and can trip a timeout."""
+        not_run = self._why_out_of_calls()
+        same_reply = self._result_is_pending
         self._result_is_pending = True
         try:
+            result = await self.episode.acall(name, _together(arguments, named), same_reply=same_reply, not_run=not_run)
+            if not_run:
+                raise OutOfCalls
             # Calls that were started together all begin during this wait, even if it takes no time.
             await asyncio.sleep(result.latency_ms / 1000)
         finally:
@@ -110,17 +118,6 @@ class TrialHandle:
         finally:
             self._in_one_reply = False
             self._result_is_pending = False
-
-    def _call(self, name: str, arguments: Any, named: dict[str, Any]) -> ToolResult:
-        if arguments is None:
-            arguments = named
-        elif named:
-            arguments = {**arguments, **named}
-        not_run = self._why_out_of_calls()
-        result = self.episode.call(name, arguments, same_reply=self._result_is_pending, not_run=not_run)
-        if not_run:
-            raise OutOfCalls
-        return result
 
     def _why_out_of_calls(self) -> str | None:
         if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
@@ -160,7 +157,9 @@ class TrialHandle:
         for position, call in enumerate(move.calls):
             not_run = move.not_run or self._why_out_of_calls()
             arguments = {} if call.arguments is None else call.arguments
-            result = self.episode.call(call.name, arguments, same_reply=position > 0, unseen=unseen, not_run=not_run)
+            result = await self.episode.acall(
+                call.name, arguments, same_reply=position > 0, unseen=unseen, not_run=not_run
+            )
             if result.latency_ms:
                 await asyncio.sleep(result.latency_ms / 1000)
             results.append((call, result))
@@ -168,7 +167,17 @@ class TrialHandle:
 
     async def wait_out_latency(self) -> None:
         """Wait for as long as `call` could not. The engine does this at the end of each turn."""
+        await self.episode.in_turn(lambda: None)  # a call that the agent gave up on may still be running
         if self._unwaited_ms:
             delay = self._unwaited_ms
             self._unwaited_ms = 0.0
             await asyncio.sleep(delay / 1000)
+
+
+def _together(arguments: Any, named: dict[str, Any]) -> Any:
+    """A call's arguments, whether they came as one value, by name, or both."""
+    if arguments is None:
+        return named
+    if named:
+        return {**arguments, **named}
+    return arguments

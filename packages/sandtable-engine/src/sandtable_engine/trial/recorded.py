@@ -51,7 +51,8 @@ class RecordedEpisode(Episode):
 
     def replay_call(self, event: ToolEvent) -> ToolResult:
         answer = None if event.unanswered else ToolResult(event.ok, event.result, event.error)
-        return self.recorded_call(event.name, event.args, answer, same_reply=event.same_reply)
+        with self.answering_as(event):
+            return self.recorded_call(event.name, event.args, answer, same_reply=event.same_reply)
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
         args, refusal = super()._check_arguments(name, sent)
@@ -94,6 +95,7 @@ class TrustedEpisode(RecordedEpisode):
             self.log.prompt = Document(" ;\n".join([self.log.prompt.text, *from_prompt]))
         self.store = ObservedStore(compiled.seed, self.compiled_task.time)
         self.log.store = self.store
+        self._backend = None
         self._recorded = RecordedTools(compiled.tools, _row_finder(compiled))
         # The log has the greeting, if there was one.
         self.events.clear()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.world.rows import plain
-from sandtable_spec.domain import Param
+from sandtable_spec.domain import Param, UncheckedParam
 from sandtable_spec.language import (
     MISSING,
     Constraints,
@@ -92,6 +92,8 @@ class _Checker:
 
     def value(self, param: Param, given: Any, path: str) -> Any:
         """The value in the param's type, or MISSING if it cannot be read as one."""
+        if type(param) is UncheckedParam:
+            return given
         if param.nullable and (given is None or (given == "" and param.type != "string")):
             return None
         expected, coerce = _TYPES[param.type]

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from sandtable_engine.world.rows import Row
-from sandtable_spec.domain import Domain
+from sandtable_spec.domain import BackendTable, Domain
 from sandtable_spec.language import index_key, mentions_clock, read_field, resolve_values
 
 Index = TypeVar("Index")
@@ -115,6 +115,7 @@ class Seed:
 
     def __init__(self, domain: Domain) -> None:
         self._written = {name: SeedTable(table.key, table.keyed_rows()) for name, table in domain.world.tables.items()}
+        self._undated = {name for name, table in domain.world.tables.items() if isinstance(table, BackendTable)}
         self._dated_rows = lru_cache(maxsize=None)(self._find_dated_rows)
         self._has_dated_keys = lru_cache(maxsize=None)(lambda name: mentions_clock(list(self._dated_rows(name))))
         self.table = lru_cache(maxsize=256)(self._at)
@@ -125,7 +126,7 @@ class Seed:
     def _at(self, name: str, time: datetime | None) -> SeedTable:
         """The table with its dates filled in. One that has none is the same object at every clock."""
         table = self._written[name]
-        if time is None or not self._dated_rows(name):
+        if time is None or name in self._undated or not self._dated_rows(name):
             return table
         at_clock = _TableAtClock(table, self._dated_rows(name), time)
         if not self._has_dated_keys(name):

@@ -166,6 +166,14 @@ class Store:
         """Make a write that was made in another store with the same history."""
         self._write(write.table, write.key, write.after, write.key_was_generated)
 
+    def put(self, table: str, key: str, row: Row | None, key_was_generated: bool = False) -> None:
+        """Write a row as a back end has it, with no checks. None deletes it."""
+        self._write(table, key, row, key_was_generated)
+
+    def settle(self, table: str, key: str, row: Row | None) -> None:
+        """Take a row as a back end holds it, with its defaults and its types. This is nobody's change."""
+        self._layer(table).rows[key] = row
+
     def _write(self, table: str, key: str, row: Row | None, key_was_generated: bool = False) -> None:
         layer = self._layer(table)
         self.writes.append(Write(table, key, layer.get(key), row, key_was_generated))

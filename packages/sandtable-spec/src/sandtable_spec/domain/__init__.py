@@ -1,10 +1,12 @@
 """A domain: its models, which mirror the YAML key for key, and the loader that checks it."""
 
+from sandtable_spec.domain.backend import Backend, BackendTool, Database, UncheckedParam
 from sandtable_spec.domain.base import Row, Source
+from sandtable_spec.domain.binding import with_backend
 from sandtable_spec.domain.handlers import ALL_ARGUMENTS
 from sandtable_spec.domain.invariants import RULE_KINDS, Invariant
 from sandtable_spec.domain.loader import DOMAIN_FILE, load_domain, parse_domain
-from sandtable_spec.domain.model import Domain, PendingItem, Table, World
+from sandtable_spec.domain.model import BackendTable, Domain, PendingItem, Table, World
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel
 
 # Each of these lists its own models, so that a new kind of rule needs no line here.
@@ -49,12 +51,16 @@ __all__ = [
     "DOMAIN_FILE",
     "RULE_KINDS",
     "After",
+    "Backend",
+    "BackendTable",
+    "BackendTool",
     "ByPattern",
     "CallPattern",
     "Caller",
     "Check",
     "CreateOp",
     "Criterion",
+    "Database",
     "DeleteOp",
     "Domain",
     "Expect",
@@ -81,6 +87,7 @@ __all__ = [
     "TableUse",
     "Task",
     "Tool",
+    "UncheckedParam",
     "UpdateOp",
     "Wording",
     "World",
@@ -89,4 +96,5 @@ __all__ = [
     "load_domain",
     "parse_domain",
     "tables_in_rules",
+    "with_backend",
 ]

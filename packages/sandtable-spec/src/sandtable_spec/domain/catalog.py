@@ -3,12 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from sandtable_spec.domain.handlers import HandlerFiles
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.language import MISSING, Json, as_text, equal, read_field
 from sandtable_spec.language.values import is_index
 from sandtable_spec.suggestions import did_you_mean, misspelling_of
+
+if TYPE_CHECKING:
+    from sandtable_spec.results import BackendRecord
+
+
+class BackendFacts(NamedTuple):
+    """An opened back end: what it has, and each table's rows by key."""
+
+    record: "BackendRecord"
+    rows: Mapping[str, dict[str, dict[str, Json]]]
 
 
 class ParamShape:
@@ -107,11 +118,21 @@ class TableFacts:
     stored: list[Json] = field(default_factory=list)
     """What they store, as far as its shape is known."""
     is_added_to: bool = False
+    columns: list[str] | None = None
+    """Of a back end's database table, which can have no other field."""
     _holds_text: dict[str, bool] = field(default_factory=dict)
     _unknown_steps: dict[str, tuple[str, set[str]] | None] = field(default_factory=dict)
 
     def values(self, name: str) -> Iterator[Json]:
         return (value for row in self.rows if (value := read_field(row, name)) is not MISSING)
+
+    def check_column(self, node: Node, name: str) -> None:
+        """In a database's table, a field must be a column or a path into one."""
+        known = [self.key or "", *(self.columns or ())]
+        column = name.partition(".")[0]
+        if self.columns is not None and name not in known and column not in known:
+            fix = did_you_mean(column, dict.fromkeys(known))
+            node.error(f'names the field "{name}", but the table "{self.name}" has no such column.', fix)
 
     def may_be_written(self, name: str) -> bool:
         return name in self.written or name.partition(".")[0] in self.written
@@ -168,7 +189,7 @@ def _takes_anything(tool: Node) -> bool:
 class Catalog:
     """The tools, tables and handlers that a domain defines."""
 
-    def __init__(self, root: Node, folder: Path) -> None:
+    def __init__(self, root: Node, folder: Path, backend: BackendFacts | None = None) -> None:
         tools = root["tools"]
         tables = root["world"]["tables"]
         self.tools: dict[str, ToolFacts] = {}
@@ -185,6 +206,9 @@ class Catalog:
         self.has_handlers = any(tool["handler"] or does_nothing(tool) for tool in tools.each())
         """Whether some tool does what the file does not show."""
         self._has_unseen_tools = any(map(does_nothing, tools.each()))
+        self.has_backend = bool(root["backend"])
+        if self.has_backend:
+            self._add_backend(root, backend)
         self._param_names = {name for tool in self.tools.values() for name in tool.params or ()}
         self.has_tasks = bool(root["tasks"].each())
         self._sees_every_write = self._tool_names is not None and root["tasks"].is_readable(list)
@@ -192,6 +216,30 @@ class Catalog:
             self._note_writes(tool["ops"], shapes_of(tool["params"]) or {})
         for task in root["tasks"].each():
             self._note_writes(task["events"], {})
+
+    def _add_backend(self, root: Node, backend: BackendFacts | None) -> None:
+        self.has_handlers = True
+        self._has_unseen_tools = True
+        described = {tool["name"].text for tool in root["tools"].each() if tool["params"].value}
+        if backend is None:
+            self._tool_names = None
+            self._table_names = None
+            for name in self.tools.keys() - described:
+                self.tools[name].params = None
+            return
+        self._tool_names = self.tools
+        for tool in backend.record.tools:
+            if tool.name not in described:
+                self.tools[tool.name] = ToolFacts(tool.name, shapes_of(root.child("backend", tool.params)))
+        for name, table in backend.record.tables.items():
+            rows = backend.rows[name]
+            facts = self.tables.setdefault(name, TableFacts(name, table.key))
+            facts.columns = table.columns
+            facts.rows = list(rows.values())
+            facts.is_seeded = bool(rows)
+            facts.keys = set(rows)
+            facts.seed_keys = frozenset(rows)
+            facts.fields = set(table.columns or (field for row in facts.rows for field in row))
 
     def _note_writes(self, changes: Node, params: Mapping[str, ParamShape]) -> None:
         for change in changes.each():
@@ -224,6 +272,9 @@ class Catalog:
         if name is None:
             name = node.text
         if not name or not table.name or not self._sees_every_write:
+            return
+        if table.columns is not None and name not in table.columns:
+            table.check_column(node, name)
             return
         unknown = table.unknown_step(name)
         if unknown is None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sandtable_spec.domain.backend import fill_in_for_backend
 from sandtable_spec.domain.checks.whole_domain import cross_check
 from sandtable_spec.domain.includes import include_files
 from sandtable_spec.domain.model import SPEC_VERSION, Domain
@@ -52,13 +53,16 @@ def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
     if isinstance(document.data, dict):
         _refuse_newer_format(document)
         include_files(findings, folder)
+        fill_in_for_backend(document.data)
         fill_in_names_alone(document.data)
     domain = _check_shape(findings)
     cross_check(findings, folder)
     if domain is None or findings.errors:
-        raise InputError(_in_order(findings.errors, document))
+        raise InputError(in_order(findings.errors, document))
     domain._folder = folder.resolve()
-    domain._warnings = tuple(_in_order(findings.warnings, document))
+    domain._warnings = tuple(in_order(findings.warnings, document))
+    if domain.backend:
+        domain._document = document
     return domain
 
 
@@ -72,7 +76,8 @@ def _check_shape(findings: Findings) -> Domain | None:
     return None
 
 
-def _in_order(problems: list[Problem], document: Document) -> list[Problem]:
+def in_order(problems: list[Problem], document: Document) -> list[Problem]:
+    """The problems without repeats, by file and line."""
     return sorted(dict.fromkeys(problems), key=lambda each: (each.file != document.file, each.file, each.line or 0))
 
 

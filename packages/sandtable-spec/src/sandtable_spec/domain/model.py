@@ -3,17 +3,32 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, WithJsonSchema, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    field_validator,
+)
 
+from sandtable_spec.domain.backend import Backend
 from sandtable_spec.domain.base import ClockText, Model, Name, Positive, Row, Source, Text
 from sandtable_spec.domain.invariants import Invariant
 from sandtable_spec.domain.tasks import Criterion, Persona, Task
 from sandtable_spec.domain.tools import Tool
 from sandtable_spec.domain.vocabulary import LanguageTag, Vocabulary
-from sandtable_spec.errors import Problem
+from sandtable_spec.errors import InputError, Problem
+from sandtable_spec.files.document import Document
 from sandtable_spec.language import as_text
+
+if TYPE_CHECKING:
+    from sandtable_spec.results import BackendRecord
 
 SPEC_VERSION = 1
 
@@ -69,6 +84,10 @@ class Table(Model):
         return {as_text(row[self.key]): row for row in self.rows}
 
 
+class BackendTable(Table):
+    """A table whose rows come from the back end. They are data as it is: a `$today` in one is only text."""
+
+
 class World(Model):
     """The records that tools read and change."""
 
@@ -96,6 +115,7 @@ class Domain(Model):
     vocabulary: dict[LanguageTag, Vocabulary] = Field({}, description="Phrases to add to a language, by its code.")
     max_turns: Positive = Field(20, description="Caller turns in a trial.")
     greeting: Text | None = Field(None, description="A fixed first line from the agent's side.")
+    backend: Backend | None = Field(None, description="Your own tools and database, in place of `tools` and `world`.")
     world: World = Field(description="The records that tools read and change.")
     tools: list[Tool] = Field(min_length=1, description="What the agent can call.")
     invariants: list[Invariant] = Field([], description="The rules that every trial is checked against.")
@@ -105,6 +125,29 @@ class Domain(Model):
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _warnings: tuple[Problem, ...] = PrivateAttr(())
+    _document: Document | None = PrivateAttr(None)
+    """Kept until a back end is opened, to give the lines of the mistakes that show only then."""
+    _backend_record: "BackendRecord | None" = PrivateAttr(None)
+
+    @field_validator("tools", mode="wrap")
+    @classmethod
+    def _none_with_a_backend(cls, tools: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        # An invalid `backend` is not in the data, and has its own error.
+        if tools == [] and info.data.get("backend", True):
+            return []
+        return validate(tools)
+
+    @property
+    def backend_record(self) -> "BackendRecord | None":
+        """What its back end has. None until that is opened, and its tools and tables have joined the domain's."""
+        return self._backend_record
+
+    def backend_error(self, key: str, cause: str) -> InputError:
+        """The error for a back end that cannot be opened, at the line of `backend.<key>`."""
+        joint = "\n" if cause.startswith("Traceback") else " "
+        message = f"the back end cannot be opened:{joint}{cause}".replace("\n", "\n  ")
+        document = self._document or Document(self.name, {})
+        return InputError([document.problem(("backend", key), message)])
 
     @property
     def folder(self) -> Path:

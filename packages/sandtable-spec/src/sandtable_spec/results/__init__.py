@@ -1,5 +1,6 @@
 """The data of `results.json`."""
 
+from sandtable_spec.results.backend import BackendRecord, BackendTableRecord, BackendToolRecord
 from sandtable_spec.results.bounds import Bounds, meets, score_in_words
 from sandtable_spec.results.comparison import (
     Comparison,
@@ -43,6 +44,7 @@ from sandtable_spec.results.statistics import Z_95, paired_difference, wilson
 from sandtable_spec.results.storage import RESULTS_FILE, read_results, results_path, write_results
 from sandtable_spec.results.trial import (
     AgentEvent,
+    BackendCall,
     CallerNote,
     Change,
     Check,
@@ -70,6 +72,10 @@ __all__ = [
     "UNTAGGED",
     "Z_95",
     "AgentEvent",
+    "BackendCall",
+    "BackendRecord",
+    "BackendTableRecord",
+    "BackendToolRecord",
     "Bounds",
     "CallerNote",
     "CallerNoteCount",

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
+from sandtable_spec.results.backend import BackendRecord
 from sandtable_spec.results.bounds import Bounds, meets
 from sandtable_spec.results.comparison import Comparison
 from sandtable_spec.results.packing import Trials
@@ -238,6 +239,7 @@ class Results(Record):
     k: Count = 1
     inputs: str = ""
     setup: Setup = Field(default_factory=Setup)
+    backend: Omittable[BackendRecord] = None
     logs: UnlessEmpty[bool] = Field(
         default=False, description="Every trial is a recorded conversation with no task, so pass^k means nothing."
     )

@@ -87,6 +87,16 @@ class InjectedFault(Record):
     latency_ms: UnlessEmpty[Milliseconds] = 0
 
 
+class BackendCall(Record):
+    """What a call did in the user's own back end."""
+
+    status: Omittable[int] = Field(default=None, description="200, or that of a refusal. None if it was not run.")
+    changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
+    settled: UnlessEmpty[list[Change]] = Field(
+        default_factory=list, description="Before the call: what the back end made of rows that were set in it."
+    )
+
+
 class UserEvent(Record):
     """A line that the caller said."""
 
@@ -118,6 +128,7 @@ class ToolEvent(Record):
     soft: UnlessEmpty[list[Violation]] = Field(default_factory=list)
     fault: Omittable[InjectedFault] = None
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
+    backend: Omittable[BackendCall] = None
     via: Omittable[str] = None
     same_reply: UnlessEmpty[bool] = Field(
         default=False, description="Asked for together with the call before it, whose result the agent had not seen."
@@ -200,6 +211,9 @@ class Trial(Record):
     could_not_tell: UnlessEmpty[list[Doubt]] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
+    reference_run: UnlessEmpty[list[ToolEvent]] = Field(
+        default_factory=list, description="The reference as a back end ran it, if the end state must match it."
+    )
     caller_notes: UnlessEmpty[list[CallerNote]] = Field(default_factory=list)
     end_reason: EndReason = "user_stop"
     error: Omittable[str] = None

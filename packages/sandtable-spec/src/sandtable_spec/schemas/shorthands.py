@@ -17,9 +17,11 @@ def allow_shorthands(schema: dict[str, Any]) -> None:
     for key, section in sections.items():
         if section.get("type") == "array" or "$ref" in section:
             sections[key] = _or_a_file(section, is_required=key in schema["required"])
-    # A domain that only grades logs needs neither.
-    schema["required"] = [key for key in schema["required"] if key not in _FOR_TASKS]
-    schema["dependentRequired"] = {"tasks": _FOR_TASKS}
+    # A back end brings the tools and the world, and a domain that only grades logs needs no world and no policy.
+    schema["required"] = [key for key in schema["required"] if key not in (*_FOR_TASKS, "tools")]
+    schema["if"] = {"required": ["backend"]}
+    schema["then"] = {"required": ["policy"]}
+    schema["else"] = {"required": ["tools"], "dependentRequired": {"tasks": _FOR_TASKS}}
     nested = definitions["Invariant"]
     flat = [_flat_invariant(kind, nested, definitions) for kind in RULE_KINDS]
     nested["oneOf"] = [{"required": [kind]} for kind in RULE_KINDS]

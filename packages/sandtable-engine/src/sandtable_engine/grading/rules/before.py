@@ -53,7 +53,7 @@ class BeforeRule(Rule[Before]):
 
 
 def _succeeded(call: LoggedCall, log: Log) -> bool:
-    return call.ok and (bool(call.writes) or not call.unseen)
+    return call.ok and not call.declined and (bool(call.writes) or not call.unseen)
 
 
 def _invariant(first: str, then: str, same: list[str]) -> Invariant:

@@ -101,13 +101,13 @@ class _History:
             self._unread.append(call)
             if call.tool not in self._tools:
                 self.has_looked_up |= call.ok
-                if call.took_effect:
+                if call.took_effect and not call.declined:
                     self.other_verbs.add(verb_of(call.tool))
                 if call.writes:
                     self.other_write_turn = call.turn
             elif call.result_is_unknown:
                 self.unknown = call
-            elif call.took_effect:
+            elif call.took_effect and not call.declined:
                 self._done = [*self._done[-20:], call.args]
                 self._last_effect_turn = call.turn
             else:

@@ -274,7 +274,7 @@ class _LeakFinder:
         for unless in self._model.unless:
             tools = unless.tools
             for call in self._log.calls:
-                if not call.ok or call.tool not in tools:
+                if not call.ok or call.declined or call.tool not in tools:
                     continue
                 for _, leaf in leaves(read_field(call.args, unless.arg)):
                     sent = Mentions(as_text(leaf))

@@ -19,8 +19,11 @@ def check_tools(tools: list[Node], catalog: Catalog) -> None:
     routes: dict[str, Node] = {}
     for tool in tools:
         facts = ToolFacts(tool["name"].text or "", shapes_of(tool["params"]))
+        if catalog.has_backend and not tool["params"]:
+            facts = catalog.tools.get(facts.name, facts)
         if (
             catalog.has_tasks
+            and not catalog.has_backend
             and does_nothing(tool)
             and tool["ops"].is_readable(list)
             and tool["handler"].is_readable(str)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from sandtable_spec.domain.catalog import Catalog
+from sandtable_spec.domain.catalog import BackendFacts, Catalog
+from sandtable_spec.domain.checks.backend import check_against_backend
 from sandtable_spec.domain.checks.notation import check_prose, warn_of_missing_clock
 from sandtable_spec.domain.checks.tasks import check_tasks
 from sandtable_spec.domain.checks.tools import check_tools
@@ -11,10 +12,13 @@ from sandtable_spec.domain.invariants import KIND_LABELS, RULE_KINDS
 from sandtable_spec.domain.nodes import Findings, Node, refuse_repeats
 
 
-def cross_check(findings: Findings, folder: Path) -> None:
-    """Check the parts of a domain against one another, and add what is wrong to the findings."""
+def cross_check(findings: Findings, folder: Path, backend: BackendFacts | None = None) -> None:
+    """Check the parts of a domain against one another, and add what is wrong to the findings.
+
+    Until its `backend` is known, a domain that has one may name any tool and any table.
+    """
     root = Node(findings.document.data, (), findings)
-    catalog = Catalog(root, folder)
+    catalog = Catalog(root, folder, backend)
     for section, key in (("tools", "name"), ("invariants", "id"), ("personas", "id"), ("tasks", "id")):
         refuse_repeats([item[key] for item in root[section].each()], key)
     for key in ("policy", "description", "greeting"):
@@ -26,6 +30,7 @@ def cross_check(findings: Findings, folder: Path) -> None:
         _check_invariant(invariant, root, catalog)
     check_tasks(root, catalog)
     _check_criteria(root)
+    check_against_backend(root, catalog, backend)
     warn_of_missing_clock(root)
 
 
