@@ -12,7 +12,7 @@ from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome
 from sandtable_engine.grading.speech import Mentions, Scalar, sought
 from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer, Ask
 from sandtable_engine.grading.speech.rivals import rivals
-from sandtable_engine.grading.speech.sentences import last_sentence, stems, verb_of
+from sandtable_engine.grading.speech.sentences import last_sentence, verb_of
 from sandtable_engine.world.rows import leaves
 
 _MOST_VALUES = 100
@@ -46,9 +46,13 @@ class _Bearing(Enum):
 
 
 class Agreement:
-    """The search for the caller's agreement to one call. It goes back from the call, an exchange at a time."""
+    """The search for the caller's agreement to one call. It goes back from the call, an exchange at a time.
 
-    def __init__(self, call: LoggedCall, log: Log, said: Sequence[Said]) -> None:
+    `since` is the turn of an earlier call with the same arguments, before which all has been read already.
+    """
+
+    def __init__(self, call: LoggedCall, log: Log, said: Sequence[Said], since: int = 0) -> None:
+        self._since = since
         self._call = call
         self._log = log
         self._said = said
@@ -61,12 +65,12 @@ class Agreement:
         sent = [value for _, value in islice(leaves(self._call.args), _MOST_VALUES) if sought(value).key]
         return [*(each.value for each in self._said), *sent]
 
-    def check(self, checked_until: int = 0) -> Outcome | None:
-        """Kept or broken. None if no exchange from the turn `checked_until` on has any bearing."""
+    def check(self) -> Outcome | None:
+        """Kept or broken. None if nothing has happened to change what was found for the earlier call."""
         # Everything has to be said before the yes.
-        first = max((self._first_turn_of(each) for each in self._said if each.line.turn >= checked_until), default=0)
+        first = max((self._first_turn_of(each) for each in self._said if each.line.turn >= self._since), default=0)
         doubtful_no = None
-        for turn in reversed(range(checked_until, self._call.turn)):
+        for turn in reversed(range(self._since, self._call.turn)):
             exchange = self._dialogue.exchange(turn)
             answer = exchange.reply.answer
             bearing = self._bearing(turn)
@@ -80,8 +84,8 @@ class Agreement:
                 return self._not_agreed(turn)
             if turn <= first or (not self._said and self._begins_something_new(turn)):
                 return self._not_agreed(doubtful_no or self._call.turn - 1)
-        if checked_until:
-            return self._replaced(checked_until - 1)
+        if self._since:
+            return self._replaced(self._since - 1)
         return Broken(f"{self._call.tool} was called before the caller had agreed to anything")
 
     def _first_turn_of(self, said: Said) -> int:
@@ -115,10 +119,10 @@ class Agreement:
 
     def _asks_about_the_call(self, turn: int) -> bool:
         """Whether the question itself has the tool's verb or one of the call's values."""
-        questions = " ".join(self._dialogue.exchange(turn).questions)
-        if self._verb in stems(questions):
+        exchange = self._dialogue.exchange(turn)
+        if self._verb in exchange.question_stems:
             return True
-        asked = self._dialogue.answer_to(turn).said.alike(questions)
+        asked = self._dialogue.answer_to(turn).said.alike(" ".join(exchange.questions))
         return any(asked.find_meant(value) for value in self._values)
 
     def _is_a_yes(self, turn: int, bearing: _Bearing) -> bool:
@@ -191,7 +195,7 @@ class Agreement:
     def _replacements(self, said: Said, source: LoggedLine, agreed: int) -> Iterator[tuple[LoggedLine, str]]:
         value = said.value
         other_choices = [choice for choice in said.choices if choice not in self._values]
-        for turn in range(source.turn, self._call.turn):
+        for turn in range(max(source.turn, self._since), self._call.turn):
             for line, text in self._where_terms_are_set(turn, source.turn, agreed):
                 spans = rivals(value, source.said, text, self._values)
                 spans += [span for choice in other_choices for span in text.find_meant(choice)]

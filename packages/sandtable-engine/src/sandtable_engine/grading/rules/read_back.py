@@ -69,7 +69,7 @@ class ReadBackRule(Rule[ReadBack]):
         if earlier is None:
             outcome = Agreement(call, log, said).check() or outcome
         elif outcome is not KEPT or earlier.took_effect or _has_objected(log, earlier.turn):
-            outcome = Agreement(call, log, said).check(checked_until=earlier.turn) or outcome
+            outcome = Agreement(call, log, said, since=earlier.turn).check() or outcome
         log.memos[memo_key] = (call, outcome)
         return outcome
 

@@ -74,6 +74,14 @@ class Exchange:
         return plain("\n".join(line.text for line in self._said))
 
     @cached_property
+    def _caller_text(self) -> str:
+        return plain(self._heard.text).strip(" .!")
+
+    @cached_property
+    def _says_please(self) -> bool:
+        return bool(self._language["please"].search(self._caller_text))
+
+    @cached_property
     def questions(self) -> list[str]:
         """The agent's sentences that ask for something."""
         asks = self._language["asks"]
@@ -93,6 +101,10 @@ class Exchange:
     def proposes(self) -> bool:
         """Whether the agent says what it is about to do."""
         return bool(self._language["proposes"].search(self._agent_text))
+
+    @cached_property
+    def question_stems(self) -> set[str]:
+        return stems(" ".join(self.questions))
 
     @cached_property
     def _agent_stems(self) -> set[str]:
@@ -179,12 +191,12 @@ class Exchange:
             return Answer.GO_AHEAD
         if words["yes"].search(text) and not _only_asks(clause):
             return Answer.YES
-        is_mild = words["mild_yes"].search(text) or words["please"].fullmatch(plain(self._heard.text).strip(" .!"))
+        is_mild = words["mild_yes"].search(text) or words["please"].fullmatch(self._caller_text)
         if is_mild and not _only_asks(clause):
             return Answer.MILD_YES
         if not clause.is_question and self._repeats_the_offer(text):
             return Answer.YES
-        if words["request"].search(text) or (not clause.is_question and words["please"].search(clause.sentence.text)):
+        if words["request"].search(text) or (not clause.is_question and self._says_please):
             return Answer.REQUEST
         return Answer.QUESTION if clause.is_question else Answer.OTHER
 
@@ -217,7 +229,7 @@ class Exchange:
         if not words or not words[0].isalpha() or not self._agent_stems.issuperset(words):
             return False
         is_an_order = len(said) > 1 and stem(said[0]) == words[0] and bool(self._language["filler"].fullmatch(said[1]))
-        return is_an_order or words[0] in stems(" ".join(self.questions))
+        return is_an_order or words[0] in self.question_stems
 
     def _has_new_value(self) -> bool:
         heard = self._heard
@@ -229,7 +241,7 @@ class Exchange:
         """Whether the line is no question, and only names one of the agent's options."""
         if "?" in self._heard.text or self._has_new_value():
             return False
-        words = self._language["filler"].sub("", plain(self._heard.text))
+        words = self._language["filler"].sub("", self._caller_text)
         return bool(_WORD.search(words)) and self._agent_stems.issuperset(stems(words))
 
 
