@@ -10,6 +10,8 @@ NAMES = (
     "against_peers",
     "scaling",
     "rules",
+    "speech_scaling",
+    "speech_accuracy",
     "single_jobs",
     "on_dask",
     "served",

@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from pathlib import Path
 
 from sandtable_engine.grading.speech import Mentions
@@ -61,7 +62,7 @@ def test_each_spelling_on_the_page_is_found_or_not_as_it_says():
     ]
     assert rows
     for (value,), found, not_found in rows:
-        assert [text for text in found + not_found if Mentions(text, 2027).find(value)] == found
+        assert [text for text in found + not_found if Mentions(text, date(2027, 3, 8)).find(value)] == found
 
 
 def test_the_handler_on_the_page_runs(tmp_path):
