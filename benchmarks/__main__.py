@@ -9,6 +9,7 @@ from pathlib import Path
 NAMES = (
     "against_peers",
     "scaling",
+    "backend",
     "rules",
     "speech_scaling",
     "speech_accuracy",

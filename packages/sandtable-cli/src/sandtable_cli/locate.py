@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sandtable_cli.output.console import notice
+from sandtable_spec import Problem
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.installation import bundled
 
@@ -27,12 +28,16 @@ def locate(path: Path) -> Path:
 def open_domain(path: Path) -> Domain:
     """Load the domain at a typed path, and print its warnings: any of them may mean that a rule cannot fire."""
     domain = load_domain(locate(path))
-    warnings = domain.warnings
+    print_warnings(domain.warnings, f": sandtable validate {path}")
+    return domain
+
+
+def print_warnings(warnings: list[Problem], where_to_see_all: str = "") -> None:
+    """Print the first few of a domain's warnings."""
     for warning in warnings[:_MOST_WARNINGS]:
         notice(f"⚠ {warning}")
     if len(warnings) > _MOST_WARNINGS:
-        notice(f"⚠ … and {len(warnings) - _MOST_WARNINGS} more: sandtable validate {path}")
-    return domain
+        notice(f"⚠ … and {len(warnings) - _MOST_WARNINGS} more{where_to_see_all}")
 
 
 def all_prices(file: Path | None = None) -> "Prices":

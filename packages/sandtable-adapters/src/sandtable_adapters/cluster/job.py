@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from sandtable_adapters.agents.python_source import source_file
+from sandtable_adapters.cluster.backend_files import backend_files, on_worker
 from sandtable_engine.players import Options, resolve_agent, resolve_caller
 from sandtable_engine.runs import Plan, RunConfig
+from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.domain import Domain
 from sandtable_spec.settings import current_flags
@@ -67,7 +69,7 @@ class Job:
             caller=caller,
             identities=_identities(plan),
             settings=played,
-            files=_files_to_send(domain, agent),
+            files=_files_to_send(plan.compiled, agent),
             flags=current_flags(),
         )
 
@@ -77,7 +79,7 @@ class Job:
             raise SandtableError(f"A worker has sandtable {__version__}, and this is {self.version}. Install the same.")
         with _unpacking:
             folder = self._unpacked()
-            domain = self.domain.in_folder(folder / "domain")
+            domain = on_worker(self.domain, folder / "domain")
             spec = self.agent.spec
             if file := source_file(spec):
                 spec = str(folder / "agent" / file.name) + spec.rpartition(file.name)[2]
@@ -117,9 +119,10 @@ def _identities(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
     return dict(plan.agent.identity), dict(plan.caller.identity)
 
 
-def _files_to_send(domain: Domain, agent: Side) -> dict[str, bytes]:
+def _files_to_send(compiled: CompiledDomain, agent: Side) -> dict[str, bytes]:
+    domain = compiled.domain
     functions = [*(tool.handler for tool in domain.tools if tool.handler), *domain.python_checks(domain.tasks)]
-    files = {}
+    files = {f"domain/{name}": content for name, content in backend_files(compiled).items()}
     for folder in {Path(), *(Path(function).parent for function in functions)}:
         for name, code in _python_files(domain.folder, folder):
             files[f"domain/{name}"] = code

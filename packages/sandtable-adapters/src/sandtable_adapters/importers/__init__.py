@@ -18,6 +18,7 @@ _MODULE_OF = {
     "TaskDraft": "transcripts",
     "accept_items": "review",
     "domain_file": "new_domain",
+    "domain_from_backend": "own_backend",
     "domain_from_example": "new_domain",
     "domain_from_openapi": "openapi",
     "domain_from_tool_list": "tool_lists",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from sandtable_adapters.importers.new_domain import domain_file as domain_file
     from sandtable_adapters.importers.new_domain import domain_from_example as domain_from_example
     from sandtable_adapters.importers.openapi import domain_from_openapi as domain_from_openapi
+    from sandtable_adapters.importers.own_backend import domain_from_backend as domain_from_backend
     from sandtable_adapters.importers.review import ReviewItem as ReviewItem
     from sandtable_adapters.importers.review import ReviewNote as ReviewNote
     from sandtable_adapters.importers.review import accept_items as accept_items

@@ -1,7 +1,7 @@
 """The files of a domain, edited together: nothing is written until all of it is known to be right."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ class DomainFiles:
         self.data: dict[str, Any] = written | {key: self._read(source) for key, source in self._included.items()}
         """With the edits so far, and with the lists that have files of their own filled in."""
         self._policy: str | None = None
+        self.with_backend: Callable[[Domain], Domain] = lambda domain: domain
+        """Joins a domain to its back end's tools and tables, if whoever edits has opened that."""
 
     @property
     def sources(self) -> list[SourceText]:
@@ -54,7 +56,7 @@ class DomainFiles:
             data[key] = [*(data.get(key) or []), *items]
         if self._policy:
             data["policy"] = self._policy
-        return parse_domain(data, self.folder)
+        return self.with_backend(parse_domain(data, self.folder))
 
     def append(self, key: str, items: Sequence[Any], notes: Sequence[str] = ()) -> None:
         """Add items to one of the lists, and then notes as comments."""

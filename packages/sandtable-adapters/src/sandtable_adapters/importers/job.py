@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,8 +17,9 @@ from sandtable_adapters.importers.sop import SopDraft, SopDrafter
 from sandtable_adapters.importers.transcripts import TaskDraft, TranscriptDrafter, is_drafted
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.models import Model, Request, ask_json, most_tokens
+from sandtable_engine.world import open_backend
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import load_domain
+from sandtable_spec.domain import load_domain, with_backend
 from sandtable_spec.files import write_text
 from sandtable_spec.results import Tokens
 
@@ -127,9 +129,13 @@ class DraftingJob:
             listener.finished(Tokens.total(self._used))
 
     def _files_at_start(self) -> DomainFiles:
-        if self._new_domain:
-            return self._new_domain.files()
-        return DomainFiles(self._file)
+        files = self._new_domain.files() if self._new_domain else DomainFiles(self._file)
+        domain = files.domain()
+        if domain.backend:  # a model cannot draft for tools that it is not shown
+            opened = open_backend(domain)
+            opened.close()
+            files.with_backend = partial(with_backend, record=opened.record, rows=opened.rows)
+        return files
 
     def _try_edits(self, files: DomainFiles) -> None:
         """Make each kind of edit in memory, so that a file that cannot take one is found before anything is paid."""

@@ -33,6 +33,8 @@ class NewDomain:
     """The parts of the source that could not be imported, each with its reason."""
     not_included: int = 0
     """How many more parts were left out because the user did not ask for them."""
+    advice: list[str] = field(default_factory=list)
+    """What its user must know before the first run."""
     copied_from: Path | None = None
     """The main file of the example that it is a copy of."""
 
@@ -75,7 +77,7 @@ def draft_text(
     return "\n".join(lines) + "\n"
 
 
-def drafted_domain(source: Path, domain: Domain, text: str, file: Path, left_out: list[str]) -> NewDomain:
+def drafted_domain(source: Path | str, domain: Domain, text: str, file: Path, left_out: list[str]) -> NewDomain:
     """A domain drafted from `source`, as one YAML file with the schema for editors beside it."""
     tables = domain.world.tables.values()
     rows = sum(len(table.rows) for table in tables)

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from sandtable_engine.models import Request, UserText
 from sandtable_spec import InputError
-from sandtable_spec.domain import RULE_KINDS, Domain
+from sandtable_spec.domain import RULE_KINDS, BackendTable, Domain
 from sandtable_spec.files import flow
 from sandtable_spec.language import normalise
 
@@ -76,12 +76,22 @@ def describe(domain: Domain) -> str:
     lines = [f"description: {domain.description}", f"tables, each with up to {SAMPLE_ROWS} of its rows:"]
     for name, table in domain.world.tables.items():
         rows = [flow(row) for row in list(table.keyed_rows().values())[:SAMPLE_ROWS]]
+        if isinstance(table, BackendTable):  # the user's real records are not sent to a model
+            rows = [flow(dict.fromkeys(_fields_of(name, domain), "…"))]
         lines.append(f"- {name} (key: {table.key}): {', '.join(row for row in rows if len(row) <= _LONGEST_ROW)}")
     for title in ("tools", "invariants", "judged", "personas"):
         items = getattr(domain, title)
-        dumped = [item.model_dump(exclude_defaults=True, exclude={"http", "review", "source"}) for item in items]
+        dumped = [
+            item.model_dump(exclude_defaults=True, exclude={"http", "review", "source", "own_schema"}) for item in items
+        ]
         lines += [f"{title}:", *(f"- {flow(item)}" for item in dumped)]
     return "\n".join(lines)
+
+
+def _fields_of(table: str, domain: Domain) -> list[str]:
+    assert domain.backend_record is not None
+    first_row = next(iter(domain.world.tables[table].keyed_rows().values()), {})
+    return domain.backend_record.tables[table].columns or list(first_row)
 
 
 def reasons(error: InputError) -> str:

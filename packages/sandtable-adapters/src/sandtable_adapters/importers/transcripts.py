@@ -199,5 +199,7 @@ def _reference_step(step: Step) -> dict[str, Any]:
 
 
 def _lint_notes(domain: Domain, task: str) -> list[str]:
+    if domain.backend:
+        return []  # it would run the real tools, on calls that nobody has reviewed
     findings = lint(domain, [task]).tasks[0].findings
     return [f"lint {each.level} ({each.check}): {each.message}. {each.fix}".strip() for each in findings]

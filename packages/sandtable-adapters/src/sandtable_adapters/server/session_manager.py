@@ -9,6 +9,7 @@ from sandtable_adapters.server.sessions import Session, Sessions
 from sandtable_adapters.server.web import Refusal
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.trial import CompiledDomain, Episode, SessionTimes, Transcript, grade_served
+from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
 from sandtable_spec.text import shorten
 
@@ -44,6 +45,11 @@ class SessionManager:
             task_id = self._default_task
         if task_id not in self._compiled.tasks:
             raise Refusal(404, f'There is no task "{shorten(task_id, 80)}" in {self._compiled.domain.name}.')
+        if self._compiled.backend:
+            try:
+                self._compiled.backend.check_seed()
+            except SandtableError as error:
+                raise Refusal(503, str(error)) from None
         return self.sessions.open(Episode(self._compiled, task_id))
 
     def end(self, session: Session, transcript: Transcript | None) -> Trial:

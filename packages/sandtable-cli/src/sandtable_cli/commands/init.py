@@ -27,7 +27,9 @@ class InitOptions:
     tools: Annotated[
         str | None,
         Option(
-            "--tools", metavar="FILE", help="An OpenAI, Anthropic or MCP tool list. Creates the domain, with no model."
+            "--tools",
+            metavar="SOURCE",
+            help="An OpenAI, Anthropic or MCP tool list, or your own tools as module:name. Creates the domain.",
         ),
     ] = None
     sop: Annotated[
@@ -129,12 +131,23 @@ def _new_domain(flags: InitOptions, file: Path) -> "NewDomain | None":
         return importers.domain_from_openapi(document, file, flags.globs)
     if flags.tools:
         _refuse_overwriting(flags, [file])
+        if _names_a_module(flags.tools):
+            return importers.domain_from_backend(flags.tools, file)
         return importers.domain_from_tool_list(Path(flags.tools), file)
     if flags.example:
         copy = importers.domain_from_example(BUNDLED_EXAMPLES / flags.example, file)
         _refuse_overwriting(flags, list(reversed(copy.contents)))
         return copy
     return None
+
+
+def _names_a_module(source: str) -> bool:
+    """Tells `acme.tools:ALL`, `acme.tools` and `tools.py` from a file that lists tools."""
+    module, colon, name = source.partition(":")
+    if colon:
+        return name.replace(".", "_").isidentifier()
+    path = Path(*module.removesuffix(".py").split("."), "__init__.py")
+    return path.is_file() or Path(f"{path.parent}.py").is_file()
 
 
 def _refuse_overwriting(flags: InitOptions, paths: list[Path]) -> None:

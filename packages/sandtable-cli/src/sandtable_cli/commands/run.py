@@ -39,7 +39,7 @@ def command(
 
     Example: sandtable run examples/freight --agent scripted:careful --user scripted -k 2 --fail-under 90
     """
-    from sandtable_cli.locate import open_domain
+    from sandtable_cli.locate import open_domain, print_warnings
     from sandtable_cli.output.run import TerminalRun, print_plan
     from sandtable_engine.players import resolve_agent, resolve_caller
     from sandtable_engine.runs import Plan
@@ -67,6 +67,7 @@ def command(
 
             player = served(player, loaded, execution.port, on_start=_announce_server)
         plan = Plan(loaded, player, resolve_caller(user, for_caller), config)
+    print_warnings([each for each in plan.compiled.domain.warnings if each not in loaded.warnings])  # a back end's
     if execution.dry_run:
         print_plan(plan, as_json=output.as_json)
         return

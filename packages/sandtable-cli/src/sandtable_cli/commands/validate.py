@@ -74,6 +74,10 @@ def _print_text(domain: "Domain", path: Path, *, fails: bool) -> None:
     mark = "✗" if fails else "✓"
     counts = ", ".join(plural(count, noun) for noun, count in _counts(domain).items())
     say(f"{mark} {domain.name}: {counts}")
+    if domain.backend:
+        say(
+            "  Its back end was not opened, so those tools and tables are not counted or checked. lint and run do that."
+        )
     for problem in domain.warnings:
         say(f"⚠ {problem}")
     pending = domain.pending()

@@ -24,6 +24,8 @@ def print_new_domain(heading: str, domain: "NewDomain") -> None:
         say(f"  Left out: {plural(domain.not_included, 'operation')} that no --include matches, listed in the file")
     for part in domain.left_out:
         say(f"  Left out: {shorten(part, 300)}")
+    for advice in domain.advice:
+        say(f"  ⚠ {advice}")
 
 
 @dataclass

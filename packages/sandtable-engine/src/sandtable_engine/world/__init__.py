@@ -1,11 +1,22 @@
 """The records of a trial, and the tools that change them."""
 
 from sandtable_engine.world.arguments import received
-from sandtable_engine.world.backend import RowState
+from sandtable_engine.world.backend import RowState, open_backend
 from sandtable_engine.world.rows import plain
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store, Write
 from sandtable_engine.world.world import World
 from sandtable_spec.surrogates import clean
 
-__all__ = ["RowState", "Store", "ToolResult", "ToolSource", "World", "Write", "clean", "plain", "received"]
+__all__ = [
+    "RowState",
+    "Store",
+    "ToolResult",
+    "ToolSource",
+    "World",
+    "Write",
+    "clean",
+    "open_backend",
+    "plain",
+    "received",
+]
