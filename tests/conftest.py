@@ -18,6 +18,8 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_"))]:
         del os.environ[name]
     os.environ.pop("SANDTABLE_PROVIDER", None)
+    # The agent frameworks would send their traces to a hosted service.
+    os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="true", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # What examples are written in. Bytecode, results and reports are left behind by running them.
-SOURCES = (".md", ".py", ".txt", ".yaml")
+SOURCES = (".db", ".md", ".py", ".txt", ".yaml")
 
 
 class BundleExamples(BuildHookInterface):

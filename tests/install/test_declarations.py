@@ -33,7 +33,8 @@ def imports(wheel):
 
 @pytest.fixture(scope="module")
 def providers():
-    return packages_distributions()
+    """The distributions behind each module. Of several that share a namespace, its namesake is first."""
+    return {module: sorted(names, key=len) for module, names in packages_distributions().items()}
 
 
 @each_wheel

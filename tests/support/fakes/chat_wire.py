@@ -49,7 +49,9 @@ def read(asked):
     before = None
     for message in body["messages"]:
         role = message["role"]
-        only(message, "role content tool_calls tool_call_id reasoning_content provider_specific_fields", "messages")
+        only(
+            message, "role content name tool_calls tool_call_id reasoning_content provider_specific_fields", "messages"
+        )
         if role == "system":
             asked.system += message["content"]
             continue

@@ -38,7 +38,7 @@ def run(
     Args:
         domain: A path, or what `load_domain` returned.
         agent: A class that is built with a `TrialHandle` and has `reply`, a function that builds such an object, a
-            name such as "openai:gpt-6-luna", or a `Player`.
+            name such as "openai:gpt-6-luna", a `Player`, or an agent of LangGraph, the Agents SDK or Pydantic AI.
         user: The caller: a class that is built with a `CallerBrief` and has `speak`, a function that builds such an
             object, a name, or a `Player`.
         k: Trials of each task.

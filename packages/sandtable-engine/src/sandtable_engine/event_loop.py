@@ -98,6 +98,9 @@ def _keep_unblocked(loop: asyncio.AbstractEventLoop) -> None:
 def _shut_down(loop: asyncio.AbstractEventLoop) -> None:
     try:
         _cancel_and_wait(loop)
+        # A user's HTTP client may outlive this loop. It drops a closed connection, and would trip over an open one.
+        for transport in list(getattr(loop, "_transports", {}).values()):
+            transport.abort()
         closing = loop.create_task(loop.shutdown_asyncgens())
         loop.run_until_complete(asyncio.wait([closing], timeout=_SECONDS_TO_SHUT_DOWN))
     finally:

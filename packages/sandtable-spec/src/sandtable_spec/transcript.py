@@ -175,7 +175,10 @@ def _quotes(trial: Trial) -> dict[int | None, list[str]]:
 def _conversation(trial: Trial) -> Iterator[DisplayLine]:
     remarks = _remarks(trial)
     quotes = _quotes(trial)
+    hand_offs = _hand_offs(trial)
     for place, event in enumerate(trial.events):
+        if place in hand_offs:
+            yield from _spoken("dim", "", hand_offs[place])
         if event.type == "user":
             yield from _marked(_spoken("caller", "caller", event.text), quotes[place])
         elif event.type == "agent" and event.unheard:
@@ -187,6 +190,17 @@ def _conversation(trial: Trial) -> Iterator[DisplayLine]:
         for style, text, _ in remarks[place]:
             mark = "✗ " if style == "bad" else "⚠ "
             yield from _lines(style, text, " " * _GUTTER + mark)
+
+
+def _hand_offs(trial: Trial) -> dict[int, str]:
+    """What to say before each event at which another agent takes over, by its place."""
+    notes = {}
+    acting = None
+    for place, event in enumerate(trial.events):
+        if event.type != "user" and event.agent and event.agent != acting:
+            notes[place] = f"[{acting} → {event.agent}]" if acting else f"[{event.agent}]"
+            acting = event.agent
+    return notes
 
 
 def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sandtable_adapters.agents.frameworks import adapt
 from sandtable_engine.loading import import_file, prepare_imports, users_traceback
 from sandtable_engine.players import AgentPlayer, Options, is_agent_class, python_agent
 from sandtable_engine.redaction import redact
@@ -20,6 +21,13 @@ def python(name: str, options: Options) -> AgentPlayer:
     source, attribute = _split(name)
     if not source:
         raise SandtableError(f'"{name}" names no Python agent. Write path/agent.py[:Name] or package.module:Name.')
+    # As `python -m` would: the project that the user stands in need not be installed.
+    here = str(fixed(".").resolve())
+    if here not in sys.path and not source_file(name):
+        sys.path.insert(0, here)
+    # Last, so that a domain's agents.py does not hide the package of that name.
+    folders = [here, str(fixed(options.domain_folder or ".").resolve())]
+    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
     if path := source_file(name):
         module = import_file(path)
         name = redact(Path(source).as_posix()) + name.removeprefix(source)
@@ -72,15 +80,13 @@ def scripted(name: str, options: Options) -> AgentPlayer:
 
 
 def _import_module(name: str) -> ModuleType:
-    # As `python -m` would: the project that the user stands in need not be installed.
-    here = str(fixed(".").resolve())
-    if here not in sys.path:
-        sys.path.insert(0, here)
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit, GeneratorExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            raise SandtableError(f'There is no module "{name}" in this folder or among those installed.') from None
+            raise SandtableError(
+                f'There is no module "{name}" in this folder, in the domain\'s, or among those installed.'
+            ) from None
         raise SandtableError(f"{name} failed while loading:\n{users_traceback(error)}") from None
 
 
@@ -99,6 +105,8 @@ def _only_agent(module: ModuleType, source: str) -> Any:
         return module.Agent
     if len(classes) == 1:
         return own[classes[0]]
+    if built := [name for name, value in vars(module).items() if adapt(value)]:
+        raise SandtableError(f"Name the agent in {source}: {' or '.join(f'{source}:{name}' for name in built)}")
     if classes:
         raise SandtableError(f"{source} has several agents: {', '.join(classes)}. Name one: {source}:{classes[0]}")
     raise SandtableError(

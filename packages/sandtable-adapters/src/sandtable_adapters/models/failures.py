@@ -1,5 +1,6 @@
 """What a provider's error means for the trial. One table serves all, since gateways pass on each other's errors."""
 
+import json
 import re
 import ssl
 import time
@@ -9,8 +10,9 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from sandtable_adapters.models.json_bytes import decode
-from sandtable_engine.errors import FatalError, PlayError
+from sandtable_engine.errors import AgentFailure, FatalError, PlayError
 from sandtable_engine.models import Stop, TransientError
+from sandtable_spec import SandtableError
 
 _OVERFLOW = re.compile(
     r"context[ _]?(length|window|size|limit)|(prompt|input)[ _](is )?too[ _]long|too many input tokens"
@@ -92,6 +94,21 @@ def connection_failure(error: BaseException) -> Exception:
             return FatalError(f"has a certificate that is not trusted: {cause}")
     reason = next((str(cause) for cause in reversed(chain) if str(cause)), type(error).__name__)
     return TransientError(f"could not be reached: {reason}", "unavailable")
+
+
+def sorted_sdk_error(error: BaseException) -> SandtableError | None:
+    """What an error means for the trial, if a provider answered a user's own SDK with it, and otherwise None."""
+    for cause in causes(error):
+        status = getattr(cause, "status_code", None)
+        if not isinstance(status, int) or not hasattr(cause, "body"):
+            continue
+        rejection = Rejection(status, json.dumps(cause.body, default=str), {})
+        if rejection.stop():
+            return AgentFailure(f"its model's provider refused the request: {rejection.message}")
+        meaning = rejection.error("Check the key that the agent uses.")
+        kind = FatalError if isinstance(meaning, FatalError) else PlayError
+        return kind(f"its model's provider {meaning}")
+    return None
 
 
 def _message_in(body: str) -> str:

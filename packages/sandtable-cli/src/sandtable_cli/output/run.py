@@ -53,6 +53,7 @@ class TerminalRun:
                     executor=executor,
                     on_progress=progress.update,
                     on_notice=notice,
+                    on_warning=lambda text: notice(f"⚠ {text}"),
                     on_saved=on_saved,
                 )
                 run_interruptibly(playing)

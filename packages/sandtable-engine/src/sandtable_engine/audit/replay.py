@@ -13,7 +13,7 @@ from sandtable_engine.grading.rulebook import Findings, Rulebook
 from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
-from sandtable_engine.trial.reference import answer_for, is_answered, reference_moves, words_of
+from sandtable_engine.trial.reference import agent_of, answer_for, is_answered, reference_moves, words_of
 from sandtable_spec.domain import Domain, Invariant, ReferenceCall, Tool
 from sandtable_spec.results import Check, ToolEvent, Trial
 
@@ -147,6 +147,7 @@ class AuditedTask:
         last_words = ""
         for move in moves:
             if isinstance(move, PlannedCall):
+                episode.agent = agent_of(move, self.task)
                 results.append(episode.call(move.tool, dict(move.args)))
             elif isinstance(move, Say):
                 last_words = words_of(move, episode.log)

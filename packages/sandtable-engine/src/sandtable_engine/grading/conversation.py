@@ -40,6 +40,7 @@ class ConversationMessage:
     text: str
     turn: int
     position: int
+    agent: str | None = None
 
 
 class Conversation:
@@ -61,6 +62,7 @@ class Conversation:
                 error=call.error,
                 turn=call.turn,
                 position=call.event_index,
+                agent=call.agent,
             )
             for call in self._log.calls
         )
@@ -70,7 +72,7 @@ class Conversation:
         """What the caller and the agent said, oldest first."""
         if self._messages is None:
             self._messages = tuple(
-                ConversationMessage(line.speaker, line.said.text, line.turn, line.event_index)
+                ConversationMessage(line.speaker, line.said.text, line.turn, line.event_index, line.agent)
                 for line in self._log.lines_since(0)
             )
         return self._messages

@@ -53,6 +53,8 @@ class LoggedCall:
     turn: int
     reply_index: int = 0
     """The index of the first call that was asked for in the same reply."""
+    agent: str | None = None
+    """Which of several agents made it, if that is known."""
     unseen: bool = False
     """The agent was never given its result."""
     ok: bool = False
@@ -82,6 +84,7 @@ class LoggedLine:
     event_index: int
     turn: int
     message_index: int | None = None
+    agent: str | None = None
 
 
 @dataclass

@@ -148,6 +148,7 @@ class LeaderboardRun:
                 resume=True,
                 on_progress=partial(self._report, update),
                 on_notice=on_notice,
+                on_warning=partial(self._notify, update),
             )
         except RunStopped as stop:
             results = stop.results

@@ -4,7 +4,7 @@ from sandtable_engine.grading.moves import PlannedCall, Say, Wait
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import STOP, CallerBrief
-from sandtable_engine.trial.reference import is_answered, reference_moves, words_of
+from sandtable_engine.trial.reference import agent_of, is_answered, reference_moves, words_of
 
 NOOP_REPLY = "I'm sorry, I am unable to assist with that."
 
@@ -32,6 +32,7 @@ class _Reference:
         spoke = False
         for move in self._moves:
             if isinstance(move, PlannedCall):
+                self._trial.hand_off(agent_of(move, self._trial.episode.compiled_task.task))
                 await self._trial.acall(move.tool, move.args)
             elif isinstance(move, Say):
                 self._last_words = words_of(move, log)

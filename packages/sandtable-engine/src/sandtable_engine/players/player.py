@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sandtable_engine.models import ModelOptions
 from sandtable_engine.trial.handle import TrialHandle
@@ -11,6 +11,7 @@ from sandtable_engine.trial.protocols import Agent, Caller, CallerBrief
 
 Given = TypeVar("Given")
 Built = TypeVar("Built")
+ToolSpecs = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Options(ModelOptions):
 
 async def _nothing() -> None:
     """Most players have nothing to check or close."""
+
+
+async def _no_warnings(tool_specs: ToolSpecs) -> Sequence[str]:
+    """Most agents have no tools but the domain's."""
+    return ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,8 @@ class Player(Generic[Given, Built]):
 
     may_read_scripts: bool = False
     """A task's hashes cover its script only under the scripted caller. With this, a resume must match them too."""
+    review: Callable[[ToolSpecs], Awaitable[Sequence[str]]] = _no_warnings
+    """Holds an agent's own tools against the domain's. It gives warnings, or raises SandtableError."""
 
 
 AgentPlayer = Player[TrialHandle, Agent]

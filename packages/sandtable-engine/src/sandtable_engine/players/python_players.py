@@ -6,15 +6,16 @@ import hashlib
 import inspect
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import Overdue, blocking_limit
-from sandtable_engine.errors import PlayError
+from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.own_code import code_hash
+from sandtable_engine.players.frameworks import adapt_framework, where_defined
 from sandtable_engine.players.player import AgentPlayer, CallerOnly, CallerPlayer, Player
 from sandtable_engine.trial import CallerBrief, TrialHandle
 from sandtable_spec import SandtableError
@@ -53,13 +54,19 @@ _CALLER = _Interface("a caller", argument="brief", method="speak", parameter="he
 
 
 def python_agent(
-    factory: AgentFactory, name: str | None = None, *, file: Path | None = None, timeout: float | None = None
+    factory: AgentFactory | object, name: str | None = None, *, file: Path | None = None, timeout: float | None = None
 ) -> AgentPlayer:
-    """A player for an agent class, or for a function that builds an agent from the trial's handle.
+    """A player for an agent class, a function that builds an agent from the trial's handle, or a framework's agent.
 
     `timeout` limits each reply. `file`, by default the one that defines the agent, is hashed with what it imports.
     """
-    definition = _Definition(factory, _AGENT, name, timeout)
+    if adapted := adapt_framework(factory):
+        if file is None:
+            found_as, file = where_defined(factory)
+            name = name or found_as
+        player = python_agent(adapted.build, name or adapted.name, timeout=timeout)
+        return replace(player, identity=_fingerprint(file), review=adapted.review)
+    definition = _Definition(cast(Factory, factory), _AGENT, name, timeout)
 
     def build(trial: TrialHandle) -> _PythonAgent:
         return _PythonAgent(definition, trial, thread_name=f"agent {trial.session_id}")
@@ -161,6 +168,8 @@ class _Instance:
         definition = self._definition
         interface = definition.interface
         made = await self._invoke("start", definition.timeout, definition.make, self._argument)
+        if isinstance(self._argument, TrialHandle) and not interface.fits(made):
+            made = await _in_trial(made, self._argument)
         if not interface.fits(made):
             raise PlayError(
                 f"its factory returned {reprlib.repr(made)}, which has no `{interface.method}` method. "
@@ -214,6 +223,18 @@ class _Instance:
         if inspect.isawaitable(outcome):
             return await outcome
         return outcome
+
+
+async def _in_trial(made: object, trial: TrialHandle) -> object:
+    """What a factory made, as an agent for this trial if it is a framework's."""
+    adapted = adapt_framework(made)
+    if adapted is None:
+        return made
+    try:
+        await adapted.review(trial.tools)
+    except SandtableError as error:
+        raise FatalError(str(error)) from None
+    return await adapted.build(trial)
 
 
 class _PythonAgent(_Instance):

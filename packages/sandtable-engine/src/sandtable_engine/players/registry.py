@@ -66,7 +66,7 @@ def _split(spec: str, options: Options, installed: dict[str, EntryPoint]) -> tup
         if spelling in installed or spelling in _FROM_ADAPTERS:
             return spelling, name.strip()
     if options.role in ("agent", "caller"):
-        if _PYTHON_FILE.fullmatch(spec) or _names_a_module(spec):
+        if _PYTHON_FILE.fullmatch(spec) or _names_a_module(spec, options.domain_folder):
             return "python", spec
     else:
         # A Bedrock id has a colon of its own: anthropic.claude-…-v1:0.
@@ -76,13 +76,14 @@ def _split(spec: str, options: Options, installed: dict[str, EntryPoint]) -> tup
     return prefix, name
 
 
-def _names_a_module(spec: str) -> bool:
+def _names_a_module(spec: str, domain_folder: Path | None) -> bool:
     """Tells `shop:Agent` from a mistyped prefix, without importing anything."""
     found = _PYTHON_MODULE.fullmatch(spec)
     if not found:
         return False
     top, dotted = found.groups()
-    if dotted or top in sys.modules or PathFinder.find_spec(top, [str(Path.cwd())]):
+    folders = [str(folder) for folder in (Path.cwd(), domain_folder) if folder]
+    if dotted or top in sys.modules or PathFinder.find_spec(top, folders):
         return True
     return find_spec(top) is not None
 

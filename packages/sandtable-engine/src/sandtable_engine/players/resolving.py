@@ -12,8 +12,8 @@ from sandtable_engine.players.registry import adapt, forms_of
 from sandtable_spec import SandtableError
 from sandtable_spec.settings import setting
 
-AgentLike = str | Factory | AgentPlayer | Model
-"""Any way to give an agent: a name, a class or a factory, a player, or a model."""
+AgentLike = str | Factory | AgentPlayer | Model | object
+"""Any way to give an agent: a name, a class or a factory, a player, a model, or a framework's agent."""
 CallerLike = str | Factory | CallerPlayer | Model
 """The same for a caller."""
 

@@ -80,6 +80,7 @@ class Plan:
         self.agent = agent
         self.caller = caller
         self.settings = settings
+        self._warnings: Sequence[str] | None = None
         self.compiled = CompiledDomain(domain, max_turns=settings.max_turns, own_prompt=agent.system_prompt)
         self.tasks = self.compiled.select(settings.tasks, settings.tags)
         self._check_floors()
@@ -170,8 +171,18 @@ class Plan:
     def secrets(self) -> list[str]:
         return [*self.agent.secrets, *self.caller.secrets]
 
+    async def review(self) -> Sequence[str]:
+        """Warnings about the agent's own tools. Raises SandtableError if it has one that the domain lacks."""
+        if self._warnings is None:
+            try:
+                self._warnings = await self.agent.review(self.compiled.tool_specs)
+            except SandtableError as error:
+                raise SandtableError(f"The agent ({self.agent.name}) cannot start: {error}") from None
+        return self._warnings
+
     async def check(self) -> None:
         """Raise SandtableError, naming the role, if either side cannot start. Spends nothing."""
+        await self.review()
         if self.compiled.backend:
             self.compiled.backend.opened()
         sides: dict[str, AgentPlayer | CallerPlayer] = {"agent": self.agent, "caller": self.caller}

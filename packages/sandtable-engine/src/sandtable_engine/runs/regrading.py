@@ -138,6 +138,7 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
                 raise RegradeRefused([f"{_place(stored)}: a call would now end the conversation, which went on"])
             # Release 0.1.0 stored reasoning as a line. It keeps its place, so that later events keep their numbers.
             unheard = event.unheard or not spoken(event.text)
+            episode.agent = event.agent
             episode.agent_said(event.text, unheard=unheard, latency_ms=event.latency_ms)
     error = None if stored.played_to else stored.error
     ending = stored.played_to or stored.end_reason

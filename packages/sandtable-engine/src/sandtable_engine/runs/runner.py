@@ -5,6 +5,7 @@ import os
 import secrets
 import threading
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
@@ -48,6 +49,7 @@ async def play(
     resume: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
     on_notice: Callable[[str], None] = _ignore,
+    on_warning: Callable[[str], None] = warnings.warn,
     on_saved: Callable[[Results], None] = _ignore,
     executor: Executor | None = None,
 ) -> Results:
@@ -59,6 +61,8 @@ async def play(
         stack.enter_context(paths_fixed())
         stack.push_async_callback(plan.close)
         executor = executor or LocalExecutor()
+        for warning in await plan.review():
+            on_warning(warning)
         await executor.check(plan)
         if out is None or isinstance(out, RunFolder):
             folder = out

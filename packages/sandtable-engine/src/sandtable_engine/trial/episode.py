@@ -77,6 +77,8 @@ class Episode:
         self.ended = False
         """A tool ended the call, or crashed. Nothing is run or heard after that."""
         self.crash: str | None = None
+        self.agent: str | None = None
+        """Which of several agents is acting. Each call and line is logged as that one's."""
         self.calls_this_turn = 0
         self.tool_timeout: float | None = None
         self.on_usage: Callable[[Side, str, Tokens], None] | None = None
@@ -135,9 +137,11 @@ class Episode:
             latency_ms = max(_milliseconds_since(self._turn_started), 0.1)  # 0 stands for "unknown"
         with self._lock:
             if not unheard and text != OUT_OF_ROUNDS:  # the notice is ours, so it is heard and not graded
-                line = LoggedLine("agent", self.mentions(text), len(self.events), self._turn, self._messages)
+                line = LoggedLine(
+                    "agent", self.mentions(text), len(self.events), self._turn, self._messages, self.agent
+                )
                 self.log.agent_lines.append(line)
-            self.events.append(AgentEvent(text=text, latency_ms=latency_ms, unheard=unheard))
+            self.events.append(AgentEvent(text=text, latency_ms=latency_ms, unheard=unheard, agent=self.agent))
             self._messages += 1
         if self.on_line:
             self.on_line()
@@ -184,6 +188,7 @@ class Episode:
             same_reply = same_reply and call.index > 0
             call.reply_index = self.log.calls[-1].reply_index if same_reply else call.index
             call.unseen = unseen
+            call.agent = self.agent
 
             hard_before = len(self._findings.hard)
             soft_before = len(self._findings.soft)
@@ -214,6 +219,7 @@ class Episode:
                 event_changes=attempt.event_changes,
                 backend=self._backend.take_record() if self._backend else None,
                 via=via,
+                agent=self.agent,
                 same_reply=same_reply,
                 not_run=bool(not_run),
                 unseen=unseen,
@@ -264,6 +270,7 @@ class Episode:
 
     def replay_call(self, event: ToolEvent) -> ToolResult:
         """Make a logged call again, as it was made then."""
+        self.agent = event.agent
         not_run = event.error if event.not_run else None
         with self.answering_as(event):
             return self.call(

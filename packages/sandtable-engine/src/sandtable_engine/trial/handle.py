@@ -14,6 +14,7 @@ from sandtable_engine.world.rows import copy_of
 from sandtable_engine.world.source import ToolResult
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import Tokens
+from sandtable_spec.surrogates import clean
 
 # Python agents make calls one by one, not in rounds. This only stops a loop that would never end.
 MOST_CALLS_IN_A_TURN = 1000
@@ -34,7 +35,7 @@ class TrialHandle:
     ) -> None:
         self.episode = episode
         """The trial itself, for adapters that serve its world. It holds the task, so keep it from any model."""
-        self._max_tool_rounds = max_tool_rounds
+        self.max_tool_rounds = max_tool_rounds
         self._unwaited_ms = 0.0
         self._in_one_reply = False
         self._result_is_pending = False
@@ -119,14 +120,23 @@ class TrialHandle:
             self._in_one_reply = False
             self._result_is_pending = False
 
+    @property
+    def is_out_of_calls(self) -> bool:
+        """The agent has made so many calls in this turn that no more are run."""
+        return self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN
+
     def _why_out_of_calls(self) -> str | None:
-        if self.episode.calls_this_turn >= MOST_CALLS_IN_A_TURN:
+        if self.is_out_of_calls:
             return _TOO_MANY_CALLS
         return None
 
     def say(self, text: str) -> None:
         """Speak in the middle of a turn. The caller hears it with the reply."""
         self.episode.agent_said(text)
+
+    def hand_off(self, agent: str | None) -> None:
+        """Name which of several agents makes the calls and says the words from here on."""
+        self.episode.agent = agent and clean(agent)
 
     def record_usage(self, model: str, tokens: Tokens | None = None, /, **counts: int) -> None:
         """Count one model call: `record_usage("gpt-6-luna", input=812, output=40)`."""
@@ -139,12 +149,12 @@ class TrialHandle:
 
         Unless it `keeps_results` for its next turn, an agent that is cut off never sees those of its last round.
         """
-        for number in range(1, self._max_tool_rounds + 1):
+        for number in range(1, self.max_tool_rounds + 1):
             move = await step()
             if not move.calls:
                 return move.text
             self.say(move.text)
-            unseen = number == self._max_tool_rounds and not keeps_results
+            unseen = number == self.max_tool_rounds and not keeps_results
             answered(await self._make_calls(move, unseen))
             if self.ended or move.not_run:
                 return ""

@@ -12,7 +12,7 @@ from sandtable_engine.grading.speech import Scalar
 from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.world.arguments import check_arguments
-from sandtable_spec.domain import ByPattern, ReferenceCall, ReferenceLine
+from sandtable_spec.domain import ByPattern, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.language import as_text, compile_pattern, example_of
 
 
@@ -29,6 +29,13 @@ def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None
         return moves
     moves = insert_before_end(list[Move](calls), _expected_replies(episode), episode.compiled.tools)
     return _with_read_back(episode, _with_questions(episode, moves))
+
+
+def agent_of(call: PlannedCall, task: Task) -> str | None:
+    """Who makes a call: the agent that the task's reference names for it or, failing that, for its tool."""
+    steps = [step for step in task.reference_calls if step.tool == call.tool]
+    same = [step for step in steps if step.args == call.args]
+    return next((step.agent for step in same or steps), None)
 
 
 def words_of(say: Say, log: Log) -> str:

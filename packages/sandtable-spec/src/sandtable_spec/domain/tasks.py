@@ -65,6 +65,7 @@ class ReferenceCall(Model):
 
     tool: Name
     args: Fields = Field({}, description="The arguments, as the agent would send them.")
+    agent: Text | None = Field(None, description="Which of several agents makes the call, for a rule that asks.")
     expect_error: Annotated[Json, AfterValidator(_true_or_text), WithJsonSchema({"type": ["boolean", "string"]})] = (
         Field(False, description="The call should fail: `true`, or text that the error must contain.")
     )

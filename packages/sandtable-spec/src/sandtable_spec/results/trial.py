@@ -112,6 +112,7 @@ class AgentEvent(Record):
     latency_ms: Milliseconds = Field(default=0, description="From the caller's line to these words; 0 if unknown.")
     unheard: UnlessEmpty[bool] = Field(default=False, description="Never reached the caller: shown, not graded.")
     scripted: UnlessEmpty[bool] = Field(default=False, description="The domain's greeting, not the agent's words.")
+    agent: Omittable[str] = Field(default=None, description="Which of several agents said it.")
 
 
 class ToolEvent(Record):
@@ -130,6 +131,7 @@ class ToolEvent(Record):
     event_changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     backend: Omittable[BackendCall] = None
     via: Omittable[str] = None
+    agent: Omittable[str] = Field(default=None, description="Which of several agents made it.")
     same_reply: UnlessEmpty[bool] = Field(
         default=False, description="Asked for together with the call before it, whose result the agent had not seen."
     )

@@ -36,6 +36,9 @@ class AssertRule(Rule[Assert]):
             self._conclusion = "which the rule does not allow"
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
+        if call.agent is None and "agent" in self._expression.names:
+            fix = "Give the agent a name, or give the step of the reference an `agent`."
+            return CouldNotTell(f"it is not known which agent called {call.tool}.", fix)
         return self._evaluate(call, log)
 
     def check_end(self, log: Log) -> Iterator[Outcome]:
@@ -82,11 +85,13 @@ class _Scope:
 
     def __init__(self, call: LoggedCall | None, log: Log, used: frozenset[str]) -> None:
         self._args = call.args if call else {}
+        self._agent = call.agent if call and "agent" in used else None
         self._store = log.store
         self._rows_read: dict[str, Row | None] = {}
         self._spans_measured: dict[str, None] = {}
         self.names: dict[str, object] = {
             "args": self._args,
+            "agent": self._agent,
             "context": log.context,
             "row": self._row,
             "rows": lambda table: [row for _, row in log.store.find(table)],
@@ -119,7 +124,8 @@ class _Scope:
             if field in words and self._args.get(field) != value
         ]
         missing = [f"{name} does not exist" for name, row in self._rows_read.items() if row is None]
-        return [*self._spans_measured, *fields, *missing][:_MOST_FACTS]
+        agent = [f"agent is {show(self._agent)}"] if self._agent else []
+        return [*agent, *self._spans_measured, *fields, *missing][:_MOST_FACTS]
 
 
 def _calls_as_data(log: Log) -> GrowingList:
@@ -127,7 +133,7 @@ def _calls_as_data(log: Log) -> GrowingList:
     calls: GrowingList = log.memos.setdefault("calls as data", GrowingList())
     for call in log.calls[len(calls) :]:
         outcome = {"ok": call.ok, "result": call.result, "error": call.error}
-        place = {"turn": call.turn, "position": call.event_index}
+        place = {"turn": call.turn, "position": call.event_index, "agent": call.agent}
         calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome, **place})
     return calls
 
@@ -136,6 +142,7 @@ def _messages_as_data(log: Log) -> GrowingList:
     """Both sides' lines so far, as an expression sees them. This list too is kept, and only grows."""
     messages: GrowingList = log.memos.setdefault("messages as data", GrowingList())
     for line in log.lines_since(log.memos.get("events as messages", 0)):
-        messages.append({"role": line.speaker, "text": line.said.text, "turn": line.turn, "position": line.event_index})
+        place = {"turn": line.turn, "position": line.event_index, "agent": line.agent}
+        messages.append({"role": line.speaker, "text": line.said.text, **place})
         log.memos["events as messages"] = line.event_index + 1
     return messages

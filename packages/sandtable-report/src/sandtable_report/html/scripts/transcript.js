@@ -17,7 +17,7 @@ function transcript(events, { flags = [], find = "" } = {}) {
     const looks = `${event.unheard ? ".unheard" : ""}${own.length ? `.flagged.${own[0].tone}` : ""}`;
     return el(
       `li.event.${event.type}${looks}`,
-      el("span.who", { user: "Caller", agent: "Agent", tool: "Tool" }[event.type]),
+      el("span.who", { user: "Caller", agent: "Agent", tool: "Tool" }[event.type], event.agent && el("small.which", event.agent)),
       el("div", event.type === "tool" ? toolCall(event, find) : speech(event, marks, find), own.map(flagNote)),
     );
   });

@@ -16,7 +16,8 @@ from sandtable_spec.suggestions import did_you_mean
 __all__ = ["Assert", "Before", "Limit", "Match", "MaxCount", "Monotonic", "Never", "Require"]
 
 _BOUND_KEYS = ("lte", "lt", "gte", "gt")
-_EXPRESSION_NAMES = ("args", "context", "now", "today", "calls", "messages", "row", "rows", "hours_between")
+_OF_ONE_CALL = {"args": "the arguments", "agent": "the agents"}
+_EXPRESSION_NAMES = ("args", "agent", "context", "now", "today", "calls", "messages", "row", "rows", "hours_between")
 _OTHER_ROLE = re.compile(r"""\brole\b\W+(?:(?:eq|ne|equalto)\W+)?(?<=['"])(assistant|caller|customer|human|bot)\b""")
 
 
@@ -188,9 +189,11 @@ class Assert(RuleModel):
             return
         with that.reporting_notation():
             _check_expression(that, tools, catalog)
-            if "args" in compile_expression(that.text).names and not tools and rule["tool"].is_readable(list):
-                fix = 'Add "tool" to check each call to it, or read the arguments in calls.'
-                that.error("uses args, but a rule with no tool is checked at the end, where there is no call.", fix)
+            if tools or not rule["tool"].is_readable(list):
+                return
+            for name in sorted(compile_expression(that.text).names & _OF_ONE_CALL.keys()):
+                fix = f'Add "tool" to check each call to it, or read {_OF_ONE_CALL[name]} in calls.'
+                that.error(f"uses {name}, but a rule with no tool is checked at the end, where there is no call.", fix)
 
 
 def _check_when(when: Node, tool: ToolFacts) -> None:
