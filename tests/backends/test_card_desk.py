@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 import urllib.request
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -153,8 +153,9 @@ def test_lint_and_mutate_play_the_real_tools(cli, desk):
     assert cli("lint", desk).code == 1
 
 
-def test_a_served_session_runs_each_call_once(desk, tmp_path):
-    edit(desk / "acme/tools.py", '{"blocked": True}', '{"blocked": __import__("uuid").uuid4().hex}')
+@pytest.mark.parametrize(("result", "outcome"), [("__import__('uuid').uuid4().hex", "passed"), ("1 / 0", "skipped")])
+def test_a_served_session_is_graded_on_the_results_that_it_had(desk, tmp_path, result, outcome):
+    edit(desk / "acme/tools.py", '{"blocked": True}', result)
 
     def post(url, body):
         request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
@@ -164,10 +165,28 @@ def test_a_served_session_runs_each_call_once(desk, tmp_path):
     with Service(load_domain(desk), tmp_path / "out", port=0) as service:
         session = post(f"{service.url}/sessions", {"task": "lost-card"})
         post(f"{session['url']}/tools/verify_identity", {"customer_id": "C7", "dob": "1980-03-07", "zip": "02107"})
-        post(f"{session['url']}/tools/block_card", {"card_id": "K7", "reason": "lost"})
+        with suppress(urllib.error.HTTPError):
+            post(f"{session['url']}/tools/block_card", {"card_id": "K7", "reason": "lost"})
         lines = [{"role": "user", "text": "I lost my card."}, {"role": "agent", "text": "It is blocked."}]
         post(f"{service.url}/sessions/{session['url'].rpartition('/')[2]}/end", {"transcript": lines})
-    assert service.results.tasks[0].trials[0].outcome == "passed"
+    assert service.results.tasks[0].trials[0].outcome == outcome
+
+
+def test_a_log_is_graded_against_the_back_ends_tools(cli, desk):
+    call = {"id": "1", "type": "function", "function": {"name": "block_card", "arguments": '{"card_id": "K7"}'}}
+    messages = [
+        {"role": "user", "content": "Block it."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "{}"},
+    ]
+    (desk / "log.json").write_text(json.dumps({"messages": messages}))
+    cli("grade", desk / "log.json", "-d", desk, "-o", "out")
+    assert [each.invariant for each in read_results("out").tasks[0].trials[0].violations] == ["verified-first"]
+
+
+def test_a_url_in_the_wrong_place_is_shown_without_its_password(cli, desk):
+    edit(desk / "sandtable.yaml", "{ seed: ./seed.db, env: ACME_DB }", "postgresql://me:hunter22@localhost/seed")
+    assert '"postgresql://me@localhost/seed"' in cli("validate", desk).err
 
 
 def test_the_pytest_plugin_plays_its_tasks(pytester, desk):

@@ -74,6 +74,25 @@ def test_a_crash_or_a_hang_ends_only_its_own_trial(tmp_path, body, words):
     assert [trial.passed for trial in others] == [True] * 3
 
 
+def test_an_mcp_server_that_hangs_is_ended_with_its_trial(tmp_path):
+    code = f"""
+        import os, pathlib
+        from mcp.server import MCPServer
+
+        server = MCPServer("shop")
+
+        @server.tool()
+        async def hang():
+            pathlib.Path({str(tmp_path / "pid")!r}).write_text(str(os.getpid()))
+            while True: pass
+
+        server.run()
+    """
+    (trial,) = play(shop(tmp_path, code, backend={"tools": None, "mcp": ["python", "shop.py"], "timeout": 1}), "hang")
+    assert "no answer within 1 s" in trial.error
+    wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())), seconds=30)
+
+
 def test_slow_tools_wait_side_by_side(tmp_path):
     code = f"""
         import os, pathlib, time

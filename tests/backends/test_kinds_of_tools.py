@@ -99,7 +99,7 @@ def test_each_kind_of_tool_is_described_called_and_can_refuse(tmp_path, code, to
 
         def reply(self, message):
             self.trial.call("add", a="2", b=3)
-            self.trial.call("add", a=-1, b=1)
+            self.trial.call("add", a=-1)
             return "Done."
 
     (trial,) = run(shop(tmp_path, code, backend={"tools": tools}), Agent, save=False).tasks[0].trials
@@ -225,6 +225,36 @@ def test_a_check_that_says_no_is_no_ground_for_the_next_call(tmp_path, first, re
     shop(tmp_path, f"def {first}(): return {result!r}\ndef pay(): ...", invariants=[rule])
     (trial,) = play(tmp_path, first, "pay")
     assert trial.passed == passes
+
+
+def test_a_failed_payment_that_is_looked_up_is_no_refusal(tmp_path):
+    payment = {"id": "P1", "success": False, "amount": 5, "currency": "usd"}
+    code = f"""
+        def get_payment(): return {payment}
+        def charge(): return {payment}
+        def get_order(): return {{"error": "no such order"}}
+    """
+    (trial,) = play(shop(tmp_path, code), "get_payment", "charge", "get_order")
+    assert [call.ok for call in calls_of(trial)] == [True, False, False]
+
+
+def test_a_function_may_take_a_run_context_and_a_tool_that_needs_a_graph_says_so(tmp_path):
+    code = """
+        from typing import Annotated
+        from langchain_core.tools import InjectedToolArg, tool
+        from pydantic_ai import RunContext
+
+        def echo(context: RunContext[None], text: str): return text
+
+        @tool
+        def whoami(user: Annotated[str, InjectedToolArg]):
+            'Say who is signed in.'
+
+        ALL = [echo, whoami]
+    """
+    (trial,) = play(shop(tmp_path, code, backend={"tools": "shop:ALL"}), ("echo", {"text": "hi"}), "whoami")
+    assert answers(trial)[0] == "hi"
+    assert 'needs "user" from a running graph' in trial.error
 
 
 def test_a_tool_with_ops_replaces_the_back_ends_and_an_entry_without_marks_one(tmp_path):

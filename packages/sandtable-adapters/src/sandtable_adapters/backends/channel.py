@@ -1,6 +1,10 @@
 """The messages between sandtable and a back end's process: JSON objects, one to a line."""
 
 import json
+import select
+import sys
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
@@ -27,6 +31,22 @@ class Channel:
         except (OSError, ValueError):
             return None
         return message
+
+    def receive_within(self, seconds: float, give_up: Callable[[], None]) -> Message | None:
+        """`receive` the answer to a message. If none comes in time, `give_up` must end the other process."""
+        if sys.platform == "win32":  # where a pipe cannot be polled
+            timer = threading.Timer(seconds, give_up)
+            timer.start()
+            try:
+                return self.receive()
+            finally:
+                timer.cancel()
+        poll = select.poll()
+        poll.register(self._reader, select.POLLIN)
+        if poll.poll(seconds * 1000):
+            return self.receive()
+        give_up()
+        return None
 
     def close(self) -> None:
         with suppress(OSError):

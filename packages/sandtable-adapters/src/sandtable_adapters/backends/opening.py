@@ -21,7 +21,7 @@ from sandtable_adapters.extras import how_to_install
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.own_code import code_hash
 from sandtable_engine.redaction import redact
-from sandtable_engine.world import RowState, ToolResult, Write, plain
+from sandtable_engine.world import RowState, ToolResult, Write, is_look_up, plain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Backend, Domain, Row
 from sandtable_spec.language import as_text
@@ -161,7 +161,7 @@ class _TrialCopy:
     def call(self, tool: str, args: Mapping[str, Any]) -> tuple[ToolResult, list[RowState]]:
         assert self._process is not None
         with self._using(f"The back end's tool {tool} is broken"):
-            reply = self._process.ask(self._timeout, do="call", tool=tool, args=dict(args))
+            reply = self._process.ask(self._timeout, do="call", tool=tool, args=dict(args), is_look_up=is_look_up(tool))
             rows = self._changed_rows(reply)
             if "error" in reply:
                 error = self._backend.without_secrets(plain(reply["error"]))

@@ -38,12 +38,8 @@ class Process:
     def ask(self, seconds: float, **message: Any) -> Message:
         """Send a message and wait for its answer. Raises ProcessFailed."""
         late = f'it gave no answer within {seconds:g} s.\nIf it needs longer, raise "timeout" under "backend".'
-        timer = threading.Timer(seconds, self.end, [late])
-        timer.daemon = True
-        timer.start()
         self.channel.send(message)
-        reply = self.channel.receive()
-        timer.cancel()
+        reply = self.channel.receive_within(seconds, lambda: self.end(late))
         if reply is None:
             raise ProcessFailed(self._why_gone())
         if "broken" in reply:

@@ -16,8 +16,12 @@ def tool_record(described: Message) -> BackendToolRecord:
     unchecked = []
     for name, param in params.items():
         param.pop("format", None)  # libraries differ on what each allows
+        own = schema["properties"].get(name)
+        # A strict schema calls every argument required, even one that the tool can do without.
+        if param.get("nullable") or (isinstance(own, dict) and "default" in own):
+            param["required"] = False
         is_free_text = param["type"] == "string" and "enum" not in param
-        if not _is_simple(schema["properties"].get(name), schema):
+        if not _is_simple(own, schema):
             unchecked.append(name)
         if is_free_text or name in unchecked:
             param["nullable"] = True  # or "" would be taken for an argument that was left out

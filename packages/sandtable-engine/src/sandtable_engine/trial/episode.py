@@ -88,6 +88,7 @@ class Episode:
         self._source = source or compiled.own_tools
         self._backend = compiled.backend and BackendTools(compiled.backend, self.log.store, task.given_rows)
         self._thread: OwnThread | None = None
+        self._jobs_begun = 0
         self._findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
         self._messages = 0
@@ -217,7 +218,7 @@ class Episode:
                 soft=self._findings.soft[soft_before:],
                 fault=attempt.fault,
                 event_changes=attempt.event_changes,
-                backend=self._backend.take_record() if self._backend else None,
+                backend=self._backend.take_record(self.crash) if self._backend else None,
                 via=via,
                 agent=self.agent,
                 same_reply=same_reply,
@@ -239,7 +240,15 @@ class Episode:
         if self._backend is None or self._is_graded:
             return job()
         self._thread = self._thread or OwnThread("sandtable-backend")
-        return await self._thread.run(job)
+        self._jobs_begun += 1
+        returned = await self._thread.run(job)
+        self._jobs_begun -= 1  # not if the waiter is cancelled, since the job then goes on
+        return returned
+
+    async def wait_for_calls(self) -> None:
+        """Wait for any call that the agent has begun and not waited for."""
+        if self._jobs_begun:
+            await self.in_turn(lambda: None)
 
     def close(self) -> None:
         """End the trial's copy of the back end, with any call that is under way. Grading does this too."""
@@ -406,7 +415,13 @@ def _milliseconds_since(start: float) -> float:
 def _expectations(compiled: CompiledDomain, task: CompiledTask) -> list[Expectation]:
     """Compiled once for all of a task's trials, as is the replay of its reference."""
     if task.expectations is None:
-        reference = cache(lambda: _reference_log(compiled, task.task.id, task.clock))
+        played = cache(lambda: _reference_log(compiled, task.task.id, task.clock))
+        lock = threading.Lock()
+
+        def reference() -> Log:
+            with lock:  # or trials that end together would each run it on the back end
+                return played()
+
         task.expectations = compile_expectations(task.task.expect, compiled.domain, task.time, reference)
     return task.expectations
 

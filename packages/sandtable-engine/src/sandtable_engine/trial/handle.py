@@ -177,7 +177,7 @@ class TrialHandle:
 
     async def wait_out_latency(self) -> None:
         """Wait for as long as `call` could not. The engine does this at the end of each turn."""
-        await self.episode.in_turn(lambda: None)  # a call that the agent gave up on may still be running
+        await self.episode.wait_for_calls()
         if self._unwaited_ms:
             delay = self._unwaited_ms
             self._unwaited_ms = 0.0

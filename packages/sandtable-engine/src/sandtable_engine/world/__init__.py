@@ -2,6 +2,7 @@
 
 from sandtable_engine.world.arguments import received
 from sandtable_engine.world.backend import RowState, open_backend
+from sandtable_engine.world.declining import is_look_up
 from sandtable_engine.world.rows import plain
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store, Write
@@ -16,6 +17,7 @@ __all__ = [
     "World",
     "Write",
     "clean",
+    "is_look_up",
     "open_backend",
     "plain",
     "received",

@@ -199,9 +199,9 @@ class BackendTools:
         is_anothers = any(key in self._store.seed_of(other)[0].rows for other in others)
         return not sent and not is_anothers
 
-    def take_record(self) -> BackendCall | None:
-        """What is to be stored with the call that has just been made."""
-        record = self._answer
+    def take_record(self, bug: str | None) -> BackendCall | None:
+        """What is to be stored with the call that has just been made, and has perhaps met a `bug`."""
+        record = BackendCall(bug=bug) if bug else self._answer
         if self._settled:
             record = (record or BackendCall()).replace(settled=self._settled)
         self._answer = None
@@ -217,6 +217,8 @@ class BackendTools:
 def _as_stored(event: ToolEvent) -> tuple[ToolResult, list[RowState]]:
     """The back end's answer to a logged call. If a fault hid its result then, the fault hides it again."""
     answer = event.backend
+    if answer and answer.bug:
+        raise DomainBug(answer.bug)
     if answer is None or answer.status is None:
         return ToolResult(ok=False, error=_NOT_RUN_THEN, status=500), []
     rows = [RowState(change.table, change.key, change.after) for change in answer.changes]

@@ -13,6 +13,11 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name) if word.lower() not in ("is", "was")] or [name]
 
 
+def is_look_up(tool: str) -> bool:
+    """Whether a tool's name says that it only fetches records."""
+    return _words(tool)[0].startswith(_LOOK_UP_VERBS)
+
+
 def declines(tool: str, result: Any) -> bool:
     """Whether a result denies what its tool is for: `blocked: false` from `block_card`, or false from `verify_pin`.
 
@@ -21,7 +26,7 @@ def declines(tool: str, result: Any) -> bool:
     verb = _words(tool)[0]
     if result is False:
         return verb.startswith(_CHECKING_VERBS)
-    if not isinstance(result, dict) or verb.startswith(_LOOK_UP_VERBS):
+    if not isinstance(result, dict) or is_look_up(tool):
         return False
     denied = ["".join(_words(name)) for name, value in result.items() if value is False]
     stem = verb.rstrip("ey")[:5]

@@ -95,7 +95,8 @@ def show(value: Any) -> str:
         return "a list"
     if value is None:
         return "empty"
-    return shorten(json.dumps(value, ensure_ascii=False, default=str), 60)
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return shorten(re.sub(r"(://[^\s/:@]*):\S*@", r"\1@", text), 60)  # without a URL's password
 
 
 def _reword(detail: ErrorDetails, model: type[BaseModel], data: Any) -> tuple[str, str | None]:

@@ -91,6 +91,7 @@ class BackendCall(Record):
     """What a call did in the user's own back end."""
 
     status: Omittable[int] = Field(default=None, description="200, or that of a refusal. None if it was not run.")
+    bug: Omittable[str] = Field(default=None, description="Why it gave no answer, if it met a bug or hung.")
     changes: UnlessEmpty[list[Change]] = Field(default_factory=list)
     settled: UnlessEmpty[list[Change]] = Field(
         default_factory=list, description="Before the call: what the back end made of rows that were set in it."

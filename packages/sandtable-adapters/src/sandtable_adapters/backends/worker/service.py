@@ -99,7 +99,7 @@ class Service:
             return {"state_differs": True}
         return {"state_differs": self._state is not None and self._state.hash != state_hash}
 
-    def _call(self, tool: str, args: dict[str, Any]) -> Message:
+    def _call(self, tool: str, args: dict[str, Any], is_look_up: bool) -> Message:
         assert self._tools is not None
         try:
             with self._watch.during_call():
@@ -109,7 +109,7 @@ class Service:
             if reply is None:
                 raise
         else:
-            reply = refusals.of_result(as_json(value))
+            reply = refusals.of_result(as_json(value), is_look_up)
         if self._state:
             reply["rows"] = self._state.changes()
         return reply

@@ -83,6 +83,11 @@ def as_tool(item: Any, name: str | None) -> OwnTool:
         return adapter(item)
     if not is_function(item):
         raise Misconfigured(f'"{name}" is a {type(item).__name__}, which is no tool.\nList only functions and tools.')
+    context = next(iter(inspect.signature(item).parameters.values()), None)
+    if context and re.search(r"\bRunContext\b", str(context.annotation)):
+        from pydantic_ai import Tool
+
+        return _pydantic_ai(Tool(item, name=name))
     return _function(item, name)
 
 
@@ -159,13 +164,21 @@ def _langchain(tool: Any) -> OwnTool:
     is_async_only = getattr(tool, "coroutine", None) and not getattr(tool, "func", None)
     invoke = tool.ainvoke if is_async_only else tool.invoke
 
+    schema = convert_to_openai_tool(tool)["function"].get("parameters", {})
+    fields = getattr(tool.args_schema, "model_fields", {})
+    injected = [
+        name for name, field in fields.items() if field.is_required() and name not in schema.get("properties", {})
+    ]
+
     def call(args: dict[str, Any]) -> Any:
+        if injected:
+            advice = "List a wrapper that supplies it, or replace the tool with ops."
+            raise Misconfigured(f'it needs "{injected[0]}" from a running graph, and there is none.\n{advice}')
         try:
             return invoke(args)
         except NotImplementedError:
             return tool.ainvoke(args)
 
-    schema = convert_to_openai_tool(tool)["function"].get("parameters", {})
     return OwnTool(tool.name, tool.description, schema, call)
 
 
