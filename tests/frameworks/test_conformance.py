@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import socket
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,15 @@ def test_an_outage_under_an_inner_agent_skips_the_trial(trial_of, project, fake)
     project.add("agent = delegating()")
     fake.script = lambda asked: Failure("broken") if "porter" in asked.system else with_a_porter(asked)
     assert trial_of().skipped
+
+
+def test_a_provider_that_cannot_be_reached_skips_the_trial(trial_of, monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
+        trial = trial_of()
+    assert trial.skipped
+    assert "provider could not be reached" in trial.error
 
 
 def test_a_bad_key_stops_the_run(rehearse_it, fake):

@@ -82,15 +82,28 @@ agent = one_node(lambda state: {"messages": [("ai", TOOLS["send_text"].invoke("H
     assert "cannot start: it has tools that a trial cannot answer" in rehearse_it().err
 
 
+@pytest.mark.parametrize("node", ["node", "Node()"])
+def test_a_node_that_calls_a_tools_plain_function_is_refused(rehearse_it, project, node):
+    project.add(f"""
+BY_NAME = {{function.__name__: function for function in ALL}}
+def node(state): return {{"messages": [("ai", BY_NAME["get_locker"]("L1"))]}}
+class Node:
+    def __call__(self, state): return node(state)
+agent = one_node({node})
+""")
+    assert '"get_locker" is called as a plain function' in rehearse_it().err
+
+
 @pytest.mark.parametrize(
     ("call", "why"),
     [
         ('tool(send_text).invoke("Hello")', '"send_text" is not in the domain'),
-        ('ThreadPoolExecutor().submit(tool(get_locker).invoke, "L1").result()', "from a thread of its own"),
+        ('ThreadPoolExecutor().submit(look.invoke, "L1").result()', "from a thread of its own"),
     ],
 )
 def test_a_call_that_cannot_be_answered_stops_the_run_even_if_the_graph_hides_it(rehearse_it, project, call, why):
     project.add(f"""
+look = tool(get_locker)
 def node(state):
     try:
         {call}

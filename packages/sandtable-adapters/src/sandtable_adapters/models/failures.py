@@ -97,8 +97,13 @@ def connection_failure(error: BaseException) -> Exception:
 
 
 def sorted_sdk_error(error: BaseException) -> SandtableError | None:
-    """What an error means for the trial, if a provider answered a user's own SDK with it, and otherwise None."""
+    """What an error means for the trial, if it came from the SDK through which a user's agent reaches its model."""
     for cause in causes(error):
+        name = type(cause).__name__
+        if name == "OpenAIError" and "api_key" in str(cause):
+            return FatalError(f"it has no key for its model: {cause}")
+        if name in ("APIConnectionError", "APITimeoutError"):
+            return PlayError(f"its model's provider {connection_failure(cause)}")
         status = getattr(cause, "status_code", None)
         if not isinstance(status, int) or not hasattr(cause, "body"):
             continue

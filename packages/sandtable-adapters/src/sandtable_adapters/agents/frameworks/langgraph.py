@@ -3,18 +3,16 @@
 import asyncio
 import copy
 import functools
-import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import ChatGeneration, LLMResult
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, Tool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
@@ -24,7 +22,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from sandtable_adapters.agents.frameworks.base import FrameworkAgent
-from sandtable_adapters.agents.frameworks.reading_code import only_delegates, package_of, passes_keyword, referred_to
+from sandtable_adapters.agents.frameworks.langgraph_tools import described, function_name, hosted, tools_in
 from sandtable_adapters.agents.frameworks.session import (
     Session,
     as_speech,
@@ -39,7 +37,6 @@ from sandtable_spec import SandtableError
 
 Graph = Pregel[Any, Any, Any, Any]
 
-_PACKAGES = ("langchain", "langchain_core", "langgraph", "langgraph_supervisor", "langgraph_swarm")
 # What LangChain calls a lone agent's nodes, and a graph that has no name. None of them names an agent.
 _STOCK_NAMES = ("model", "agent", "tools", "LangGraph")
 
@@ -58,66 +55,10 @@ class Adapted(FrameworkAgent):
         _wrap_tools()
 
     async def tools(self) -> list[OwnTool]:
-        return list(_tools_in(self.graph))
+        return tools_in(self.graph)
 
     async def build(self, trial: TrialHandle) -> Session:
         return _Session(self.graph, trial)
-
-
-def _tools_in(graph: Graph) -> Iterator[OwnTool]:
-    """The tools that a graph's nodes hold, or that their functions refer to."""
-    seen: dict[int, Any] = {}
-    pending: list[Any] = [graph]
-    while pending:
-        value = pending.pop(0)
-        if id(value) in seen:
-            continue
-        seen[id(value)] = value
-        if isinstance(value, BaseTool):
-            tool = _described(value)
-            yield tool
-            if tool.only_delegates:
-                pending.append(_function_of(value))
-        elif isinstance(value, Pregel):
-            pending += [node.bound for node in value.nodes.values()]
-        elif isinstance(value, Runnable):
-            if isinstance(value, RunnableBinding):
-                yield from _hosted(value.kwargs.get("tools") or ())
-            pending += vars(value).values()
-        elif isinstance(value, dict):
-            pending += value.values()
-        elif isinstance(value, list | tuple):
-            if any(isinstance(item, BaseTool) for item in value):
-                yield from _hosted(value)
-            pending += value
-        elif callable(value) and _may_hold_tools(value):
-            pending += referred_to(value)
-
-
-def _may_hold_tools(function: Any) -> bool:
-    """Whether a function is the user's own, or one that LangChain made for this graph. A library's others lead far."""
-    code = getattr(function, "__code__", None)
-    if code is None:
-        return True
-    if package_of(function) in _PACKAGES:
-        return "<locals>" in code.co_qualname
-    return "site-packages" not in code.co_filename and package_of(function) not in sys.stdlib_module_names
-
-
-def _function_of(tool: BaseTool) -> Any:
-    return getattr(tool, "func", None) or getattr(tool, "coroutine", None)
-
-
-def _described(tool: BaseTool) -> OwnTool:
-    function = _function_of(tool)
-    hands_off = passes_keyword(function, "goto")
-
-    def is_agent(value: object) -> bool:
-        return isinstance(value, Pregel) or (hands_off and value is Command)
-
-    delegates = "__handoff_destination" in (tool.metadata or {}) or only_delegates(function, is_agent, _PACKAGES)
-    schema = convert_to_openai_tool(tool).get("function", {}).get("parameters", {})
-    return OwnTool(tool.name, schema, only_delegates=delegates)
 
 
 def _with_own_memory(graph: Graph) -> Graph:
@@ -206,9 +147,9 @@ class _Callbacks(BaseCallbackHandler):
         self, serialized: Any, messages: Any, *, run_id: UUID, metadata: Any = None, **more: Any
     ) -> None:
         given = more.get("invocation_params", {}).get("tools") or []
-        names = [_function_name(tool) for tool in given]
+        names = [function_name(tool) for tool in given]
         self._requests[run_id] = (metadata or {}, set(names) if names and all(names) else None)
-        self._session.check_tools(_hosted(given))
+        self._session.check_tools(hosted(given))
         self._session.before_model()
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **more: Any) -> None:
@@ -232,19 +173,6 @@ class _Callbacks(BaseCallbackHandler):
         for broken in message.invalid_tool_calls:
             request = ToolRequest(broken["id"] or "", broken["name"] or "", broken["args"])
             self._session.call(request, agent=agent, not_run="The arguments are not a JSON object.")
-
-
-def _function_name(tool: Any) -> str:
-    """The name of a function tool in OpenAI's or Anthropic's form, and otherwise nothing."""
-    if isinstance(tool, dict) and (tool.get("type") == "function" or "input_schema" in tool):
-        return str(tool.get("function", tool)["name"])
-    return ""
-
-
-def _hosted(tools: Iterable[Any]) -> list[OwnTool]:
-    """Those of a model's tools that its provider would run. Tool search only finds the agent's own functions."""
-    kinds = [str(tool.get("type", "")) for tool in tools if isinstance(tool, dict) and not _function_name(tool)]
-    return [OwnTool(kind, is_hosted=True) for kind in kinds if kind and "tool_search" not in kind]
 
 
 def _agent_in(metadata: Mapping[str, Any]) -> str | None:
@@ -277,7 +205,7 @@ def _session_for(tool: BaseTool) -> Session | None:
     if session is None:
         guard_stray_call(tool.name)
     elif tool.name not in session.tool_names:
-        session.check_tools([_described(tool)])
+        session.check_tools([described(tool)])
     return session
 
 

@@ -19,6 +19,8 @@ class OwnTool:
     """It only passes work to another agent. So it is run for real, unless the domain has a tool of its name."""
     is_hosted: bool = False
     """It is no function, so its calls cannot be brought to a trial. A provider's web search is one."""
+    is_plain_function: bool = False
+    """The agent's code calls it without the framework. That matters only if the domain has a tool of its name."""
 
 
 def refusal(tools: Iterable[OwnTool], known: Collection[str]) -> str | None:
@@ -27,6 +29,9 @@ def refusal(tools: Iterable[OwnTool], known: Collection[str]) -> str | None:
     for tool in tools:
         if tool.is_hosted:
             reasons.append(f'"{tool.name}" is built into the provider or the framework. Leave it out of the agent.')
+        elif tool.is_plain_function:
+            if tool.name in known:
+                reasons.append(f'"{tool.name}" is called as a plain function. Make it a tool, and call its `invoke`.')
         elif tool.name not in known and not tool.only_delegates:
             reason = f'"{tool.name}" is not in the domain. Add it there, or leave it out of the agent.'
             if close := nearest(tool.name, known):

@@ -1,0 +1,1 @@
+"""Larkfield Cycle Hire's own code, which knows nothing of sandtable."""
