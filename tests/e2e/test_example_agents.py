@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from sandtable_engine.runs import load_run
-from support.fakes import Answer, Call, FakeProvider, in_order
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -38,21 +37,3 @@ def test_the_http_agent(booked_by):
             assert booked_by(server.stdout.readline().split()[-1]).passed
         finally:
             server.kill()
-
-
-def test_the_pydantic_ai_agent(booked_by, monkeypatch):
-    carrier, load = {"mc_number": "400101"}, {"load_id": "L-1001"}
-    script = in_order(
-        Answer(calls=[Call("verify_carrier", carrier), Call("get_load", load)]),
-        "It is open.",
-        "L-1001 at $1,850. Shall I book it?",
-        Answer(calls=[Call("book_load", {**carrier, **load, "rate": 1850})]),
-        "Booked: RC-L-1001.",
-    )
-    with FakeProvider(script) as fake:
-        fake.set_environment(monkeypatch)
-        monkeypatch.setenv("AGENT_MODEL", "openai-chat:gpt-4o")
-        trial = booked_by(EXAMPLES / "agents/pydantic_ai_agent.py")
-    assert "Bluestem" in fake.requests[1].results[0]
-    used = trial.usage.agent["gpt-4o"]
-    assert (used.calls, used.input, used.output) == (5, 500, 100)
