@@ -38,6 +38,14 @@ class TestTheAgentsSdk:
         project.add('agent = build(handoffs=[handoff(build([send_text], "porter"))])')
         assert "cannot start: it has tools that a trial cannot answer" in rehearse_it().err
 
+    def test_it_plays_over_the_responses_api_too(self, trial_of, project, fake):
+        project.add("from agents import OpenAIResponsesModel")
+        project.add('agent.model = OpenAIResponsesModel("gpt-4o", AsyncOpenAI())')
+        trial = trial_of()
+        assert trial.passed, trial.error
+        assert trial.events[1].text == "One moment."
+        assert {asked.wire for asked in fake.requests} == {"responses"}
+
     def test_the_context_is_the_tasks(self, trial_of, project, fake):
         project.add("agent.instructions = lambda wrapper, agent: wrapper.context.branch")
         assert trial_of().passed
