@@ -43,10 +43,11 @@ def test_it_plays_the_agent_with_parallel_calls_and_signed_reasoning(cli, fake, 
     assert {asked.wire for asked in fake.requests} == {"chat" if wire == "litellm" else wire}
     last = fake.requests[-1]
     assert '"paid"' in last.results[0] and last.results[1].startswith("Error")
-    assert "Look first." in json.dumps(last.body), "reasoning goes back"
+    sent_back = "signature" if "thinking" in last.body else "Look first."  # with updates, reasoning is only signed
+    assert sent_back in json.dumps(last.body), "reasoning goes back"
     assert "SECRET PLAN" not in ran.everything
     assert "Look an order up" in last.system and "refund" in last.tools
-    assert not {"temperature", "top_p", "seed", "tool_choice", "thinking", "inferenceConfig"} & set(last.body)
+    assert not {"temperature", "top_p", "seed", "tool_choice", "inferenceConfig"} & set(last.body)
 
 
 @every_wire

@@ -3,6 +3,7 @@
 from support.fakes.exchange import Call, Said, only, require, signature, strict_schema, tool_name
 
 VERSION = "2026-10-21"
+UPDATES_BETA = "thinking-display-updates-2026-08-18"
 STOPS = {"cut_off": "max_tokens", "refused": "refusal", "malformed": "schema_enforcement_failed"}
 FAILURES = {
     "rate_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
@@ -28,15 +29,21 @@ def _bound(body, messages, thought):
     return signature(body.get("system"), body.get("tools"), messages, thought)
 
 
+def _wants_updates(body):
+    return body.get("thinking", {}).get("display") == "updates"
+
+
 def read(asked):
     body = asked.body
     shared = "max_tokens messages system tools tool_choice output_config cache_control thinking metadata"
     if asked.wire == "invoke":
-        only(body, shared + " anthropic_version", "body")
+        only(body, shared + " anthropic_version anthropic_beta", "body")
         require(body["anthropic_version"] in (VERSION, "bedrock-2023-05-31"), "Invalid API version")
     else:
         only(body, shared + " model stream", "body")
         require("anthropic-version" in asked.headers, "anthropic-version: header is required")
+    betas = body.get("anthropic_beta") or asked.headers.get("anthropic-beta", "").split(",")
+    require(not _wants_updates(body) or UPDATES_BETA in betas, "thinking.display: Input should be 'summarized'")
     require(body["max_tokens"] >= 1, "max_tokens: must be at least 1")
     output = body.get("output_config", {})
     require(output.get("effort", "low") in ("low", "medium", "high", "xhigh", "max"), "no such level")
@@ -83,12 +90,19 @@ def _read_messages(asked, messages):
             asked.messages.append(said)
 
 
+def _thinking(asked, text):
+    return {"type": "thinking", "thinking": text, "signature": _bound(asked.body, asked.body["messages"], text)}
+
+
 def write(asked, answer):
     content = []
+    # A request for updates gets those and no reasoning. Any other gets no updates.
+    updates = _wants_updates(asked.body)
     if answer.reasoning is not None:
-        signed = _bound(asked.body, asked.body["messages"], answer.reasoning)
-        content.append({"type": "thinking", "thinking": answer.reasoning, "signature": signed})
-    if answer.text:
+        content.append(_thinking(asked, "" if updates else answer.reasoning))
+    if answer.as_update:
+        content.append(_thinking(asked, answer.text if updates else ""))
+    elif answer.text:
         content.append({"type": "text", "text": answer.text})
     content += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in answer.calls]
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

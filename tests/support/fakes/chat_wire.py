@@ -8,6 +8,7 @@ NEEDS_RESPONSES = (
     "Function tools with reasoning_effort are not supported for this model in /v1/chat/completions. "
     "Please use /v1/responses instead."
 )
+REASONING_FIELDS = "reasoning reasoning_content reasoning_details provider_specific_fields"
 STOPS = {"cut_off": "length", "refused": "content_filter"}
 FAILURES = {
     "rate_limit": (429, "rate_limit_exceeded", "Rate limit reached. Add a payment method under billing."),
@@ -49,9 +50,7 @@ def read(asked):
     before = None
     for message in body["messages"]:
         role = message["role"]
-        only(
-            message, "role content name tool_calls tool_call_id reasoning_content provider_specific_fields", "messages"
-        )
+        only(message, "role content name tool_calls tool_call_id " + REASONING_FIELDS, "messages")
         if role == "system":
             asked.system += message["content"]
             continue

@@ -62,6 +62,8 @@ class Answer:
     """`cut_off`, `refused`, `malformed`, or any word to send as it is."""
     tokens: tuple[int, int, int, int] = (100, 20, 0, 0)
     """Fresh input, output, cache read, cache write."""
+    as_update: bool = False
+    """Claude puts the text in a thinking block, which is empty unless the request asks for updates."""
 
 
 @dataclass

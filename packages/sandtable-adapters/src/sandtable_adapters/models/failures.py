@@ -18,7 +18,17 @@ _OVERFLOW = re.compile(
     r"context[ _]?(length|window|size|limit)|(prompt|input)[ _](is )?too[ _]long|too many input tokens"
     r"|input token count .{0,30}exceeds|maximum (prompt|model) length"
 )
-_FILTERED = re.compile(r"content[ _]?(filter|policy|management policy)|invalid_prompt")
+_FILTERED = re.compile(r"content[ _]?(filter|policy|management policy)|invalid_prompt|(bio|cyber|misalignment)_policy")
+_MODERATED = re.compile(r"requires moderation|was flagged")
+_MALFORMED = re.compile(
+    r"malformed_(function_call|response)|invalid sequence as part of tooluse|tool_use_failed"
+    r"|(failed to parse|error parsing) tool call"
+)
+_RATE_LIMIT = re.compile(r"rate[ _]limit|tokens per minute")
+_TOKEN_LIMIT = re.compile(
+    r"(max_?(completion_|output_?)?tokens|maximum tokens).{0,80}"
+    r"(too (large|high)|exceeds|less than|at most|maximum allowed)"
+)
 _SPENT = re.compile(
     r"insufficient_quota|spend_limit_reached|billing_(error|hard_limit)|credit balance|api usage limits"
     r"|servicequotaexceeded|tokens per day"
@@ -45,15 +55,26 @@ class Rejection(Exception):
     def is_about_the_request(self) -> bool:
         return self.status in (400, 403, 404, 422)
 
+    @property
+    def is_about_the_token_limit(self) -> bool:
+        """Whether we asked for a longer answer than this model can give."""
+        return self.is_about_the_request and bool(_TOKEN_LIMIT.search(self.error_text))
+
     def stop(self) -> Stop | None:
         """The error as an outcome that is the model's own, if it is one."""
-        if self.status == 413 or (self.status in (400, 422, 500) and _OVERFLOW.search(self.error_text)):
+        if self.status == 413 and not _RATE_LIMIT.search(self.error_text):
             return "context_overflow"
+        if self.status in (400, 422, 424, 500) and _MALFORMED.search(self.error_text):
+            return "malformed"
+        if self.status in (400, 422, 500) and _OVERFLOW.search(self.error_text):
+            return "context_overflow"
+        if self.status == 403 and _MODERATED.search(self.error_text):
+            return "refused"
         if self.status == 400 and _FILTERED.search(self.error_text):
             return "refused"
         return None
 
-    def error(self, key_hint: str) -> PlayError:
+    def error(self, key_hint: str, model: str = "") -> PlayError:
         """The exception to raise. Its class says whether the run stops, the call is retried or the trial is skipped."""
         status = self.status
         answered = f"answered {status}: {self.message}"
@@ -61,10 +82,12 @@ class Rejection(Exception):
             return FatalError(f"answered {status}, a redirect.\n  A key must not follow one. Give the final URL.")
         if status == 402 or _SPENT.search(self.error_text):
             return FatalError(f"{answered}\n  The quota or credit is spent. Resume when there is more.")
+        if status == 400 and "anthropic-workspace-id" in self.error_text:
+            return FatalError(f"{answered}\n  Set ANTHROPIC_WORKSPACE_ID to the id of one of this key's workspaces.")
         if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.error_text)):
             return FatalError(f"{answered}\n  {key_hint}")
         if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.error_text)):
-            return FatalError(f"{answered}\n  Check the model's name and the endpoint.")
+            return FatalError(f"{answered}\n  {_name_hint(model)}")
         if status in (429, 529) and "request too large" not in self.error_text:  # no wait makes that one fit
             return TransientError(answered, "limited", self.retry_after)
         if status in (502, 503, 504):
@@ -72,6 +95,16 @@ class Rejection(Exception):
         if status in (408, 409, 424) or status >= 500:
             return TransientError(answered, "failed", self.retry_after)
         return PlayError(answered)
+
+
+def _name_hint(model: str) -> str:
+    hint = "Check the model's name and the endpoint."
+    if model:
+        hint += f" The name that was sent is {model}."
+    geography, _, claude = model.partition(".anthropic.")
+    if claude and geography != "global":
+        hint += f" If this region has no profile of its own for it, use global.anthropic.{claude}."
+    return hint
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -120,9 +153,13 @@ def _message_in(body: str) -> str:
     found: Any = body
     with suppress(ValueError):
         found = decode(body)
+    passed_on = ""
     while isinstance(found, dict):
+        metadata = found.get("metadata")
+        if isinstance(metadata, dict) and isinstance(metadata.get("raw"), str):  # OpenRouter's place for the cause
+            passed_on = f": {_message_in(metadata['raw'])}"
         found = next((found[key] for key in ("error", "message", "Message", "detail") if found.get(key)), body)
-    return " ".join(str(found).split()) or "(no message)"
+    return " ".join(f"{found}{passed_on}".split()) or "(no message)"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

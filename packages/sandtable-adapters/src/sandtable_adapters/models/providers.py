@@ -28,6 +28,7 @@ DEFAULT_CLAUDE = {
 }
 # Everything else on OpenAI's own host reasons, and so does better, or only works, through Responses.
 _CHAT_MODELS = re.compile(r"(ft:)?(gpt-[34]|gpt-audio|chatgpt-)|.*(chat|search-api)")
+_CLAUDE_WITH_UPDATES = re.compile(r"claude-[a-z]+-([5-9]|[1-9]\d)\b")
 _LITELLM_TRANSPORT = "through_litellm:LiteLlmTransport"
 
 
@@ -37,7 +38,9 @@ def claude(name: str, options: ModelOptions) -> Model:
     provider = _one_of("provider", options.provider or os.environ.get("SANDTABLE_PROVIDER"), ("anthropic", "bedrock"))
     usual_effort = "low" if options.role == "caller" else "medium"
     effort = _one_of("effort", options.effort or usual_effort, EFFORTS)
-    messages = Messages(name, effort=effort, effort_was_asked_for=effort != usual_effort)
+    # Another model behind this API may ignore the setting, and fill its thinking blocks with reasoning.
+    updates = options.role == "agent" and bool(_CLAUDE_WITH_UPDATES.search(name))
+    messages = Messages(name, effort=effort, effort_was_asked_for=effort != usual_effort, asks_for_updates=updates)
     identity = {"provider": provider, "effort": effort}
     if provider == "bedrock":
         bedrock_id = claude_on_bedrock(name, aws_region(options))
@@ -69,7 +72,7 @@ def openai(name: str, options: ModelOptions) -> Model:
 
 def litellm(name: str, options: ModelOptions) -> Model:
     """Whatever LiteLLM reaches."""
-    _require(name, "litellm:gemini/gemini-3-pro")
+    _require(name, "litellm:gemini/gemini-2.5-pro")
     if re.match(r"openai/|gpt-|o\d", name):
         address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
     else:
@@ -83,7 +86,8 @@ def litellm(name: str, options: ModelOptions) -> Model:
         connect = _lazy_transport(_LITELLM_TRANSPORT, name, address, aws_settings)
     else:
         connect = _no_region  # LiteLLM would pick one
-    chat = Chat(name, limit_name="max_tokens", may_use_responses=False)
+    is_openai = bool(re.match(r"(openai|azure)/|gpt-|o\d", name))
+    chat = Chat(name, limit_name="max_tokens", may_use_responses=False, says_not_strict=is_openai)
     model = _model(f"litellm:{name}", chat, address, options, connect, "litellm", identity)
     model.endpoint = address.public or name.partition("/")[0]
     if not (address.key_variable or address.is_own):

@@ -20,6 +20,14 @@ _GEOGRAPHIES = {
     "ap-southeast-4": "au",
     "ap-": "apac",
 }
+# Later models go by their plain names.
+_VERSIONED_NAMES = {
+    "claude-haiku-4-5": "claude-haiku-4-5-20251001-v1:0",
+    "claude-opus-4-1": "claude-opus-4-1-20250805-v1:0",
+    "claude-opus-4-5": "claude-opus-4-5-20251101-v1:0",
+    "claude-opus-4-6": "claude-opus-4-6-v1",
+    "claude-sonnet-4-5": "claude-sonnet-4-5-20250929-v1:0",
+}
 _SETTINGS_FILES = {"AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials", "AWS_CONFIG_FILE": "~/.aws/config"}
 
 
@@ -51,6 +59,9 @@ def claude_on_bedrock(name: str, region: str | None) -> str:
     """
     if not name.startswith("claude-"):
         return name
+    name = _VERSIONED_NAMES.get(name, name)
+    if re.search(r"-\d{8}$", name):
+        name += "-v1:0"
     for prefix, geography in _GEOGRAPHIES.items():
         if region and region.startswith(prefix):
             return f"{geography}.anthropic.{name}"

@@ -1,8 +1,10 @@
 """A model that is reached over HTTP: a format for its requests, and a transport to carry them."""
 
 import asyncio
+import re
+from collections import Counter
 from collections.abc import AsyncIterable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from sandtable_adapters.extras import how_to_install
@@ -10,6 +12,7 @@ from sandtable_adapters.models.address import Address
 from sandtable_adapters.models.failures import Rejection
 from sandtable_adapters.models.formats.base import BAD_SHAPE, EncodedRequest, Format
 from sandtable_adapters.models.formats.calls import CallIds
+from sandtable_adapters.models.formats.responses import is_refusal
 from sandtable_adapters.models.json_bytes import decode, encode
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.models import Reply, Request, TransientError
@@ -19,6 +22,9 @@ from sandtable_spec.text import printable, shorten
 DEFAULT_TIMEOUT = 600
 CONNECT_TIMEOUT = 5
 MAX_ANSWER_BYTES = 16 * 2**20
+REFUSALS_TO_STOP = 4
+"""So many of the same, before any answer, show that the set-up is at fault and not one conversation."""
+_LOWEST_TOKEN_LIMIT = 1000
 
 
 class Transport(Protocol):
@@ -48,6 +54,8 @@ class RemoteModel:
     """The extra of sandtable-adapters that installs what `connect` imports."""
     timeout: float | None = None
     key_hint: str | None = None
+    _first_refusals: Counter[str] | None = field(default_factory=Counter, init=False)
+    """How often each refusal has come. None once the model has answered."""
     _transport: Transport | None = field(default=None, init=False)
     _loop: asyncio.AbstractEventLoop | None = field(default=None, init=False)
 
@@ -91,16 +99,33 @@ class RemoteModel:
         while True:
             encoded = EncodedRequest.of(self.format, request)
             try:
-                return _read(await self._post(encoded), encoded)
+                reply = _read(await self._post(encoded), encoded)
             except Rejection as rejection:
+                if rejection.is_about_the_token_limit and (request.max_tokens or 0) >= 2 * _LOWEST_TOKEN_LIMIT:
+                    request = replace(request, max_tokens=(request.max_tokens or 0) // 2)
+                    continue
                 if stop := rejection.stop():
                     return Reply("", stop=stop, detail=self._safe(rejection.message))
                 # Each fallback gives something up for good, so this loop ends.
                 fallback = encoded.format.fallback(rejection.error_text)
                 if fallback is None or not rejection.is_about_the_request:
-                    raise rejection.error(self.key_hint or self.address.key_hint) from None
+                    raise self._error_for(rejection) from None
                 if self.format is encoded.format:  # else another trial has changed it meanwhile
                     self.format = fallback
+            else:
+                self._first_refusals = None
+                return reply
+
+    def _error_for(self, rejection: Rejection) -> PlayError:
+        error = rejection.error(self.key_hint or self.address.key_hint, self.name)
+        if self._first_refusals is None or isinstance(error, TransientError | FatalError):
+            return error
+        reason = re.sub(r"\w*\d\w*", "", rejection.message)  # without counts and request ids
+        self._first_refusals[reason] += 1
+        if self._first_refusals[reason] < REFUSALS_TO_STOP:
+            return error
+        fix = "Correct what it names, or choose another model, and resume."
+        return FatalError(f"{error}\n  It has refused every request for {self.name} in this way. {fix}")
 
     async def _post(self, encoded: EncodedRequest) -> Any:
         transport = self._connected()
@@ -125,8 +150,9 @@ class RemoteModel:
 
 
 def _read(answer: Any, encoded: EncodedRequest) -> Reply:
-    if isinstance(answer, dict) and (error := answer.get("error")):
-        # Gateways, and a Responses call that failed, report an error with status 200.
+    error = answer.get("error") if isinstance(answer, dict) else None
+    # Gateways, and a Responses call that failed, report an error with status 200. A refusal has usage to be read.
+    if error and not (is_refusal(error) and "output" in answer):
         raise Rejection(_status_of(error), encode(error).decode(), {})
     try:
         return encoded.format.read(answer, CallIds(encoded.call_ids))

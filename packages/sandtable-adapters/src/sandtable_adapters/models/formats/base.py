@@ -37,6 +37,11 @@ class Format(ABC):
     def path(self) -> str:
         """Where the request is posted, under the provider's base URL."""
 
+    @property
+    def headers(self) -> dict[str, str]:
+        """The headers that its settings need."""
+        return {}
+
     @abstractmethod
     def settings(self, request: Request) -> Json:
         """The body, with the history holding only what comes before the first message."""
@@ -61,6 +66,10 @@ class Format(ABC):
     @abstractmethod
     def rebuild(self, reply: Reply) -> list[Json]:
         """The history items for a reply that came in another format, made from its text and calls."""
+
+    def restore(self, items: list[Json]) -> list[Json]:
+        """The history items for a reply that came in this format, from those that `read` kept."""
+        return items
 
     @abstractmethod
     def read(self, answer: Json, ids: CallIds) -> Reply:
@@ -140,6 +149,6 @@ class EncodedRequest:
             return
         self.call_ids.update(call.id for call in message.calls)
         if isinstance(message.raw, dict) and message.raw.get("format") == type(self.format).__name__:
-            self.items += message.raw["items"]
+            self.items += self.format.restore(message.raw["items"])
         else:
             self.items += self.format.rebuild(message)

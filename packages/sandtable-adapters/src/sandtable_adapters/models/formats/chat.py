@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, as OpenAI, compatible servers and LiteLLM speak it."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,11 +15,14 @@ from sandtable_engine.trial import ToolRequest
 _REASONING_FIELDS = (
     "extra_content",
     "provider_specific_fields",
+    "reasoning",
     "reasoning_content",
     "reasoning_details",
     "reasoning_items",
     "thinking_blocks",
 )
+_LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
+_UNKNOWN_FIELD = re.compile(r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected|extra")
 _SIGNS_OF_NEEDING_RESPONSES = ("/responses", "responses api", "reasoning_effort")
 
 
@@ -28,7 +32,12 @@ class Chat(Format):
 
     limit_name: str = "max_completion_tokens"
     """What this server calls the limit on output tokens."""
+    has_renamed_limit: bool = False
     may_use_responses: bool = True
+    says_not_strict: bool = False
+    """LiteLLM may pass the request on to Responses, where a tool is strict unless it says otherwise."""
+    refused_fields: frozenset[str] = frozenset()
+    """The fields of reasoning that this server sends, but does not take back."""
 
     @property
     def path(self) -> str:
@@ -39,7 +48,8 @@ class Chat(Format):
         if system := self.system(request):
             body["messages"] = [self.text("system", system)]
         if request.tools:
-            body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in request.tools]
+            strictness = {"strict": False} if self.says_not_strict else {}
+            body["tools"] = [{"type": "function", "function": function_of(tool) | strictness} for tool in request.tools]
         if request.schema is not None and self.enforces_schema:
             body["response_format"] = {"type": "json_schema", "json_schema": named_schema(request.schema)}
         if request.max_tokens:
@@ -51,6 +61,15 @@ class Chat(Format):
 
     def rebuild(self, reply: Reply) -> list[Json]:
         return [_assistant(reply.text, [_call(call) for call in reply.calls])]
+
+    def restore(self, items: list[Json]) -> list[Json]:
+        return [self._without_refused(item) for item in items]
+
+    def _without_refused(self, item: Json) -> Json:
+        kept = {name: value for name, value in item.items() if name not in self.refused_fields}
+        if "tool_calls" in kept:
+            kept["tool_calls"] = self.restore(kept["tool_calls"])
+        return kept
 
     def read(self, answer: Json, ids: CallIds) -> Reply:
         choice = answer["choices"][0]
@@ -70,19 +89,29 @@ class Chat(Format):
         refusal = message.get("refusal")
         reason = "refusal" if refusal else choice.get("finish_reason")
         usage = answer.get("usage") or {}
-        used = openai_usage(
-            usage.get("prompt_tokens"), usage.get("prompt_tokens_details"), usage.get("completion_tokens")
-        )
+        used = openai_usage(usage.get("prompt_tokens"), usage.get("prompt_tokens_details"), _output_tokens(usage))
         return reply_of(_texts(content), calls, turn, reason, used, refusal)
 
     def fallback(self, error_text: str) -> Format | None:
         if self.may_use_responses and any(sign in error_text for sign in _SIGNS_OF_NEEDING_RESPONSES):
             return Responses(self.model)
-        if self.limit_name == "max_completion_tokens" and self.limit_name in error_text:
-            return replace(self, limit_name="max_tokens")
+        if self.limit_name in error_text and not self.has_renamed_limit:
+            other = next(name for name in _LIMIT_NAMES if name != self.limit_name)
+            return replace(self, limit_name=other, has_renamed_limit=True)
         if self.enforces_schema and ("response_format" in error_text or "json_schema" in error_text):
             return replace(self, enforces_schema=False)
+        named = set(re.findall(r"\w+", error_text)).intersection(_REASONING_FIELDS) - self.refused_fields
+        if named and _UNKNOWN_FIELD.search(error_text):
+            return replace(self, refused_fields=self.refused_fields | named)
         return None
+
+
+def _output_tokens(usage: Json) -> int:
+    """Gemini's endpoint counts its thinking only in the total."""
+    output: int = usage.get("completion_tokens") or 0
+    if usage.get("total_tokens") and usage.get("prompt_tokens"):
+        output = max(output, usage["total_tokens"] - usage["prompt_tokens"])
+    return output
 
 
 def _texts(content: Any) -> list[str]:
@@ -104,4 +133,9 @@ def _call(call: ToolRequest) -> Json:
 
 
 def _reasoning(source: Json) -> Json:
-    return {name: source[name] for name in _REASONING_FIELDS if source.get(name)}
+    """The fields to send back. Empty text is kept, since some servers need the field on every turn."""
+    fields = {name: source[name] for name in _REASONING_FIELDS if source.get(name) or source.get(name) == ""}
+    # LiteLLM moves this one aside, and OpenRouter looks for it at the top.
+    if details := fields.get("provider_specific_fields", {}).get("reasoning_details"):
+        fields.setdefault("reasoning_details", details)
+    return fields

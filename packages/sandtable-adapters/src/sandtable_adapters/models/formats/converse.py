@@ -31,13 +31,20 @@ class Converse(Format):
             if self.caches:
                 body["system"].append({"cachePoint": {"type": "default"}})
         if request.tools:
-            body["toolConfig"] = {"tools": [{"toolSpec": _tool_spec(tool)} for tool in request.tools]}
+            body["toolConfig"] = {"tools": [{"toolSpec": self._tool_spec(tool)} for tool in request.tools]}
         if request.schema is not None and self.enforces_schema:
             structure = {"jsonSchema": {"name": "answer", "schema": encode(request.schema).decode()}}
             body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
         if request.max_tokens:
             body["inferenceConfig"] = {"maxTokens": request.max_tokens}
         return body
+
+    def _tool_spec(self, tool: Mapping[str, Any]) -> Json:
+        description = tool.get("description") or tool["name"]  # an empty one is refused
+        schema = tool["input_schema"]
+        if "amazon.nova" in self.model:  # it may ignore a tool whose schema has any other key at the top
+            schema = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
+        return {"name": tool["name"], "description": description, "inputSchema": {"json": schema}}
 
     def text(self, role: str, text: str) -> Json:
         return {"role": role, "content": [{"text": text}]}
@@ -88,11 +95,6 @@ class Converse(Format):
         if self.enforces_schema and re.search("outputconfig|output_config|textformat|structured output", error_text):
             return replace(self, enforces_schema=False)
         return None
-
-
-def _tool_spec(tool: Mapping[str, Any]) -> Json:
-    description = tool.get("description") or tool["name"]  # an empty one is refused
-    return {"name": tool["name"], "description": description, "inputSchema": {"json": tool["input_schema"]}}
 
 
 def _tool_use(call: ToolRequest) -> Json:

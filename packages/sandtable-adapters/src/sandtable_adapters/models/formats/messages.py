@@ -14,7 +14,10 @@ from sandtable_engine.trial import ToolRequest
 API_VERSION = "2026-10-21"
 OLDER_BEDROCK_VERSION = "bedrock-2023-05-31"
 
+UPDATES_BETA = "thinking-display-updates-2026-08-18"
+
 _CACHE = {"type": "ephemeral"}
+_ABOUT_UPDATES = re.compile(r"\bbeta\b|anthropic_beta|display|adaptive|thinking(?![ `]+blocks?\b)")
 _ABOUT_THE_SCHEMA = re.compile(r"output_config\.format|output format|structured output")
 
 
@@ -26,6 +29,11 @@ class Messages(Format):
     effort_was_asked_for: bool = False
     bedrock_version: str | None = None
     caches_history: bool = True
+    asks_for_updates: bool = False
+    """Newer models put the words that go with a tool call in a thinking block, which is empty unless we ask for them.
+
+    Their reasoning then stays hidden, so any text in a thinking block was meant for the caller.
+    """
 
     alternates: ClassVar[bool] = False
 
@@ -34,6 +42,12 @@ class Messages(Format):
         if self.bedrock_version:
             return f"/model/{quote(self.model, safe='')}/invoke"
         return "/v1/messages"
+
+    @property
+    def headers(self) -> dict[str, str]:
+        if self.asks_for_updates and not self.bedrock_version:
+            return {"anthropic-beta": UPDATES_BETA}
+        return {}
 
     def settings(self, request: Request) -> Json:
         body: Json = {}
@@ -51,6 +65,10 @@ class Messages(Format):
             body["cache_control"] = _CACHE
         if request.tools:
             body["tools"] = list(request.tools)
+        if self.asks_for_updates:
+            body["thinking"] = {"type": "adaptive", "display": "updates"}
+            if self.bedrock_version:
+                body["anthropic_beta"] = [UPDATES_BETA]
         output: Json = {}
         if self.effort:
             output["effort"] = self.effort
@@ -83,6 +101,8 @@ class Messages(Format):
                 if not block["text"].strip():
                     continue
                 texts.append(block["text"])
+            elif block["type"] == "thinking" and self.asks_for_updates:
+                texts.append(block.get("thinking") or "")
             elif block["type"] == "tool_use":
                 arguments = block.get("input")
                 if reason == "max_tokens" and block is answer["content"][-1]:
@@ -106,6 +126,8 @@ class Messages(Format):
     def fallback(self, error_text: str) -> Format | None:
         if self.bedrock_version == API_VERSION and re.search(r"anthropic_version|api version", error_text):
             return replace(self, bedrock_version=OLDER_BEDROCK_VERSION)
+        if self.asks_for_updates and _ABOUT_UPDATES.search(error_text):
+            return replace(self, asks_for_updates=False)
         if self.caches_history and "cache_control" in error_text:
             return replace(self, caches_history=False)
         if self.enforces_schema and _ABOUT_THE_SCHEMA.search(error_text):

@@ -10,6 +10,13 @@ from sandtable_adapters.models.formats.replies import openai_usage, reply_of
 from sandtable_engine.models import Reply, Request, ToolOutputs
 from sandtable_engine.trial import ToolRequest
 
+_POLICY_ERRORS = ("bio_policy", "cyber_policy", "invalid_prompt", "misalignment_policy_violation")
+
+
+def is_refusal(error: Any) -> bool:
+    """Whether a failed response's error says that the provider would not answer, and not that it could not."""
+    return isinstance(error, dict) and error.get("code") in _POLICY_ERRORS
+
 
 def function_of(tool: Mapping[str, Any]) -> Json:
     """A tool, as both of OpenAI's formats describe it."""
@@ -64,6 +71,8 @@ class Responses(Format):
         calls = []
         items = []
         refusal = None
+        if is_refusal(answer.get("error")):
+            refusal = answer["error"].get("message") or answer["error"]["code"]
         for item in answer["output"]:
             if item["type"] == "function_call":
                 calls.append(ToolRequest(ids.take(item.get("call_id")), item["name"], item.get("arguments")))

@@ -5,10 +5,11 @@ size. So the signed request goes out through aiohttp.
 """
 
 import asyncio
+import os
 import ssl
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import aiohttp
 import boto3
@@ -18,7 +19,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials, RefreshableCredentials
 from botocore.exceptions import BotoCoreError, ClientError
-from botocore.httpsession import get_cert_path
+from botocore.httpsession import ProxyConfiguration, get_cert_path
 from botocore.utils import get_environ_proxies
 from yarl import URL
 
@@ -55,11 +56,12 @@ class AwsTransport:
                 self._credentials = _credentials_of(session)
             unsigned = botocore.config.Config(signature_version=botocore.UNSIGNED)
             self._base = address.base or session.client("bedrock-runtime", config=unsigned).meta.endpoint_url
-            trust = ssl.create_default_context(cafile=core.get_config_variable("ca_bundle") or get_cert_path(True))
+            bundle = core.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")  # as boto3 does
+            trust = ssl.create_default_context(cafile=bundle or get_cert_path(True))
         except (*_CREDENTIAL_ERRORS, OSError, ValueError) as error:
             raise FatalError(f"cannot use the AWS settings: {error}") from None
         self._query = f"?{urlencode(address.query)}" if address.query else ""
-        self._proxy = get_environ_proxies(self._base).get(urlsplit(self._base).scheme)
+        self._proxy = ProxyConfiguration(get_environ_proxies(self._base)).proxy_url_for(self._base)
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trust),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),

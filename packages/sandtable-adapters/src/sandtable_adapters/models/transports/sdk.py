@@ -4,6 +4,7 @@ They supply the credentials, headers and proxies. Their typed methods would more
 so we post bytes.
 """
 
+import os
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -32,9 +33,7 @@ class SdkTransport:
         self._client = client
         # These only describe this machine to the provider, and headers are most of what a call costs us.
         telemetry = [name for name in client.default_headers if name.lower().startswith("x-stainless-")]
-        self._options = {
-            "headers": {"Content-Type": "application/json", **dict.fromkeys(telemetry, sdk.omit), **headers}
-        }
+        self._headers = {"Content-Type": "application/json", **dict.fromkeys(telemetry, sdk.omit), **headers}
         self._base = str(client.base_url).rstrip("/")  # given a bare path, the SDK would parse the URL twice
         keys = (client.api_key, getattr(client, "auth_token", None))
         self.secrets: Sequence[str] = [key for key in keys if key and key != _NO_KEY]
@@ -45,7 +44,7 @@ class SdkTransport:
                 self._base + encoded.format.path,
                 content=encoded.body(),
                 cast_to=httpx2.Response,
-                options=self._options,
+                options={"headers": encoded.format.headers | self._headers},
                 stream=True,
             )
             return await _read(response)
@@ -88,6 +87,9 @@ def connect_anthropic(address: Address) -> SdkTransport:
     if not (has_key or address.is_own or address.login):
         raise FatalError(f"has no key.\n  {fix}")
     headers = _headers(anthropic, address, "ANTHROPIC", has_key=has_key)
+    workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID")
+    if workspace and not address.is_own:
+        headers["anthropic-workspace-id"] = workspace
     return SdkTransport(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
 
 

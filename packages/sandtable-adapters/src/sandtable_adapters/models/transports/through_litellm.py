@@ -140,6 +140,7 @@ def _failure(error: Exception) -> Exception:
     status = getattr(error, "status_code", None)
     if re.search("api.key|credentials", str(error), re.IGNORECASE):  # it found none, and sent nothing
         return FatalError(f"has no key: {' '.join(str(error).split())}")
-    if isinstance(status, int) and 400 <= status < 500:
+    # LiteLLM gives a status to its own bugs too, under this name. Any other stands for something the provider said.
+    if isinstance(status, int) and status >= 400 and type(error).__name__ != "APIConnectionError":
         return Rejection(status, str(error), {})
     return PlayError(f"failed inside LiteLLM: {' '.join(str(error).split())}")
