@@ -36,7 +36,8 @@ SPEC_VERSION = 1
 def _rows(rows: Any, _validate: object) -> Any:
     """Rows are taken as they are, with no copy: there may be very many. The loader checks each one."""
     if not isinstance(rows, list | dict):
-        raise ValueError("must be a list of rows, a map of key to row, or the path of a .json, .jsonl or .yaml file")
+        files = "a .csv, .xlsx, .db, .json, .jsonl or .yaml file"
+        raise ValueError(f"must be a list of rows, a map of key to row, or the path of {files}")
     return rows
 
 
@@ -44,7 +45,7 @@ _ROWS_SCHEMA = {
     "anyOf": [
         {"type": "array", "items": {"type": "object"}},
         {"type": "object", "additionalProperties": {"type": "object"}},
-        {"type": "string", "pattern": r"\.(json|jsonl|yaml|yml)(\.gz)?$"},
+        {"type": "string", "pattern": r"\.((json|jsonl|yaml|yml|csv|tsv)(\.gz)?|(xlsx|db|sqlite3?)(#.+)?)$"},
     ]
 }
 
