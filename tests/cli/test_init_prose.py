@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from sandtable_adapters.importers.scrubbing import Scrubber
 from sandtable_spec import load_domain
+from support.backends import card_desk
 from support.fakes import MODELS, Answer, Failure, FakeProvider, in_order
 from support.needs import ROOT
 from support.pages import follow
@@ -87,6 +88,14 @@ def test_all_three_sources_give_a_domain_that_runs(cli, fake, wire):
     assert "Usage: 2 calls, 200 tokens in, 40 out" in finished.out
     assert "Answer within three rings" in fake.requests[1].last.text
     assert cli("run", "sandtable", "-a", "reference", "-u", "scripted", "--fail-under", "100", "--no-html").code == 0
+
+
+def test_a_model_that_drafts_for_a_back_end_is_shown_its_tools_and_columns_and_no_row(cli, fake, tmp_path):
+    card_desk(tmp_path)
+    assert cli("init", "--tools", "acme.tools:ALL", "--sop", SOP).code == 0
+    sent = fake.requests[0].last.text
+    assert ("block_card" in sent, "risk_score" in sent, "Pat 1" in sent) == (True, True, False)
+    assert load_domain("sandtable").invariants == []  # the drafted rule is about a tool that the back end lacks
 
 
 def test_an_sop_becomes_the_policy_invariants_criteria_and_comments(cli, drafted):

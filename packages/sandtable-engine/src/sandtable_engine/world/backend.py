@@ -182,7 +182,7 @@ class BackendTools:
             before = store.get(table, key)
             if not equal(before, row):
                 is_generated = before is None and row is not None and self._is_generated(table, key, args)
-                store.put(table, key, row, is_generated)
+                store.redo(Write(table, key, before, row, is_generated))
         self._writes_sent = len(store.writes)
         self._answer = BackendCall(status=result.status, changes=store.changes(since=writes_before))
         return result

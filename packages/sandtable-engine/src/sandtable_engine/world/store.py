@@ -163,12 +163,8 @@ class Store:
         return row
 
     def redo(self, write: Write) -> None:
-        """Make a write that was made in another store with the same history."""
+        """Make a write that was made elsewhere on the same rows: in another store, or in a back end."""
         self._write(write.table, write.key, write.after, write.key_was_generated)
-
-    def put(self, table: str, key: str, row: Row | None, key_was_generated: bool = False) -> None:
-        """Write a row as a back end has it, with no checks. None deletes it."""
-        self._write(table, key, row, key_was_generated)
 
     def settle(self, table: str, key: str, row: Row | None) -> None:
         """Take a row as a back end holds it, with its defaults and its types. This is nobody's change."""
