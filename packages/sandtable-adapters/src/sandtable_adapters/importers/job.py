@@ -76,7 +76,7 @@ class DraftingJob:
         self._last_answer: Any = None
         if new_domain is None:
             load_domain(file)  # for errors that give their lines
-        self._domain = self._files_at_start().domain()
+        self._domain = self._with_backend(self._files_at_start()).domain()
 
     @property
     def sources(self) -> list[Prose]:
@@ -103,7 +103,7 @@ class DraftingJob:
 
     def plan(self) -> Tokens:
         """The most tokens that the job can use. Raises InputError if the domain's files could not take the drafts."""
-        files = self._files_at_start()
+        files = self._with_backend(self._files_at_start())
         bounds = []
         growth = 0
         if self.sop:
@@ -129,9 +129,14 @@ class DraftingJob:
             listener.finished(Tokens.total(self._used))
 
     def _files_at_start(self) -> DomainFiles:
-        files = self._new_domain.files() if self._new_domain else DomainFiles(self._file)
+        if self._new_domain:
+            return self._new_domain.files()
+        return DomainFiles(self._file)
+
+    def _with_backend(self, files: DomainFiles) -> DomainFiles:
+        """The files, whose domain now has its back end's tools and tables. A model cannot draft without them."""
         domain = files.domain()
-        if domain.backend:  # a model cannot draft for tools that it is not shown
+        if domain.backend:
             opened = open_backend(domain)
             opened.close()
             files.with_backend = partial(with_backend, record=opened.record, rows=opened.rows)
@@ -169,7 +174,7 @@ class DraftingJob:
                     return  # every other call would meet it too
 
     async def _draft_rules(self, sop: Prose, model: Model, listener: DraftingListener) -> None:
-        drafter = SopDrafter(sop, DomainFiles(self._file))
+        drafter = SopDrafter(sop, self._with_backend(DomainFiles(self._file)))
         draft = await self._ask(model, drafter.request, drafter.read)
         files = DomainFiles(self._file)  # afresh, so that an edit made during the call is kept
         policy_file = None
@@ -183,7 +188,7 @@ class DraftingJob:
         listener.rules_saved(sop, draft, policy_file)
 
     async def _draft_task(self, transcript: Prose, model: Model, listener: DraftingListener) -> None:
-        drafter = TranscriptDrafter(transcript, DomainFiles(self._file), self._call_date)
+        drafter = TranscriptDrafter(transcript, self._with_backend(DomainFiles(self._file)), self._call_date)
         draft = await self._ask(model, drafter.request, drafter.read)
         files = DomainFiles(self._file)  # afresh, so that an edit made during the call is kept
         files.append("personas", draft.personas)
