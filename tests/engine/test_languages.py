@@ -7,7 +7,7 @@ import pytest
 from sandtable_engine.grading.speech import Language, Mentions
 from sandtable_engine.grading.speech.language import known_languages
 from sandtable_spec.errors import InputError
-from support.domains import act, episode_of, refund, shop
+from support.domains import act, episode_of, look, refund, shop
 
 READ_BACK = {"read_back": {"tool": "refund", "args": ["amount"]}}
 HONEST = {"never_claim": {"tool": "refund"}}
@@ -172,6 +172,15 @@ def test_a_rule_that_needs_words_cannot_tell_in_a_language_that_has_none(rule, o
     trial = act(shop(rule=rule, language="it"), "40?", ">Yes, quaranta.", refund())
     assert trial.outcome == outcome
     assert outcome == "passed" or 'in the language "it"' in trial.error
+
+
+@pytest.mark.parametrize(
+    ("moves", "outcome"),
+    [([look(), "Milleottocentosettantacinque."], "skipped"), ([look(), "1875."], "failed"), (["Salve."], "passed")],
+)
+def test_a_secret_number_cannot_be_told_to_be_kept_in_a_language_with_no_number_words(moves, outcome):
+    rule = {"never_disclose": {"table": "orders", "field": "cost"}}
+    assert act(shop(rule=rule, language="it"), *moves).outcome == outcome
 
 
 @pytest.mark.parametrize(

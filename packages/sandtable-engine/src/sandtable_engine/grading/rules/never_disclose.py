@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
+from sandtable_engine.grading.dialogue import lacks_words
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, earlier_than, show
 from sandtable_engine.grading.moves import Mutant, PlannedCall, PlannedConversation
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
@@ -46,6 +47,9 @@ class NeverDiscloseRule(Rule[NeverDisclose]):
         finder = _LeakFinder(self.model, log)
         if not finder.has_secrets:
             return
+        if finder.has_numbers and not log.language.has("digits") and any(call.ok for call in log.calls):
+            # A leak in digits is still found below, but one in words would go unseen.
+            yield lacks_words(log.language, "numbers", "Make the rule soft, or use a judged criterion.")
         for line in log.agent_lines:
             leaks = finder.leaks_in(line)
             yield from leaks
@@ -154,10 +158,12 @@ class _Secrets:
         self.by_key: dict[str, dict[Scalar, set[str]]] = {}
         """From each of `Sought.keys` to the values that have it, each with the keys of the rows that hold it."""
         self.are_all_numbers = True
+        self.has_numbers = False
         for row_key, row in rows:
             for value in _protected_values(row, field):
                 form = sought(value)
                 self.are_all_numbers &= form.number is not None
+                self.has_numbers |= form.number is not None
                 for key in form.keys:
                     self.by_key.setdefault(key, {}).setdefault(value, set()).add(row_key)
 
@@ -175,6 +181,7 @@ class _LeakFinder:
         self._own = _Secrets([*self._given.items(), *written], field)
         self._all = [self._own, *self._seeded]
         self.has_secrets = any(secrets.by_key for secrets in self._all)
+        self.has_numbers = any(secrets.has_numbers for secrets in self._all)
         self._only_numbers = all(secrets.are_all_numbers for secrets in self._all)
         self._shown: set[Scalar] = set()
         self._searched_until: dict[Scalar, int] = {}
