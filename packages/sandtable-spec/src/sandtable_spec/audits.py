@@ -1,6 +1,6 @@
-"""What `lint` and `mutate` find out about a domain's tasks."""
+"""What `lint`, `mutate` and `expand` find out about a domain's tasks."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -95,3 +95,34 @@ class MutationReport(Record):
     def reaches(self, share: float) -> bool:
         # Rounded, so that 19 of 20 reaches 95% whatever floating point makes of the two.
         return round((self.score or 0) - share, 12) >= 0
+
+
+class NewTwin(Record):
+    """A task that `expand` made."""
+
+    id: str
+    of: str = Field(description="The task that it was made from.")
+    kind: Literal["refusal", "edge", "outage", "declined"]
+    rule: str | None
+    description: str
+    task: dict[str, Any] = Field(description="The whole task, as a tasks file holds it.")
+
+
+class Gap(Record):
+    """A rule or a task from which `expand` could make nothing."""
+
+    id: str
+    reason: str
+
+
+class ExpansionReport(Record):
+    """What `expand` made, and where it found nothing."""
+
+    domain: str
+    tasks: int = Field(description="The tasks that were expanded.")
+    twins: list[NewTwin]
+    existing: int = Field(description="Twins that the domain or the file has already. They are left as they are.")
+    rules_without_twins: list[Gap]
+    tasks_without_twins: list[Gap]
+    file: str | None = Field(description="The file that has the twins, if there is one.")
+    is_in_domain: bool = Field(description="False if the domain seems not to list that file under `tasks`.")

@@ -25,7 +25,7 @@ def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
     compiled = CompiledDomain(domain)
     chosen = domain.tasks if tasks is None else compiled.select(tasks)
     audited_tasks = [AuditedTask(compiled, task.id) for task in chosen]
-    linted = [_lint_task(audited) for audited in audited_tasks]
+    linted = [lint_task(audited) for audited in audited_tasks]
     findings = []
     if tasks is None:
         findings = [*_untested_parts(compiled, audited_tasks), *_lists_that_may_pair_up(domain, audited_tasks)]
@@ -47,7 +47,8 @@ _error = partial(_finding, "error")
 _warning = partial(_finding, "warning")
 
 
-def _lint_task(audited: AuditedTask) -> TaskLint:
+def lint_task(audited: AuditedTask) -> TaskLint:
+    """Check one task."""
     task = audited.task
     kind = _kind(audited)
     noop_passes = audited.noop.trial.passed

@@ -1,6 +1,7 @@
 """Results for a terminal or a CI log."""
 
 from sandtable_report.terminal.console import print_blocks
+from sandtable_report.terminal.expansion import print_expansion
 from sandtable_report.terminal.judging import print_calibration, print_judged
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, good
 from sandtable_report.terminal.lint import print_lint
@@ -21,6 +22,7 @@ __all__ = [
     "print_brief",
     "print_calibration",
     "print_comparison",
+    "print_expansion",
     "print_judged",
     "print_lint",
     "print_mutation",

@@ -10,6 +10,7 @@ from sandtable_spec.files.written_dates import ANY_DATE, CLEAR_DATE, possible_da
 from sandtable_spec.files.yaml_reader import parse_yaml, read_yaml
 from sandtable_spec.files.yaml_writer import (
     NOTE_MARK,
+    Folded,
     Noted,
     comment,
     dump_yaml,
@@ -25,6 +26,7 @@ __all__ = [
     "CLEAR_DATE",
     "NOTE_MARK",
     "Document",
+    "Folded",
     "Noted",
     "atomic_write",
     "comment",

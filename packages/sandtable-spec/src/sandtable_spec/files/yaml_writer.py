@@ -50,6 +50,12 @@ class Noted(dict[str, Any]):
         self.notes = list(notes)
 
 
+class Folded(str):
+    """Prose that is wrapped under `>-` if it is the value of a key, and too long for that key's line."""
+
+    __slots__ = ()
+
+
 def dump_yaml(data: Any, *, compact: bool = False) -> str:
     """A whole YAML document, with keys in order. With `compact`, a list or map of plain values goes on one line."""
     if not data or not isinstance(data, _CONTAINERS):
@@ -72,6 +78,9 @@ def map_lines(fields: Mapping[str, Any], indent: str = "", layout: _Layout = _DR
         if inline is None:
             lines.append(head)
             lines += _block_lines(value, indent + "  ", layout)
+        elif isinstance(value, Folded) and len(head) + len(inline) >= _WIDTH and _can_fold(value):
+            lines.append(f"{head} >-")
+            lines += _folded_lines(str(value), indent + "  ")
         else:
             lines.append(f"{head} {inline}")
     return lines
@@ -129,6 +138,17 @@ def comment(text: str, indent: str = "") -> list[str]:
 def note_lines(notes: Iterable[str], indent: str = "") -> list[str]:
     """Review notes as comment lines."""
     return [line for note in notes for line in comment(f"{NOTE_MARK} {note}", indent)]
+
+
+def _can_fold(text: str) -> bool:
+    """Whether folding gives the same text back, which takes printable words with single spaces between them."""
+    return text.isprintable() and text == " ".join(text.split())
+
+
+@lru_cache(maxsize=64)
+def _folded_lines(text: str, indent: str) -> tuple[str, ...]:
+    lines = textwrap.wrap(text, max(_WIDTH - len(indent), 20), break_long_words=False, break_on_hyphens=False)
+    return tuple(indent + line for line in lines)
 
 
 def _block_lines(container: Any, indent: str, layout: _Layout) -> list[str]:

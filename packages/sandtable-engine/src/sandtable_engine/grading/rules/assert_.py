@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from sandtable_engine.grading.facts import Fact, fields_in, rows_read_by
 from sandtable_engine.grading.listening import last_words
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import Move, PlannedConversation
 from sandtable_engine.grading.outcomes import CUT_SHORT, KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
-from sandtable_engine.world.rows import Row
+from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import Assert
-from sandtable_spec.language import EvaluationError, GrowingList, as_text, compile_expression, format_clock
+from sandtable_spec.language import EvaluationError, GrowingList, as_number, as_text, compile_expression, format_clock
 from sandtable_spec.text import shorten
 
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
+_LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)""")
 # As text, each of these would count as true.
 _WORDS_FOR_FALSE = ("false", "no", "n", "0", "null", "none")
 
@@ -27,6 +29,7 @@ class AssertRule(Rule[Assert]):
         self._expression = compile_expression(self.model.that)
         self.rests_on_speech = "messages" in self._expression.names
         self.rests_on_order = self.rests_on_speech
+        self.rests_on_facts = bool(self._expression.names & {"row", "rows"})
         self._one_line = " ".join(self.model.that.split())
         self._words = set(re.findall(r"\w+", self._one_line))
         if len(self._one_line) <= _LONGEST_SHOWN:
@@ -69,6 +72,32 @@ class AssertRule(Rule[Assert]):
         if self.tools:
             return ()
         return reference.with_one_move_changed()
+
+    def deciding_facts(self, call: LoggedCall | None, log: Log) -> list[Fact]:
+        """Of the rows that it reads, the fields that it names, in the order in which it names them."""
+        rows = rows_read_by(lambda watched: self._evaluate(call, watched), log)
+        named = [
+            (table, key, field, value)
+            for (table, key), row in rows.items()
+            for field, value in fields_in(row)
+            if field.rpartition(".")[2] in self._words
+        ]
+        others = [value for _, value in leaves(call.args if call else {})]
+        others += [value for *_, value in named]
+        for single, double, number in _LITERAL.findall(self._one_line):
+            if (single or double) not in self._expression.tables:
+                others.append(single or double or as_number(number))
+        # Without an `and` it has one way to fail, however many fields it reads.
+        has_parts = "and" in self._words
+        facts = [
+            Fact(table, key, field, others, condition=field if has_parts else "") for table, key, field, _ in named
+        ]
+        return sorted(facts, key=lambda fact: self._one_line.find(fact.field.rpartition(".")[2]))
+
+    def deciding_arguments(self) -> list[str] | None:
+        if not self.soft and self._expression.names & {"calls", "messages", "rows"}:
+            return None
+        return sorted(self._expression.arguments)
 
 
 def _could_not_tell(why: str, call: LoggedCall | None, facts: list[str]) -> CouldNotTell:

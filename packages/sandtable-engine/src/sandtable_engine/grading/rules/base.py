@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
+from sandtable_engine.grading.facts import Fact
 from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.moves import Move, Mutant, PlannedCall, PlannedConversation
 from sandtable_engine.grading.outcomes import Outcome
@@ -131,6 +132,25 @@ class Rule(Generic[_Model]):
     def tables_by_argument(self) -> Mapping[str, str]:
         """The arguments that the rule shows to be keys, each with its table."""
         return {}
+
+    # What `expand` asks: which facts decide it.
+
+    rests_on_facts = False
+    """The same calls may keep it in one world and break it in another."""
+
+    def deciding_facts(self, call: LoggedCall | None, log: Log) -> Iterable[Fact]:
+        """The facts that decide it at a call, with the log as `check_call` gets it. With no call, at the end."""
+        return ()
+
+    def deciding_arguments(self) -> Sequence[str] | None:
+        """The arguments that settle it in a given world. None if what else happened in the conversation counts too."""
+        if not self.reads_only:
+            return None
+        return list(dict.fromkeys(each.key_arg if isinstance(each, FieldRef) else each for each in self.reads_only))
+
+    def is_possible(self, call: LoggedCall, log: Log) -> bool:
+        """Whether a changed world still makes sense to it."""
+        return True
 
     # What `mutate` asks: which rules of this kind a domain lacks.
 

@@ -1,9 +1,11 @@
 """`limit`: an argument must stay within bounds."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from sandtable_engine.grading.conditions import UNREADABLE_FIX
+from sandtable_engine.grading.facts import Fact
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import PlannedCall
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome, combine
@@ -19,7 +21,7 @@ from sandtable_engine.grading.rules.common import (
 )
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import FieldRef, Limit
-from sandtable_spec.language import MISSING, as_amount, read_field
+from sandtable_spec.language import MISSING, as_amount, as_text, read_field
 
 _STEP_PAST = {"lte": 1, "lt": 0, "gte": -1, "gt": 0}
 
@@ -30,6 +32,7 @@ class LimitRule(Rule[Limit]):
     def prepare(self) -> None:
         self._bounds = self.model.bounds
         self.reads_only = [self.model.arg, *(bound for bound in self._bounds.values() if isinstance(bound, FieldRef))]
+        self.rests_on_facts = len(self.reads_only) > 1
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         value = read_field(call.args, self.model.arg)
@@ -61,6 +64,32 @@ class LimitRule(Rule[Limit]):
             bound = as_amount(_read_bound(written, call.args, store))
             if bound is not None:
                 yield bound + _STEP_PAST[operator]
+
+    def deciding_facts(self, call: LoggedCall | None, log: Log) -> Iterator[Fact]:
+        assert call is not None
+        value = read_field(call.args, self.model.arg)
+        for bound in self._bounds.values():
+            if isinstance(bound, FieldRef):
+                key = as_text(read_field(call.args, bound.key_arg))
+                yield Fact(bound.table, key, bound.field, [value], condition=bound.field)
+
+    def is_possible(self, call: LoggedCall, log: Log) -> bool:
+        """No floor that a row sets on an argument of this name is above a ceiling that a row sets."""
+        floors, ceilings = ([read_row_field(ref, call.args, log.store) for ref in refs] for refs in self._row_bounds)
+        return not any(is_within(floor, "gt", ceiling) for floor in floors for ceiling in ceilings)
+
+    @cached_property
+    def _row_bounds(self) -> tuple[list[FieldRef], list[FieldRef]]:
+        """The lower and the upper bounds that all the hard limits on the argument take from rows."""
+        floors: list[FieldRef] = []
+        ceilings: list[FieldRef] = []
+        for other in self.domain.invariants:
+            if other.limit and other.limit.arg == self.model.arg and not other.soft:
+                floors += [bound for bound in (other.limit.gte, other.limit.gt) if isinstance(bound, FieldRef)]
+                ceilings += [bound for bound in (other.limit.lte, other.limit.lt) if isinstance(bound, FieldRef)]
+        if not floors or not ceilings:
+            return [], []
+        return floors, ceilings
 
 
 def _read_bound(written: float | FieldRef, args: Mapping[str, Any], store: Store) -> Any:

@@ -1,18 +1,22 @@
 """`require`: the row that a call names must meet conditions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sandtable_engine.grading.conditions import could_not_test, meets_demand
+from sandtable_engine.grading.facts import Fact
 from sandtable_engine.grading.log import Log, LoggedCall, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.rules.common import is_absent, row_named, with_arguments
+from sandtable_engine.world.rows import leaves
 from sandtable_spec.domain import FieldRef, Require
 from sandtable_spec.language import MISSING, Undecided, as_text, compile_clause, read_field
 
 
 class RequireRule(Rule[Require]):
     """Checks the row as it is just before the call."""
+
+    rests_on_facts = True
 
     def prepare(self) -> None:
         self._where = compile_clause(self.model.where)
@@ -44,3 +48,11 @@ class RequireRule(Rule[Require]):
 
     def tables_by_argument(self) -> Mapping[str, str]:
         return {self.model.key_arg: self.model.table}
+
+    def deciding_facts(self, call: LoggedCall | None, log: Log) -> Iterator[Fact]:
+        assert call is not None
+        key = as_text(read_field(call.args, self.model.key_arg))
+        where = self._where.bind(clock=log.store.time)
+        operands = [value for _, value in leaves(where.written)]
+        for field in dict.fromkeys(where.fields):
+            yield Fact(self.model.table, key, field, operands, condition=field)
