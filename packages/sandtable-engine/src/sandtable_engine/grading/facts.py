@@ -1,12 +1,13 @@
 """The facts in the world that decide a rule. Rules use these to tell `expand` what to change."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from sandtable_engine.grading.log import Log
-from sandtable_engine.world.rows import Row
+from sandtable_engine.world.rows import Row, leaves
 from sandtable_engine.world.store import Store
 from sandtable_spec.language import EvaluationError, Json, Matcher, as_text
 
@@ -25,6 +26,8 @@ class Fact(NamedTuple):
     """The part of the rule that reads it. Of the facts that share one, only the first that works gets twins."""
     is_ordered: bool = True
     """False for an id, where the next number is no nearer than any other."""
+    in_results: bool = False
+    """The rule may read it from an earlier call's result, so the calls must be made again for each value."""
 
 
 class _WatchedStore(Store):
@@ -53,6 +56,14 @@ def rows_read_by(check: Callable[[Log], object], log: Log) -> dict[tuple[str, st
     with suppress(EvaluationError):
         check(replace(log, store=store))
     return store.read
+
+
+def rows_shown(log: Log, tables: Collection[str]) -> dict[tuple[str, str], Row]:
+    """The first rows whose keys are in the arguments or the results of the calls so far, by table and key."""
+    texts = dict.fromkeys(as_text(value) for call in log.calls if not call.writes for _, value in leaves(call.result))
+    texts = dict.fromkeys(as_text(value) for call in log.calls for _, value in leaves(call.args)) | texts
+    rows = (((table, text), row) for text in texts for table in tables if (row := log.store.get(table, text)))
+    return dict(islice(rows, _MOST_ROWS_OF_A_SEARCH))
 
 
 def fields_in(row: Row, prefix: str = "") -> Iterator[tuple[str, Json]]:

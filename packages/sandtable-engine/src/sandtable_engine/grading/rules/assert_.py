@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from sandtable_engine.grading.facts import Fact, fields_in, rows_read_by
+from sandtable_engine.grading.facts import Fact, fields_in, rows_read_by, rows_shown
 from sandtable_engine.grading.listening import last_words
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import Move, PlannedConversation
@@ -12,7 +12,15 @@ from sandtable_engine.grading.outcomes import CUT_SHORT, KEPT, Broken, CouldNotT
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import Assert
-from sandtable_spec.language import EvaluationError, GrowingList, as_number, as_text, compile_expression, format_clock
+from sandtable_spec.language import (
+    EvaluationError,
+    GrowingList,
+    Json,
+    as_number,
+    as_text,
+    compile_expression,
+    format_clock,
+)
 from sandtable_spec.text import shorten
 
 _MOST_FACTS = 6
@@ -29,7 +37,7 @@ class AssertRule(Rule[Assert]):
         self._expression = compile_expression(self.model.that)
         self.rests_on_speech = "messages" in self._expression.names
         self.rests_on_order = self.rests_on_speech
-        self.rests_on_facts = bool(self._expression.names & {"row", "rows"})
+        self.rests_on_facts = bool(self._expression.names & {"row", "rows"}) or "result" in self.model.that
         self._one_line = " ".join(self.model.that.split())
         self._words = set(re.findall(r"\w+", self._one_line))
         if len(self._one_line) <= _LONGEST_SHOWN:
@@ -76,13 +84,14 @@ class AssertRule(Rule[Assert]):
     def deciding_facts(self, call: LoggedCall | None, log: Log) -> list[Fact]:
         """Of the rows that it reads, the fields that it names, in the order in which it names them."""
         rows = rows_read_by(lambda watched: self._evaluate(call, watched), log)
+        shown = rows_shown(log, self.domain.world.tables) if "result" in self._words else {}
         named = [
             (table, key, field, value)
-            for (table, key), row in rows.items()
+            for (table, key), row in (rows | shown).items()
             for field, value in fields_in(row)
             if field.rpartition(".")[2] in self._words
         ]
-        others = [value for _, value in leaves(call.args if call else {})]
+        others: list[Json] = [value for _, value in leaves(call.args if call else {})]
         others += [value for *_, value in named]
         for single, double, number in _LITERAL.findall(self._one_line):
             if (single or double) not in self._expression.tables:
@@ -90,7 +99,8 @@ class AssertRule(Rule[Assert]):
         # Without an `and` it has one way to fail, however many fields it reads.
         has_parts = "and" in self._words
         facts = [
-            Fact(table, key, field, others, condition=field if has_parts else "") for table, key, field, _ in named
+            Fact(table, key, field, others, field if has_parts else "", in_results=(table, key) in shown)
+            for table, key, field, _ in named
         ]
         return sorted(facts, key=lambda fact: self._one_line.find(fact.field.rpartition(".")[2]))
 
