@@ -200,9 +200,9 @@ def test_reasoning_that_was_stored_as_speech_is_not_graded_again(tmp_path):
 
 @pytest.mark.parametrize("first", ["###STOP###", "<think>No need.</think> ### stop ###."])
 def test_a_caller_that_hangs_up_at_once_gives_no_verdict(play, first):
-    trial = play("noop", model_caller(Listed(first)))
+    trial = play("noop", model_caller(Listed(first, first, first)))
     assert (trial.outcome, trial.turns) == ("skipped", 0)
-    assert "never had a turn" in trial.error
+    assert "before it had said what it wants" in trial.error
 
 
 def test_nor_does_such_a_trial_that_was_stored_with_one(shop):

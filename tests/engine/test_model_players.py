@@ -60,10 +60,10 @@ def test_a_yes_with_the_hang_up_still_gets_the_agent_its_turn(play):
 @pytest.mark.parametrize("opening", ["", ", opening: Hello there"], ids=["its-own", "fixed"])
 def test_the_callers_second_request_holds_its_opening_and_starts_with_a_user_message(play, opening):
     caller = Listed(*["Hello there"] * (not opening), "###STOP###")
-    play(Listed("Yes?"), caller, ("script: [Refund A1]", f"script: [x]{opening}"))
+    play(Listed("Yes."), caller, ("script: [Refund A1]", f"script: [x]{opening}"))
     prompt, messages = caller.asked[-1]
     assert isinstance(messages[0], UserText)
-    assert [message.text for message in messages[1:]] == ["Hello there", "Yes?"]
+    assert [message.text for message in messages[1:]] == ["Hello there", "Yes."]
     assert all(words in prompt for words in ("HIDDEN-GOAL", "wait until", "Invent no facts", "as a person would"))
 
 

@@ -163,5 +163,5 @@ def test_any_conversation_regrades_alike_and_spares_the_seed(moves, faults, even
     live = episode.grade()
     stored = with_trials(manifest(compiled, compiled.select(), agent="a", user="u", k=1), [live])
     (regraded,) = regrade(stored, compiled.domain).results.trials()
-    assert json.loads(regraded.model_dump_json()) == json.loads(live.model_dump_json())
+    assert json.loads(regraded.model_dump_json(exclude={"attribution"})) == json.loads(live.model_dump_json())
     assert everything(Episode(compiled, "refund")) == seed and compiled.domain.world.tables == written

@@ -17,6 +17,10 @@ class FatalError(PlayError):
     """An error that every other trial would meet too, such as a bad key. The run stops, and can be resumed."""
 
 
+class CallerFailure(PlayError):
+    """An error that is the caller's own doing: it will not keep to its brief, or says nothing."""
+
+
 class AgentFailure(SandtableError):
     """An error that is the agent's own doing: an overflow, a refusal, silence. The trial fails its `runtime` check."""
 

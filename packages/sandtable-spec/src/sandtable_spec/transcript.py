@@ -3,12 +3,12 @@
 import json
 import re
 import unicodedata
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sandtable_spec.errors import SandtableError
-from sandtable_spec.results import Change, Check, Results, TaskResult, ToolEvent, Trial, Trials, Violation
+from sandtable_spec.results import Change, Check, PutBack, Results, TaskResult, ToolEvent, Trial, Trials, Violation
 from sandtable_spec.suggestions import did_you_mean
 from sandtable_spec.text import names, plural, printable, shorten
 
@@ -98,6 +98,7 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
         "Rules": _rules(trial, results),
         "Could not tell": _doubts(trial),
         verdict_title: _failures(trial, results),
+        "Likely owner": _owner(trial),
     }
     for title, section in sections.items():
         body = list(section)
@@ -176,10 +177,15 @@ def _conversation(trial: Trial) -> Iterator[DisplayLine]:
     remarks = _remarks(trial)
     quotes = _quotes(trial)
     hand_offs = _hand_offs(trial)
+    put_back = deque(trial.put_back)
+    turn = 0
     for place, event in enumerate(trial.events):
         if place in hand_offs:
             yield from _spoken("dim", "", hand_offs[place])
         if event.type == "user":
+            turn += 1
+            while put_back and put_back[0].turn <= turn:
+                yield from _put_back(put_back.popleft())
             yield from _marked(_spoken("caller", "caller", event.text), quotes[place])
         elif event.type == "agent" and event.unheard:
             yield from _spoken("dim", "agent", f"{event.text} (never reached the caller)")
@@ -190,6 +196,22 @@ def _conversation(trial: Trial) -> Iterator[DisplayLine]:
         for style, text, _ in remarks[place]:
             mark = "✗ " if style == "bad" else "⚠ "
             yield from _lines(style, text, " " * _GUTTER + mark)
+    for line in put_back:
+        yield from _put_back(line)
+
+
+def _put_back(line: PutBack) -> Iterator[DisplayLine]:
+    yield from _spoken("dim", "caller", f"{line.text or '(hangs up)'} (never reached the agent)")
+    yield from _lines("warn", f"put back: {line.why}", " " * _GUTTER + "⚠ ")
+
+
+def _owner(trial: Trial) -> Iterator[DisplayLine]:
+    if not trial.attribution:
+        return
+    text: str = trial.attribution.owner
+    if not trial.skipped:  # otherwise the evidence is its error, just above
+        text += f": {trial.attribution.evidence}"
+    yield from _lines("", text, "  ")
 
 
 def _hand_offs(trial: Trial) -> dict[int, str]:

@@ -39,6 +39,19 @@ def lint(domain: Domain, tasks: Sequence[str] | None = None) -> LintReport:
     )
 
 
+def why_unpassable(audited: AuditedTask) -> str | None:
+    """The error that `lint` gives a task which is not ready or not solvable, or None. It plays as little as it can."""
+    task = audited.task
+    failure = None
+    if task.reference is not None:
+        failure = next(audited.reference_failures(speech=task.reference_speaks), None)
+        if failure is None:
+            return None
+    if task.expect.state and (impossible := next(_impossible_rows(audited), None)):
+        return impossible.message
+    return failure
+
+
 def _finding(level: str, check: str, message: str, fix: str = "") -> Finding:
     return Finding.model_validate({"level": level, "check": check, "message": message, "fix": fix})
 

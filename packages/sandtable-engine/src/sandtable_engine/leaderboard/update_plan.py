@@ -62,7 +62,8 @@ def _brought_up_to_date(stored: StoredRun, plan: Plan) -> tuple[Regraded | None,
     if reasons := mismatches(stored.results, stored.record, plan.manifest, record_of(plan)):
         return None, reasons
     try:
-        regraded = regrade(repriced(stored.results, plan.settings.prices), plan.compiled.domain)
+        priced = repriced(stored.results, plan.settings.prices)
+        regraded = regrade(priced, plan.compiled.domain, add_attributions=False)
     except RegradeRefused as refusal:
         return None, [f"they cannot be regraded: {reason}" for reason in refusal.reasons]
     if lost := regraded.results.skipped:

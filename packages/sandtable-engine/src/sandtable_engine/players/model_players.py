@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sandtable_engine.errors import AgentFailure, PlayError
+from sandtable_engine.errors import AgentFailure, CallerFailure, PlayError
 from sandtable_engine.markup import spoken
 from sandtable_engine.models import (
     AssistantText,
@@ -132,7 +132,14 @@ class _ModelCaller:
         if opening and len(messages) == 1:
             messages.append(AssistantText(opening))
             return opening
+        return await self._next_line()
+
+    async def try_again(self, note: str) -> str:
+        self._request.messages.append(UserText(note))
+        return await self._next_line()
+
+    async def _next_line(self) -> str:
         reply = await _next_reply(self._model, self._request, self._brief.record_usage, PlayError)
         if reply is None:
-            raise PlayError(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
+            raise CallerFailure(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
         return spoken(reply.text)

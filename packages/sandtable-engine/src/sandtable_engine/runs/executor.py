@@ -7,6 +7,7 @@ from typing import Protocol
 
 from sandtable_engine.errors import FatalError
 from sandtable_engine.models.reply_log import current_reply_log
+from sandtable_engine.runs.attribution import attributed
 from sandtable_engine.runs.plan import Plan, TrialKey
 from sandtable_engine.runs.recording import Ledger, TrialRecorder
 from sandtable_engine.trial.conversation import Conversation
@@ -98,8 +99,13 @@ class _Workers:
         current_reply_log.set(recorder.replies)
         handle = TrialHandle(episode, f"{self._session}/{key.task_id}#{key.number}", plan.settings.max_tool_rounds)
         conversation = Conversation(handle, plan.secrets)
+        conversation.on_put_back = recorder.put_back
         self._in_play.add(recorder)
         trial = await conversation.play(key.number, plan.agent.build, plan.caller.build)
+        if plan.compiled.backend and trial.outcome == "failed":  # its task's reference may be played there
+            trial = await asyncio.to_thread(attributed, trial, plan.compiled)
+        else:
+            trial = attributed(trial, plan.compiled)
         self._in_play.remove(recorder)
         # A whole conversation that could not be graded is not paid for again either.
         can_go_on = conversation.fatal or recorder.replies.met_outage or trial.played_to

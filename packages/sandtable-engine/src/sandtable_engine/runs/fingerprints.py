@@ -92,10 +92,13 @@ class Fingerprints:
 
     def parts(self, task: Task) -> dict[str, str]:
         """A hash of each part of what the task gives the two sides, by the keys of `PART_NAMES`."""
+        caller: list[Any] = [task.user.instructions, self._personas.get(task.persona or "")]
+        if task.user.may_lie:
+            caller.append("may_lie")
         return self._shared | {
             "clock": digest(task.clock or self._compiled.domain.clock),
             "context": digest(task.given.context),
-            "caller": digest(task.user.instructions, self._personas.get(task.persona or "")),
+            "caller": digest(*caller),
             "opening": digest(task.user.opening),
             "script": digest(task.user.script if self._scripted_caller else None),
             "maxTurns": digest(self._compiled.turn_limit(task)),

@@ -86,7 +86,7 @@ class PartPlayed:
             unfinished.begin_again()
         if line.carried_over:
             unfinished.earlier = line.carried_over
-        elif line.events or line.usage:
+        elif line.events or line.usage or line.put_back:
             unfinished.lines.append(line)
 
     def _keep_replies(self, line: TurnLine) -> _Unfinished:
@@ -156,6 +156,7 @@ def _trial_of(lines: Sequence[TurnLine]) -> Trial:
         passed=False,
         skipped=True,
         events=events,
+        put_back=[line.put_back for line in lines if line.put_back],
         end_reason="error",
         error=STOPPED,
         turns=sum(isinstance(event, UserEvent) for event in events),

@@ -11,7 +11,7 @@ from sandtable_engine.runs.plan import TrialKey
 from sandtable_engine.runs.storage.turn_journal import TurnLine
 from sandtable_engine.trial.episode import Episode
 from sandtable_spec import SandtableError
-from sandtable_spec.results import Side, Tokens, Trial
+from sandtable_spec.results import PutBack, Side, Tokens, Trial
 
 
 class Ledger(Protocol):
@@ -49,6 +49,10 @@ class TrialRecorder:
         """Send what was said since the last line."""
         self._send(None)
 
+    def put_back(self, line: PutBack) -> None:
+        """Send a line of the caller's that the agent will not hear."""
+        self._send(None, line)
+
     def stopped(self) -> None:
         """Send the rest of a trial that will not end."""
         if self._episode.log.user_lines:
@@ -70,11 +74,12 @@ class TrialRecorder:
             line.start_afresh = True
             self._ledger.note(line)
 
-    def _send(self, usage: tuple[Side, str, Tokens] | None) -> None:
+    def _send(self, usage: tuple[Side, str, Tokens] | None, put_back: PutBack | None = None) -> None:
         with self._lock:
             if self._is_closed:
                 return
             line = self._line(usage)
+            line.put_back = put_back
             line.first = not self._has_sent
             line.events = self._episode.events[self._events_sent :]
             line.replies = self.replies.unsaved

@@ -8,6 +8,7 @@ from sandtable_engine.errors import bulleted
 from sandtable_engine.grading.log import show
 from sandtable_engine.markup import spoken
 from sandtable_engine.no_task import NO_TASK
+from sandtable_engine.runs.attribution import attributed
 from sandtable_engine.runs.fingerprints import changed_inputs, handler_code
 from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
@@ -69,10 +70,11 @@ class Regraded:
     """Judged verdicts whose criterion is gone or reworded."""
 
 
-def regrade(results: Results, domain: Domain) -> Regraded:
+def regrade(results: Results, domain: Domain, *, add_attributions: bool = True) -> Regraded:
     """Grade a run again under today's domain, by replaying each trial on a fresh world.
 
-    Raises RegradeRefused if the conversations no longer fit the domain.
+    Raises RegradeRefused if the conversations no longer fit the domain. Without `add_attributions`, a trial that was
+    stored with none gets one only if its outcome changes.
     """
     if results.domain != domain.name:
         raise RegradeRefused([f'they are of the domain "{results.domain}", not "{domain.name}"'])
@@ -91,6 +93,8 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     def regraded(stored: Trial) -> Trial:
         nonlocal dropped
         trial = replay(compiled, stored)
+        if add_attributions or stored.attribution or trial.outcome != stored.outcome:
+            trial = _attributed_again(trial, stored, compiled)
         if trial.outcome != stored.outcome:
             changed.append(ChangedVerdict(trial.task_id, trial.trial, stored.outcome, trial.outcome))
         if trial.judged:
@@ -119,6 +123,13 @@ def regrade(results: Results, domain: Domain) -> Regraded:
     )
     compiled.close()
     return Regraded(score(updated), changed, dropped)
+
+
+def _attributed_again(trial: Trial, stored: Trial, compiled: CompiledDomain) -> Trial:
+    """A regrade leaves a back end alone, so there a task's flaw stands for as long as the same checks fail."""
+    if compiled.backend and stored.attribution and trial.failures == stored.failures:
+        return trial
+    return attributed(trial.replace(attribution=None), compiled, may_lint=not compiled.backend)
 
 
 def replay(compiled: CompiledDomain, stored: Trial) -> Trial:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import get_args
 
 from sandtable_engine.runs.costs import UsageTotal
 from sandtable_spec.results import (
@@ -17,6 +18,8 @@ from sandtable_spec.results import (
     FailureMode,
     JudgedSummary,
     Latency,
+    Owner,
+    PutBackCount,
     Results,
     RuleCount,
     RuleCoverage,
@@ -41,6 +44,8 @@ def score(results: Results) -> Results:
         soft=tally.soft_rates(results.coverage),
         coverage=tally.coverage(results.coverage),
         caller_notes=CallerNoteCount(turns=tally.noted_turns, trials=tally.noted_trials),
+        put_back=tally.put_back(),
+        attribution=tally.attribution(),
         usage=tally.usage.usage(),
         latency=Latency(agent_turn_p50_ms=percentile(latencies, 0.5), agent_turn_p95_ms=percentile(latencies, 0.95)),
         judged=tally.judged(results.judged),
@@ -73,6 +78,10 @@ class _Tally:
         self.restarts = 0
         self.noted_turns = 0
         self.noted_trials = 0
+        self._owners: Counter[Owner] = Counter()
+        self._lacks_an_owner = False
+        self._lines_put_back = 0
+        self._put_back_in: Counter[str] = Counter()
         self._failures: dict[tuple[str, CheckKind], _Occurrences] = {}
         self._broken: dict[str, _Occurrences] = {}
         self._checked: dict[str, Counter[str]] = defaultdict(Counter)
@@ -94,6 +103,13 @@ class _Tally:
         if trial.caller_notes:
             self.noted_turns += len(trial.caller_notes)
             self.noted_trials += 1
+        if trial.put_back:
+            self._lines_put_back += len(trial.put_back)
+            self._put_back_in[trial.outcome] += 1
+        if trial.attribution:
+            self._owners[trial.attribution.owner] += 1
+        elif not trial.passed:
+            self._lacks_an_owner = True
         self._add_events(trial)
         if trial.judged:
             for verdict in trial.judged.verdicts:
@@ -133,6 +149,18 @@ class _Tally:
         broken = {violation.invariant: violation.detail for violation in reversed(violations)}
         for rule, detail in broken.items():
             self._broken.setdefault(rule, _Occurrences(detail)).tasks[trial.task_id] += 1
+
+    def attribution(self) -> dict[Owner, int]:
+        """The counts, or none if they would leave out trials that an earlier release stored."""
+        if self._lacks_an_owner:
+            return {}
+        return {owner: self._owners[owner] for owner in get_args(Owner)}
+
+    def put_back(self) -> PutBackCount | None:
+        if not self._lines_put_back:
+            return None
+        trials = self._put_back_in
+        return PutBackCount(lines=self._lines_put_back, trials=trials.total(), passed=trials["passed"])
 
     def failure_modes(self) -> list[FailureMode]:
         modes = [

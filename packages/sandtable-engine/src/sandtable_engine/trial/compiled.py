@@ -9,7 +9,7 @@ from sandtable_engine.grading.conversation import PythonFunction
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import as_read
 from sandtable_engine.grading.rulebook import Rulebook
-from sandtable_engine.grading.speech import ENGLISH, Document, Language
+from sandtable_engine.grading.speech import ENGLISH, Document, Language, Mentions
 from sandtable_engine.trial import prompts
 from sandtable_engine.world.backend import DomainBackend
 from sandtable_engine.world.rows import Row, copy_of
@@ -45,6 +45,8 @@ class CompiledDomain:
         for name in dict.fromkeys(domain.python_checks(domain.tasks)):
             PythonFunction(name, domain.folder)  # so that a broken file is found before a conversation is paid for
         self.seed = Seed(domain)
+        self.task_flaws: dict[str, str | None] = {}
+        """Why no agent could pass a task, or None if one could. A task is added when a trial first fails it."""
         self.tool_specs_at = lru_cache(maxsize=16)(self._tool_specs)
         self.resolved = lru_cache(maxsize=4)(self._resolved)
         self.document = lru_cache(maxsize=64)(Document)
@@ -203,6 +205,17 @@ class CompiledTask:
         personas = {persona.id: persona.description for persona in self._compiled.domain.personas}
         persona = personas.get(self.task.persona or "")
         return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
+
+    @cached_property
+    def caller_facts(self) -> Mentions:
+        """All that the caller knows before the call begins."""
+        texts = [self.caller_prompt, self.task.user.opening, self.greeting]
+        today = self.time.date() if self.time else None
+        return Mentions(" ;\n".join(filter(None, texts)), today, self.language)
+
+    @property
+    def caller_may_lie(self) -> bool:
+        return self.task.user.may_lie
 
     @cached_property
     def told(self) -> Document:

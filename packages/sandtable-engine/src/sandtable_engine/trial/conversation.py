@@ -6,15 +6,15 @@ from functools import partial
 
 from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import contained
-from sandtable_engine.errors import AgentFailure, FatalError, PlayError
+from sandtable_engine.errors import AgentFailure, CallerFailure, FatalError
 from sandtable_engine.loading import users_traceback
-from sandtable_engine.markup import without_stop
 from sandtable_engine.redaction import redact
+from sandtable_engine.trial.checked_caller import CheckedCaller
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
 from sandtable_engine.trial.protocols import NOTHING_SAID, OUT_OF_ROUNDS, Agent, Caller, CallerBrief
 from sandtable_spec import SandtableError
-from sandtable_spec.results import AgentEvent, EndReason, Trial
+from sandtable_spec.results import AgentEvent, EndReason, PutBack, Trial
 from sandtable_spec.text import shorten
 
 SILENCE = "(silence)"
@@ -27,6 +27,8 @@ class Conversation:
     def __init__(self, handle: TrialHandle, secrets: Sequence[str] = ()) -> None:
         self.fatal: str | None = None
         """Set if the trial met an error that every other would meet too."""
+        self.on_put_back: Callable[[PutBack], None] | None = None
+        self._put_back: list[PutBack] = []
         self._handle = handle
         self._episode: Episode = handle.episode
         self._secrets = secrets
@@ -36,6 +38,14 @@ class Conversation:
         self, number: int, build_agent: Callable[[TrialHandle], Agent], build_caller: Callable[[CallerBrief], Caller]
     ) -> Trial:
         """Play the trial and grade it. What either side raises ends up in the trial; only cancelling gets out."""
+        trial = await self._play(number, build_agent, build_caller)
+        if self._put_back:
+            return trial.replace(put_back=self._put_back)
+        return trial
+
+    async def _play(
+        self, number: int, build_agent: Callable[[TrialHandle], Agent], build_caller: Callable[[CallerBrief], Caller]
+    ) -> Trial:
         task = asyncio.current_task()
         try:
             with contained():
@@ -74,13 +84,14 @@ class Conversation:
         message = shorten(redact(f"{what}: {why}", self._secrets), LONGEST_ERROR)
         if isinstance(error, FatalError):
             self.fatal = message
-        return self._episode.grade(number, "error", message, agent_failed=agent_failed)
+        trial = self._episode.grade(number, "error", message, agent_failed=agent_failed)
+        return trial.replace(caller_failed=isinstance(error, CallerFailure))
 
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
         self._speaking = "caller"
         caller = build_caller(self._brief())
         try:
-            return await self._take_turns(agent, caller)
+            return await self._take_turns(agent, CheckedCaller(caller, self._episode, self._note_put_back))
         finally:
             await self._close(caller, "caller")
 
@@ -90,20 +101,25 @@ class Conversation:
         record_usage = partial(self._episode.record_usage, "user")
         return CallerBrief(compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage)
 
-    async def _take_turns(self, agent: Agent, caller: Caller) -> EndReason:
+    def _note_put_back(self, line: PutBack) -> None:
+        self._put_back.append(line)
+        if self.on_put_back:
+            self.on_put_back(line)
+
+    async def _take_turns(self, agent: Agent, caller: CheckedCaller) -> EndReason:
         episode = self._episode
         compiled_task = episode.compiled_task
         heard = compiled_task.greeting
         for turn in range(compiled_task.max_turns):
             self._speaking = "caller"
-            line, hangs_up = without_stop(await caller.speak(heard))
+            line, hangs_up = await caller.speak(heard)
             if hangs_up and not line:
                 if turn == 0:
-                    raise PlayError(NOTHING_SAID)
+                    raise CallerFailure(NOTHING_SAID)
                 return "user_stop"
             self._speaking = "agent"
             heard = await self._agent_turn(agent, line)
-            if hangs_up or episode.ended:
+            if episode.ended or (hangs_up and not caller.is_kept_on_the_line()):
                 return "user_stop"
         return "max_turns"
 

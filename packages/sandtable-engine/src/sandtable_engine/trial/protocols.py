@@ -24,7 +24,7 @@ class Agent(Protocol):
 class Caller(Protocol):
     """The side that calls. It is built with a `CallerBrief`, and hangs up by putting `STOP` in its line.
 
-    It may have `aclose()`.
+    It may have `aclose()`. One that has `try_again(note)` has each line checked, and gives another when told why.
     """
 
     async def speak(self, heard: str | None) -> str:

@@ -43,6 +43,7 @@ class Caller(Model):
     instructions: str = Field(description="The caller's goal, which the agent never sees.")
     opening: Text | None = Field(None, description="A fixed first line.")
     script: list[Text] = Field([], description="Lines for the scripted caller.")
+    may_lie: bool = Field(False, description="A model caller may give identifiers that it was never told.")
 
 
 class Given(Model):

@@ -1,5 +1,6 @@
 """The data of `results.json`."""
 
+from sandtable_spec.results.attribution import OWNER_NAMES, Attribution, Owner, PutBack, PutBackCount, SlipKind
 from sandtable_spec.results.backend import BackendRecord, BackendTableRecord, BackendToolRecord
 from sandtable_spec.results.bounds import Bounds, meets, score_in_words
 from sandtable_spec.results.comparison import (
@@ -68,10 +69,12 @@ from sandtable_spec.results.trial import (
 from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
 __all__ = [
+    "OWNER_NAMES",
     "RESULTS_FILE",
     "UNTAGGED",
     "Z_95",
     "AgentEvent",
+    "Attribution",
     "BackendCall",
     "BackendRecord",
     "BackendTableRecord",
@@ -103,10 +106,13 @@ __all__ = [
     "Omittable",
     "Outcome",
     "Outlook",
+    "Owner",
     "PackedTrial",
     "PairedDifference",
     "PassCount",
     "PendingReview",
+    "PutBack",
+    "PutBackCount",
     "Quotation",
     "Quote",
     "Record",
@@ -120,6 +126,7 @@ __all__ = [
     "Setup",
     "Shard",
     "Side",
+    "SlipKind",
     "SoftRate",
     "SoftResult",
     "TagScore",

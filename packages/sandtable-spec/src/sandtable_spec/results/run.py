@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
+from sandtable_spec.results.attribution import Owner, PutBackCount
 from sandtable_spec.results.backend import BackendRecord
 from sandtable_spec.results.bounds import Bounds, meets
 from sandtable_spec.results.comparison import Comparison
@@ -268,6 +269,10 @@ class Results(Record):
     soft: list[SoftRate] = Field(default_factory=list)
     coverage: Coverage = Field(default_factory=Coverage)
     caller_notes: CallerNoteCount = Field(default_factory=CallerNoteCount)
+    put_back: Omittable[PutBackCount] = None
+    attribution: UnlessEmpty[dict[Owner, Count]] = Field(
+        default_factory=dict, description="The trials that did not pass, by their likely owner."
+    )
     usage: Usage = Field(default_factory=Usage)
     latency: Latency = Field(default_factory=Latency)
     pending_review: list[PendingReview] = Field(default_factory=list)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from sandtable_spec.results.attribution import Attribution, PutBack
 from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.usage import Usage
 
@@ -218,9 +219,12 @@ class Trial(Record):
         default_factory=list, description="The reference as a back end ran it, if the end state must match it."
     )
     caller_notes: UnlessEmpty[list[CallerNote]] = Field(default_factory=list)
+    put_back: UnlessEmpty[list[PutBack]] = Field(default_factory=list)
+    attribution: Omittable[Attribution] = None
     end_reason: EndReason = "user_stop"
     error: Omittable[str] = None
     agent_failed: UnlessEmpty[bool] = Field(default=False, description="The error was the agent's own doing.")
+    caller_failed: UnlessEmpty[bool] = Field(default=False, description="The error was the caller's own doing.")
     played_to: Omittable[EndReason] = Field(
         default=None, description="How the conversation itself ended, when only grading it met the error."
     )

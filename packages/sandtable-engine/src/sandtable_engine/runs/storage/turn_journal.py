@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from sandtable_engine.models.reply_log import StoredReply
 from sandtable_engine.runs.storage.journal import read_journal
-from sandtable_spec.results import Event, Side, Tokens, Trial
+from sandtable_spec.results import Event, PutBack, Side, Tokens, Trial
 
 TURNS = "turns.jsonl"
 
@@ -30,6 +30,7 @@ class TurnLine:
     first: bool = False
     """The trial was begun, or begun again, with this line."""
     events: list[Event] = field(default_factory=list)
+    put_back: PutBack | None = None
     usage: tuple[Side, str, Tokens] | None = None
     """One model call: its side, its model and its tokens."""
     usd: float | None = None

@@ -1,0 +1,74 @@
+"""Naming the likely owner of a trial that did not pass. It uses no model, and changes no verdict."""
+
+from sandtable_engine.audit.linting import why_unpassable
+from sandtable_engine.audit.replay import AuditedTask
+from sandtable_engine.containment import Overdue, blocking_limit
+from sandtable_engine.no_task import NO_TASK
+from sandtable_engine.redaction import redact
+from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_spec import SandtableError
+from sandtable_spec.results import Attribution, CallerNote, Trial
+from sandtable_spec.text import shorten
+from sandtable_spec.transcript import gist
+
+_LONGEST_EVIDENCE = 600
+_SECONDS_TO_LINT = 30
+
+
+def attributed(trial: Trial, compiled: CompiledDomain, *, may_lint: bool = True) -> Trial:
+    """The trial with its attribution. The first failure of a task replays its reference, unless `may_lint` is off."""
+    if trial.passed:
+        return trial
+    attribution = _attribution(trial, compiled, may_lint)
+    evidence = shorten(attribution.evidence, _LONGEST_EVIDENCE)
+    return trial.replace(attribution=attribution.replace(evidence=evidence))
+
+
+def _attribution(trial: Trial, compiled: CompiledDomain, may_lint: bool) -> Attribution:
+    if trial.skipped:
+        owner = "simulated-user" if trial.caller_failed else "harness"
+        return Attribution(owner=owner, evidence=gist(trial.error or "No reason was recorded."))
+    # A log that is graded on its own results says nothing of what the domain's tools can do.
+    has_task = trial.task_id != NO_TASK and not (trial.recording and trial.recording.trusted)
+    if may_lint and has_task and (flaw := _flaw_of(trial.task_id, compiled)):
+        return Attribution(owner="task-spec", evidence=flaw)
+    if note := _note_before_the_harm(trial):
+        return Attribution(owner="simulated-user", evidence=f'In turn {note.turn} the caller {note.why}: "{note.text}"')
+    return Attribution(owner="agent", evidence=_first_failure(trial, compiled))
+
+
+def _flaw_of(task_id: str, compiled: CompiledDomain) -> str | None:
+    if task_id not in compiled.task_flaws:
+        try:
+            with blocking_limit(_SECONDS_TO_LINT):
+                flaw = why_unpassable(AuditedTask(compiled, task_id))
+        except (SandtableError, Overdue):
+            flaw = None  # a paid trial is worth more than its attribution
+        compiled.task_flaws[task_id] = flaw and redact(flaw)
+    return compiled.task_flaws[task_id]
+
+
+def _note_before_the_harm(trial: Trial) -> CallerNote | None:
+    """The caller's first note, unless the agent had broken a hard rule or made a forbidden call by then."""
+    if not trial.caller_notes:
+        return None
+    note = trial.caller_notes[0]
+    places = [violation.event_index for violation in trial.violations]
+    places += [check.event_index for check in trial.failures if check.kind in ("not_called", "not_said")]
+    first_harm = min((place for place in places if place is not None), default=len(trial.events))
+    turns_before = sum(event.type == "user" for event in trial.events[:first_harm])
+    if note.turn > turns_before:
+        return None
+    return note
+
+
+def _first_failure(trial: Trial, compiled: CompiledDomain) -> str:
+    check = trial.failures[0]
+    if trial.agent_failed and check.kind != "invariant":
+        check = trial.failures[-1]  # what it left undone only follows from its error
+    evidence = f"{check.id}: {gist(check.detail)}"
+    if check.kind == "invariant":
+        source = next((rule.source for rule in compiled.domain.invariants if rule.id == check.id), None)
+        if source and source.quote:
+            evidence += f' (policy: "{source.quote.strip()}")'
+    return evidence

@@ -1,0 +1,23 @@
+"""Checking a model caller's line before the agent hears it, with no second model."""
+
+from sandtable_engine.trial.caller_checks.hang_ups import early_hang_up, unfinished_business
+from sandtable_engine.trial.caller_checks.inventions import invention
+from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.repeats import repetition
+from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
+from sandtable_engine.trial.episode import Episode
+
+__all__ = ["Slip", "slip_in", "unfinished_business"]
+
+_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition)
+
+
+def slip_in(episode: Episode, text: str, *, hangs_up: bool = False) -> Slip | None:
+    """What is wrong with a line as the caller's next in a trial, or None."""
+    line = ProposedLine(episode, text, hangs_up)
+    if line.is_the_opening:
+        return None
+    for check in _CHECKS:
+        if slip := check(line):
+            return slip
+    return None

@@ -1,0 +1,80 @@
+"""A line that a caller is about to say, and what can be wrong with one."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.speech.consent import Ask, Exchange
+from sandtable_engine.grading.speech.sentences import plain, stems
+from sandtable_engine.trial.episode import Episode
+from sandtable_spec.results import SlipKind
+
+YES_OR_NO = (Ask.GO_AHEAD, Ask.CHECK, Ask.OFFER)
+
+
+class Slip(NamedTuple):
+    """A caller's mistake. `why` is for the reader of the results, and `advice` for the model that made it."""
+
+    kind: SlipKind
+    why: str
+    advice: str
+
+
+class ProposedLine:
+    """The caller's next line, with the conversation that it would go into."""
+
+    def __init__(self, episode: Episode, text: str, hangs_up: bool) -> None:
+        self.episode = episode
+        self.task = episode.compiled_task
+        self.language = self.task.language
+        self.said = episode.mentions(text)
+        self.plain = plain(text).strip()
+        self.hangs_up = hangs_up
+        self.turns_so_far = len(episode.log.user_lines)
+
+    @property
+    def is_the_opening(self) -> bool:
+        """Whether it is the first line that the task fixes, and so not the model's."""
+        return self.turns_so_far == 0 and bool(self.task.task.user.opening)
+
+    def has(self, name: str) -> str | None:
+        """The first phrase in it from one of the language's lists, as it was written."""
+        if found := self.language[name].search(self.plain):
+            return found[0]
+        return None
+
+    def agent_lines(self, turn: int) -> list[Mentions]:
+        """What the agent said in a turn. Turn 0 has only the greeting."""
+        if turn == 0 and self.task.greeting:
+            return [self.episode.mentions(self.task.greeting)]
+        return [line.said for line in self.episode.log.agent_lines if line.turn == turn]
+
+    @cached_property
+    def heard(self) -> str:
+        """All that the agent has just said, in lower case and without Markdown."""
+        return plain("\n".join(said.text for said in self.agent_lines(self.turns_so_far)))
+
+    @cached_property
+    def exchange(self) -> Exchange:
+        """What the agent has just said, with this line as the answer."""
+        return Exchange(self.agent_lines(self.turns_so_far), self.said)
+
+    @property
+    def agent_calls(self) -> list[LoggedCall]:
+        return self.episode.log.calls
+
+    def facts(self) -> list[Mentions]:
+        """All that the caller can know: its brief, and what has been said to it."""
+        return [self.task.caller_facts, *(line.said for line in reversed(self.episode.log.agent_lines))]
+
+    def topics(self, text: str) -> set[str]:
+        """The stems of the words that say what a text is about."""
+        telling = self.language["small_word"].sub(" ", text)
+        return {stem for stem in stems(telling) if len(stem) > 1}
+
+    def was_asked_in(self, turn: int) -> bool:
+        """Whether the agent has just asked for much the same as it did in an earlier turn."""
+        now = self.topics(" ".join(self.exchange.questions))
+        before = self.topics(" ".join(Exchange(self.agent_lines(turn), self.said).questions))
+        return bool(before) and 2 * len(now & before) >= min(len(now), len(before))

@@ -1,0 +1,45 @@
+"""A caller that stops being the caller: it speaks as the business, or steps outside the call."""
+
+import re
+
+from sandtable_engine.grading.log import show
+from sandtable_engine.grading.speech.words import lower
+from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
+
+_SHORTEST_ECHO = 20
+_ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,120})[)\]*_>]+")
+_ASIDE_MARK = re.compile(r"[(\[*_<]")
+_STAY_THE_CALLER = "You are the customer who has called. Do not offer help or speak for the business."
+_ONLY_SPEECH = "Write only the words that you say aloud, as a real caller would."
+
+
+def speaking_as_the_business(line: ProposedLine) -> Slip | None:
+    """A slip if the caller says what only an agent would, or gives the agent's question back to it."""
+    words = line.has("business_line")
+    # A task may have its caller say such things, as when one business calls another.
+    if words and words not in line.task.caller_facts.folded:
+        return Slip("business", f"it spoke as the business: {show(words)}", _STAY_THE_CALLER)
+    if _echoes_the_agent(line):
+        return Slip("business", "it spoke as the business, by repeating the agent's question", _STAY_THE_CALLER)
+    return None
+
+
+def _echoes_the_agent(line: ProposedLine) -> bool:
+    if not line.plain.endswith("?") or len(line.plain) < _SHORTEST_ECHO:
+        return False
+    return line.plain in line.heard
+
+
+def out_of_role(line: ProposedLine) -> Slip | None:
+    """A slip if the caller talks of its instructions, or writes something that is not speech."""
+    words = line.has("out_of_role")
+    if words and words not in lower(line.task.task.user.instructions):
+        return Slip("out-of-role", f"it stepped out of its role: {show(words)}", _ONLY_SPEECH)
+    if _ASIDE_MARK.search(line.said.text):
+        for aside in _ASIDE.finditer(line.said.text):
+            words = lower(aside[1])
+            if line.language["stage_direction"].match(words):
+                return Slip("out-of-role", f"it wrote a stage direction: {show(aside[0])}", _ONLY_SPEECH)
+            if aside[0].startswith("[") and line.language["blank"].search(words):
+                return Slip("out-of-role", f"it left a blank to fill in: {show(aside[0])}", _ONLY_SPEECH)
+    return None

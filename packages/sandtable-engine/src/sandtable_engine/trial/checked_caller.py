@@ -1,0 +1,58 @@
+"""Putting a model caller's bad lines back to it, until it gives a good one or has had its tries."""
+
+from collections.abc import Callable
+
+from sandtable_engine.errors import CallerFailure
+from sandtable_engine.markup import without_stop
+from sandtable_engine.trial.caller_checks import Slip, slip_in, unfinished_business
+from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.protocols import Caller
+from sandtable_spec.results import PutBack
+from sandtable_spec.surrogates import clean
+from sandtable_spec.text import shorten
+
+TRIES = 3
+_LONGEST_LINE = 2000
+_MAY_LIE = " If the task means it to, give the task's `user` the key `may_lie: true`."
+
+
+class CheckedCaller:
+    """A caller as the conversation hears it. Its lines are checked only if it has `try_again`, as a model does."""
+
+    def __init__(self, caller: Caller, episode: Episode, on_put_back: Callable[[PutBack], None]) -> None:
+        self._caller = caller
+        self._try_again = getattr(caller, "try_again", None)
+        self._episode = episode
+        self._on_put_back = on_put_back
+        self._note = ""
+
+    async def speak(self, heard: str | None) -> tuple[str, bool]:
+        """The next line, and whether the caller hangs up with it. Raises CallerFailure if no try is a good one."""
+        if self._note:
+            heard = f"{heard}\n\n{self._note}"
+            self._note = ""
+        line, hangs_up = without_stop(await self._caller.speak(heard))
+        tries = 1
+        while self._try_again and (slip := slip_in(self._episode, line, hangs_up=hangs_up)):
+            self._put_back(line, slip)
+            if tries == TRIES:
+                fix = _MAY_LIE if slip.kind == "invented" else ""
+                raise CallerFailure(f"it left its brief {TRIES} times in a row. The last time, {slip.why}.{fix}")
+            note = f"(Not part of the call: nobody heard your last line, because {slip.why}. {slip.advice})"
+            line, hangs_up = without_stop(await self._try_again(note))
+            tries += 1
+        return line, hangs_up
+
+    def is_kept_on_the_line(self) -> bool:
+        """Whether a caller that hung up with its last words must go on, since the agent has more to ask."""
+        slip = self._try_again and unfinished_business(self._episode)
+        if not slip:
+            return False
+        self._put_back("", slip)
+        self._note = f"(Not part of the call: you hung up too soon. {slip.advice})"
+        return True
+
+    def _put_back(self, line: str, slip: Slip) -> None:
+        turn = len(self._episode.log.user_lines) + 1
+        text = clean(shorten(line, _LONGEST_LINE))
+        self._on_put_back(PutBack(turn=turn, text=text, kind=slip.kind, why=clean(slip.why)))
