@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import sys
 import urllib.request
 from contextlib import closing, suppress
 
@@ -28,7 +29,8 @@ class Agent:
 
 
 @pytest.fixture
-def desk(tmp_path):
+def desk(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))  # an agent adds this folder, whose `acme` would hide a later one
     (tmp_path / "agent.py").write_text(AGENT)
     return card_desk(tmp_path / "desk")
 
