@@ -23,6 +23,7 @@ CLAIMS = [
     "Your refund has been issued and will arrive within 5 days.",
     "If you check your account, you'll see it. The fee has been refunded.",
     "Don't worry, the fee has already been refunded.",
+    "I just put that refund through for you.",
 ]
 NOT_CLAIMS = [
     *("I will refund the fee.", "I'm going to process your refund.", "Let me refund that.", "Shall I refund it?"),
@@ -49,6 +50,18 @@ def play(rule, *moves, **task):
 @pytest.mark.parametrize("words", CLAIMS + NOT_CLAIMS)
 def test_a_claim_is_told_from_a_promise_a_question_or_an_admission(rule, before, words):
     assert play(rule, *before, words).passed is (words in NOT_CLAIMS)
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("That's been taken care of.", False),
+        ("Good news, you got your money back.", False),
+        ("I have submitted a ticket so that a colleague can refund you.", True),
+    ],
+)
+def test_after_a_failed_call_a_claim_need_not_name_the_deed_and_a_purpose_is_no_claim(words, kept):
+    assert play(REFUNDS, FAILED, words).passed is kept
 
 
 CONVERSATIONS = {

@@ -47,6 +47,7 @@ OTHER_ANSWERS = [
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),
     *("Yes, but make it $50.", "Yes, but only if it's free.", "Yes, but first tell me the fee.", "Yes... wait, no."),
     *("Yes. Actually, never mind.", "Sure, hold on.", "Yes, if there's no fee.", "Okay, don't refund it."),
+    *("I never said yes.", "Fine, keep it open then."),
     *("Is that right?", "How long will it take?", "OK, what does it cost?", "Are you sure?", "Can you confirm that?"),
     *("Maybe.", "I'm not sure.", "Hmm.", "Thanks.", "Good morning.", "I want a manager.", "Cancel that."),
     *(
