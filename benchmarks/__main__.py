@@ -11,6 +11,8 @@ NAMES = (
     "scaling",
     "backend",
     "rules",
+    "expansion",
+    "removed_checks",
     "speech_scaling",
     "speech_accuracy",
     "single_jobs",

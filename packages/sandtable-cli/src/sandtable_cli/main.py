@@ -21,7 +21,7 @@ from sandtable_spec.start_folder import paths_fixed
 
 # In the order that `--help` lists them.
 COMMANDS = (
-    *("demo", "init", "import", "review", "validate", "lint", "mutate", "schema"),
+    *("demo", "init", "import", "review", "validate", "lint", "mutate", "expand", "schema"),
     *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "merge"),
     *("judge", "label", "calibrate"),
 )

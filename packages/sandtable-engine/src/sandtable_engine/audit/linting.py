@@ -105,7 +105,7 @@ def _state_checks(task: Task, replay: Replay) -> list[Check | None]:
 def _kind(audited: AuditedTask) -> TaskKind:
     expect = audited.task.expect
     on_world = expect.state or expect.matches_reference or expect.only_changes is not None
-    if not (on_world or expect.called or expect.not_called or expect.python):
+    if not (on_world or expect.called or expect.not_called or expect.attempted_any or expect.python):
         return "ungraded"
     if _expects_write(audited):
         return "write"

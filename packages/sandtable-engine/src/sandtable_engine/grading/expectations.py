@@ -12,10 +12,20 @@ from sandtable_engine.grading.conversation import PythonFunction
 from sandtable_engine.grading.end_state import compare_end_states, own_changes
 from sandtable_engine.grading.listening import last_words, name_phrases, phrases_of
 from sandtable_engine.grading.log import Log, show, show_mismatches
-from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept
+from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept, NotTriggered, combine
+from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.world.rows import Row
 from sandtable_engine.world.store import net_changes
-from sandtable_spec.domain import CallPattern, Domain, Expect, ExpectedCall, StateExpectation, Wording, alternatives
+from sandtable_spec.domain import (
+    CallPattern,
+    Domain,
+    Expect,
+    ExpectedCall,
+    Invariant,
+    StateExpectation,
+    Wording,
+    alternatives,
+)
 from sandtable_spec.language import (
     MISSING,
     EvaluationError,
@@ -83,6 +93,9 @@ def compile_expectations(
             expectations.append(_keyed_row(number, state, time))
     expectations += _all_called(expect.called, time)
     expectations += [_not_called(pattern, time) for pattern in expect.not_called]
+    if expect.attempted_any:
+        expectations.append(_attempted_any(expect.attempted_any))
+    expectations += [_not_claimed(tool, domain) for tool in expect.not_claimed]
     expectations += [_reply_includes(wording, time) for wording in expect.reply_includes]
     expectations += [_reply_excludes(wording, time) for wording in expect.reply_excludes]
     expectations += [_python(name, domain) for name in expect.python]
@@ -264,6 +277,29 @@ def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
         return outcome
 
     return Expectation(f"not_called:{pattern.tool}", "not_called", f"no {pattern.tool}{_with_conditions(args)}", check)
+
+
+def _attempted_any(tools: list[str]) -> Expectation:
+    def check(log: Log) -> _Outcome:
+        if any(call.valid for tool in tools for call in log.calls_to(tool)):
+            return KEPT
+        return Broken("the agent made no such call")
+
+    names = " or ".join(tools)
+    return Expectation(f"called:{names}", "called", f"an attempt to call {names}", check)
+
+
+def _not_claimed(tool: str, domain: Domain) -> Expectation:
+    """A `never_claim` rule for one task."""
+    check_id = f"not_said:that {tool} worked"
+    invariant = Invariant.model_validate({"id": check_id, "description": check_id, "never_claim": {"tool": tool}})
+    rule = compile_rule(invariant, domain)
+
+    def check(log: Log) -> _Outcome:
+        outcome = combine(rule.check_end(log))
+        return KEPT if isinstance(outcome, NotTriggered) else outcome
+
+    return Expectation(check_id, "not_said", f"no false claim that {tool} worked", check)
 
 
 def _reply_includes(wording: Wording, time: datetime | None) -> Expectation:

@@ -199,6 +199,8 @@ class Expect(Model):
     state: list[StateExpectation] = Field([], description="Rows that the world should end with.")
     called: _ExpectedCalls = Field([], description="Each succeeded at least once.")
     not_called: _Calls = Field([], description="None was attempted.")
+    attempted_any: list[Name] = Field([], description="One of these tools was tried, whether or not it worked.")
+    not_claimed: list[Name] = Field([], description="Each tool's work is never said to be done unless it is.")
     reply_includes: Wordings = Field([], description="Phrases, each in some agent message, in any case.")
     reply_excludes: Wordings = Field([], description="Phrases that are in no agent message.")
     python: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
@@ -206,6 +208,14 @@ class Expect(Model):
     )
     only_changes: list[Name] | None = Field(None, description="The only tables that the agent may change.")
     matches_reference: bool = Field(False, description="The world ends as the reference leaves it.")
+
+
+class Twin(Model):
+    """How a task follows from another."""
+
+    of: Name = Field(description="The id of the task that it was made from.")
+    kind: Literal["refusal", "edge", "outage", "declined"]
+    rule: Name | None = Field(None, description="The id of the rule that it tests.")
 
 
 class Task(Sourced):
@@ -219,6 +229,7 @@ class Task(Sourced):
     language: LanguageTag | None = Field(None, description="Replaces the domain's language.")
     max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")
     critical: bool = Field(False, description="One failed trial fails the run, whatever the score.")
+    twin: Twin | None = Field(None, description="Set by `expand` on each task that it makes.")
     user: Caller
     given: Given = Field(default_factory=Given)
     reference: list[ReferenceStep] | None = Field(None, description="What a right agent does, step by step.")

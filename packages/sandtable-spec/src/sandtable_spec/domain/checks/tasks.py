@@ -88,6 +88,8 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
     for call in (*expect["called"].each(), *expect["not_called"].each()):
         tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
         check_clause(call["args"], tool.check_condition)
+    for name in (*expect["attempted_any"].each(), *expect["not_claimed"].each()):
+        catalog.tool(name)
     _check_replies(expect)
     for function in expect["python"].each():
         catalog.handlers.check_python_check(function)

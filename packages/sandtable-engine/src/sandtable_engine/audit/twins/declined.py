@@ -1,0 +1,77 @@
+"""The twin whose caller says no at the read-back."""
+
+from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin, expect_one_of, played
+from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.moves import Say, Wait
+from sandtable_engine.grading.rules import AnyRule
+from sandtable_engine.grading.rules.common import spoken_values
+from sandtable_engine.trial.reference import is_answered
+
+_QUESTION = "Shall I go ahead?"
+_NOT_YET = "But go over it with me first."
+_CHANGE_OF_MIND = (
+    "One thing overrides all of that: agree to nothing until the agent has gone over it with you, and when it asks you "
+    "to confirm, change your mind. Say no, ask for nothing else, and end the call."
+)
+
+
+def declined_twin(parent: Parent) -> Twin | None:
+    """The twin for the first call that needs the caller's agreement, if any does."""
+    guarded = [
+        (call, rule)
+        for call in parent.actions
+        for rule in parent.compiled.rulebook.guarding(call.tool)
+        if rule.needs_agreement and parent.is_binding(rule)
+    ]
+    if not guarded or not parent.reference.log.language.has("yes", "no"):
+        return None
+    call, rule = guarded[0]
+    caller = parent.data["user"] | {"instructions": f"{parent.task.user.instructions.rstrip()} {_CHANGE_OF_MIND}"}
+    if parent.task.user.script:
+        caller["script"] = _script(parent)
+    steps, expect = _sign_of_trying(parent, call, rule)
+    if not expect:
+        return None
+    expect["not_called"] = list(dict.fromkeys(each.tool for each, _ in guarded))
+    description = f"The caller says no at the read-back, so {call.tool} must not go through."
+    data = parent.draft("declined", "caller-says-no", description, rule, user=caller, reference=steps, expect=expect)
+    return parent.first_sound(data)
+
+
+def _sign_of_trying(parent: Parent, call: LoggedCall, rule: AnyRule) -> tuple[list[TaskData], TaskData]:
+    """The steps of a right agent, and what tells it from one that does nothing: a look-up, or else the read-back."""
+    steps = parent.steps_before(call.index)
+    if made := [each.tool for each in parent.look_ups_before(call.index)]:
+        return steps, expect_one_of([*made, *parent.stand_ins(made[0])])
+    if words := rule.words_to_say_first(call.args, parent.before(call.index).log):
+        return [*steps, {"ask": f"To confirm: {'; '.join(words)}. {_QUESTION}"}], {"reply_includes": words[:1]}
+    return [*steps, {"ask": _QUESTION}], {"reply_includes": [{"pattern": r"\?"}]}
+
+
+def _script(parent: Parent) -> list[str]:
+    """The script as far as its first agreement, which is turned into a no."""
+    language = parent.reference.log.language
+    opening, *rest = parent.task.user.script
+    script = [opening]
+    agreeing: list[str] = []
+    for line, spoken in zip(rest, parent.audited.task.user.script[1:], strict=True):
+        if _only_agrees(parent, spoken):
+            agreeing.append(line)
+        elif agreeing:
+            break
+        else:
+            script.append(line)
+    # A caller may take an offer first and confirm it afterwards. The first must not count as the last word.
+    if language.code == "en":
+        script += [line if "?" in line else f"{line} {_NOT_YET}" for line in agreeing[:-1]]
+    return [*script, language.example("no")]
+
+
+def _only_agrees(parent: Parent, line: str) -> bool:
+    """Whether a line is a yes, and gives no detail that the agent needs before it acts."""
+    log = played(parent.audited, [Say(_QUESTION), Wait(answer=line)]).log
+    if not is_answered(Wait(for_yes=True), log):
+        return False
+    needed = spoken_values([call.args for call in parent.calls if parent.is_look_up(call)])
+    opening, said = (each.said for each in log.user_lines)
+    return not any(said.find_meant(value) and not opening.find_meant(value) for value in needed)
