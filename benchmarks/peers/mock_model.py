@@ -12,6 +12,15 @@ from aiohttp import web
 
 DELAY = float(sys.argv[1])
 ARGUMENTS = {"load_id": "L-1001"}
+# They differ, since a caller that repeats itself is asked again.
+CALLER_LINES = (
+    "Could you tell me about load L-1001, please? I have a truck nearby.",
+    "Maybe. What time does it pick up, and is that a firm appointment?",
+    "Not yet. How heavy is it, and does the shipper load it themselves?",
+    "Perhaps. Where does it deliver, and how long do they take to unload?",
+    "No, I think I will leave it for today. Thank you for looking it up.",
+    "###STOP###",
+)
 answered = 0
 
 
@@ -22,9 +31,7 @@ def next_move(messages, is_agent):
         if said % 2 == 0:
             return None
         return "That load runs tomorrow morning and is still open. Would you like to take it?"
-    if said >= 5:
-        return "###STOP###"
-    return "Could you tell me about load L-1001, please? I have a truck nearby."
+    return CALLER_LINES[min(said, 5)]
 
 
 def chat(text, call_id):
@@ -71,7 +78,16 @@ async def answer(request):
     global answered
     if request.method == "GET":
         count = answered
-        answered = 0
+        # They differ, since a caller that repeats itself is asked again.
+CALLER_LINES = (
+    "Could you tell me about load L-1001, please? I have a truck nearby.",
+    "Maybe. What time does it pick up, and is that a firm appointment?",
+    "Not yet. How heavy is it, and does the shipper load it themselves?",
+    "Perhaps. Where does it deliver, and how long do they take to unload?",
+    "No, I think I will leave it for today. Thank you for looking it up.",
+    "###STOP###",
+)
+answered = 0
         return web.json_response(count)
     body = json.loads(await request.read())
     wire = {"completions": chat, "messages": messages, "converse": converse}[request.path.rpartition("/")[2]]
