@@ -78,16 +78,7 @@ async def answer(request):
     global answered
     if request.method == "GET":
         count = answered
-        # They differ, since a caller that repeats itself is asked again.
-CALLER_LINES = (
-    "Could you tell me about load L-1001, please? I have a truck nearby.",
-    "Maybe. What time does it pick up, and is that a firm appointment?",
-    "Not yet. How heavy is it, and does the shipper load it themselves?",
-    "Perhaps. Where does it deliver, and how long do they take to unload?",
-    "No, I think I will leave it for today. Thank you for looking it up.",
-    "###STOP###",
-)
-answered = 0
+        answered = 0
         return web.json_response(count)
     body = json.loads(await request.read())
     wire = {"completions": chat, "messages": messages, "converse": converse}[request.path.rpartition("/")[2]]
