@@ -39,6 +39,9 @@ FailUnder = Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k i
 FailOnRegression = Annotated[
     bool, Option("--fail-on-regression", help="Exit 1 if a task passed every trial in the baseline and now doesn't.")
 ]
+FailFast = Annotated[
+    bool, Option("--fail-fast", help="Play only the trials that can still change pass^k or the exit code.")
+]
 Timeout = Annotated[
     float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
 ]
@@ -64,6 +67,7 @@ class ExecutionOptions:
         int | None, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once: 4, or 1 with --serve.")
     ] = None
     resume: Annotated[bool, Option("--resume", help="With -o: play only the missing and the skipped trials.")] = False
+    fail_fast: FailFast = False
     dry_run: DryRun = False
     serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False
     port: Annotated[int, Option(min=0, max=65535, metavar="PORT", help="The port for --serve; 0 picks one.")] = 4010

@@ -30,6 +30,9 @@ def run(
     max_cost: float | None = None,
     floors: Mapping[str, float] | None = None,
     baseline: Results | None = None,
+    fail_under: float | None = None,
+    fail_on_regression: bool = False,
+    fail_fast: bool = False,
     shard: tuple[int, int] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Results:
@@ -54,6 +57,9 @@ def run(
         max_cost: Once this many USD are spent, no more trials start and `RunStopped` is raised.
         floors: The least pass^k for each of some tags, from 0 to 1.
         baseline: An earlier run to compare with.
+        fail_under: The least pass^k, from 0 to 1. It only decides which trials are played: `check_gates` gates.
+        fail_on_regression: Play what the regression gate needs. Give it to `check_gates` too.
+        fail_fast: Play no more of a task that has failed, and stop once the gates' outcome is certain.
         shard: `(i, n)` plays the i-th of n parts, counted from 1.
         on_progress: Called at the start, and after each trial.
     """
@@ -75,6 +81,9 @@ def run(
             max_cost=max_cost,
             floors=floors,
             baseline=baseline,
+            fail_under=fail_under,
+            fail_on_regression=fail_on_regression,
+            fail_fast=fail_fast,
             shard=shard,
             on_progress=on_progress,
         )
@@ -99,6 +108,9 @@ async def arun(
     max_cost: float | None = None,
     floors: Mapping[str, float] | None = None,
     baseline: Results | None = None,
+    fail_under: float | None = None,
+    fail_on_regression: bool = False,
+    fail_fast: bool = False,
     shard: tuple[int, int] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Results:
@@ -116,6 +128,9 @@ async def arun(
         max_cost=max_cost,
         floors=floors or {},
         baseline=baseline,
+        fail_under=fail_under,
+        fail_on_regression=fail_on_regression,
+        fail_fast=fail_fast,
         shard=shard,
     )
     options = Options(domain_folder=domain.folder)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("sandtable")
     group.addoption("--sandtable-k", type=int, metavar="N", help="Trials of each task; wins over a test's own k.")
+    group.addoption("--sandtable-fail-fast", action="store_true", help="Play no more of a task once it has failed.")
     group.addoption("--sandtable-out", metavar="DIR", help="Where conversations are saved (.sandtable/pytest).")
 
 

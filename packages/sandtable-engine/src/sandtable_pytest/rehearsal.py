@@ -24,7 +24,7 @@ _OWN_TOOLS = "An agent that keeps its own tools passes a refusal task unseen: ha
 
 
 class RehearsalSettings(TypedDict, total=False):
-    """The keywords of `sandtable_engine.run`, but for `tasks`: the test has its task already."""
+    """The keywords of `sandtable_engine.run`, but for `tasks` and the gates on a whole run: the test has one task."""
 
     k: int
     concurrency: int
@@ -38,6 +38,7 @@ class RehearsalSettings(TypedDict, total=False):
     max_cost: float | None
     floors: Mapping[str, float] | None
     baseline: Results | None
+    fail_fast: bool
     shard: tuple[int, int] | None
     on_progress: Callable[[Progress], None] | None
 
@@ -66,6 +67,8 @@ class Rehearsal:
         self.played = True
         if (k := self._test.config.getoption("sandtable_k")) is not None:
             settings["k"] = k
+        if self._test.config.getoption("sandtable_fail_fast"):
+            settings["fail_fast"] = True
         settings["out"] = settings.get("out") or self._folder()
         try:
             results = await arun(self.domain, agent, user, tasks=[self.task.id], **settings)
@@ -102,7 +105,8 @@ def _failure_message(results: Results) -> str | None:
         headline = f"Not graded: {results.skipped} of {results.planned} trials skipped: {trial.error}"
     else:
         failed = sum(task.graded - task.passes for task in results.tasks)
-        headline = f"{failed} of {results.planned} trials failed: {', '.join(check.id for check in trial.failures)}"
+        played = results.planned - results.unplayed
+        headline = f"{failed} of {played} trials failed: {', '.join(check.id for check in trial.failures)}"
     return f"{gist(headline)}\n\n{transcript_text(trial, results)}"
 
 

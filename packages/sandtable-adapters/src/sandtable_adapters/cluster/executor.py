@@ -87,6 +87,7 @@ class DaskExecutor:
                 with suppress(OSError):
                     await self._dask.Event(batch.stop_name(job), client).set()
                     await dispatcher.collect_the_rest()
+                self._job = None  # it has been told to stop, so any further trials need another
 
 
 class _Dispatcher:
@@ -161,7 +162,8 @@ class _Dispatcher:
             if still_lost := [key for key in lost if key in self._pending]:
                 return still_lost
         size = concurrency
-        if self._plan.settings.max_cost is None:  # a budget keeps batches small throughout
+        settings = self._plan.settings
+        if settings.max_cost is None and not settings.fail_fast:  # a run that may stop early keeps its batches small
             # Batches shrink towards the end, so that the workers finish together.
             share = self._unsent // (2 * threads)
             size = max(min(share, _LARGEST_BATCH * concurrency), concurrency)

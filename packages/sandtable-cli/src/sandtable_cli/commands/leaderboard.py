@@ -24,6 +24,7 @@ def command(
     ] = 4,
     out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
+    fail_fast: options.FailFast = False,
     prices: options.PricesFile = None,
     provider: options.ProviderOptions,
     caller_options: options.CallerOptions,
@@ -61,6 +62,8 @@ def command(
         tasks=options.parse_names("--tasks", tasks),
         concurrency=concurrency,
         prices=all_prices(prices),
+        fail_fast=fail_fast,
+        exact_score=True,
     )
     for_all = provider.player_options(
         domain_folder=loaded.folder,

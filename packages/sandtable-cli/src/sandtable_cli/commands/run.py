@@ -102,6 +102,9 @@ def _run_config(
         prices=all_prices(limits.prices),
         max_cost=limits.max_cost,
         floors=gates.floors,
+        fail_under=gates.pass_mark,
+        fail_on_regression=gates.fail_on_regression,
+        fail_fast=execution.fail_fast,
         baseline=load_run(gates.baseline) if gates.baseline else None,
     )
 

@@ -1,6 +1,7 @@
 """One model's folder.
 
-Its own files are always a whole run with no crash. A run is played in `unfinished/`, and then either takes their
+Its own files are always a run with an exact pass^k and no crash.
+ A run is played in `unfinished/`, and then either takes their
 place or becomes `crashed/`, where its retry is played. Whatever is replaced goes to `earlier/`.
 """
 
@@ -83,11 +84,14 @@ class ModelFolder:
                 attempts.append(StoredRun.at(path))
         return sorted(attempts, key=lambda attempt: attempt.crashed)
 
-    def begin(self, manifest: Results, record: RunRecord) -> Path:
-        """Make the folder of a new run."""
+    def begin(self, manifest: Results, record: RunRecord, start_from: Results | None = None) -> Path:
+        """Make the folder of a new run, which has the trials of `start_from` already."""
         with RunFolder(unused_path(self.path / UNFINISHED)) as folder:
             write_record(record.replace(replaces=self.run_id), folder.path)
-            folder.begin(manifest)
+            if start_from:
+                folder.save(start_from.replace(run_id=manifest.run_id))
+            else:
+                folder.begin(manifest)
             return folder.path
 
     def update(self, results: Results, on_saved: OnSaved) -> None:

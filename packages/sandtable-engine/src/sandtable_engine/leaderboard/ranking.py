@@ -1,6 +1,7 @@
 """From results to rows, and the rows in order."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 from sandtable_engine.runs import paired_difference
@@ -55,8 +56,11 @@ def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
 
     Rows with the same scores share a rank, and keep the order that they came in.
     """
-    scored = sorted((row for row in rows if row.error is None), key=lambda row: _standing(row, k))
-    standings = [_standing(row, k) for row in scored]
+    scored = [row for row in rows if row.error is None]
+    # Fail-fast leaves pass^1 unknown, and then it breaks no tie.
+    standing = partial(_standing, k=k, breaks_ties=all(row.pass_hat1 is not None for row in scored))
+    scored.sort(key=standing)
+    standings = [standing(row) for row in scored]
     # Each row's range of ranks starts as the whole board, and narrows with every row that is clearly above or below.
     best = [1] * len(scored)
     worst = [len(scored)] * len(scored)
@@ -71,10 +75,10 @@ def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
     return placed + [row for row in rows if row.error is not None]
 
 
-def _standing(row: BoardRow, k: int) -> tuple[bool, int, int]:
+def _standing(row: BoardRow, k: int, breaks_ties: bool) -> tuple[bool, int, int]:
     """Counts stand in for pass^k and pass^1, so that no rounding splits a tie."""
     passes = list(row.passes.values())
-    return row.misses_critical, -passes.count(k), -sum(passes)
+    return row.misses_critical, -passes.count(k), -sum(passes) if breaks_ties else 0
 
 
 def _is_clearly_above(above: BoardRow, below: BoardRow, k: int) -> bool:

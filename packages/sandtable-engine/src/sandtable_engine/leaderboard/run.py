@@ -111,7 +111,7 @@ class LeaderboardRun:
             self._clear_attempts(update, [run for run in update.others if run.is_empty or _is_superseded(update, run)])
             record = record_of(update.plan).replace(sandtable=build)
             if update.attempt is None:
-                update.attempt = update.folder.begin(update.plan.manifest, record)
+                update.attempt = update.folder.begin(update.plan.manifest, record, update.start_from)
         except SandtableError as error:
             self._fail(update, str(error))
             return False
@@ -156,7 +156,7 @@ class LeaderboardRun:
         retried = [run for run in update.others if not run.results or is_retry_of(results, run.results)]
         self._clear_attempts(update, retried)
         record = record_of(plan).replace(sandtable=build)
-        if results.graded < len(plan.trial_keys):
+        if results.lacks_trials and not results.ended_early:
             crashed = update.folder.mark_crashed(attempt, record)
             self._observer.on_saved(results, crashed)
             self._fail(update, stopped or _crashes(results), f"{update.row.folder}/{crashed.name}/report.html")

@@ -9,6 +9,7 @@ from sandtable_engine.leaderboard.reuse import mismatches
 from sandtable_engine.runs import Plan, Regraded, RegradeRefused, regrade, repriced
 from sandtable_engine.runs.plan import differences
 from sandtable_spec.boards import BoardRow
+from sandtable_spec.results import Results
 from sandtable_spec.text import plural, shorten
 
 
@@ -23,6 +24,8 @@ class UpdatePlan:
     """Crashed and unfinished runs that are not the one to go on with."""
     obstacles: list[str] = field(default_factory=list)
     reuse: Regraded | None = None
+    start_from: Results | None = None
+    """Stored results that fail-fast ended, and that lack trials which are now needed."""
     attempt: Path | None = None
     """The folder to play in."""
 
@@ -49,17 +52,26 @@ def plan_update(row: BoardRow, plan: Plan, board: Path, *, resume: bool) -> Upda
         update.others = [attempt for attempt in update.others if attempt is not fitting[0]]
     elif own:
         update.reuse, update.obstacles = _brought_up_to_date(StoredRun.at(folder.path), plan)
+        if update.reuse and _needs_more_trials(update.reuse.results, plan):
+            update.start_from = update.reuse.results
+            update.reuse = None
     else:
         # It may be this very run, and starting afresh would pay for its trials twice.
         update.obstacles = [f"{run.path.name}/ cannot be read: {run.damage}" for run in update.others if run.damage]
     return update
 
 
+def _needs_more_trials(results: Results, plan: Plan) -> bool:
+    """Regrading may have cleared the failure at which a task was stopped, which leaves the score unknown."""
+    return results.fail_fast and (not plan.settings.fail_fast or results.score is None)
+
+
 def _brought_up_to_date(stored: StoredRun, plan: Plan) -> tuple[Regraded | None, list[str]]:
     """The stored run regraded and repriced, or else the reasons why it cannot be reused."""
     if stored.results is None:
         return None, [f"they cannot be read: {stored.damage}"]
-    if reasons := mismatches(stored.results, stored.record, plan.manifest, record_of(plan)):
+    whole = not stored.results.ended_early
+    if reasons := mismatches(stored.results, stored.record, plan.manifest, record_of(plan), whole=whole):
         return None, reasons
     try:
         priced = repriced(stored.results, plan.settings.prices)

@@ -38,7 +38,23 @@ def compare(baseline: Results, current: Results) -> Comparison:
     comparison = Comparison(
         baseline=_name(baseline), current=_name(current), differences=_differences(baseline, current), tasks=tasks
     )
-    return with_score_changes(comparison)
+    comparison = with_score_changes(comparison)
+    if baseline.fail_fast or current.fail_fast:
+        return _without_bias(comparison)
+    return comparison
+
+
+def _without_bias(comparison: Comparison) -> Comparison:
+    """The comparison with only the figures that do not depend on the trials that fail-fast left out."""
+    scores = []
+    for score in comparison.scores:
+        if not (score.before_bounds and score.after_bounds):
+            return comparison  # no common task lacks a trial
+        scores.append(score.replace(before=score.before_bounds.exact, after=score.after_bounds.exact))
+    difference = comparison.difference
+    if difference and difference.verdict == "unclear":
+        difference = None
+    return comparison.replace(scores=scores, difference=difference)
 
 
 def _compare_task(

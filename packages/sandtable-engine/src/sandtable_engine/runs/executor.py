@@ -32,7 +32,8 @@ class Executor(Protocol):
     async def play(self, plan: Plan, trial_keys: Iterator[TrialKey], session: str, ledger: Ledger) -> None:
         """Play each key's trial, and record it once. `session` is the first part of their session ids.
 
-        Take a key only when about to play it: the iterator ends early when the budget is spent.
+        Take a key only when about to play it: the iterator ends early when the budget is spent. Once it has
+        ended, ask it again after each trial that is recorded, since that trial's outcome may call for another.
         """
 
 

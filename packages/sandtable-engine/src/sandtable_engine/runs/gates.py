@@ -28,7 +28,7 @@ def check_gates(results: Results, *, fail_under: float | None = None, fail_on_re
     Critical tasks and the run's floors always gate. `fail_under` is the least pass^k, from 0 to 1.
     A gate never passes on the strength of a trial that is missing. Its `outlook` then says how it will end.
     """
-    gates = [_complete(results)]
+    gates = []
     if critical := [task for task in results.tasks if task.critical]:
         gates.append(_critical(results, critical))
     if fail_under is not None:
@@ -41,7 +41,7 @@ def check_gates(results: Results, *, fail_under: float | None = None, fail_on_re
         gates.append(_at_least(results, "floor", score, floor.floor, threshold))
     if fail_on_regression and results.baseline:
         gates.append(regression_gate(results.baseline))
-    return GateReport(gates=gates)
+    return GateReport(gates=[_complete(results, GateReport(gates=gates)), *gates])
 
 
 class _Score(NamedTuple):
@@ -50,9 +50,11 @@ class _Score(NamedTuple):
     bounds: Bounds | None
 
 
-def _complete(results: Results) -> Gate:
-    """Whether every trial that this run was to play is graded. A shard answers for its own."""
+def _complete(results: Results, others: GateReport) -> Gate:
+    """Whether every trial that this run had to play is graded. A shard answers for its own."""
     detail = f"{results.graded} of {results.planned} graded"
+    if results.ended_early and others.is_certain:
+        return Gate(kind="complete", passed=True, detail=f"{detail}, and the rest cannot change the outcome")
     if results.skipped:
         detail += f", {results.skipped} skipped"
     if results.unplayed:
@@ -85,7 +87,7 @@ def _outlook_with_no_tool(results: Results) -> Outlook | None:
 
 
 def _at_least(results: Results, kind: GateKind, score: _Score, least: float, threshold: str) -> Gate:
-    """A gate on a score. It passes only in a complete run."""
+    """A gate on a score. It passes only in a complete run, or in one that fail-fast ended."""
     bounds = score.bounds
     passed = False
     outlook: Outlook | None = None
@@ -97,6 +99,9 @@ def _at_least(results: Results, kind: GateKind, score: _Score, least: float, thr
     elif results.cannot_meet_gates:
         outlook = _outlook_with_no_tool(results)
         relation = f"does not meet {threshold}, {_NO_TOOL}"
+    elif bounds and results.ended_early and meets(bounds.low, least):
+        passed = True
+        relation = f"meets {threshold}"
     elif bounds:
         outlook = "will_pass" if meets(bounds.low, least) else "open"
         relation = f"does not settle {threshold} until the run is complete"
@@ -105,7 +110,10 @@ def _at_least(results: Results, kind: GateKind, score: _Score, least: float, thr
     else:
         passed = True
         relation = f"meets {threshold}"
-    detail = f"{score.name} is {score_in_words(score.rate, bounds)}, which {relation}"
+    figure = score_in_words(score.rate, bounds)
+    if bounds and results.fail_fast:
+        figure = bounds.span
+    detail = f"{score.name} is {figure}, which {relation}"
     return Gate(kind=kind, passed=passed, detail=detail, outlook=outlook)
 
 

@@ -44,6 +44,13 @@ class RunConfig:
     """The least pass^k for each of some tags, from 0 to 1."""
     baseline: Results | None = None
     """An earlier run to compare with."""
+    fail_under: float | None = None
+    """The least pass^k, from 0 to 1. A run needs its gates only to know which trials to play."""
+    fail_on_regression: bool = False
+    fail_fast: bool = False
+    """Play no more of a task that has failed, and stop once the gates' outcome is certain."""
+    exact_score: bool = False
+    """With `fail_fast`: go on until pass^k is exact, whatever the gates say."""
     shard: tuple[int, int] | None = None
     """(i, n): play the i-th of n parts, counted from 1."""
 
@@ -56,6 +63,15 @@ class RunConfig:
             value = getattr(self, name)
             if isinstance(value, str):  # one name, which would otherwise be read letter by letter
                 object.__setattr__(self, name, [value])
+        if self.fail_under is not None and not 0 <= self.fail_under <= 1:
+            raise SandtableError(f"fail_under must be from 0 to 1, not {self.fail_under}.")
+        if self.fail_on_regression and self.baseline is None:
+            raise SandtableError(f"{setting('fail_on_regression')} needs {setting('baseline')}.")
+        if self.shard and self.fail_fast:
+            raise SandtableError(
+                f"{setting('fail_fast')} does not work with {setting('shard')}, since one shard cannot tell how the "
+                "whole run will end. Leave one of them out."
+            )
         if self.shard:
             number, shards = self.shard
             if not 1 <= number <= shards:
@@ -134,6 +150,7 @@ class Plan:
         return whole.replace(
             setup=self._setup(whole),
             unplayed=len(self.trial_keys),
+            fail_fast=self.settings.fail_fast,
             floors=[Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in floors.items()],
             tasks=[task for task in whole.tasks if task.id in played],
         )

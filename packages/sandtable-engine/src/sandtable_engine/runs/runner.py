@@ -7,13 +7,15 @@ import threading
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AsyncExitStack
+from functools import partial
 
 from sandtable_engine.errors import bulleted
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.executor import Executor, LocalExecutor
+from sandtable_engine.runs.fail_fast import FailFast, failed_lately
 from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.part_played import PartPlayed, StartingPoint
 from sandtable_engine.runs.plan import Plan, TrialKey, differences, unversioned_reuse
@@ -68,12 +70,15 @@ async def play(
             folder = out
         else:
             folder = stack.enter_context(RunFolder(out))
+        suspects: Collection[str] = ()
+        if plan.settings.fail_fast:
+            suspects = failed_lately(plan, folder.path if folder else None)
         stored = None
         if folder and resume and folder.holds_a_run:
             stored = _load_to_resume(plan, folder, on_notice)
         elif folder:
             folder.make_room(on_notice)
-        return await _Run(plan, folder, stored, on_progress or _ignore, on_saved).play(executor)
+        return await _Run(plan, folder, stored, suspects, on_progress or _ignore, on_saved).play(executor)
 
 
 def _load_to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
@@ -119,6 +124,18 @@ def _grading_hashes(results: Results) -> dict[str, str | None]:
     return {task.id: task.grading for task in results.tasks}
 
 
+class _Keys(Iterator[TrialKey]):
+    """The trials that a function hands out. Unlike a generator, it can have more after it has had none."""
+
+    def __init__(self, take: Callable[[], TrialKey | None]) -> None:
+        self._take = take
+
+    def __next__(self) -> TrialKey:
+        if key := self._take():
+            return key
+        raise StopIteration
+
+
 class _Run:
     """A run in progress: it hands out the trials that are left, and is the ledger that they report to."""
 
@@ -127,6 +144,7 @@ class _Run:
         plan: Plan,
         folder: RunFolder | None,
         stored: Results | None,
+        suspects: Collection[str],
         on_progress: Callable[[Progress], None],
         on_saved: Callable[[Results], None],
     ) -> None:
@@ -145,6 +163,9 @@ class _Run:
         self._over_budget: str | None = None
         if stored:
             self._resume_from(stored)
+        self._fail_fast = None
+        if plan.settings.fail_fast:
+            self._fail_fast = FailFast(plan, self._trials, stored, suspects)
 
     def _resume_from(self, stored: Results) -> None:
         # Keys that this release does not know are carried over too.
@@ -174,7 +195,7 @@ class _Run:
                 self._folder.append_turn(line)
         self._report()
         try:
-            await executor.play(self._plan, self._trials_left(), self._session, self)
+            await self._play_trials(executor)
         except asyncio.CancelledError:
             self._finish(started, "the run was interrupted")
             raise
@@ -185,14 +206,25 @@ class _Run:
             raise RunStopped(self._over_budget, results)
         return results
 
-    def _trials_left(self) -> Iterator[TrialKey]:
-        for key in self._plan.trial_keys:
-            if self._trials.is_graded(key.task_id, key.number):
-                continue
-            self._over_budget = self._why_over_budget()
+    async def _play_trials(self, executor: Executor) -> None:
+        if self._fail_fast is None:
+            left = (key for key in self._plan.trial_keys if not self._trials.is_graded(*key))
+            await self._play_from(partial(next, left, None), executor)
+            return
+        await self._play_from(self._fail_fast.take, executor)
+        if not self._over_budget and self._fail_fast.go_on(self._results()):
+            await self._play_from(self._fail_fast.take, executor)
+
+    async def _play_from(self, take: Callable[[], TrialKey | None], executor: Executor) -> None:
+        def take_within_budget() -> TrialKey | None:
             if self._over_budget:
-                return
-            yield key
+                return None
+            key = take()
+            if key:
+                self._over_budget = self._why_over_budget()
+            return None if self._over_budget else key
+
+        await executor.play(self._plan, _Keys(take_within_budget), self._session, self)
 
     def _why_over_budget(self) -> str | None:
         budget = self._plan.settings.max_cost
@@ -234,6 +266,8 @@ class _Run:
             packed = self._trials.add(trial)
         if self._folder:
             self._folder.append(packed)
+        if self._fail_fast:
+            self._fail_fast.record(trial)
         self._outcomes[trial.outcome] += 1
         self._report()
 
@@ -248,19 +282,25 @@ class _Run:
         )
         self._on_progress(progress)
 
-    def _finish(self, started: float, why_unfinished: str | None) -> Results:
+    def _results(self, why_unfinished: str | None = None) -> Results:
+        """The run so far, scored."""
         part_played = [priced_trial(trial, self._plan.settings.prices) for trial in self._part_played.trials()]
         results = self._trials.placed_in(self._manifest).replace(part_played=part_played)
         unplayed = len(self._plan.trial_keys) - sum(len(task.trials) for task in results.tasks)
-        duration_ms = results.duration_ms + round((time.perf_counter() - started) * 1000)
+        fail_fast = results.fail_fast and unplayed > 0
         unfinished = why_unfinished if unplayed else None
-        results = score(results.replace(duration_ms=duration_ms, unplayed=unplayed, unfinished=unfinished))
+        results = score(results.replace(unplayed=unplayed, unfinished=unfinished, fail_fast=fail_fast))
         baseline = self._plan.settings.baseline
         if baseline and self._plan.trial_keys:  # a shard may have no trial
             results = results.replace(baseline=compare(baseline, results))
+        return results
+
+    def _finish(self, started: float, why_unfinished: str | None) -> Results:
+        duration_ms = self._manifest.duration_ms + round((time.perf_counter() - started) * 1000)
+        results = self._results(why_unfinished).replace(duration_ms=duration_ms)
         if self._folder:
-            self._folder.save(results, keep_journal=bool(unfinished or part_played))
-            if not (part_played or self._part_played.has_replies):
+            self._folder.save(results, keep_journal=bool(results.unfinished or results.part_played))
+            if not (results.part_played or self._part_played.has_replies):
                 self._folder.discard_turns()
         self._on_saved(results)
         return results

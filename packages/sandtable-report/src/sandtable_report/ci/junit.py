@@ -19,7 +19,8 @@ def write_junit(results: Results, file: str | os.PathLike[str], gates: GateRepor
     A failed trial is a `failure`. A skipped one is an `error`, since CI shows JUnit's `skipped` as green.
     """
     outcomes = Counter(outcome for task in results.tasks for outcome in task.trials.outcomes)
-    if results.unplayed:
+    is_unfinished = results.unplayed and results.unfinished
+    if is_unfinished:
         outcomes["skipped"] += 1  # one more test case, which says so
     totals = _attributes(
         name=results.domain,
@@ -37,7 +38,7 @@ def write_junit(results: Results, file: str | os.PathLike[str], gates: GateRepor
         for task in results.tasks:
             alone = results.replace(tasks=[task])  # so that no transcript has to search for its task
             out.writelines(_trial_case(trial, alone).encode() for trial in task.trials)
-        if results.unplayed:
+        if is_unfinished:
             why = f"{plural(results.unplayed, 'trial')} not played: {results.unfinished}"
             error = _element("error", escape(printable(why)), message=why, type="unfinished")
             out.write(_element("testcase", error, classname=results.domain, name="the run is complete").encode())

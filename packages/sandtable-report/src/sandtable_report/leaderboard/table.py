@@ -134,6 +134,11 @@ def notes(board: Board) -> list[str]:
         )
     if rows:
         lines.append(f"Ranked by pass^{board.k}, the share of tasks that passed every trial.")
+    if any(row.pass_hat1 is None for row in rows):
+        lines.append(
+            "Where pass^1 is n/a, each task was stopped at its first failure. "
+            f"pass^{board.k} is exact, and the counts cover only the trials that were played."
+        )
     if any(row.critical_unseen for row in rows):
         lines.append("A model that called no tool ranks as if it failed a critical task.")
     if any(row.critical_failed for row in rows):

@@ -78,7 +78,14 @@ def reliability(results: Results) -> Block:
         counts += ", in this shard alone"
     lines: list[Text] = [counts]
     if results.flaky:
-        lines.append([warn("Flaky: "), f"{names(results.flaky)} (flip rate {percent(results.flip_rate)})"])
+        flaky = names(results.flaky)
+        if results.flip_rate is not None:
+            flaky += f" (flip rate {percent(results.flip_rate)})"
+        lines.append([warn("Flaky: "), flaky])
+    if results.ended_early:
+        lines.append(
+            dim(f"To play the rest, add {setting('resume', True)} and leave out {setting('fail_fast', True)}.")
+        )
     return Block("Scores", rows, lines)
 
 
@@ -98,14 +105,16 @@ def _bounded_rows(results: Results) -> list[list[Text]]:
     """An incomplete run's scores. The 95% interval is left out, since it takes no account of what is missing."""
     rows = []
     for k in map(str, _ks_to_show(results.k)):
-        rows.append(_bounded_row(f"pass^{k}", results.pass_hat.get(k), results.pass_hat_bounds.get(k)))
+        rows.append(_bounded_row(results, f"pass^{k}", results.pass_hat.get(k), results.pass_hat_bounds.get(k)))
     if results.k > 1:
         k = str(results.k)
-        rows.append(_bounded_row(f"pass@{k}", results.pass_at.get(k), results.pass_at_bounds.get(k)))
+        rows.append(_bounded_row(results, f"pass@{k}", results.pass_at.get(k), results.pass_at_bounds.get(k)))
     return rows
 
 
-def _bounded_row(name: str, rate: float | None, bounds: Bounds | None) -> list[Text]:
+def _bounded_row(results: Results, name: str, rate: float | None, bounds: Bounds | None) -> list[Text]:
+    if bounds and results.fail_fast:
+        return [bold(name), bold(bounds.span), dim("exact" if rate is not None else "")]
     caveat = f"on {bounds.basis}; {bounds.prospect}" if bounds else ""
     return [bold(name), bold(percent(rate)), warn(caveat)]
 

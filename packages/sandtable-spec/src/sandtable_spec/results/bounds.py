@@ -22,6 +22,11 @@ class Bounds(Record):
         return f"{self.tasks} of {plural(self.of, 'task')}"
 
     @property
+    def exact(self) -> float | None:
+        """The score, if no missing trial can change it."""
+        return self.low if self.low == self.high else None
+
+    @property
     def span(self) -> str:
         """The two ends, in words: `42.9% to 100.0%`, or one figure if they are the same."""
         if self.low == self.high:

@@ -247,6 +247,9 @@ class Results(Record):
     without_policy: UnlessEmpty[bool] = False
     unfinished: Omittable[str] = Field(default=None, description="Why some planned trials were not played.")
     unplayed: UnlessEmpty[Count] = Field(default=0, description="How many.")
+    fail_fast: UnlessEmpty[bool] = Field(
+        default=False, description="Trials were left out for how others ended, so a score is given only if it is exact."
+    )
     part_played: UnlessEmpty[list[Trial]] = Field(
         default_factory=list, description="Conversations that a stop cut short. Only their usage counts."
     )
@@ -302,6 +305,11 @@ class Results(Record):
     def lacks_trials(self) -> bool:
         """Some trial that this run or shard was to play is skipped or not played."""
         return bool(self.skipped or self.unplayed or self.unfinished)
+
+    @property
+    def ended_early(self) -> bool:
+        """It lacks only the trials that fail-fast had no need of."""
+        return self.fail_fast and not (self.skipped or self.unfinished)
 
     @property
     def has_every_shard(self) -> bool:

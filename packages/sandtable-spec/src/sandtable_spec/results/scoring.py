@@ -131,8 +131,8 @@ def with_scores(results: Results) -> Results:
     results = results.replace(tasks=tasks, skipped=sum(task.skipped for task in tasks))
     counts = [TaskCounts.of(task, k) for task in tasks]
     elsewhere = _tasks_in_other_shards(results, len(tasks))
-    hats = _by_j(pass_hat(counts, k, elsewhere=elsewhere))
-    ats = _by_j(pass_at(counts, k, elsewhere=elsewhere))
+    hats = _by_j(_unbiased(results, pass_hat(counts, k, elsewhere=elsewhere)))
+    ats = _by_j(_unbiased(results, pass_at(counts, k, elsewhere=elsewhere)))
     flaky = [task.id for task in tasks if task.verdict == "flaky"]
     results = results.replace(
         pass_hat={j: estimate.rate for j, estimate in hats.items()},
@@ -144,9 +144,18 @@ def with_scores(results: Results) -> Results:
         flip_rate=mean(len(flaky), sum(task.graded >= 2 for task in tasks)),
         no_tool_called=_no_tool_called(results),
     )
+    if results.fail_fast:
+        results = results.replace(flip_rate=None)
     if not results.complete:
         results = results.replace(pass_hat_bounds=_bounds_of(hats), pass_at_bounds=_bounds_of(ats))
     return _with_tag_scores(results, counts)
+
+
+def _unbiased(results: Results, estimates: list[Estimate]) -> list[Estimate]:
+    """Fail-fast stops a task at its first failure, which would pull down every score that is not yet exact."""
+    if not results.fail_fast:
+        return estimates
+    return [Estimate(estimate.bounds.exact, estimate.bounds) for estimate in estimates]
 
 
 def _by_j(estimates: Sequence[Estimate]) -> dict[str, Estimate]:
@@ -210,8 +219,7 @@ def _with_tag_scores(results: Results, counts: Sequence[TaskCounts]) -> Results:
 
 def _tag_score(results: Results, tag: str, tasks: Sequence[TaskCounts], is_complete: bool) -> TagScore:
     estimates = pass_hat(tasks, results.k, elsewhere=_tasks_in_other_shards(results, len(tasks), tag))
-    first = estimates[0]
-    last = estimates[-1]
+    first, last = _unbiased(results, [estimates[0], estimates[-1]])
     score = TagScore(tag=tag, tasks=first.bounds.tasks, pass_hat1=first.rate, pass_hat_k=last.rate)
     if is_complete:
         return score
@@ -225,5 +233,8 @@ def _worst_first(tag: TagScore) -> tuple[bool, float, float, str]:
 
 def _checked_floor(results: Results, floor: Floor, score: TagScore) -> Floor:
     bounds = score.pass_hat_k_bounds
-    passed = bounds is None and meets(score.pass_hat_k, floor.floor) and not results.cannot_meet_gates
+    is_met = bounds is None and meets(score.pass_hat_k, floor.floor)
+    if bounds and results.ended_early:
+        is_met = meets(bounds.low, floor.floor)
+    passed = is_met and not results.cannot_meet_gates
     return floor.replace(pass_hat_k=score.pass_hat_k, bounds=bounds, passed=passed)

@@ -39,7 +39,7 @@ def _load_trials(file: Path) -> Results:
     head = read_results(file.with_name(JOURNAL_HEAD))
     trials = TrialSet()
     saved_part_played: list[Trial] = []
-    why_unfinished = "the run was stopped, or is still going"
+    why_unfinished: str | None = "the run was stopped, or is still going"
     if fixed(file).exists():
         saved = read_results(file)
         if saved.run_id == head.run_id:
@@ -54,7 +54,10 @@ def _load_trials(file: Path) -> Results:
     part_played.load(read_turns(file.parent), saved_part_played)
     results = trials.placed_in(head).replace(part_played=part_played.trials())
     unplayed = max(head.unplayed - sum(len(task.trials) for task in results.tasks), 0)
-    return score(results.replace(unplayed=unplayed, unfinished=why_unfinished if unplayed else None))
+    if not unplayed:
+        results = results.replace(fail_fast=False)
+        why_unfinished = None
+    return score(results.replace(unplayed=unplayed, unfinished=why_unfinished))
 
 
 def unused_path(path: Path) -> Path:
