@@ -8,6 +8,7 @@ from pathlib import Path
 
 NAMES = (
     "against_peers",
+    "fail_fast",
     "scaling",
     "backend",
     "rules",
