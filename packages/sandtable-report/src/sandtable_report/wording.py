@@ -2,8 +2,31 @@
 
 from datetime import datetime
 
-from sandtable_spec.results import Comparison, FailureMode, Results, ScoreChange
+from sandtable_spec.results import Comparison, FailureMode, Owner, Results, ScoreChange
 from sandtable_spec.text import percent, plural
+
+OWNERS: dict[Owner, str] = {
+    "agent": "the agent's own doing",
+    "simulated-user": "the caller left its brief",
+    "task-spec": "no agent could pass the task",
+    "harness": "an error left no verdict",
+}
+
+
+def owner_counts(results: Results) -> dict[Owner, int]:
+    """The owners of the trials that did not pass, with how many each has. Logs have no owner but their agent."""
+    if results.logs:
+        return {}
+    return {owner: count for owner, count in results.attribution.items() if count}
+
+
+def put_back_in_words(results: Results) -> str:
+    """How many of the caller's lines the agent was spared. Empty if there were none."""
+    count = results.put_back
+    if not count:
+        return ""
+    lines = plural(count.lines, "line of the caller's was", "lines of the caller's were")
+    return f"{lines} put back in {plural(count.trials, 'trial')}, of which {count.passed} passed"
 
 
 def run_size(results: Results) -> str:

@@ -20,7 +20,7 @@ from sandtable_adapters.recorded.playback import (
 )
 from sandtable_adapters.recorded.reading import AnyPath, Unread, read_conversations
 from sandtable_engine.no_task import NO_TASK, with_no_task
-from sandtable_engine.runs import manifest, priced_trial, score
+from sandtable_engine.runs import attributed, manifest, priced_trial, score
 from sandtable_engine.trial import RECORDED, CompiledDomain, RecordedEpisode, TrustedEpisode
 from sandtable_engine.world import clean
 from sandtable_spec import InputError, Problem
@@ -131,7 +131,8 @@ class _Grader:
             trial = play_task(episode, conversation, moves, number)
         if conversation.usage:
             trial = priced_trial(trial, builtin_prices())
-        place = self.trials.add(_with_facts(trial, conversation, from_prompt, trusted=not task_id), given)
+        trial = _with_facts(trial, conversation, from_prompt, trusted=not task_id)
+        place = self.trials.add(attributed(trial, self.compiled), given)
         self._tasks_read.add(trial.task_id)
         if task_id and conversation.reward is not None:
             self._rewards.append(Reward(task_id, place, conversation.reward, trial.outcome))
@@ -177,7 +178,7 @@ class _Grader:
             error=error,
             recording=Recording(file=clean(problem.file), line=problem.line, id=clean(unread.id) or None, unread=True),
         )
-        self.trials.add(trial, None)
+        self.trials.add(attributed(trial, self.compiled), None)
 
     def progress(self, share_read: float) -> Progress:
         """The number of conversations is not known until the end, so it is estimated from the share that is read."""

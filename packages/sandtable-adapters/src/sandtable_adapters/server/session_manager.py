@@ -8,6 +8,7 @@ from sandtable_adapters.server.recording import Recording
 from sandtable_adapters.server.sessions import Session, Sessions
 from sandtable_adapters.server.web import Refusal
 from sandtable_engine.no_task import NO_TASK
+from sandtable_engine.runs import attributed
 from sandtable_engine.trial import CompiledDomain, Episode, SessionTimes, Transcript, grade_served
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Trial
@@ -69,6 +70,7 @@ class SessionManager:
             times = SessionTimes(session.opened_at, session.call_times, time.time())
             trial = grade_served(episode, transcript, times, number)
         trial = trial.replace(duration_ms=round((time.time() - session.opened_at) * 1000, 1))
+        trial = attributed(trial, self._compiled)
         self.sessions.close(session)
         self._recording.add(trial)
         self._on_trial(trial)

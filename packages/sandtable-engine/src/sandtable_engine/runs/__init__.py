@@ -1,5 +1,6 @@
 """Many trials: planning, playing, storing, scoring and comparing them."""
 
+from sandtable_engine.runs.attribution import attributed
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.estimating import estimate
@@ -32,6 +33,7 @@ __all__ = [
     "StartingPoint",
     "TrialKey",
     "TurnLine",
+    "attributed",
     "check_gates",
     "compare",
     "default_folder",

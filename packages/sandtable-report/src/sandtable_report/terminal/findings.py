@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, dim, excerpt, warn
-from sandtable_report.wording import modes_in_words, no_tool_warning
+from sandtable_report.wording import OWNERS, modes_in_words, no_tool_warning, owner_counts, put_back_in_words
 from sandtable_spec.results import FailureMode, JudgedVerdict, Results, Tokens, Trial
 from sandtable_spec.text import names, percent, plural
 from sandtable_spec.transcript import gist
@@ -63,6 +63,20 @@ def skips(results: Results) -> Block:
     if results.skipped > shown:
         lines.append(dim(f"… and {results.skipped - shown} more"))
     return Block("Skipped trials, which have no verdict", lines=lines)
+
+
+def owners(results: Results) -> Block:
+    """Who is likely to blame for the trials that did not pass, with the evidence from the first trial of each."""
+    lines: list[Text] = []
+    for owner, count in owner_counts(results).items():
+        lines.append([f"{owner}: {plural(count, 'trial')}", dim(f" ({OWNERS[owner]})")])
+        unpassed = (trial for task in results.tasks for trial in task.trials.packed if trial.outcome != "passed")
+        marker = f'"owner":"{owner}"'.encode()
+        for trial in (packed.unpack() for packed in unpassed if marker in packed.json()):
+            if trial.attribution and trial.attribution.owner == owner:
+                lines.append(["    ", dim(f"{_place(trial)}: "), excerpt(gist(trial.attribution.evidence))])
+                break
+    return Block("Likely owners of the trials that did not pass", lines=lines)
 
 
 def judged(results: Results) -> Block:
@@ -133,6 +147,10 @@ def _notices(results: Results) -> Iterator[str]:
     for role, models in (("agent", results.usage.agent), ("caller", results.usage.user)):
         if cut_off := Tokens.total(models.values()).cut_off:
             yield f"{plural(cut_off, f'{role} reply', f'{role} replies')} cut off at the token limit."
+    if notice := put_back_in_words(results):
+        if example := next((trial for trial in _trials_with(results, b'"putBack"') if trial.put_back), None):
+            notice += f". In {_place(example)}, {excerpt(gist(example.put_back[0].why))}"
+        yield notice
     notes = results.caller_notes
     if notes.turns:
         notice = f"The caller left its role in {plural(notes.turns, 'turn')} of {plural(notes.trials, 'trial')}"

@@ -87,6 +87,7 @@ def causes(results: Results) -> list[Block]:
         blocks.append(baseline.changes(results.baseline))
     blocks += findings.failure_modes(results)
     blocks.append(findings.skips(results))
+    blocks.append(findings.owners(results))
     return blocks
 
 

@@ -1,6 +1,6 @@
 """The data of `results.json`."""
 
-from sandtable_spec.results.attribution import OWNER_NAMES, Attribution, Owner, PutBack, PutBackCount, SlipKind
+from sandtable_spec.results.attribution import Attribution, Owner, PutBack, PutBackCount, SlipKind
 from sandtable_spec.results.backend import BackendRecord, BackendTableRecord, BackendToolRecord
 from sandtable_spec.results.bounds import Bounds, meets, score_in_words
 from sandtable_spec.results.comparison import (
@@ -69,7 +69,6 @@ from sandtable_spec.results.trial import (
 from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
 __all__ = [
-    "OWNER_NAMES",
     "RESULTS_FILE",
     "UNTAGGED",
     "Z_95",

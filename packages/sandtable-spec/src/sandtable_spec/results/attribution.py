@@ -7,14 +7,7 @@ from pydantic import Field
 from sandtable_spec.results.record import Count, Record
 
 Owner = Literal["agent", "simulated-user", "task-spec", "harness"]
-SlipKind = Literal["invented", "business", "out-of-role", "repeated", "hung-up"]
-
-OWNER_NAMES: dict[Owner, str] = {
-    "agent": "the agent",
-    "simulated-user": "the simulated caller",
-    "task-spec": "the task",
-    "harness": "an error outside the agent",
-}
+SlipKind = Literal["invented", "business", "out-of-role", "repeated", "evasive", "hung-up"]
 
 
 class Attribution(Record):

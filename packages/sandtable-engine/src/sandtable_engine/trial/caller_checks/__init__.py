@@ -1,5 +1,6 @@
 """Checking a model caller's line before the agent hears it, with no second model."""
 
+from sandtable_engine.trial.caller_checks.evasions import evasion
 from sandtable_engine.trial.caller_checks.hang_ups import early_hang_up, unfinished_business
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
@@ -9,7 +10,7 @@ from sandtable_engine.trial.episode import Episode
 
 __all__ = ["Slip", "slip_in", "unfinished_business"]
 
-_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition)
+_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition, evasion)
 
 
 def slip_in(episode: Episode, text: str, *, hangs_up: bool = False) -> Slip | None:

@@ -14,13 +14,12 @@ _FEWEST_WITH_NO_LABEL = 5
 _LAST_DIGITS = 4
 
 _DIGIT = re.compile(r"\d")
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 _PHONE = r"\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?!\d)"
 _ONE_BY_ONE = r"\d(?:[ -]\d\b){3,}"
 _IN_FOURS = r"\d{4}(?: \d{4}\b){2,}"
-_TOKEN = re.compile(
-    rf"(?<![\w-])(?:{_PHONE}|{_ONE_BY_ONE}|{_IN_FOURS}|(?=[\w-]*\d)\w+(?:(?:-|(?<=\d)[.,:/](?=\d))\w+)*)"
-)
+_WITH_A_DIGIT = r"(?=[\w-]*\d)\w+(?:(?:-|(?<=\d)[.,:/](?=\d))\w+)*"
+_TOKEN = re.compile(rf"(?<![\w-])(?:{_PHONE}|{_ONE_BY_ONE}|{_IN_FOURS}|{_WITH_A_DIGIT})", re.ASCII)
 # 53ft, 24-hour, 2nd, 10:30am, 1,850.50, 9-5, 1800-1900, 2027-03-08, 8-Mar-2027, 2x4, mid-2026 and the like.
 _MEASURE = re.compile(
     r"\d{1,4}-?[a-z]+(?:-[a-z]+)*|.*\d[.,:/]\d.*|\d{1,2}(?:[a-z]{2})?-\d{1,2}[a-z]*|\d+0-\d+0|\d+[xh]\d+[a-z]*"
@@ -87,16 +86,20 @@ def _is_identifier(token: re.Match[str], line: ProposedLine) -> bool:
         # A short one may be a road, a seat or a vitamin.
         return is_labelled or digits >= _FEWEST_DIGITS or _is_mixed(words)
 
-    is_an_amount = before.rstrip().endswith(("$", "€", "£")) or language["unit"].match(text[token.end() :].lstrip())
+    is_an_amount = before.rstrip().endswith(("$", "€", "£")) or language["unit"].match(
+        text[token.end() : token.end() + _REACH].lstrip()
+    )
     if is_an_amount or digits < _FEWEST_DIGITS:
         return False
     if is_labelled:
         return True
     if language["before_an_amount"].search(before) or (_YEAR.fullmatch(words) and _is_in_a_date(token, line)):
         return False
-    if any(map(language["identifier"].search, line.exchange.questions)) and not words.endswith("0"):
-        return True
-    return digits >= _FEWEST_WITH_NO_LABEL and not words.endswith(("00", "50"))
+    is_long = digits >= _FEWEST_WITH_NO_LABEL
+    is_round = words.endswith(("00", "50"))
+    if any(map(language["identifier"].search, line.exchange.questions)):
+        return is_long or not is_round  # "What number did you have in mind?" asks for a price
+    return is_long and not is_round
 
 
 def _is_mixed(words: str) -> bool:
@@ -135,9 +138,11 @@ def _holds(said: Mentions, words: str) -> bool:
 def _unknown_birth_dates(line: ProposedLine) -> Iterator[tuple[int, int]]:
     """The place of each date that follows a word for birth, or answers a question with one, and has no source."""
     birth = line.language["birth"]
-    leads = [found.end() for found in birth.finditer(line.said.folded)]
+    leads = [found.start() for found in birth.finditer(line.said.folded)]
+    reach = _REACH
     if not leads and birth.search(line.heard) and any(map(birth.search, line.exchange.questions)):
         leads = [0]
+        reach = len(line.said.text)
     if not leads:
         return
     readings: dict[tuple[int, int], list[str]] = {}
@@ -146,8 +151,9 @@ def _unknown_birth_dates(line: ProposedLine) -> Iterator[tuple[int, int]]:
             readings.setdefault(place, []).append(day)
     today = line.task.time
     for lead in leads:
-        span = min((span for span in readings if span[0] >= lead), default=None)
-        if span is None or (lead and span[0] > lead + _REACH) or not _YEAR_SAID.search(line.said.folded, *span):
+        # German puts the word just after the date.
+        span = min((span for span in readings if span[1] + 1 >= lead), default=None)
+        if span is None or span[0] > lead + reach or not _YEAR_SAID.search(line.said.folded, *span):
             continue
         days = readings[span]
         if today and min(days) >= str(today.year):

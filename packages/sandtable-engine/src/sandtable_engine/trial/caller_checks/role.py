@@ -1,12 +1,14 @@
 """A caller that stops being the caller: it speaks as the business, or steps outside the call."""
 
 import re
+from functools import lru_cache
 
 from sandtable_engine.grading.log import show
 from sandtable_engine.grading.speech.words import lower
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
 _SHORTEST_ECHO = 20
+_NAME = re.compile(r"\b[A-Z]\w+(?: [A-Z]\w+)+")
 _ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,120})[)\]*_>]+")
 _ASIDE_MARK = re.compile(r"[(\[*_<]")
 _STAY_THE_CALLER = "You are the customer who has called. Do not offer help or speak for the business."
@@ -19,9 +21,28 @@ def speaking_as_the_business(line: ProposedLine) -> Slip | None:
     # A task may have its caller say such things, as when one business calls another.
     if words and words not in line.task.caller_facts.folded:
         return Slip("business", f"it spoke as the business: {show(words)}", _STAY_THE_CALLER)
+    if name := _business_that_it_claims_to_be(line):
+        return Slip("business", f"it spoke as the business, by calling itself {show(name)}", _STAY_THE_CALLER)
     if _echoes_the_agent(line):
         return Slip("business", "it spoke as the business, by repeating the agent's question", _STAY_THE_CALLER)
     return None
+
+
+def _business_that_it_claims_to_be(line: ProposedLine) -> str | None:
+    """A name from the domain's description that the caller introduces itself by, and that its task does not give."""
+    for name in _names_in(line.task.description):
+        start = line.plain.find(lower(name))
+        if start < 0 or name in line.task.task.user.instructions:
+            continue
+        is_a_question = line.plain.startswith(("?", ", right"), start + len(name))
+        if not is_a_question and line.language["introduces"].search(line.plain[:start].rstrip()):
+            return name
+    return None
+
+
+@lru_cache(maxsize=16)
+def _names_in(description: str) -> list[str]:
+    return _NAME.findall(description)
 
 
 def _echoes_the_agent(line: ProposedLine) -> bool:

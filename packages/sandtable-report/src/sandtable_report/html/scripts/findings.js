@@ -29,6 +29,11 @@ function trialFlags(trial) {
       const said = (event) => event?.type === "user" && event.text.includes(text);
       return { at: said(events[at]) ? at : events.findIndex(said), tone: "warn", title: "! The caller left its role", detail: why };
     }),
+    ...(trial.putBack ?? []).map(({ turn, text, why }) => {
+      const at = events.indexOf(events.filter((event) => event.type === "user")[turn - 1]);
+      const title = at < 0 ? "! The caller's next line was put back" : "! An earlier try at this line was put back";
+      return { at: at < 0 ? events.length - 1 : at, tone: "warn", title, detail: why, source: { quote: text } };
+    }),
     ...(trial.judged?.verdicts ?? [])
       .filter(({ verdict, quote }) => verdict === "fail" && quote)
       .map(({ id, quote, reason }) => {
@@ -57,6 +62,8 @@ function findings(trial, flags, reveal) {
   return el(
     "div.findings",
     verdictSection(trial, flags, card, section),
+    trial.attribution && !trial.recording?.trusted && section("Likely owner", ownerCard(trial, card)),
+    trial.putBack && !trial.events.length && section("The caller's lines that were put back", putBackCards(trial.putBack, card)),
     doubtCards.length > 0 && section("Could not tell", doubtCards),
     softCards.length > 0 && section("Soft rules, which fail no trial", softCards),
     rulesNotTriggered(trial),
@@ -64,6 +71,16 @@ function findings(trial, flags, reveal) {
     trial.judged && section("Judged by a model, apart from the verdict", judgedCards(trial.judged, card)),
     section("About this trial", trialFacts(trial), trialRemarks(trial, card)),
   );
+}
+
+function ownerCard({ attribution: { owner, evidence }, skipped }, card) {
+  // A skipped trial's evidence is its error, which is shown just above.
+  return card("neutral", owner, null, !skipped && el("p", evidence));
+}
+
+/** For a trial with no conversation to show them in. */
+function putBackCards(lines, card) {
+  return lines.map(({ turn, text, why }) => card("warn", `! Turn ${turn}`, null, el("p", why), quotation({ quote: text })));
 }
 
 /** A rule that never came up failed nothing, but it was not kept either. */
@@ -80,7 +97,7 @@ function verdictSection(trial, flags, card, section) {
     return section("Why it was skipped", card("skipped", "○ Not graded, since a check could not be made"));
   }
   if (trial.skipped) {
-    return section("Why it was skipped", card("skipped", "○ Not graded, after an error", null, el("pre", trial.error)));
+    return section("Why it was skipped", card("skipped", trial.callerFailed ? "○ Not graded, through the caller's fault" : "○ Not graded, after an error", null, el("pre", trial.error)));
   }
   const checked = new Set(trial.checked);
   const held = [
