@@ -16,6 +16,7 @@ NAMES = (
     "removed_checks",
     "speech_scaling",
     "speech_accuracy",
+    "caller_checks",
     "single_jobs",
     "on_dask",
     "served",

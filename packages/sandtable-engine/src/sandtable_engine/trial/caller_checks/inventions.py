@@ -1,6 +1,7 @@
 """A caller that makes up an identifier, an e-mail address or a birth date. Amounts and other dates are free."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from sandtable_engine.grading.log import show
@@ -149,11 +150,15 @@ def _unknown_birth_dates(line: ProposedLine) -> Iterator[tuple[int, int]]:
     for day, spans in line.said.dates.items():
         for place in spans:
             readings.setdefault(place, []).append(day)
+    places = sorted(readings, key=lambda place: place[1])
     today = line.task.time
     for lead in leads:
         # German puts the word just after the date.
-        span = min((span for span in readings if span[1] + 1 >= lead), default=None)
-        if span is None or span[0] > lead + reach or not _YEAR_SAID.search(line.said.folded, *span):
+        nearest = bisect_left(places, lead - 1, key=lambda place: place[1])
+        if nearest == len(places):
+            return
+        span = places[nearest]
+        if span[0] > lead + reach or not _YEAR_SAID.search(line.said.folded, *span):
             continue
         days = readings[span]
         if today and min(days) >= str(today.year):
