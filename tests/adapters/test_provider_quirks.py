@@ -228,3 +228,12 @@ def test_a_gateways_real_cause_is_shown(cli, fake):
 def test_a_gateways_moderation_is_a_refusal_and_not_a_bad_key(cli, fake):
     fake.script = error(403, "This model requires moderation. Your input was flagged for harassment.")
     assert run_shop(cli, agent="chat").trial["agentFailed"]
+
+
+@pytest.mark.parametrize("wire", ["messages", "chat"])
+def test_later_requests_have_the_address_and_headers_that_the_sdk_gave_the_first(cli, fake, wire):
+    fake.script = in_order(Answer(calls=[LOOK]), "Hello.")
+    run_shop(cli, "--max-turns", 1, agent=wire)
+    first, second = fake.requests
+    assert second.results and second.path == first.path
+    assert {**second.headers, "Content-Length": ""} == {**first.headers, "Content-Length": ""}

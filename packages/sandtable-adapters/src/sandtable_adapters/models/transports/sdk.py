@@ -1,7 +1,8 @@
 """Anthropic's and OpenAI's SDKs, which are built alike.
 
 They supply the credentials, headers and proxies. Their typed methods would more than double the CPU time of a call,
-so we post bytes.
+so we post bytes. Even then a fifth of it goes on working out the same URL and headers each time, so the first request's
+are used again.
 """
 
 import os
@@ -14,7 +15,7 @@ import httpx2
 
 from sandtable_adapters.models.address import OPENAI_URL, Address, provider_headers
 from sandtable_adapters.models.failures import connection_failure
-from sandtable_adapters.models.formats.base import EncodedRequest
+from sandtable_adapters.models.formats.base import EncodedRequest, Format
 from sandtable_adapters.models.formats.messages import API_VERSION
 from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
 from sandtable_engine.errors import FatalError
@@ -27,10 +28,19 @@ _NO_KEY = "none"
 class SdkTransport:
     """A connection through an SDK's client. `own_error` is the base class of that SDK's exceptions."""
 
-    def __init__(self, sdk: ModuleType, own_error: type[Exception], client: Any, headers: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        sdk: ModuleType,
+        own_error: type[Exception],
+        client: Any,
+        http: httpx2.AsyncClient,
+        headers: dict[str, Any],
+    ) -> None:
         self._own_error = own_error
         self._failures = (sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError)
         self._client = client
+        self._http = http
+        self._first_requests: dict[Format, httpx2.Request] = {}
         # These only describe this machine to the provider, and headers are most of what a call costs us.
         telemetry = [name for name in client.default_headers if name.lower().startswith("x-stainless-")]
         self._headers = {"Content-Type": "application/json", **dict.fromkeys(telemetry, sdk.omit), **headers}
@@ -40,18 +50,30 @@ class SdkTransport:
 
     async def post(self, encoded: EncodedRequest) -> Any:
         try:
-            response = await self._client.post(
-                self._base + encoded.format.path,
-                content=encoded.body(),
-                cast_to=httpx2.Response,
-                options={"headers": encoded.format.headers | self._headers},
-                stream=True,
-            )
-            return await _read(response)
+            return await _read(await self._send(encoded))
         except self._failures as error:
             raise connection_failure(error) from None
         except self._own_error as error:  # such as a profile's token that cannot be renewed
             raise FatalError(f"could not be called: {error}") from None
+
+    async def _send(self, encoded: EncodedRequest) -> httpx2.Response:
+        body = encoded.body()
+        if first := self._first_requests.get(encoded.format):
+            request = httpx2.Request(
+                "POST", first.url, headers=first.headers, content=body, extensions=first.extensions
+            )
+            request.headers["Content-Length"] = str(len(body))
+            return await self._http.send(request, stream=True)
+        response: httpx2.Response = await self._client.post(
+            self._base + encoded.format.path,
+            content=body,
+            cast_to=httpx2.Response,
+            options={"headers": encoded.format.headers | self._headers},
+            stream=True,
+        )
+        if not getattr(self._client, "credentials", None):  # a profile's token expires, and only the SDK can renew it
+            self._first_requests[encoded.format] = response.request
+        return response
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -65,9 +87,10 @@ def connect_openai(address: Address) -> SdkTransport:
     if key is None and address.base in (None, OPENAI_URL):
         fix = f"Set OPENAI_API_KEY, or name a compatible server with {setting('openai_base_url')}."
         raise FatalError(f"has no key.\n  {fix}")
-    client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **_settings(openai, address, OPENAI_URL))
+    settings = _settings(openai, address, OPENAI_URL)
+    client = openai.AsyncOpenAI(api_key=key or _NO_KEY, **settings)
     headers = _headers(openai, address, "OPENAI", has_key=key is not None)
-    return SdkTransport(openai, openai.OpenAIError, client, headers)
+    return SdkTransport(openai, openai.OpenAIError, client, settings["http_client"], headers)
 
 
 def connect_anthropic(address: Address) -> SdkTransport:
@@ -78,9 +101,10 @@ def connect_anthropic(address: Address) -> SdkTransport:
     key = address.key()
     if key is None and address.is_own:
         key = _NO_KEY
+    settings = _settings(anthropic, address, None)
     try:
         # With no key, the SDK looks for a token or a profile.
-        client = anthropic.AsyncAnthropic(api_key=key, **_settings(anthropic, address, None))
+        client = anthropic.AsyncAnthropic(api_key=key, **settings)
     except anthropic.AnthropicError as error:
         raise FatalError(f"has no usable credentials: {error}\n  {fix}") from None
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
@@ -90,7 +114,8 @@ def connect_anthropic(address: Address) -> SdkTransport:
     workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID")
     if workspace and not address.is_own:
         headers["anthropic-workspace-id"] = workspace
-    return SdkTransport(anthropic, anthropic.AnthropicError, client, {"anthropic-version": API_VERSION, **headers})
+    headers["anthropic-version"] = API_VERSION
+    return SdkTransport(anthropic, anthropic.AnthropicError, client, settings["http_client"], headers)
 
 
 def _settings(sdk: ModuleType, address: Address, default_url: str | None) -> dict[str, Any]:
