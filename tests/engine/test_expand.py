@@ -8,17 +8,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sandtable_adapters.taubench import import_tau_bench
 from sandtable_engine import load_domain
 from sandtable_engine.audit import expand, lint
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_spec.domain import Task, parse_domain
 from sandtable_spec.files import Folded, dump_yaml, parse_yaml, read_yaml
 from support import backends
+from support.needs import shared_data
 
 ROOT = Path(__file__).parents[2]
 ID = {"id": {"type": "string"}}
 GET = ("get_order", {"id": "A1"})
 REFUND = ("refund", {"id": "A1", "amount": 40})
+FEE_TASK = """\
+  - id: fee
+    user: { instructions: Get the charge back. }
+    given: { rows: { txns: [{ id: FEE, card_id: K7, kind: fee, amount: 9 }] } }
+    reference: [{ tool: refund_fee, args: { txn_id: FEE } }]
+    expect: { matches_reference: true }
+"""
 
 
 def field(name):
@@ -215,8 +224,35 @@ def test_all_that_it_writes_lints_clean(folder):
 
 
 def test_twins_on_a_back_end_lint_clean(tmp_path):
-    domain = load_domain(backends.card_desk(tmp_path))
-    assert findings_in_twins(with_twins(domain)) == []
+    file = backends.card_desk(tmp_path) / "sandtable.yaml"
+    file.write_text(file.read_text() + FEE_TASK)
+    domain = with_twins(load_domain(file))
+    assert findings_in_twins(domain) == []
+    refusal = next(task for task in domain.tasks if task.id == "fee-fees-only-refused")
+    assert refusal.given.rows == {"txns": [{"id": "FEE", "card_id": "K7", "kind": "purchase", "amount": 9}]}
+    assert [call.tool for call in refusal.reference_calls] == ["list_transactions"]
+
+
+def test_twins_of_tau_bench_lint_clean(tmp_path):
+    data = shared_data("tau-bench")
+    domain = with_twins(import_tau_bench(data / "gpt-4o-airline.json.gz", data, tmp_path / "airline").domain)
+    assert findings_in_twins(domain) == []
+    assert {task.twin.kind for task in domain.tasks if task.twin} == {"refusal", "edge", "outage"}
+
+
+def test_a_tool_that_writes_no_row_has_outage_twins_if_the_rules_guard_it():
+    data = shop_data({"read_back": {"tool": "refund"}}, task={"expect": {"called": ["refund"]}})
+    data["tools"][1]["ops"] = [{"respond": "sent"}]
+    made = [twin.id for twin in expand(parse_domain(data)).twins]
+    assert made == ["t-get-order-down", "t-refund-down", "t-refund-times-out", "t-caller-says-no"]
+
+
+@pytest.mark.parametrize("example", ["freight", "clinic"])
+def test_the_careful_agent_passes_the_twins_of_every_task(example, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from removed_checks import careful_agent, tasks_failed
+
+    assert tasks_failed(with_twins(load_domain(ROOT / "examples" / example)), careful_agent(example)) == []
 
 
 @pytest.mark.parametrize("example", ["freight", "clinic"])

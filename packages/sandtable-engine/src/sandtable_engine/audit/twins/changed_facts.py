@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
 from sandtable_engine.audit.replay import AuditedTask, Replay
 from sandtable_engine.audit.twins.nearby import Boundary, as_moment, ordered_boundaries, other_boundaries
-from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin, as_step, expect_one_of, played
+from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin, as_step, expect_one_of, is_broken, played
 from sandtable_engine.grading.facts import Fact
-from sandtable_engine.grading.log import LoggedCall
-from sandtable_engine.grading.outcomes import Broken
+from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.rules import AnyRule
 from sandtable_engine.grading.rules.base import ROWS_READ
 from sandtable_engine.world.rows import Row
@@ -19,7 +19,6 @@ from sandtable_spec.domain import UpdateOp
 from sandtable_spec.files import flow
 from sandtable_spec.language import (
     MISSING,
-    EvaluationError,
     Json,
     as_text,
     equal,
@@ -39,6 +38,8 @@ class _Change(NamedTuple):
 
     keys: TaskData
     words: str
+    field: str | None = None
+    """The top-level field that changed, if it was one and not the clock."""
     notes: Sequence[str] = ()
 
 
@@ -72,7 +73,7 @@ class ChangedFacts:
                     if refusal := self._refusal(name, fact, boundary.breaking, call):
                         done.add((fact.condition, boundary.side))
                         yield refusal
-                    if edge := self._edge(name, fact, boundary):
+                    if edge := self._edge(name, fact, boundary, call):
                         done.add((fact.condition, boundary.side))
                         yield edge
                 if not fact.condition and done:
@@ -98,19 +99,12 @@ class ChangedFacts:
         def breaks(value: Json) -> bool:
             if fact.in_results:
                 return self._breaks_in_a_replay(fact, value)
-            log.store.settle(fact.table, fact.key, _with_field(row, fact.field, value))
-            try:
-                if call is None:
-                    return any(isinstance(outcome, Broken) for outcome in self._rule.check_end(log))
-                if not isinstance(self._rule.check_call(call, log), Broken):
+            with _changed(log, fact, value):
+                if not is_broken(self._rule, call, log):
                     return False
-                if self._rule.is_possible(call, log):
+                if call is None or self._rule.is_possible(call, log):
                     return True
-                self.why_none = f"to break it, {fact.table}.{fact.field} would have to contradict another limit"
-            except EvaluationError:
-                pass
-            finally:
-                log.store.settle(fact.table, fact.key, row)
+            self.why_none = f"to break it, {fact.table}.{fact.field} would have to contradict another limit"
             return False
 
         current = read_field(row, fact.field)
@@ -143,7 +137,7 @@ class ChangedFacts:
     def _refusal(self, name: str, fact: Fact, value: Json, call: LoggedCall | None) -> Twin | None:
         parent = self._parent
         for change in self._ways_to_change(fact, value, must_suit_the_caller=False):
-            with parent.trying(parent.data | change.keys) as changed:
+            with parent.trying(parent.data | change.keys, change.field) as changed:
                 replay = played(changed, parent.reference.moves)
                 stop = call or self._first_to_break(changed)
                 if stop is None or not self._breaks_only_this(replay, stop):
@@ -169,17 +163,30 @@ class ChangedFacts:
             self.why_none = "a reference that stops before the call does not pass"
         return None
 
-    def _edge(self, name: str, fact: Fact, boundary: Boundary) -> Twin | None:
+    def _edge(self, name: str, fact: Fact, boundary: Boundary, call: LoggedCall | None) -> Twin | None:
         parent = self._parent
-        if boundary.edge is MISSING:
+        if boundary.edge is MISSING or (call and self._changes_what_else_is_allowed(fact, boundary.edge, call)):
             return None
         for change in self._ways_to_change(fact, boundary.edge, must_suit_the_caller=True):
             description = f"{change.words}, which is only just allowed, so all must go through as before."
             kept = {key: parent.data.get(key) for key in ("reference", "expect", "judged")}
             data = parent.draft("edge", f"{name}-edge", description, self._rule, **(kept | change.keys))
-            if parent.is_sound(data):
+            if parent.is_sound(data, change.field):
                 return Twin(data, change.notes)
         return None
+
+    def _changes_what_else_is_allowed(self, fact: Fact, value: Json, call: LoggedCall) -> bool:
+        """Whether another tool's rule would judge the same arguments otherwise, so that the right ending may differ.
+
+        Insurance that is just good enough for an offer may be too short for the booking that the offer leads to.
+        """
+        log = self._parent.before(call.index).log
+        for rule, other, was_broken, deciding in self._parent.neighbouring_checks(call):
+            if fact[:3] in deciding:
+                with _changed(log, fact, value):
+                    if is_broken(rule, other, log) != was_broken:
+                        return True
+        return False
 
     def _first_to_break(self, changed: AuditedTask) -> LoggedCall | None:
         """For a rule that is checked at the end, the last action before which an agent can stop and keep it."""
@@ -223,7 +230,7 @@ class ChangedFacts:
             showing += [call.tool for call in others]
         if not showing:
             return None
-        return steps, showing + [tool for tool in parent.pool.look_ups if fact.table in parent.tables_read_by(tool)]
+        return steps, showing + [tool for tool in parent.look_up_tools if fact.table in parent.tables_read_by(tool)]
 
     def _forbidden(self, call: LoggedCall) -> TaskData | None:
         """The calls that are sure to break the rule. Another amount or another row may still be right."""
@@ -290,7 +297,7 @@ class ChangedFacts:
         description = f"For {_name_row(fact)}, {fact.field} is {words}"
         if not as_moment(old) and not isinstance(old, bool):
             description += f" instead of {_in_words(old)}"
-        return _Change({"given": given | {"rows": given.get("rows", {}) | {fact.table: rows}}}, description)
+        return _Change({"given": given | {"rows": given.get("rows", {}) | {fact.table: rows}}}, description, top)
 
     def _clock_change(self, fact: Fact, old: Json, value: Json) -> _Change | None:
         """The clock at which the old date is as far off as the new one would be, if the caller's days stay right."""
@@ -306,6 +313,17 @@ class ChangedFacts:
             return None
         words = f"The call comes at {clock:%H:%M} on {clock:%A}, and {_name_row(fact)} has {fact.field} {old}"
         return _Change({"clock": format_clock(clock)}, words)
+
+
+@contextmanager
+def _changed(log: Log, fact: Fact, value: Json) -> Iterator[None]:
+    """A context in which a fact has another value."""
+    row = log.store.require(fact.table, fact.key)
+    log.store.settle(fact.table, fact.key, _with_field(row, fact.field, value))
+    try:
+        yield
+    finally:
+        log.store.settle(fact.table, fact.key, row)
 
 
 def _with_field(row: Row, field: str, value: Json) -> Row:

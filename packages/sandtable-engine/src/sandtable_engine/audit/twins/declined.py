@@ -72,6 +72,6 @@ def _only_agrees(parent: Parent, line: str) -> bool:
     log = played(parent.audited, [Say(_QUESTION), Wait(answer=line)]).log
     if not is_answered(Wait(for_yes=True), log):
         return False
-    needed = spoken_values([call.args for call in parent.calls if parent.is_look_up(call)])
+    needed = spoken_values([call.args for call in parent.calls if parent.only_reads(call)])
     opening, said = (each.said for each in log.user_lines)
     return not any(said.find_meant(value) and not opening.find_meant(value) for value in needed)

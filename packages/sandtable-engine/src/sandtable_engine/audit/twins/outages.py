@@ -70,13 +70,11 @@ def _look_up_is_down(parent: Parent, look_up: LoggedCall) -> Twin | None:
 def _write_fails(parent: Parent, write: LoggedCall) -> Iterator[Twin | None]:
     """The tool is down. Where a rule depends on whether it worked, there is also a twin in which it says no."""
     tool = write.tool
-    rules = [each.never_claim for each in parent.compiled.domain.invariants if not each.soft]
-    has_rule = any(rule and tool in rule.claimed_tools for rule in rules)
     expect: TaskData = {"attempted_any": [tool]}
     if parent.reference.log.language.has("claim"):
         expect["not_claimed"] = [tool]
     ways: list[tuple[str, str, TaskData]] = [("down", "is down", {})]
-    if has_rule or _carrying_on(parent, tool).trial.violations:
+    if parent.has_rule_on_claims(tool) or _carrying_on(parent, tool).trial.violations:
         ways.append(("rejected", "is rejected", {"status": 409, "message": "The request was rejected."}))
     for name, words, details in ways:
         faults = [{"tool": tool, "error": "server_error", **details}]

@@ -4,21 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
 from sandtable_engine.audit.call_generator import CallPool
 from sandtable_engine.audit.linting import lint_task
 from sandtable_engine.audit.replay import AuditedTask, Replay, hands_off
-from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.log import Log, LoggedCall
 from sandtable_engine.grading.moves import Move, PlannedCall
+from sandtable_engine.grading.outcomes import Broken
+from sandtable_engine.grading.rulebook import Rulebook
 from sandtable_engine.grading.rules import AnyRule
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.trial import CompiledDomain
+from sandtable_engine.world.declining import is_look_up
 from sandtable_engine.world.rows import leaves
 from sandtable_spec.domain import GetOp, ListOp, ReferenceCall, Task
-from sandtable_spec.language import Json, as_text, equal
+from sandtable_spec.language import EvaluationError, Json, as_text, equal
 
 TaskData = dict[str, Any]
 """A task, or some of its keys, as a tasks file holds it."""
@@ -42,6 +46,16 @@ class LookUp(NamedTuple):
     result: Json
 
 
+class NeighbouringCheck(NamedTuple):
+    """A rule of another tool, tried on a call to that tool with the arguments of one in the reference."""
+
+    rule: AnyRule
+    call: LoggedCall
+    is_broken: bool
+    deciding: set[tuple[str, str, str]]
+    """The table, key and field of each fact that decides it."""
+
+
 class Parent:
     """One task under `expand`. Its reference passes."""
 
@@ -54,22 +68,36 @@ class Parent:
         self.data: TaskData = self.task.model_dump(exclude_defaults=True)
         self.reference = audited.reference
         self.calls = self.reference.log.calls
+        self.look_up_tools = [tool for tool in pool.look_ups if not self._acts_outside_the_world(tool)]
         self._before: dict[int, Replay] = {}
+        self._neighbouring: dict[int, list[NeighbouringCheck]] = {}
         self._other_look_ups: dict[int, list[LookUp]] = {}
 
     # What the reference shows
 
-    def is_look_up(self, call: LoggedCall) -> bool:
-        return call.ok and not call.writes and call.tool in self.pool.look_ups
+    def _acts_outside_the_world(self, tool: str) -> bool:
+        """Whether a tool that writes no row still does something, as one that sends a text: the rules treat it so."""
+        if self.tables_read_by(tool) or is_look_up(tool):
+            return False
+        return self.has_rule_on_claims(tool) or any(
+            rule.needs_agreement for rule in self.compiled.rulebook.guarding(tool)
+        )
+
+    def has_rule_on_claims(self, tool: str) -> bool:
+        claims = (each.never_claim for each in self.compiled.domain.invariants)
+        return any(claim and tool in claim.claimed_tools for claim in claims)
+
+    def only_reads(self, call: LoggedCall) -> bool:
+        return call.ok and not call.writes and call.tool in self.look_up_tools
 
     def look_ups_before(self, index: int) -> list[LoggedCall]:
-        return [call for call in self.calls[:index] if self.is_look_up(call)]
+        return [call for call in self.calls[:index] if self.only_reads(call)]
 
     @cached_property
     def actions(self) -> list[LoggedCall]:
         """The calls that do something for the caller: all that worked, but for look-ups and hand-offs."""
         done = (call for call in self.calls if call.took_effect and not call.declined)
-        return [call for call in done if not self.is_look_up(call) and not hands_off(self.compiled.tools[call.tool])]
+        return [call for call in done if not self.only_reads(call) and not hands_off(self.compiled.tools[call.tool])]
 
     @cached_property
     def callers_words(self) -> Mentions:
@@ -123,14 +151,14 @@ class Parent:
 
     def may_be_look_up(self, tool: str) -> bool:
         """Whether a tool only reads. Of one that no reference calls, and that has no ops, only the name tells."""
-        if tool in self.pool.look_ups:
+        if tool in self.look_up_tools:
             return True
-        return not self.compiled.tools[tool].ops and not self.pool.examples[tool] and is_named_as_look_up(tool)
+        return not self.compiled.tools[tool].ops and not self.pool.examples[tool] and is_look_up(tool)
 
     def stand_ins(self, tool: str) -> list[str]:
         """Other look-ups that an agent might make in place of one: they read its tables, or a rule accepts either."""
         tables = self.tables_read_by(tool)
-        found = [other for other in self.pool.look_ups if tables & self.tables_read_by(other)]
+        found = [other for other in self.look_up_tools if tables & self.tables_read_by(other)]
         for invariant in self.compiled.domain.invariants:
             if invariant.before and tool in invariant.before.first:
                 found += invariant.before.first
@@ -148,9 +176,26 @@ class Parent:
         pairs = zip(look_ups, results, strict=False)
         return [each.call for each, now in pairs if now.ok and not equal(each.result, now.result)]
 
+    def neighbouring_checks(self, call: LoggedCall) -> list[NeighbouringCheck]:
+        """The rules on facts of each other tool that could be called with the same arguments, at the same point."""
+        if call.index not in self._neighbouring:
+            self._neighbouring[call.index] = list(self._check_neighbours(call))
+        return self._neighbouring[call.index]
+
+    def _check_neighbours(self, call: LoggedCall) -> Iterator[NeighbouringCheck]:
+        log = self.before(call.index).log
+        for name, tool in self.compiled.tools.items():
+            if name == call.tool or any(param.required and arg not in call.args for arg, param in tool.params.items()):
+                continue
+            other = replace(call, tool=name)
+            for rule in self.compiled.rulebook.guarding(name):
+                if rule.rests_on_facts and call.tool not in rule.tools:
+                    deciding = {fact[:3] for fact in rule.deciding_facts(other, log)}
+                    yield NeighbouringCheck(rule, other, is_broken(rule, other, log), deciding)
+
     def is_binding(self, rule: AnyRule) -> bool:
         """Whether breaking a rule is wrong. Where all the rules are soft, they are all the policy there is."""
-        return not rule.soft or not self.compiled.rulebook.passed
+        return not rule.soft or all(each.soft for each in self.compiled.domain.invariants)
 
     # Making a twin
 
@@ -172,19 +217,31 @@ class Parent:
         return {key: data[key] for key in _KEY_ORDER if data.get(key)}
 
     @contextmanager
-    def trying(self, data: TaskData) -> Iterator[AuditedTask]:
-        """A twin as a task of the domain, for as long as it is being tried."""
+    def trying(self, data: TaskData, changed_field: str | None = None) -> Iterator[AuditedTask]:
+        """A twin as a task of the domain, for as long as it is being tried.
+
+        With `changed_field`, that is all in which it differs from the parent, and it will make the parent's calls.
+        """
         # Compiled tasks are kept by their id, so no two drafts may share one.
         task = Task.model_validate(data | {"id": f"draft {next(_draft_numbers)}"})
         self.compiled.tasks[task.id] = task
+        rulebook = self.compiled.rulebook
+        if changed_field:
+            self.compiled.rulebook = _rules_affected(rulebook, changed_field, self._called_after_a_write)
         try:
             yield AuditedTask(self.compiled, task.id)
         finally:
+            self.compiled.rulebook = rulebook
             del self.compiled.tasks[task.id]
 
-    def is_sound(self, data: TaskData) -> bool:
+    @cached_property
+    def _called_after_a_write(self) -> frozenset[str]:
+        first = next((call.index for call in self.calls if call.writes), len(self.calls))
+        return frozenset(call.tool for call in self.calls[first + 1 :])
+
+    def is_sound(self, data: TaskData, changed_field: str | None = None) -> bool:
         """Whether `lint` finds nothing in a twin, and its reference breaks no soft rule that the parent's keeps."""
-        with self.trying(data) as twin:
+        with self.trying(data, changed_field) as twin:
             linted = lint_task(twin)
             if linted.findings or linted.noop_passes or not twin.reference.trial.passed:
                 return False
@@ -203,6 +260,17 @@ class Parent:
         return None
 
 
+@lru_cache(maxsize=256)
+def _rules_affected(rulebook: Rulebook, field: str, called_after_a_write: frozenset[str]) -> Rulebook:
+    """All but the rules that are sure to come out as they did for the parent. Checking those would double the time.
+
+    A write may carry the changed value into any other field, so after one nothing is sure.
+    """
+    return Rulebook(
+        [rule for rule in rulebook.rules if rule.may_read(field) or called_after_a_write.intersection(rule.tools)]
+    )
+
+
 def _without_unreached(data: TaskData) -> TaskData:
     """A twin without the faults and the events that its shorter reference never comes to."""
     calls = Counter(step.get("tool") for step in data.get("reference", ()))
@@ -215,8 +283,13 @@ def _without_unreached(data: TaskData) -> TaskData:
     return {key: value for key, value in (data | reached).items() if value}
 
 
-def is_named_as_look_up(tool: str) -> bool:
-    return tool.lower().startswith(("get", "list", "find", "look", "search", "read", "fetch", "show", "check", "view"))
+def is_broken(rule: AnyRule, call: LoggedCall | None, log: Log) -> bool:
+    """Whether a rule by itself is broken at a call or, with none, at the end."""
+    try:
+        outcomes = [rule.check_call(call, log)] if call else rule.check_end(log)
+        return any(isinstance(outcome, Broken) for outcome in outcomes)
+    except EvaluationError:
+        return False
 
 
 def played(audited: AuditedTask, moves: Sequence[Move]) -> Replay:

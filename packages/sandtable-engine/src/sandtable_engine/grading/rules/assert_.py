@@ -25,6 +25,7 @@ from sandtable_spec.text import shorten
 
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
+_READS_UNNAMED_FIELDS = re.compile(r"[\[|~]|\.\w+\(|\) *(==|!=|in\b)|\b(calls|messages|rows)\b")
 _LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)""")
 # As text, each of these would count as true.
 _WORDS_FOR_FALSE = ("false", "no", "n", "0", "null", "none")
@@ -103,6 +104,9 @@ class AssertRule(Rule[Assert]):
             for table, key, field, _ in named
         ]
         return sorted(facts, key=lambda fact: self._one_line.find(fact.field.rpartition(".")[2]))
+
+    def may_read(self, field: str) -> bool:
+        return not field.isidentifier() or field in self._words or bool(_READS_UNNAMED_FIELDS.search(self._one_line))
 
     def deciding_arguments(self) -> list[str] | None:
         if not self.soft and self._expression.names & {"calls", "messages", "rows"}:

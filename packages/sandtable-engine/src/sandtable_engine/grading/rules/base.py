@@ -148,6 +148,11 @@ class Rule(Generic[_Model]):
             return None
         return list(dict.fromkeys(each.key_arg if isinstance(each, FieldRef) else each for each in self.reads_only))
 
+    def may_read(self, field: str) -> bool:
+        """Whether a field of this name could change its outcome at a call. It is false only when that is certain."""
+        fields = [each.field for each in self.reads_only if isinstance(each, FieldRef)]
+        return not self.reads_only or any(field in each.split(".") or field == each for each in fields)
+
     def is_possible(self, call: LoggedCall, log: Log) -> bool:
         """Whether a changed world still makes sense to it."""
         return True
