@@ -30,6 +30,7 @@ from sandtable_spec.results import ToolEvent
 from sandtable_spec.text import plural, shorten
 
 NOTHING_BREAKS_IT = "no change to one field of one row was found that breaks it"
+_MOST_FACTS = 100
 _DAY_BY_THE_CLOCK = re.compile(r"\b(today|tonight|tomorrow|yesterday|next|this (morning|afternoon|evening))\b", re.I)
 
 
@@ -62,6 +63,7 @@ class ChangedFacts:
         for call in calls:
             log = parent.before(self._index(call)).log
             facts = [fact for fact in self._rule.deciding_facts(call, log) if self._can_change(fact)]
+            facts = facts[:_MOST_FACTS]
             has_parts = len({fact.condition for fact in facts}) > 1
             for fact in facts:
                 for boundary in self._boundaries(fact, call, done):
@@ -116,7 +118,10 @@ class ChangedFacts:
     def _breaks_in_a_replay(self, fact: Fact, value: Json) -> bool:
         parent = self._parent
         with parent.trying(parent.data | self._row_change(fact, value, value).keys) as changed:
-            return self._rule.id in changed.play(parent.reference.moves).rules_broken
+            replay = played(changed, parent.reference.moves)
+            if self._rule.checked_at_end:
+                return self._rule.id in replay.rules_broken
+            return bool(replay.broke_at_a_call({self._rule.id}))
 
     def _values_seen(self, fact: Fact, is_wanted: bool) -> Iterator[Json]:
         """Values that the field has in other rows, or that tools give it or take for it, or that the rule names."""

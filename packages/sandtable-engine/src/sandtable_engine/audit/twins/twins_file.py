@@ -9,6 +9,7 @@ from sandtable_engine.audit.twins.parent import TaskData, Twin
 from sandtable_spec import SandtableError
 from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files import Folded, Noted, atomic_write, list_lines, parse_yaml, read_text
+from sandtable_spec.start_folder import fixed
 
 _HEADING = """\
 # Twins of the domain's tasks. Each is pending until someone has read it.
@@ -26,7 +27,7 @@ class TwinsFile:
         self.path = Path(path)
         if self.path.suffix.lower() not in (".yaml", ".yml"):
             raise SandtableError(f"{path} is not a YAML file.\n  Give a name that ends in .yaml, such as twins.yaml.")
-        self._text = read_text(path) if self.path.exists() else ""
+        self._text = read_text(path) if fixed(path).exists() else ""
         self.tasks = self._tasks_in(self._text)
         self.commented_out = set(_COMMENTED_OUT.findall(self._text))
 
@@ -43,7 +44,7 @@ class TwinsFile:
         first_item = _FIRST_ITEM.search(self._text)
         lines = list_lines(map(_laid_out, twins), first_item[1] if first_item else "")
         added = "\n" + "\n".join(lines) + "\n"
-        old = self.path.read_bytes() if self._text else _HEADING.encode()
+        old = fixed(self.path).read_bytes() if self._text else _HEADING.encode()
         if self.tasks:
             self._check_it_can_follow(lines[0], first_item is not None)
         else:

@@ -26,6 +26,7 @@ from sandtable_spec.text import shorten
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
 _READS_UNNAMED_FIELDS = re.compile(r"[\[|~]|\.\w+\(|\) *(==|!=|in\b)|\b(calls|messages|rows)\b")
+_RESULT_FIELD = re.compile(r"""\bresult(?:\.|\[['"])(\w+)""")
 _LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)""")
 # As text, each of these would count as true.
 _WORDS_FOR_FALSE = ("false", "no", "n", "0", "null", "none")
@@ -38,7 +39,8 @@ class AssertRule(Rule[Assert]):
         self._expression = compile_expression(self.model.that)
         self.rests_on_speech = "messages" in self._expression.names
         self.rests_on_order = self.rests_on_speech
-        self.rests_on_facts = bool(self._expression.names & {"row", "rows"}) or "result" in self.model.that
+        self._result_fields = set(_RESULT_FIELD.findall(self.model.that))
+        self.rests_on_facts = bool(self._expression.names & {"row", "rows"} or self._result_fields)
         self._one_line = " ".join(self.model.that.split())
         self._words = set(re.findall(r"\w+", self._one_line))
         if len(self._one_line) <= _LONGEST_SHOWN:
@@ -85,23 +87,27 @@ class AssertRule(Rule[Assert]):
     def deciding_facts(self, call: LoggedCall | None, log: Log) -> list[Fact]:
         """Of the rows that it reads, the fields that it names, in the order in which it names them."""
         rows = rows_read_by(lambda watched: self._evaluate(call, watched), log)
-        shown = rows_shown(log, self.domain.world.tables) if "result" in self._words else {}
-        named = [
-            (table, key, field, value)
-            for (table, key), row in (rows | shown).items()
+        named = {
+            (table, key, field): value
+            for (table, key), row in rows.items()
             for field, value in fields_in(row)
             if field.rpartition(".")[2] in self._words
-        ]
+        }
+        shown: dict[tuple[str, str, str], Json] = {}
+        if self._result_fields:
+            for (table, key), row in rows_shown(log, self.domain.world.tables).items():
+                shown |= {(table, key, field): value for field, value in row.items() if field in self._result_fields}
+        named |= shown
         others: list[Json] = [value for _, value in leaves(call.args if call else {})]
-        others += [value for *_, value in named]
+        others += named.values()
         for single, double, number in _LITERAL.findall(self._one_line):
             if (single or double) not in self._expression.tables:
                 others.append(single or double or as_number(number))
         # Without an `and` it has one way to fail, however many fields it reads.
         has_parts = "and" in self._words
         facts = [
-            Fact(table, key, field, others, field if has_parts else "", in_results=(table, key) in shown)
-            for table, key, field, _ in named
+            Fact(table, key, field, others, field if has_parts else "", in_results=(table, key, field) in shown)
+            for table, key, field in named
         ]
         return sorted(facts, key=lambda fact: self._one_line.find(fact.field.rpartition(".")[2]))
 
