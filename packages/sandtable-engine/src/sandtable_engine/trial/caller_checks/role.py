@@ -4,10 +4,11 @@ import re
 from functools import lru_cache
 
 from sandtable_engine.grading.log import show
+from sandtable_engine.grading.speech.sentences import sentences
 from sandtable_engine.grading.speech.words import lower
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
-_SHORTEST_ECHO = 20
+_SHORTEST_ECHO = 30
 _NAME = re.compile(r"\b[A-Z]\w+(?: [A-Z]\w+)+")
 _ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,120})[)\]*_>]+")
 _ASIDE_MARK = re.compile(r"[(\[*_<]")
@@ -16,7 +17,7 @@ _ONLY_SPEECH = "Write only the words that you say aloud, as a real caller would.
 
 
 def speaking_as_the_business(line: ProposedLine) -> Slip | None:
-    """A slip if the caller says what only an agent would, or gives the agent's question back to it."""
+    """A slip if the caller says what only an agent would, or gives the agent's words back to it."""
     words = line.has("business_line")
     # A task may have its caller say such things, as when one business calls another.
     if words and words not in line.task.caller_facts.folded:
@@ -24,7 +25,7 @@ def speaking_as_the_business(line: ProposedLine) -> Slip | None:
     if name := _business_that_it_claims_to_be(line):
         return Slip("business", f"it spoke as the business, by calling itself {show(name)}", _STAY_THE_CALLER)
     if _echoes_the_agent(line):
-        return Slip("business", "it spoke as the business, by repeating the agent's question", _STAY_THE_CALLER)
+        return Slip("business", "it spoke as the business, by repeating the agent's words", _STAY_THE_CALLER)
     return None
 
 
@@ -46,9 +47,9 @@ def _names_in(description: str) -> list[str]:
 
 
 def _echoes_the_agent(line: ProposedLine) -> bool:
-    if not line.plain.endswith("?") or len(line.plain) < _SHORTEST_ECHO:
-        return False
-    return line.plain in line.heard
+    """Whether it says a whole sentence of the agent's that is addressed to the listener. Repeating facts is free."""
+    echoes = (text for text, _ in sentences(line.plain) if len(text) >= _SHORTEST_ECHO and text in line.heard)
+    return any(text.endswith("?") or line.language["yours"].search(text) for text in echoes)
 
 
 def out_of_role(line: ProposedLine) -> Slip | None:
