@@ -24,6 +24,7 @@ NAMES = (
     "speech_rules",
     "grade_logs",
     "compare_level",
+    "regression_gate",
 )
 
 print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")

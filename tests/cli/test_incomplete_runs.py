@@ -96,7 +96,7 @@ def test_a_comparison_counts_the_failures_of_a_task_with_a_skipped_trial(cli):
     cli(*PLAY, "-a", "reference", "-o", "before")
     cli(*PLAY, "-o", "after")
     compared = cli("compare", "before", "after", "--fail-on-regression", "--json")
-    assert compared.code == 1
+    assert compared.code == 2  # the missing trial could still pass, and then the task would not gate
     assert [(score["k"], score["after"]) for score in compared.json["scores"]] == [(1, 0.4), (4, 0.4)]
 
 

@@ -40,7 +40,7 @@ def test_the_exit_code_is_that_of_the_full_run(now, before, fail_under, floor, k
     fast, played = play_outcomes(now, fail_fast=True, **setup, **gates)
     assert len(played) == len(set(played))
     expected = {check_gates(full, **gates).exit_code}
-    if not any(now[name[:-1]][int(name[-1]) % len(now[name[:-1]])] == "E" for name in played):
+    if not any(trial.skipped for trial in (*fast.trials(), *fast.rechecks)):
         # A crash in a trial that is never played cannot be seen, so that trial may as well have passed.
         mended, _ = play_outcomes({name: row.replace("E", "P") for name, row in now.items()}, **setup, **gates)
         expected.add(check_gates(mended, **gates).exit_code)

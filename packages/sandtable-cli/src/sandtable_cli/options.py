@@ -37,7 +37,10 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, 
 PricesFile = Annotated[Path | None, Option("--prices", help="More prices, which win over the built-in ones.")]
 FailUnder = Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")]
 FailOnRegression = Annotated[
-    bool, Option("--fail-on-regression", help="Exit 1 if a task passed every trial in the baseline and now doesn't.")
+    bool,
+    Option(
+        "--fail-on-regression", help="Exit 1 if a task broke since the baseline, or the tasks as a whole got worse."
+    ),
 ]
 FailFast = Annotated[
     bool, Option("--fail-fast", help="Play only the trials that can still change pass^k or the exit code.")

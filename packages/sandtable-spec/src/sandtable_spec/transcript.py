@@ -61,7 +61,7 @@ def choose_trial(run: Results, task_id: str | None, number: int | None) -> Trial
             tasks[index] = task.replace(trials=wanted)
     if chosen := first_to_look_at(tasks):
         return chosen
-    for trial in run.part_played:
+    for trial in (*run.rechecks, *run.part_played):
         if task_id in (None, trial.task_id) and number in (None, trial.trial + 1):
             return trial
 

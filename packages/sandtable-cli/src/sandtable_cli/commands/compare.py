@@ -24,7 +24,6 @@ def command(
     """
     from sandtable_engine.runs import compare, load_run, regression_gate
     from sandtable_report.terminal import print_comparison
-    from sandtable_spec.text import plural
 
     earlier = load_run(baseline)
     paths: list[Path] = []
@@ -37,9 +36,8 @@ def command(
     else:
         comparison = compare(earlier, load_run(results))
 
-    broken = comparison.broken
     if as_json:
-        say_json(comparison.model_dump(mode="json") | {"broken": broken, "paths": list(map(str, paths))})
+        say_json(comparison.model_dump(mode="json") | {"broken": comparison.broken, "paths": list(map(str, paths))})
     else:
         print_comparison(comparison)
         for path in paths:
@@ -53,11 +51,7 @@ def command(
     if gate.outlook:
         notice(f"✗ The newer run is incomplete: {gate.detail}. Finish it with `run --resume` or `merge`.")
         raise typer.Exit(2)
-    if broken:
-        verdict = f"✗ regression: {plural(len(broken), 'task')} broken since the baseline"
-    else:
-        verdict = f"✓ {gate.detail}"
     if not as_json:
-        say(verdict)
-    if broken:
+        say(f"✓ {gate.detail}" if gate.passed else f"✗ regression: {gate.detail}")
+    if gate.failed:
         raise typer.Exit(1)

@@ -96,7 +96,8 @@ class TerminalRun:
 
     def _print(self, results: Results, report: GateReport, paths: list[Path]) -> None:
         if self.output.as_json:
-            summary = results.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}, "part_played": True})
+            without = results.replace(part_played=[], rechecks=[])
+            summary = without.model_dump(mode="json", exclude={"tasks": {"__all__": {"trials"}}})
             say_json(summary | report.model_dump(mode="json") | {"paths": list(map(str, paths))})
         elif self.brief:
             print_brief(results, paths)

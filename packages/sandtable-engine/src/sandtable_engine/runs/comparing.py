@@ -1,12 +1,16 @@
 """A run set against a baseline, task by task."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sandtable_engine.runs.fingerprints import PART_NAMES, changed_inputs
+from sandtable_engine.runs.rechecks import RecheckTest
 from sandtable_spec import SandtableError
 from sandtable_spec.results import (
     Comparison,
+    Outcome,
     PassCount,
+    Recheck,
     Results,
     RunName,
     TaskComparison,
@@ -18,8 +22,11 @@ from sandtable_spec.results import (
 _AGENTS_SIDE = ("policy", "toolSchemas")
 
 
-def compare(baseline: Results, current: Results) -> Comparison:
-    """Compare a run with a baseline, task by task. Raises SandtableError if the two have no task in common."""
+def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -> Comparison:
+    """Compare a run with a baseline, task by task. Raises SandtableError if the two have no task in common.
+
+    `can_recheck` is for the run itself, where a task that looks broken waits for its extra trials.
+    """
     before = {task.id: task for task in baseline.tasks}
     after = {task.id: task for task in current.tasks}
     if before.keys().isdisjoint(after):
@@ -35,6 +42,8 @@ def compare(baseline: Results, current: Results) -> Comparison:
     if not current.has_every_shard:
         # A task that the shard lacks has not been removed: another shard plays it.
         tasks = [task.replace(after=task.after or PassCount(passes=0, graded=0)) for task in tasks]
+    if can_recheck or current.rechecks:
+        tasks = _with_rechecks(tasks, RecheckTest(baseline), current, can_recheck)
     comparison = Comparison(
         baseline=_name(baseline), current=_name(current), differences=_differences(baseline, current), tasks=tasks
     )
@@ -42,6 +51,25 @@ def compare(baseline: Results, current: Results) -> Comparison:
     if baseline.fail_fast or current.fail_fast:
         return _without_bias(comparison)
     return comparison
+
+
+def _with_rechecks(
+    tasks: Sequence[TaskComparison], test: RecheckTest, current: Results, can_recheck: bool
+) -> list[TaskComparison]:
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    for trial in current.rechecks:
+        outcomes[trial.task_id].append(trial.outcome)
+    rechecked = []
+    for task in tasks:
+        after = task.after
+        recheck = None
+        if after and test.covers(task.id) and after.passes < after.graded == current.k:
+            extra = PassCount.of(outcomes[task.id])
+            verdict = test.verdict(task.id, after, extra)
+            if can_recheck or (extra.graded and verdict != "open"):
+                recheck = Recheck(passes=extra.passes, graded=extra.graded, skipped=extra.skipped, verdict=verdict)
+        rechecked.append(task.replace(recheck=recheck))
+    return rechecked
 
 
 def _without_bias(comparison: Comparison) -> Comparison:

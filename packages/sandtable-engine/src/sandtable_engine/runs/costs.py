@@ -35,7 +35,8 @@ def repriced(results: Results, prices: Prices) -> Results:
         trials = Trials(priced_trial(trial, prices) for trial in task.trials)
         tasks.append(task.replace(trials=trials))
     part_played = [priced_trial(trial, prices) for trial in results.part_played]
-    return results.replace(tasks=tasks, part_played=part_played)
+    rechecks = [priced_trial(trial, prices) for trial in results.rechecks]
+    return results.replace(tasks=tasks, part_played=part_played, rechecks=rechecks)
 
 
 class UsageTotal:

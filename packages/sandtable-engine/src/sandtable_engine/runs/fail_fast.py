@@ -9,6 +9,7 @@ from pathlib import Path
 from sandtable_engine.runs.gates import check_gates
 from sandtable_engine.runs.manifests import TrialSet, default_folder, slug
 from sandtable_engine.runs.plan import Plan, TrialKey
+from sandtable_engine.runs.recheck_queue import RecheckQueue
 from sandtable_engine.runs.storage.folder import load_run
 from sandtable_spec import SandtableError
 from sandtable_spec.results import UNTAGGED, Results, ToolEvent, Trial, meets
@@ -40,14 +41,20 @@ class FailFast:
     `check_gates` has the last word, in `go_on`.
     """
 
-    def __init__(self, plan: Plan, trials: TrialSet, stored: Results | None, failed_lately: Collection[str]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        trials: TrialSet,
+        stored: Results | None,
+        failed_lately: Collection[str],
+        rechecks: RecheckQueue | None,
+    ) -> None:
         self._settings = plan.settings
         self._numbers_left: dict[str, deque[int]] = {}
         self._passes = {task.id: 0 for task in plan.tasks}
         self._failed: set[str] = set()
         self._plays_failed_tasks = False
-        self._has_regressed = False
-        self._passed_in_baseline = _passed_in_baseline(plan)
+        self._rechecks = rechecks
         self._needs_a_call = plan.agent.name != "noop" and any(task.reference_calls for task in plan.tasks)
         if stored and stored.graded and not stored.no_tool_called:
             self._needs_a_call = False
@@ -85,9 +92,11 @@ class FailFast:
         """The next trial to play. After None there may be more, once a trial in play has ended."""
         if self._is_settled():
             return None
+        if self._rechecks and self._rechecks.has_trials:
+            return self._rechecks.take()
         while self._waiting:
             task_id = self._waiting.popleft()
-            is_wanted = self._plays_failed_tasks or task_id not in self._failed
+            is_wanted = self._plays_failed_tasks or task_id not in self._failed or self._looks_broken(task_id)
             if is_wanted and self._numbers_left[task_id]:
                 return TrialKey(task_id, self._numbers_left[task_id].popleft())
         return None
@@ -98,7 +107,13 @@ class FailFast:
             self._needs_a_call = False
         if not trial.skipped:
             self._count(trial.task_id, trial.passed)
-        self._waiting.append(trial.task_id)
+        if self._looks_broken(trial.task_id):
+            self._waiting.appendleft(trial.task_id)  # it is the likeliest to end the run
+        else:
+            self._waiting.append(trial.task_id)
+
+    def _looks_broken(self, task_id: str) -> bool:
+        return self._rechecks is not None and task_id in self._failed and self._rechecks.test.covers(task_id)
 
     def _count(self, task_id: str, passed: bool) -> None:
         if passed:
@@ -110,14 +125,14 @@ class FailFast:
             self._failed.add(task_id)
             for share in self._shares_of[task_id]:
                 share.failed += 1
-            if task_id in self._passed_in_baseline:
-                self._has_regressed = True
 
     def _is_settled(self) -> bool:
         settings = self._settings
         if settings.exact_score:
             return False
-        if self._has_regressed or any(share.is_lost for share in self._shares):
+        if self._rechecks and self._rechecks.found_a_break:
+            return True
+        if any(share.is_lost for share in self._shares):
             return True
         if settings.fail_on_regression or self._needs_a_call:
             return False
@@ -136,13 +151,6 @@ class FailFast:
         self._plays_failed_tasks = True
         self._waiting = deque(self._order)
         return True
-
-
-def _passed_in_baseline(plan: Plan) -> set[str]:
-    baseline = plan.settings.baseline
-    if baseline is None or not plan.settings.fail_on_regression:
-        return set()
-    return {task.id for task in baseline.tasks if task.graded and task.passes == task.graded}
 
 
 def failed_lately(plan: Plan, folder: Path | None) -> set[str]:

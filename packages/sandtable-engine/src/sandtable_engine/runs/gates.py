@@ -11,6 +11,7 @@ from sandtable_spec.results import (
     GateReport,
     Outlook,
     Results,
+    TaskComparison,
     TaskCounts,
     TaskResult,
     meets,
@@ -20,6 +21,8 @@ from sandtable_spec.settings import setting
 from sandtable_spec.text import plural, shorten
 
 _NO_TOOL = "as the agent called no tool"
+# However far they fall, fewer tasks than z² = 3.84 cannot make the paired difference "worse".
+_FEWEST_TASKS_FOR_WORSE = 4
 
 
 def check_gates(results: Results, *, fail_under: float | None = None, fail_on_regression: bool = False) -> GateReport:
@@ -55,13 +58,23 @@ def _complete(results: Results, others: GateReport) -> Gate:
     detail = f"{results.graded} of {results.planned} graded"
     if results.ended_early and others.is_certain:
         return Gate(kind="complete", passed=True, detail=f"{detail}, and the rest cannot change the outcome")
+    undecided = []
+    if not any(gate.failed for gate in others.gates):  # or else the rechecks could change nothing
+        undecided = _undecided(results.baseline)
+    if undecided:
+        detail += f", but the rechecks of {_listed(undecided)} are not finished"
     if results.skipped:
         detail += f", {results.skipped} skipped"
     if results.unplayed:
         detail += f", {results.unplayed} not played"
     if results.unfinished:
         detail += f": {results.unfinished}"
-    return Gate(kind="complete", passed=not results.lacks_trials, detail=detail)
+    return Gate(kind="complete", passed=not (results.lacks_trials or undecided), detail=detail)
+
+
+def _undecided(comparison: Comparison | None) -> list[str]:
+    tasks = comparison.tasks if comparison else []
+    return [task.id for task in tasks if task.recheck and task.recheck.verdict == "open"]
 
 
 def _critical(results: Results, tasks: Sequence[TaskResult]) -> Gate:
@@ -118,28 +131,51 @@ def _at_least(results: Results, kind: GateKind, score: _Score, least: float, thr
 
 
 def regression_gate(comparison: Comparison) -> Gate:
-    """Whether every task that passed in the baseline still does."""
-    waiting = []
-    not_in_baseline = 0
-    for task in comparison.tasks:
-        if task.before is None or task.after is None:
-            continue
-        if not task.before.graded:
-            not_in_baseline += 1
-        elif task.before.passes == task.before.graded and TaskCounts.of(task.after, comparison.current.k).missing:
-            waiting.append(task.id)
-    if broken := comparison.broken:
+    """Whether a task has broken since the baseline, or the tasks as a whole have got worse."""
+    k = comparison.current.k
+    if broken := [task.id for task in comparison.tasks if _is_broken(task, k)]:
         detail = f"{plural(len(broken), 'task')} broken since the baseline: {_listed(broken)}"
         return Gate(kind="regression", passed=False, detail=detail)
-    if waiting:
+    if waiting := _undecided(comparison) or _could_hide_a_regression(comparison):
         detail = (
             f"a regression would not show in {plural(len(waiting), 'task')} with a missing trial: {_listed(waiting)}"
         )
         return Gate(kind="regression", passed=False, detail=detail, outlook="open")
+    difference = comparison.difference
+    if difference and difference.verdict == "worse":
+        detail = f"pass^1 is {-100 * difference.mean:.1f} points worse than the baseline's, which is more than noise"
+        return Gate(kind="regression", passed=False, detail=detail)
     detail = "no regression"
-    if not_in_baseline:
+    if not_in_baseline := sum(1 for task in comparison.tasks if task.after and task.before and not task.before.graded):
         detail += f", leaving out {plural(not_in_baseline, 'task')} that the baseline did not grade"
     return Gate(kind="regression", passed=True, detail=detail)
+
+
+def _is_broken(task: TaskComparison, k: int) -> bool:
+    """A task that was not rechecked is taken to be broken only if it now fails every trial."""
+    if task.recheck:
+        return task.recheck.verdict == "broken"
+    return task.status == "broken" and task.after is not None and not task.after.passes and task.after.graded >= k
+
+
+def _could_hide_a_regression(comparison: Comparison) -> list[str]:
+    """The tasks whose missing trials could still fail the gate."""
+    incomplete = []
+    could_break = []
+    could_fall = 0
+    for task in comparison.tasks:
+        if task.before is None or task.after is None or not task.before.graded:
+            continue
+        after = TaskCounts.of(task.after, comparison.current.k)
+        if after.passes * task.before.graded < task.before.passes * after.at_worst.graded:
+            could_fall += 1
+        if after.missing:
+            incomplete.append(task.id)
+            if task.before.passes == task.before.graded:
+                could_break.append(task.id)
+    if could_fall >= _FEWEST_TASKS_FOR_WORSE:
+        return incomplete
+    return could_break
 
 
 def _listed(task_ids: Sequence[str]) -> str:

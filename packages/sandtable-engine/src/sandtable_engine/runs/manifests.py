@@ -15,6 +15,7 @@ from sandtable_spec.domain import Domain, Source, Task
 from sandtable_spec.results import (
     Coverage,
     LeftOut,
+    Outcome,
     PackedTrial,
     PendingReview,
     Quotation,
@@ -143,6 +144,8 @@ class TrialSet:
             for task in run.tasks:
                 by_number = self._trials.setdefault(task.id, {})
                 by_number.update((trial.number, trial) for trial in task.trials.packed)
+            for trial in run.rechecks:
+                self.add(trial)
 
     def get(self, task_id: str, number: int) -> PackedTrial | None:
         return self._trials.get(task_id, {}).get(number)
@@ -150,6 +153,10 @@ class TrialSet:
     def is_graded(self, task_id: str, number: int) -> bool:
         trial = self.get(task_id, number)
         return trial is not None and trial.outcome != "skipped"
+
+    def outcomes(self, task_id: str) -> list[Outcome]:
+        """How a task's trials ended, in the order of their numbers."""
+        return [trial.outcome for trial in sorted(self._trials.get(task_id, {}).values())]
 
     def add(self, trial: Trial) -> PackedTrial:
         """Add a trial, in place of any with its task and number."""
@@ -160,10 +167,14 @@ class TrialSet:
     def placed_in(self, results: Results) -> Results:
         """Those results with these trials in place of their own, not yet scored."""
         tasks = []
+        rechecks = []
         for task in results.tasks:
             trials = sorted(self._trials.get(task.id, {}).values())
+            if results.setup.rechecks:
+                rechecks += [trial.unpack() for trial in trials if trial.number >= results.k]
+                trials = [trial for trial in trials if trial.number < results.k]
             tasks.append(task.replace(trials=Trials(trials)))
-        return results.replace(tasks=tasks)
+        return results.replace(tasks=tasks, rechecks=rechecks)
 
 
 def with_trials(results: Results, trials: Iterable[Trial]) -> Results:

@@ -39,7 +39,7 @@ def merge(shards: Sequence[tuple[str, Results]]) -> Results:
         run_id=new_run_id(),
         started_at=min(run.started_at for run in runs),
         duration_ms=max(run.duration_ms for run in runs),
-        setup=runs[0].setup.replace(shard=None),
+        setup=runs[0].setup.replace(shard=None, rechecks=any(run.setup.rechecks for run in runs)),
         unplayed=sum(run.unplayed for run in runs),
         unfinished=next((run.unfinished for run in runs if run.unfinished), None),
         part_played=[trial for run in runs for trial in run.part_played],

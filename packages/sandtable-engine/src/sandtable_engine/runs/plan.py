@@ -175,6 +175,7 @@ class Plan:
             system_prompt=self.agent.system_prompt,
             players={"agent": agent_identity, "user": caller_identity},
             shard=shard,
+            rechecks=self.settings.fail_on_regression,
             handler_code=handler_code(self.compiled.domain),
         )
 

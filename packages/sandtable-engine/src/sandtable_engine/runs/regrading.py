@@ -119,6 +119,7 @@ def regrade(results: Results, domain: Domain, *, add_attributions: bool = True) 
         coverage=today.coverage,
         pending_review=today.pending_review,
         baseline=None,  # it compared the verdicts that are being replaced
+        rechecks=[regraded(trial) for trial in results.rechecks],
         tasks=tasks,
     )
     compiled.close()

@@ -19,6 +19,7 @@ from sandtable_engine.runs.fail_fast import FailFast, failed_lately
 from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.part_played import PartPlayed, StartingPoint
 from sandtable_engine.runs.plan import Plan, TrialKey, differences, unversioned_reuse
+from sandtable_engine.runs.recheck_queue import RecheckQueue
 from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.folder import RunFolder, load_run
@@ -163,9 +164,12 @@ class _Run:
         self._over_budget: str | None = None
         if stored:
             self._resume_from(stored)
+        self._rechecks = None
+        if plan.settings.fail_on_regression:
+            self._rechecks = RecheckQueue(plan, self._trials)
         self._fail_fast = None
         if plan.settings.fail_fast:
-            self._fail_fast = FailFast(plan, self._trials, stored, suspects)
+            self._fail_fast = FailFast(plan, self._trials, stored, suspects, self._rechecks)
 
     def _resume_from(self, stored: Results) -> None:
         # Keys that this release does not know are carried over too.
@@ -175,6 +179,7 @@ class _Run:
             started_at=stored.started_at,
             duration_ms=stored.duration_ms,
             judged=stored.judged,
+            setup=self._manifest.setup.replace(rechecks=self._manifest.setup.rechecks or stored.setup.rechecks),
             tasks=[task.replace(**unknown_keys[task.id]) for task in self._manifest.tasks],
             **(stored.model_extra or {}),
         )
@@ -210,6 +215,8 @@ class _Run:
         if self._fail_fast is None:
             left = (key for key in self._plan.trial_keys if not self._trials.is_graded(*key))
             await self._play_from(partial(next, left, None), executor)
+            if self._rechecks and self._rechecks.has_trials:
+                await self._play_from(self._rechecks.take, executor)
             return
         await self._play_from(self._fail_fast.take, executor)
         if not self._over_budget and self._fail_fast.go_on(self._results()):
@@ -266,9 +273,12 @@ class _Run:
             packed = self._trials.add(trial)
         if self._folder:
             self._folder.append(packed)
-        if self._fail_fast:
+        if self._fail_fast and trial.trial < self._plan.settings.k:
             self._fail_fast.record(trial)
-        self._outcomes[trial.outcome] += 1
+        if self._rechecks:
+            self._rechecks.record(trial)
+        if trial.trial < self._plan.settings.k:  # a recheck is none of the planned trials
+            self._outcomes[trial.outcome] += 1
         self._report()
 
     def _report(self) -> None:
@@ -292,7 +302,7 @@ class _Run:
         results = score(results.replace(unplayed=unplayed, unfinished=unfinished, fail_fast=fail_fast))
         baseline = self._plan.settings.baseline
         if baseline and self._plan.trial_keys:  # a shard may have no trial
-            results = results.replace(baseline=compare(baseline, results))
+            results = results.replace(baseline=compare(baseline, results, can_recheck=self._rechecks is not None))
         return results
 
     def _finish(self, started: float, why_unfinished: str | None) -> Results:

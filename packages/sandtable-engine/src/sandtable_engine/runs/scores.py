@@ -35,7 +35,7 @@ def score(results: Results) -> Results:
     tally = _Tally()
     for trial in results.trials():
         tally.add(trial)
-    for trial in results.part_played:
+    for trial in (*results.rechecks, *results.part_played):
         tally.add_usage(trial)
     latencies = sorted(tally.latencies)
     results = results.replace(

@@ -26,9 +26,10 @@ def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block
     moved = [task for task in comparison.tasks if task.status != "same" or task.changed]
     rows: list[list[Text]] = []
     for task in moved[:most_rows]:
-        note = ""
+        notes = [task.recheck_in_words]
         if task.changed:
-            note = f"changed ({', '.join(task.changed)}), so left out of the scores"
+            notes.append(f"changed ({', '.join(task.changed)}), so left out of the scores")
+        note = "; ".join(filter(None, notes))
         rows.append([_STATUSES[task.status], task.id, f"{_passes(task.before)} → {_passes(task.after)}", warn(note)])
     lines: list[Text] = []
     if len(moved) > len(rows):

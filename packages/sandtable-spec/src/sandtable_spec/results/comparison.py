@@ -1,13 +1,16 @@
 """A run set against a baseline."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
 from sandtable_spec.results.bounds import Bounds
 from sandtable_spec.results.record import Count, Omittable, Record, UnlessEmpty
+from sandtable_spec.results.trial import Outcome
 
 TaskStatus = Literal["broken", "worse", "fixed", "better", "not_graded", "added", "removed", "same"]
+RecheckVerdict = Literal["broken", "noise", "open"]
 
 
 class RunName(Record):
@@ -26,6 +29,17 @@ class PassCount(Record):
     graded: Count
     skipped: UnlessEmpty[Count] = 0
 
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "PassCount":
+        skipped = outcomes.count("skipped")
+        return cls(passes=outcomes.count("passed"), graded=len(outcomes) - skipped, skipped=skipped)
+
+
+class Recheck(PassCount):
+    """The extra trials of a task that looked broken, and what they showed."""
+
+    verdict: RecheckVerdict
+
 
 class TaskComparison(Record):
     """How one task did in the baseline and in the current run."""
@@ -34,9 +48,18 @@ class TaskComparison(Record):
     status: TaskStatus
     before: Omittable[PassCount] = None
     after: Omittable[PassCount] = None
+    recheck: Omittable[Recheck] = None
     changed: UnlessEmpty[list[str]] = Field(
         default_factory=list, description="What differs in the task itself, which leaves it out of the scores."
     )
+
+    @property
+    def recheck_in_words(self) -> str:
+        """What the extra trials showed: `rechecked 3/3: noise`. Empty if there were none."""
+        if self.recheck is None or not self.recheck.graded:
+            return ""
+        verdict = "undecided" if self.recheck.verdict == "open" else self.recheck.verdict
+        return f"rechecked {self.recheck.passes}/{self.recheck.graded}: {verdict}"
 
 
 class ScoreChange(Record):

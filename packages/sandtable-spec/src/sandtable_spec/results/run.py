@@ -222,6 +222,7 @@ class Setup(Record):
         default_factory=dict, description="Each side's endpoint, provider, region, effort, hashes or version."
     )
     shard: Omittable[Shard] = None
+    rechecks: UnlessEmpty[bool] = Field(default=False, description="Trials numbered from k up are rechecks.")
     handler_code: Omittable[str] = Field(default=None, description="Hash of the handlers and what they import.")
 
 
@@ -252,6 +253,9 @@ class Results(Record):
     )
     part_played: UnlessEmpty[list[Trial]] = Field(
         default_factory=list, description="Conversations that a stop cut short. Only their usage counts."
+    )
+    rechecks: UnlessEmpty[list[Trial]] = Field(
+        default_factory=list, description="Extra trials of tasks that looked broken. They are in no score."
     )
     left_out: Omittable[LeftOut] = None
     no_tool_called: UnlessEmpty[bool] = Field(

@@ -46,7 +46,8 @@ def with_score_changes(comparison: Comparison) -> Comparison:
             before = TaskCounts.of(task.before, comparison.baseline.k)
             after = TaskCounts.of(task.after, comparison.current.k)
             pair = _Pair(before, after)
-            tasks.append(task.replace(status=_status(pair)))
+            is_noise = task.recheck is not None and task.recheck.verdict == "noise"
+            tasks.append(task.replace(status="worse" if is_noise else _status(pair)))
             if not task.changed:
                 common.append(pair)
     scored_tasks = sum(pair.is_graded for pair in common)
