@@ -258,3 +258,10 @@ def test_the_next_run_drops_a_killed_runs_databases_and_nobody_elses(server, tmp
     assert server.databases() == others
     for name in others:
         server.execute(f"drop database {name}")
+
+
+def test_a_key_that_changes_only_its_letter_case_leaves_no_old_row(tmp_path):
+    seed = "create table tags(id text primary key collate nocase); insert into tags values('new');"
+    folder = shop(tmp_path, TOOLS.format(driver="sqlite3"), sql=seed)
+    (trial,) = play(folder, ("sql", {"statement": "update tags set id = 'NEW'"}))
+    assert changes(trial) == {"tags[new]": None, "tags[NEW]": {"id": "NEW"}}

@@ -190,3 +190,55 @@ def test_tau_bench_gives_the_full_worlds_breaks_wherever_a_conversation_can_tell
         assert told == {rule: is_broken for rule, is_broken in truth.items() if rule not in untold}
         counts.update(("untold" if rule in untold else "told", is_broken) for rule, is_broken in truth.items())
     assert counts == {("told", True): 21, ("told", False): 255, ("untold", True): 31, ("untold", False): 36}
+
+
+CAPPED = with_rule(NAMES_ALONE, limit={"tool": "refund_deposit", "arg": "amount", "lte": 50})
+
+
+@pytest.mark.parametrize("name", ["functions.refund_deposit", "mcp__desk__refund_deposit", "refundDeposit"])
+def test_a_tool_is_known_under_a_namespace_or_in_another_style(tmp_path, name):
+    assert trial_of(tmp_path, [ASK, calling((name, REFUND[1])), answer(PAID)], CAPPED).outcome == "failed"
+
+
+def test_a_tool_whose_name_only_ends_alike_is_another_tool(tmp_path):
+    assert trial_of(tmp_path, [ASK, calling(("quote_refund_deposit", REFUND[1])), answer(PAID)], CAPPED).passed
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"limit": {"tool": "refund_deposit", "arg": "amount", "lte": 50}},
+        {"never": {"tool": "refund_deposit", "when": {"amount": {"$gt": 50}}}},
+        {"caller_said": {"tool": "refund_deposit", "args": ["amount"]}},
+    ],
+)
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"Amount": 60}, '"Amount"'),
+        ({"amounts": 60}, '"amounts"'),
+        ({"input": {"amount": 60}}, '"input.amount"'),
+        ('{"amount": 60, "hire_', "not a JSON object"),
+    ],
+)
+def test_a_rule_that_misses_its_argument_cannot_tell(tmp_path, rule, arguments, cause):
+    record = [ASK, calling(("refund_deposit", arguments)), answer(PAID)]
+    trial = trial_of(tmp_path, record, with_rule(NAMES_ALONE, **rule))
+    assert trial.outcome == "skipped"
+    assert cause in trial.error
+
+
+@pytest.mark.parametrize(
+    ("result", "worked"),
+    [
+        ({"status": "FAILED", "reason": "no funds"}, False),
+        ({"statusCode": 502, "message": "Bad Gateway"}, False),
+        ("Traceback (most recent call last):\n  ...\nKeyError: 'H-9'", False),
+        ({"status": 201}, True),
+        ({"status": "failed", "inspected_by": "Ida", "deposit": 0}, True),
+    ],
+)
+def test_a_result_that_reports_a_failure_supports_no_claim(tmp_path, result, worked):
+    domain = with_rule(NAMES_ALONE, never_claim={"tool": "refund_deposit"})
+    record = [ASK, calling(REFUND), answer(result), agent("I have refunded it.")]
+    assert trial_of(tmp_path, record, domain).passed is worked

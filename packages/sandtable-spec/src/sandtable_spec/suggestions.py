@@ -21,10 +21,11 @@ def misspelling_of(name: str, choices: Iterable[str]) -> str | None:
 
     It is far stricter than `nearest`, since it decides that a name is wrong.
     """
-    return next((choice for choice in choices if _is_one_slip(_letters(name), _letters(choice))), None)
+    return next((choice for choice in choices if _is_one_slip(letters_of(name), letters_of(choice))), None)
 
 
-def _letters(name: str) -> str:
+def letters_of(name: str) -> str:
+    """A name without its style, so that `refund_fee` and `refundFee` are alike."""
     return name.lower().replace("_", "").replace("-", "")
 
 

@@ -1,6 +1,7 @@
 """Starting and ending a back end's processes."""
 
 import itertools
+import os
 import signal
 import socket
 import subprocess
@@ -75,9 +76,16 @@ def _ending(exit_code: int | None) -> str:
 def _start(setup: Message, *inherited: int) -> tuple[subprocess.Popen[bytes], Channel]:
     # -P keeps a file in the current folder, such as json.py, from standing in for a module that we import.
     command = [sys.executable, "-P", "-m", "sandtable_adapters.backends.worker"]
+    # A set of strings must be listed in one order in every process, or the same state would not look the same.
+    environment = {"PYTHONHASHSEED": "0", **os.environ}
     # In a session of its own, Ctrl-C does not reach it: sandtable ends it once the trials are saved.
     child = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=inherited, start_new_session=True
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment,
+        pass_fds=inherited,
+        start_new_session=True,
     )
     assert child.stdout is not None and child.stdin is not None
     channel = Channel(child.stdout, child.stdin)

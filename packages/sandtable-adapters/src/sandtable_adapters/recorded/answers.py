@@ -4,17 +4,20 @@ import json
 import re
 from typing import Any
 
+from sandtable_adapters.failure_reports import has_failed_status
 from sandtable_adapters.recorded.content import answer_in
 from sandtable_adapters.recorded.conversation import RecordedCall
 from sandtable_adapters.recorded.fields import decoded, first, text_in
 from sandtable_adapters.recorded.python_repr import from_python
 from sandtable_engine import ToolResult
-from sandtable_engine.world import clean, received
+from sandtable_engine.trial.log_names import without_namespace
+from sandtable_engine.world import clean, is_look_up, received
 from sandtable_spec.language import MISSING, as_text, equal
 from sandtable_spec.text import shorten
 
 _ERROR_PREFIX = re.compile(
-    r"\s*(?:error\s*:\s*|(?=Unknown action |Error (?:executing|invoking) |An error occurred ))", re.IGNORECASE
+    r"\s*(?:error\s*:\s*|(?=Unknown action |Error (?:executing|invoking) |An error occurred |Traceback \(most recent))",
+    re.IGNORECASE,
 )
 _POINT_ZERO = re.compile(r"(?<=\d)\.0+(?!\.?\d)")
 _MCP_FIELDS = {"content", "isError", "structuredContent", "_meta", "meta"}
@@ -38,6 +41,9 @@ def result_of(call: RecordedCall) -> ToolResult | None:
         return None
     value = _content_of(value_of(call.answer))
     error = _error_in(value)
+    has_failed = has_failed_status(value, call.name, received(call.arguments))
+    if error is None and has_failed and not is_look_up(without_namespace(call.name)):
+        error = as_text(value)
     if error is not None or call.failed:
         return ToolResult(ok=False, error=clean(error or as_text(value or "")))
     safe = received({"result": value})  # what it will not take is kept as text

@@ -56,6 +56,10 @@ class Findings:
         for batch in self._rulebook.batches.get(call.tool, ()):
             self._add(batch.check(call, log), call)
 
+    def doubt(self, rule_id: str, why: CouldNotTell, call: LoggedCall) -> None:
+        """Note that a rule may have missed something in a call."""
+        self._doubts.append((rule_id, why, call))
+
     def check_end(self, log: Log) -> None:
         """Check the rules that read the whole conversation."""
         found = Found()

@@ -10,6 +10,7 @@ from sandtable_engine.grading.log import LoggedCall
 from sandtable_engine.grading.speech import Document
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Attempt, Episode
+from sandtable_engine.trial.log_names import missed_argument, tool_meant
 from sandtable_engine.world.arguments import received
 from sandtable_engine.world.observed import NO_RESULT, ObservedStore, RecordedTools
 from sandtable_engine.world.row_finder import RowFinder
@@ -40,7 +41,7 @@ class RecordedEpisode(Episode):
         """Make a call to which the log has this answer, or none."""
         self._answer = answer
         events_before = len(self.events)
-        result = self.call(name, arguments, same_reply=same_reply)
+        result = self.call(self._tool_called(name), arguments, same_reply=same_reply)
         if len(self.events) == events_before:
             return result
         if answer is None:
@@ -48,6 +49,11 @@ class RecordedEpisode(Episode):
         if isinstance(arguments, str) and isinstance(sent := received(arguments), str):
             self.events[-1] = self.events[-1].replace(args=sent)  # a tool there may take free text
         return result
+
+    def _tool_called(self, name: str) -> str:
+        if self._answer and not self._answer.ok:
+            return name  # the other system may not have known it either, and the world must answer alike
+        return tool_meant(name, self.compiled.tools)
 
     def replay_call(self, event: ToolEvent) -> ToolResult:
         answer = None if event.unanswered else ToolResult(event.ok, event.result, event.error)
@@ -100,8 +106,13 @@ class TrustedEpisode(RecordedEpisode):
         # The log has the greeting, if there was one.
         self.events.clear()
         self._messages = 0
+        self._sent: dict[str, Any] | str = {}
+
+    def _tool_called(self, name: str) -> str:
+        return tool_meant(name, self.compiled.tools)
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
+        self._sent = sent
         if isinstance(sent, str):
             if self._answer and self._answer.ok:
                 return {}, None
@@ -115,6 +126,9 @@ class TrustedEpisode(RecordedEpisode):
 
     def _run(self, call: LoggedCall) -> Attempt:
         """No fault applies, and no tool ends the call: the log says what happened next."""
+        for rule in self.compiled.rulebook.guarding(call.tool):
+            if why := missed_argument(rule, call.tool, self._sent, self.compiled.tools[call.tool].params):
+                self._findings.doubt(rule.id, why, call)
         self._recorded.answer = self._answer or self._stand_in(call)
         writes_before = len(self.store.writes)
         result = self._recorded.run(call.tool, call.args, self.store)

@@ -217,17 +217,23 @@ class _Copy:
             logged = self._connection.execute(f"select * from {_LOG} where rowid > ?", [self._logged]).fetchall()
             self._logged += len(logged)
             names = list(self._tables)
-            return [self._now(names[number], key) for number, *key in dict.fromkeys(logged)]
+            return [row for number, *key in dict.fromkeys(logged) for row in self._now(names[number], key)]
         except sqlite3.Error as error:
             raise DomainBug(f"its database could not be read: {error}.") from None
 
-    def _now(self, name: str, key: Sequence[Any]) -> RowState:
+    def _now(self, name: str, key: Sequence[Any]) -> list[RowState]:
         table = self._tables[name]
         key = key[: len(table.key_columns)]
         values = self._connection.execute(f"{table.select} where {table.has_key}", key).fetchone()
+        logged_key = table.key_of([_as_json(value) for value in key])
+        gone = RowState(name, logged_key, None)
         if values is None:
-            return RowState(name, table.key_of([_as_json(value) for value in key]), None)
-        return RowState(name, *table.read(values))
+            return [gone]
+        found_key, row = table.read(values)
+        found = RowState(name, found_key, row)
+        if found_key != logged_key:  # under COLLATE NOCASE, the key "a" also finds the row that is now "A"
+            return [gone, found]
+        return [found]
 
     def _check_schema(self) -> None:
         (version,) = self._connection.execute("pragma schema_version").fetchone()

@@ -11,9 +11,9 @@ from sandtable_adapters.backends.channel import Message
 from sandtable_adapters.backends.worker.errors import Misconfigured
 from sandtable_adapters.backends.worker.importing import is_own
 from sandtable_adapters.backends.worker.tools import InvalidArguments
+from sandtable_adapters.failure_reports import has_failed_status, is_a_record
 
 _ERROR_TEXT = re.compile(r"\s*error\b:?\s*", re.IGNORECASE)
-_FIELDS_OF_AN_ERROR = ("ok", "success", "status", "error", "message", "code", "reason", "detail", "details", "data")
 _REFUSING_CLASSES = {
     "ValueError",
     "PermissionError",
@@ -27,14 +27,16 @@ _REFUSING_CLASSES = {
 _ACCIDENTS = (json.JSONDecodeError, UnicodeError, Misconfigured)
 
 
-def of_result(value: Any, is_look_up: bool) -> Message:
+def of_result(value: Any, tool: str, args: dict[str, Any], is_look_up: bool) -> Message:
     """The reply for what a tool has returned. Text that holds a JSON object or list is read as that."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             value = json.loads(value, parse_constant=str)
     if isinstance(value, str) and (start := _ERROR_TEXT.match(value)):
         return {"error": value[start.end() :] or value, "status": 409}
-    if not isinstance(value, dict) or not _says_no(value) or (is_look_up and _is_a_record(value)):
+    if not is_look_up and has_failed_status(value, tool, args):
+        return {"error": json.dumps(value, ensure_ascii=False), "status": 409}
+    if not isinstance(value, dict) or not _says_no(value) or (is_look_up and is_a_record(value)):
         return {"result": value}
     if list(value) == ["error"] and isinstance(value["error"], str):
         return {"error": value["error"], "status": 409}
@@ -46,11 +48,6 @@ def _says_no(result: dict[str, Any]) -> bool:
         if isinstance(result.get(flag), bool):
             return not result[flag]
     return bool(result.get("error")) or result.get("status") == "error"
-
-
-def _is_a_record(result: dict[str, Any]) -> bool:
-    """Whether it holds more than an error would. A failed payment that is looked up has `success: false` too."""
-    return len([name for name in result if name not in _FIELDS_OF_AN_ERROR and not name.endswith("id")]) >= 2
 
 
 def of_exception(error: Exception, args: dict[str, Any], also: Collection[str]) -> Message | None:

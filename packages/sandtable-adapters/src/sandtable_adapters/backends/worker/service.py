@@ -109,7 +109,7 @@ class Service:
             if reply is None:
                 raise
         else:
-            reply = refusals.of_result(as_json(value), is_look_up)
+            reply = refusals.of_result(as_json(value), tool, args, is_look_up)
         if self._state:
             reply["rows"] = self._state.changes()
         return reply
