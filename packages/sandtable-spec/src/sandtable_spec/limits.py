@@ -24,6 +24,10 @@ MAX_STORED_SEED_ROWS = 20_000
 MAX_STORED_SEED_BYTES = 2**20
 """Of one table of a back end's seed, compressed. A larger one is not kept in the results."""
 
+MAX_TEMPLATE_TASKS = 20_000
+MAX_TEMPLATE_CHARACTERS = 32_000_000
+"""Of the tasks that all of a domain's templates make."""
+
 MAX_TRIALS = 5_000_000
 """In one run."""
 

@@ -1,7 +1,7 @@
 """The files of a domain, edited together: nothing is written until all of it is known to be right."""
 
 import codecs
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import yaml
 
 from sandtable_adapters.importers.source_text import SourceText, value_of
 from sandtable_spec import InputError, Problem, SandtableError
-from sandtable_spec.domain import Domain, parse_domain
+from sandtable_spec.domain import Domain, TaskFiles, list_lone_glob, parse_domain
 from sandtable_spec.files import atomic_write, flow, parse_yaml
 
 LISTS = ("tools", "invariants", "judged", "personas", "tasks")
@@ -23,11 +23,13 @@ class DomainFiles:
         self.folder = file.parent
         self.main = SourceText(file, text)
         written = self._read(self.main)
+        list_lone_glob(written, self.folder)
         self._included = {
             key: SourceText(self.folder / written[key].replace("\\", "/"))
-            for key in LISTS
+            for key in (*LISTS, "defaults")
             if isinstance(written.get(key), str)
         }
+        self._task_files = {source: self._read(source) for source in self._listed_task_files(written)}
         self._new_files: dict[str, str] = {}
         self.data: dict[str, Any] = written | {key: self._read(source) for key, source in self._included.items()}
         """With the edits so far, and with the lists that have files of their own filled in."""
@@ -37,17 +39,25 @@ class DomainFiles:
 
     @property
     def sources(self) -> list[SourceText]:
-        return [*self._included.values(), self.main]
+        return [*self._included.values(), *self._task_files, self.main]
 
-    def section(self, key: str) -> tuple[SourceText, list[yaml.Node]]:
-        """The file that holds one of the lists, and the list's items."""
+    def _listed_task_files(self, written: dict[str, Any]) -> list[SourceText]:
+        entries = written.get("tasks")
+        if not isinstance(entries, list):
+            return []
+        files = TaskFiles(self.main.path, written)
+        return [SourceText(path) for entry in entries if isinstance(entry, str) for path in files.named_by(entry)]
+
+    def items(self, key: str) -> Iterator[tuple[dict[str, Any], SourceText, yaml.Node]]:
+        """Each item of one of the lists, with the file and the node where it is written."""
         source = self._included.get(key, self.main)
         node = source.root
         if source is self.main:
             node = value_of(node, key)
-        if not isinstance(node, yaml.SequenceNode):
-            return source, []
-        return source, node.value
+        yield from _written_items(self.data.get(key), source, node)
+        if key == "tasks":
+            for source, data in self._task_files.items():
+                yield from _written_items(data, source, source.root)
 
     def domain(self, **more: Sequence[Any]) -> Domain:
         """The domain as edited, with more items in its lists. Raises InputError if that is invalid."""
@@ -63,6 +73,12 @@ class DomainFiles:
         if not items and not notes:
             return
         source = self._included.get(key, self.main)
+        is_lone_glob = (
+            source is self.main and self.data.get(key) and isinstance(value_of(source.root, key), yaml.ScalarNode)
+        )
+        if is_lone_glob:
+            assert source.root
+            source.set_value(source.root, key, flow(self.data[key]))
         self.data[key] = [*(self.data.get(key) or []), *items] or None
         try:
             source.append(key if source is self.main else None, items, notes)
@@ -93,9 +109,12 @@ class DomainFiles:
                 found = self._read(source)
             except InputError:
                 raise self._not_editable(source) from None
-            if own:
+            if source in self._task_files:
+                is_same = found == self._task_files[source]
+            elif own:
                 is_same = (found or None) == (self.data[own[0]] or None)
             else:
+                list_lone_glob(found, self.folder)
                 is_same = all(found.get(key) == self.data[key] for key in self.data.keys() - self._included.keys())
             if not is_same:
                 raise self._not_editable(source)
@@ -116,6 +135,17 @@ class DomainFiles:
         message = "this file cannot be edited without changing something else in it."
         fix = "Write its top level with one key on a line and no braces, and use no alias for the part to be changed."
         return InputError([Problem(str(source.path), None, message, fix)])
+
+
+def _written_items(
+    data: Any, source: SourceText, node: yaml.Node | None
+) -> Iterator[tuple[dict[str, Any], SourceText, yaml.Node]]:
+    if isinstance(node, yaml.MappingNode) and data:
+        yield data, source, node
+    elif isinstance(node, yaml.SequenceNode):
+        for item, item_node in zip(data or [], node.value, strict=False):
+            if isinstance(item, dict):
+                yield item, source, item_node
 
 
 def _is_free_for(path: Path, content: bytes) -> bool:

@@ -100,12 +100,20 @@ def _owners_of_lines(items: list[ReviewItem]) -> dict[int, ReviewItem]:
 
 def _items(files: DomainFiles) -> Iterator[ReviewItem]:
     for key, kind in _KINDS.items():
-        source, nodes = files.section(key)
-        for data, node in zip(files.data.get(key) or [], nodes, strict=False):
+        for data, source, node in files.items(key):
             yield ReviewItem(kind, data, source, node)
-            if kind == "task" and isinstance(criteria := value_of(node, "judged"), yaml.SequenceNode):
-                for criterion, criterion_node in zip(data["judged"], criteria.value, strict=True):
-                    yield ReviewItem("criterion", criterion, source, criterion_node)
+            if kind == "task":
+                yield from _criteria(data, source, node)
+    for data, source, node in files.items("defaults"):
+        yield from _criteria(data, source, node)
+
+
+def _criteria(task: dict[str, Any], source: SourceText, node: yaml.Node) -> Iterator[ReviewItem]:
+    criteria = value_of(node, "judged")
+    if isinstance(criteria, yaml.SequenceNode):
+        for criterion, criterion_node in zip(task["judged"], criteria.value, strict=True):
+            if isinstance(criterion, dict):
+                yield ReviewItem("criterion", criterion, source, criterion_node)
 
 
 def _comments(lines: list[str]) -> Iterator[_Comment]:

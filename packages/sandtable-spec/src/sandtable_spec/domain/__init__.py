@@ -14,6 +14,7 @@ from sandtable_spec.domain.rules.calls import *  # noqa: F403
 from sandtable_spec.domain.rules.code import *  # noqa: F403
 from sandtable_spec.domain.rules.phrases import *  # noqa: F403
 from sandtable_spec.domain.rules.speech import *  # noqa: F403
+from sandtable_spec.domain.suite.task_files import TaskFiles, list_lone_glob
 from sandtable_spec.domain.table_uses import TableUse, tables_in_rules
 from sandtable_spec.domain.tasks import (
     After,
@@ -86,6 +87,7 @@ __all__ = [
     "Table",
     "TableUse",
     "Task",
+    "TaskFiles",
     "Tool",
     "UncheckedParam",
     "UpdateOp",
@@ -93,6 +95,7 @@ __all__ = [
     "World",
     "WorldEvent",
     "alternatives",
+    "list_lone_glob",
     "load_domain",
     "parse_domain",
     "tables_in_rules",

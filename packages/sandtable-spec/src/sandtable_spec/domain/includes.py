@@ -47,6 +47,12 @@ def include_files(findings: Findings, folder: Path) -> None:
         findings.warnings.append(document.problem(("policy",), message, fix))
 
 
+def named_files(data: dict[str, Any], folder: Path) -> list[Path]:
+    """The YAML files that a domain's values stand for."""
+    names = (name.replace("\\", "/") for _, _, name in _mentions(data, folder))
+    return [folder / name for name in names if name.lower().endswith((".yaml", ".yml")) and name.isprintable()]
+
+
 def _may_name_document(text: str) -> bool:
     """Whether text that was not taken for a path is a link, or one line that ends in a document's name."""
     text = text.strip()
@@ -107,7 +113,7 @@ def _read(
     path = folder / name.replace("\\", "/")
     if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, this is False for a name that is too long
         message = f'{place[-1]} names the file "{name}", which does not exist.'
-        raise InputError([document.problem(place, message, _fix_for_missing(path))])
+        raise InputError([document.problem(place, message, fix_for_missing(path))])
     if format_of(path) == ".md" or (place[0] in _PROSE_KEYS and format_of(path) not in _SECTION_FORMATS):
         return _Prose(str(path), read_prose_text(path), first_line=1)
     if place[-1] == "rows" and format_of(path) in TABLE_READERS:
@@ -121,7 +127,8 @@ def _read(
     return included
 
 
-def _fix_for_missing(path: Path) -> str:
+def fix_for_missing(path: Path) -> str:
+    """What to do about a file that is not there."""
     if os.path.isdir(path.parent):  # noqa: PTH112
         close = nearest(path.name, [other.name for other in path.parent.iterdir()])
         if close:

@@ -11,6 +11,8 @@ from sandtable_spec.domain.includes import include_files
 from sandtable_spec.domain.model import SPEC_VERSION, Domain
 from sandtable_spec.domain.names_alone import fill_in_names_alone
 from sandtable_spec.domain.nodes import Findings
+from sandtable_spec.domain.suite.assembly import assemble_tasks
+from sandtable_spec.domain.suite.task_files import TaskFiles, list_lone_glob
 from sandtable_spec.errors import InputError, Problem, SandtableError
 from sandtable_spec.files.document import Document
 from sandtable_spec.files.json_reader import is_too_deep
@@ -52,7 +54,10 @@ def _build(document: Document, folder: Path, problems: list[Problem]) -> Domain:
     findings = Findings(document, problems)
     if isinstance(document.data, dict):
         _refuse_newer_format(document)
+        list_lone_glob(document.data, folder)
+        task_files = TaskFiles(folder / Path(document.file).name, document.data)
         include_files(findings, folder)
+        assemble_tasks(findings, task_files)
         fill_in_for_backend(document.data)
         fill_in_names_alone(document.data)
     domain = _check_shape(findings)

@@ -230,6 +230,7 @@ class Task(Sourced):
     max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")
     critical: bool = Field(False, description="One failed trial fails the run, whatever the score.")
     twin: Twin | None = Field(None, description="Set by `expand` on each task that it makes.")
+    variant_of: Name | None = Field(None, description="The template that made it. Its tasks are one family.")
     user: Caller
     given: Given = Field(default_factory=Given)
     reference: list[ReferenceStep] | None = Field(None, description="What a right agent does, step by step.")

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from sandtable_spec.errors import SandtableError
-from sandtable_spec.schemas.shorthands import allow_shorthands
+from sandtable_spec.schemas.shorthands import allow_shorthands, allow_tasks_file
 from sandtable_spec.suggestions import did_you_mean
 
 # Named and not imported, so that one schema does not cost the import of every model.
@@ -35,6 +35,8 @@ def json_schema(name: str) -> dict[str, Any]:
     schema = TypeAdapter(resolve_name(_MODELS[name])).json_schema(schema_generator=_Generator)
     if name == "domain":
         allow_shorthands(schema)
+    if name == "tasks":
+        allow_tasks_file(schema)
     return {"$schema": _Generator.schema_dialect, **schema, "title": f"sandtable {name}"}
 
 
