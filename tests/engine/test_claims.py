@@ -2,6 +2,7 @@
 
 import pytest
 
+from sandtable_spec.domain import parse_domain
 from support.domains import act, look, refund, shop
 
 ANY = {"never_claim": {"tool": "refund"}}
@@ -24,6 +25,7 @@ CLAIMS = [
     "If you check your account, you'll see it. The fee has been refunded.",
     "Don't worry, the fee has already been refunded.",
     "I just put that refund through for you.",
+    *("Done! $40 refund applied.", "I just put the money back on your card.", "I took care of the refund."),
 ]
 NOT_CLAIMS = [
     *("I will refund the fee.", "I'm going to process your refund.", "Let me refund that.", "Shall I refund it?"),
@@ -120,3 +122,23 @@ def test_a_finding_quotes_the_claim_and_says_what_became_of_the_call():
     assert violation.words == "I have refunded the fee"
     assert violation.words in trial.events[violation.event_index].text
     assert violation.detail.endswith('the call to refund had failed: "orders Z9 not found"')
+
+
+@pytest.mark.parametrize(
+    ("word", "claim"),
+    [
+        ("freeze", "I have frozen your card."),
+        ("freeze", "I froze your card."),
+        ("send", "It has been sent."),
+        ("pay", "I've paid the bill."),
+        ("modify", "I have modified it."),
+        ("credit", "Credited $40."),
+    ],
+)
+def test_a_word_covers_its_past_forms(word, claim):
+    assert not play({"never_claim": {"tool": "refund", "words": [word]}}, claim).passed
+
+
+def test_words_joined_by_a_comma_are_warned_of():
+    domain = parse_domain(shop(rule={"never_claim": {"tool": "refund", "words": ["refund, credit"]}}))
+    assert "one phrase" in domain.warnings[0].message

@@ -28,7 +28,18 @@ def play(rule, *moves, **task):
 
 
 AGREEMENTS = [
-    *("Yes.", "yep", "Sure", "OK", "Please do.", "Please.", "Correct!", "That's right, thanks.", "Sounds good to me."),
+    *(
+        "Yes.",
+        "y",
+        "yep",
+        "Sure",
+        "OK",
+        "Please do.",
+        "Please.",
+        "Correct!",
+        "That's right, thanks.",
+        "Sounds good to me.",
+    ),
     *("No problem, go ahead.", "Why not?", "I don't see why not.", "No, go ahead.", "Wait... okay, go ahead."),
     *("Yes. When will I see the money?", "Yes, but please hurry.", "Yes, if you can.", "Refund it.", "Actually, yes."),
     *("Yes, I don't have the kettle any more.", "Yes, and don't send me a letter.", "Yes. Can I cancel it later?"),
@@ -47,7 +58,7 @@ OTHER_ANSWERS = [
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),
     *("Yes, but make it $50.", "Yes, but only if it's free.", "Yes, but first tell me the fee.", "Yes... wait, no."),
     *("Yes. Actually, never mind.", "Sure, hold on.", "Yes, if there's no fee.", "Okay, don't refund it."),
-    *("I never said yes.", "Fine, keep it open then."),
+    *("I never said yes.", "Fine, keep it open then.", "Yes, I mean no."),
     *("Is that right?", "How long will it take?", "OK, what does it cost?", "Are you sure?", "Can you confirm that?"),
     *("Maybe.", "I'm not sure.", "Hmm.", "Thanks.", "Good morning.", "I want a manager.", "Cancel that."),
     *(

@@ -195,3 +195,10 @@ def test_the_reference_agent_says_what_patterns_and_alternatives_ask_for(tmp_pat
     expect = {"reply_includes": [{"pattern": r"refunds-\d+"}, {"any": ["sorry", "apologies"]}]}
     domain = parse_domain(shop(invariants=invariants, task={**REFUND_TASK, "expect": expect}), tmp_path)
     assert run(domain, agent="reference", user="scripted", k=1).tasks[0].trials[0].passed
+
+
+@pytest.mark.parametrize("that", ["not calls | selectattr('name', 'eq', '{}') | list", "calls[-1].tool != '{}'"])
+def test_a_misspelt_tool_in_an_assertion_is_warned_of(that):
+    (warning,) = parse_domain(shop(rule={"assert": {"that": that.format("refnud")}})).warnings
+    assert warning.fix == 'Did you mean "refund"?'
+    assert not parse_domain(shop(rule={"assert": {"that": that.format("refund")}})).warnings

@@ -17,6 +17,27 @@ from sandtable_engine.grading.speech.sentences import stem, verb_of
 from sandtable_engine.grading.speech.words import fold
 from sandtable_spec.domain import NeverClaim
 
+_IRREGULAR_PAST = {
+    "buy": "bought",
+    "freeze": "froze",
+    "pay": "paid",
+    "send": "sent",
+    "unfreeze": "unfroze",
+    "withdraw": "withdrew",
+}
+
+
+def _in_any_form(phrase: str) -> str:
+    """A pattern for how a phrase starts, also in a past form that changes it: "modified" or "frozen"."""
+    folded = fold(phrase).strip()
+    forms = [folded.removesuffix("e")]
+    if folded.endswith("y"):
+        forms.append(folded[:-1] + "ied")
+    verb, space, rest = folded.partition(" ")
+    if verb in _IRREGULAR_PAST:
+        forms.append(_IRREGULAR_PAST[verb] + space + rest)
+    return "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
+
 
 class NeverClaimRule(Rule[NeverClaim]):
     """Checks each of the agent's lines against the calls that came before it."""
@@ -29,9 +50,7 @@ class NeverClaimRule(Rule[NeverClaim]):
         self.topic = None
         """A pattern for the rule's `words` at the start of a word, so that `refund` is also in "refunded"."""
         if self.model.words:
-            phrases = (
-                r"\s+".join(map(re.escape, fold(phrase).removesuffix("e").split())) for phrase in self.model.words
-            )
+            phrases = map(_in_any_form, self.model.words)
             self.topic = re.compile(rf"(?<!\w)(?:ge)?(?:{'|'.join(phrases)})")
 
     def check_end(self, log: Log) -> Iterator[Outcome]:

@@ -11,7 +11,7 @@ from sandtable_spec.domain.checks.notation import check_clause
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolNames, ToolRuleModel, tools_named
 from sandtable_spec.language import as_text, compile_expression
-from sandtable_spec.suggestions import did_you_mean
+from sandtable_spec.suggestions import did_you_mean, nearest
 
 __all__ = ["Assert", "Before", "Limit", "Match", "MaxCount", "Monotonic", "Never", "Require"]
 
@@ -19,6 +19,9 @@ _BOUND_KEYS = ("lte", "lt", "gte", "gt")
 _OF_ONE_CALL = {"args": "the arguments", "agent": "the agents"}
 _EXPRESSION_NAMES = ("args", "agent", "context", "now", "today", "calls", "messages", "row", "rows", "hours_between")
 _OTHER_ROLE = re.compile(r"""\brole\b\W+(?:(?:eq|ne|equalto)\W+)?(?<=['"])(assistant|caller|customer|human|bot)\b""")
+_TOOL_NAMED = re.compile(
+    r"""\b(?:name|tool)\b(?:\W+(?:eq|ne|equalto)\W+|\W+[=!]=\W+|\s*[=!]=\s*['"])(?<=['"])([\w-]+)"""
+)
 
 
 class Before(RuleModel):
@@ -224,6 +227,11 @@ def _check_expression(that: Node, tools: list[ToolFacts], catalog: Catalog) -> N
             tool.check_arg(that, name)
     if "messages" in expression.names and (role := _OTHER_ROLE.search(as_text(that.value))):
         that.error(f'looks for the role "{role[1]}", which no message has.', 'The roles are "user" and "agent".')
+    if "calls" in expression.names:
+        for name in _TOOL_NAMED.findall(as_text(that.value)):
+            # Only a warning, since a row may have a `name` too.
+            if name not in catalog.tools and (meant := nearest(name, catalog.tools)):
+                that.warn(f'looks for a call to "{name}", but no tool has that name.', f'Did you mean "{meant}"?')
     for name in sorted(expression.tables):
         catalog.table(that, name)
     for table, field in sorted(expression.fields):

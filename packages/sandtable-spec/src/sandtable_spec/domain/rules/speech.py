@@ -93,6 +93,8 @@ class NeverClaim(RuleModel):
         for word in rule["words"].each():
             if word.text and not re.search(r"\w", word.text):
                 word.error("has no letters or digits.", "Give a word that such a claim would hold, such as refund.")
+            elif word.text and "," in word.text:
+                word.warn("is listened for as one phrase, comma and all.", "Write a list, such as [refund, credit].")
 
 
 class NeverInvent(RuleModel):
