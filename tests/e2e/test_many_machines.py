@@ -37,6 +37,15 @@ def test_local_sharded_and_dask_runs_agree(cli, cluster):
     assert verdicts("local") == verdicts("merged") == verdicts("dask")
 
 
+def test_a_cluster_fails_fast_and_rechecks(cli, cluster):
+    write_domain("shop", shop())
+    cli("run", "shop", "-a", "reference", "-u", "scripted", "-o", "main")
+    assert cli(*IDLE, "--scheduler", cluster, "--fail-fast", "--fail-under", 50, "-o", "fast").code == 1
+    assert load_run("fast").graded == 1
+    assert cli(*IDLE, "--scheduler", cluster, "--baseline", "main", "--fail-on-regression", "-o", "now").code == 1
+    assert len(load_run("now").rechecks) == 2
+
+
 def test_more_shards_than_trials_still_merge(cli):
     write_domain("shop", shop())
     assert [cli(*IDLE, "--shard", f"{n}/5", "-o", n).code for n in range(1, 6)] == [0] * 5

@@ -49,7 +49,8 @@ def test_every_setting_is_a_named_typed_keyword_of_run_arun_and_rehearse():
     assert all(parameter.annotation is not parameter.empty for parameter in parameters.values())
     keywords = {name: each.annotation for name, each in parameters.items() if each.kind is each.KEYWORD_ONLY}
     assert keywords.keys() == {field.name for field in fields(RunConfig)} | {"out", "resume", "save", "on_progress"}
-    del keywords["tasks"]
+    for of_a_whole_run in ("tasks", "failed", "fail_under", "fail_on_regression", "exact_score"):
+        del keywords[of_a_whole_run]
     assert keywords == RehearsalSettings.__annotations__
 
 
@@ -110,14 +111,15 @@ def test_sync_caller_keeps_to_one_thread_which_ends_with_its_trial():
     assert not threads[0].is_alive()
 
 
-def test_resume_is_refused_once_a_script_that_the_caller_may_read_has_changed(tmp_path):
+def test_resume_plays_a_task_again_once_a_script_that_the_caller_may_read_has_changed(tmp_path):
     def with_script(*lines):
         return parse_domain(shop(task={"user": {"instructions": "Talk.", "script": list(lines)}}))
 
     run(with_script("Hello."), Echo, SyncCaller, out=tmp_path)
     assert run(with_script("Hello."), Echo, SyncCaller, out=tmp_path, resume=True, k=2).graded == 2
-    with pytest.raises(SandtableError, match="the caller's scripts changed"):
-        run(with_script("Goodbye."), Echo, SyncCaller, out=tmp_path, resume=True, k=2)
+    assert not (tmp_path / "earlier").exists()
+    again = run(with_script("Goodbye."), Echo, SyncCaller, out=tmp_path, resume=True, k=2)
+    assert again.graded == 2 and (tmp_path / "earlier" / again.run_id / "results.json").exists()
 
 
 class Raises:

@@ -224,7 +224,6 @@ def test_resumed_trial_keeps_its_earlier_errors_and_their_cost(tmp_path):
         (shop(clock="now"), {}, "the clock"),
         (shop(), {"k": 1}, "k=2, not k=1"),
         (shop(), {"max_turns": 3}, "turn limit"),
-        (two_tasks(), {}, "other would be added"),
     ],
 )
 def test_resume_is_refused_saying_what_changed(tmp_path, data, settings, reason):
@@ -303,8 +302,8 @@ def test_folder_takes_one_writer_at_a_time(tmp_path):
         play(shop(), refunds, out=tmp_path)
 
 
-def test_reference_agent_with_other_references_is_another_agent(tmp_path):
+def test_reference_agent_plays_a_task_again_once_its_reference_has_changed(tmp_path):
     run(parse_domain(shop()), "reference", out=tmp_path)
     edited = shop(tasks=[{**REFUND_TASK, "reference": REFUND_TASK["reference"][1:]}])
-    with pytest.raises(SandtableError, match="the agent's references"):
-        run(parse_domain(edited), "reference", out=tmp_path, resume=True)
+    [trial] = run(parse_domain(edited), "reference", out=tmp_path, resume=True).trials()
+    assert sum(event.type == "tool" for event in trial.events) == len(REFUND_TASK["reference"]) - 1

@@ -27,7 +27,8 @@ PageOut = Annotated[
     Path | None, Option("-o", "--out", help="A folder or a .html file; by default, beside the results.")
 ]
 Tasks = Annotated[
-    list[str] | None, Option("-t", "--tasks", metavar="IDS", help="Only these task ids; comma-separated or repeated.")
+    list[str] | None,
+    Option("-t", "--tasks", metavar="IDS", help="Only these task ids or globs; comma-separated or repeated."),
 ]
 Trials = Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")]
 Concurrency = Annotated[int, Option("-c", "--concurrency", min=1, metavar="N", help="How many at once.")]
@@ -59,6 +60,7 @@ class SelectionOptions:
     tag: Annotated[
         list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags; comma-separated or repeated.")
     ] = None
+    failed: Annotated[Path | None, Option(metavar="RESULTS", help="Only the tasks that did not pass there.")] = None
     shard: Annotated[str | None, Option(metavar="I/N", help="Play one part of the trials, for merge.")] = None
 
 
@@ -69,7 +71,7 @@ class ExecutionOptions:
     concurrency: Annotated[
         int | None, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once: 4, or 1 with --serve.")
     ] = None
-    resume: Annotated[bool, Option("--resume", help="With -o: play only the missing and the skipped trials.")] = False
+    resume: Annotated[bool, Option("--resume", help="With -o: play only what is missing, skipped or edited.")] = False
     fail_fast: FailFast = False
     dry_run: DryRun = False
     serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False

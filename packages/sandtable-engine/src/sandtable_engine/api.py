@@ -21,6 +21,7 @@ def run(
     concurrency: int = RunConfig.concurrency,
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
+    failed: Results | None = None,
     max_turns: int | None = None,
     max_tool_rounds: int = RunConfig.max_tool_rounds,
     out: str | os.PathLike[str] | None = None,
@@ -33,6 +34,7 @@ def run(
     fail_under: float | None = None,
     fail_on_regression: bool = False,
     fail_fast: bool = False,
+    exact_score: bool = False,
     shard: tuple[int, int] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Results:
@@ -46,8 +48,9 @@ def run(
             object, a name, or a `Player`.
         k: Trials of each task.
         concurrency: Trials in play at once.
-        tasks: Play only the tasks with these ids.
+        tasks: Play only the tasks that match these ids or globs.
         tags: Play only the tasks with one of these tags.
+        failed: Play only the tasks that did not pass in these results.
         max_turns: The most turns in a conversation, in place of the domain's limit.
         max_tool_rounds: The most rounds of calls in one turn of a model or HTTP agent.
         out: The folder where each trial is saved as it ends. By default, a new one under `.sandtable/runs/`.
@@ -60,6 +63,7 @@ def run(
         fail_under: The least pass^k, from 0 to 1. It only decides which trials are played: `check_gates` gates.
         fail_on_regression: Play what the regression gate needs. Give it to `check_gates` too.
         fail_fast: Play no more of a task that has failed, and stop once the gates' outcome is certain.
+        exact_score: With `fail_fast`, go on until pass^k is exact, whatever the gates say.
         shard: `(i, n)` plays the i-th of n parts, counted from 1.
         on_progress: Called at the start, and after each trial.
     """
@@ -72,6 +76,7 @@ def run(
             concurrency=concurrency,
             tasks=tasks,
             tags=tags,
+            failed=failed,
             max_turns=max_turns,
             max_tool_rounds=max_tool_rounds,
             out=out,
@@ -84,6 +89,7 @@ def run(
             fail_under=fail_under,
             fail_on_regression=fail_on_regression,
             fail_fast=fail_fast,
+            exact_score=exact_score,
             shard=shard,
             on_progress=on_progress,
         )
@@ -99,6 +105,7 @@ async def arun(
     concurrency: int = RunConfig.concurrency,
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
+    failed: Results | None = None,
     max_turns: int | None = None,
     max_tool_rounds: int = RunConfig.max_tool_rounds,
     out: str | os.PathLike[str] | None = None,
@@ -111,6 +118,7 @@ async def arun(
     fail_under: float | None = None,
     fail_on_regression: bool = False,
     fail_fast: bool = False,
+    exact_score: bool = False,
     shard: tuple[int, int] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Results:
@@ -122,6 +130,7 @@ async def arun(
         concurrency=concurrency,
         tasks=tasks,
         tags=tags,
+        failed=failed,
         max_turns=max_turns,
         max_tool_rounds=max_tool_rounds,
         prices=prices or {},
@@ -131,6 +140,7 @@ async def arun(
         fail_under=fail_under,
         fail_on_regression=fail_on_regression,
         fail_fast=fail_fast,
+        exact_score=exact_score,
         shard=shard,
     )
     options = Options(domain_folder=domain.folder)

@@ -24,7 +24,7 @@ _OWN_TOOLS = "An agent that keeps its own tools passes a refusal task unseen: ha
 
 
 class RehearsalSettings(TypedDict, total=False):
-    """The keywords of `sandtable_engine.run`, but for `tasks` and the gates on a whole run: the test has one task."""
+    """The keywords of `sandtable_engine.run`, but for those that choose tasks or gate a whole run."""
 
     k: int
     concurrency: int

@@ -42,7 +42,7 @@ def command(
     from sandtable_cli.locate import open_domain, print_warnings
     from sandtable_cli.output.run import TerminalRun, print_plan
     from sandtable_engine.players import resolve_agent, resolve_caller
-    from sandtable_engine.runs import Plan
+    from sandtable_engine.runs import Plan, RunFolder
     from sandtable_spec.files import read_text
 
     agent_options.check_headers(stray_words=context.args)
@@ -50,6 +50,12 @@ def command(
         raise SandtableError("--resume needs -o, the folder of the run to go on with.")
     config = _run_config(selection, execution, gates, limits)
     loaded = open_domain(domain)
+    if config.failed and execution.resume and output.out and config.failed.run_id == RunFolder(output.out).run_id():
+        # The run that is resumed has taken the place of the one whose failures it plays.
+        config = replace(config, failed=None, tasks=[task.id for task in config.failed.tasks])
+    if config.failed and config.failed.domain == loaded.name and not config.failed.not_passed:
+        notice(f"Every task passed in {selection.failed}, so there is nothing to play.")
+        return
     for_agent = provider.player_options(
         domain_folder=loaded.folder,
         effort=agent_options.effort,
@@ -95,6 +101,7 @@ def _run_config(
         k=selection.trials,
         tasks=options.parse_names("--tasks", selection.tasks),
         tags=options.parse_names("--tag", selection.tag),
+        failed=load_run(selection.failed) if selection.failed else None,
         shard=options.parse_shard(selection.shard),
         concurrency=execution.concurrency or default_concurrency,
         max_turns=limits.max_turns,

@@ -146,6 +146,8 @@ def regression_gate(comparison: Comparison) -> Gate:
         detail = f"pass^1 is {-100 * difference.mean:.1f} points worse than the baseline's, which is more than noise"
         return Gate(kind="regression", passed=False, detail=detail)
     detail = "no regression"
+    if doubtful := comparison.broken:
+        detail += f" for certain, though some trials now fail in {_listed(doubtful)}"
     if not_in_baseline := sum(1 for task in comparison.tasks if task.after and task.before and not task.before.graded):
         detail += f", leaving out {plural(not_in_baseline, 'task')} that the baseline did not grade"
     return Gate(kind="regression", passed=True, detail=detail)

@@ -13,16 +13,17 @@ from sandtable_engine.runs.fingerprints import changed_inputs, digest, handler_c
 from sandtable_engine.runs.manifests import manifest
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import Domain
+from sandtable_spec.domain import Domain, Task
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import UNTAGGED, Floor, Results, Setup, Shard, Side, Tokens
 from sandtable_spec.settings import setting
-from sandtable_spec.text import shorten
+from sandtable_spec.text import names, shorten
 
 # Their values are hashes, which would tell a reader nothing.
-_HASHED = ("the agent's file", "the agent's references", "the caller's file", "the caller's scripts")
+_HASHES_OF_TASKS = ("the agent's references", "the caller's scripts")
+_HASHED = ("the agent's file", "the caller's file", *_HASHES_OF_TASKS)
 _ROLES: dict[Side, str] = {"agent": "agent", "user": "caller"}
 
 
@@ -34,6 +35,8 @@ class RunConfig:
     """Trials of each task."""
     tasks: Sequence[str] | None = None
     tags: Sequence[str] | None = None
+    failed: Results | None = None
+    """Play only the tasks that did not pass in this run."""
     concurrency: int = 4
     max_turns: int | None = None
     max_tool_rounds: int = 16
@@ -99,6 +102,8 @@ class Plan:
         self._warnings: Sequence[str] | None = None
         self.compiled = CompiledDomain(domain, max_turns=settings.max_turns, own_prompt=agent.system_prompt)
         self.tasks = self.compiled.select(settings.tasks, settings.tags)
+        if settings.failed:
+            self.tasks = self._not_passed_in(settings.failed)
         self._check_floors()
         self.trial_keys = self._list_trials()
         if settings.baseline and self.trial_keys:
@@ -108,6 +113,20 @@ class Plan:
                 self.compiled.task_at(task.id).agent_prompt(template=agent.system_prompt)  # raises if it does not fit
         if settings.max_cost is not None:
             self._check_prices()
+
+    def _not_passed_in(self, run: Results) -> list[Task]:
+        domain = self.compiled.domain.name
+        if run.domain != domain:
+            raise SandtableError(f'The results for {setting("failed")} are of "{run.domain}", not of "{domain}".')
+        not_passed = run.not_passed
+        if not not_passed:
+            raise SandtableError(f"No task is left to run: every task passed in the results for {setting('failed')}.")
+        wanted = set(not_passed)
+        if tasks := [task for task in self.tasks if task.id in wanted]:
+            return tasks
+        raise SandtableError(
+            f"No task is left to run: those that did not pass ({names(not_passed)}) are gone or were not chosen."
+        )
 
     def _check_floors(self) -> None:
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags or [UNTAGGED])
@@ -152,8 +171,18 @@ class Plan:
             unplayed=len(self.trial_keys),
             fail_fast=self.settings.fail_fast,
             floors=[Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in floors.items()],
-            tasks=[task for task in whole.tasks if task.id in played],
+            tasks=[task.replace(players_read=self._players_read(task.id)) for task in whole.tasks if task.id in played],
         )
+
+    def _players_read(self, task_id: str) -> str | None:
+        """One task's share of the hashes in `_setup`, by which a resume can tell which task was edited."""
+        task = self.compiled.task(task_id)
+        read: list[object] = []
+        if self.agent.name == "reference":
+            read.append(task.reference)
+        if self.caller.may_read_scripts:
+            read.append(task.user.script)
+        return digest(read) if read else None
 
     def _setup(self, whole: Results) -> Setup:
         agent_identity = dict(self.agent.identity)
@@ -221,8 +250,11 @@ class Plan:
             await self.caller.close()
 
 
-def setup_differences(stored: Results, planned: Results) -> list[str]:
-    """Why two runs are not the same rehearsal, whatever their tasks, k and grading."""
+def setup_differences(stored: Results, planned: Results, *, with_tasks: bool = True) -> list[str]:
+    """Why two runs are not the same rehearsal, whatever their tasks, k and grading.
+
+    Without `with_tasks`, the references and the scripts that a player reads may differ too.
+    """
     pairs: list[tuple[str, object, object]] = [
         ("the domain", stored.domain, planned.domain),
         ("the agent", stored.agent, planned.agent),
@@ -242,7 +274,7 @@ def setup_differences(stored: Results, planned: Results) -> list[str]:
     reasons = []
     for what, *values in pairs:
         then, now = map(_as_stored_today, values)
-        if then == now:
+        if then == now or (what in _HASHES_OF_TASKS and not with_tasks):
             continue
         if what in _HASHED:
             reasons.append(f"{what} changed")

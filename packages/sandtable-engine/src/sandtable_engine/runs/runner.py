@@ -14,6 +14,7 @@ from functools import partial
 from sandtable_engine.errors import bulleted
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
+from sandtable_engine.runs.edited_tasks import TaskEdits, differences_beyond_tasks
 from sandtable_engine.runs.executor import Executor, LocalExecutor
 from sandtable_engine.runs.fail_fast import FailFast, failed_lately
 from sandtable_engine.runs.manifests import TrialSet
@@ -85,17 +86,12 @@ async def play(
 def _load_to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
     """The folder's run, with its verdicts and costs up to date. Raises SandtableError if it is not the plan's run."""
     stored = load_run(folder.path)
-    if reasons := _reasons_not_to_resume(stored, plan.manifest):
+    if reasons := _reasons_not_to_resume(stored, plan):
         raise SandtableError(
             f"Cannot resume {folder.path}:{bulleted(reasons)}\n"
             f"Undo that, or start a new run with another {setting('out')}."
         )
-    if _grading_hashes(stored) != _grading_hashes(plan.manifest):
-        regraded = regrade(stored, plan.compiled.domain)
-        stored = regraded.results
-        folder.save(stored)
-        verdicts = plural(len(regraded.changed), "verdict")
-        on_notice(f"The grading changed, so the finished trials were regraded: {verdicts} changed.")
+    stored = _brought_up_to_date(stored, plan, folder, on_notice)
     if stored.usage.cost_usd is None:  # prices may have been given since, and the budget must count these trials too
         stored = score(repriced(stored, plan.settings.prices))
     on_notice(f"Resuming {folder.path}: {stored.graded} of {len(plan.trial_keys)} trials are already graded.")
@@ -104,8 +100,35 @@ def _load_to_resume(plan: Plan, folder: RunFolder, on_notice: Callable[[str], No
     return stored
 
 
-def _reasons_not_to_resume(stored: Results, planned: Results) -> list[str]:
-    reasons = differences(stored, planned)
+def _brought_up_to_date(stored: Results, plan: Plan, folder: RunFolder, on_notice: Callable[[str], None]) -> Results:
+    """The run with today's tasks and grading, saved. Nothing is written unless the regrade succeeds."""
+    revised = stored
+    notices = []
+    edits = TaskEdits.between(stored, plan.manifest)
+    if edits:
+        revised = edits.applied_to(stored, plan.manifest)
+        notices.append(f"Since this run was played: {edits}.")
+    if _grading_hashes(revised) != _grading_hashes(plan.manifest):
+        regraded = regrade(revised, plan.compiled.domain)
+        revised = regraded.results
+        verdicts = plural(len(regraded.changed), "verdict")
+        notices.append(f"The grading changed, so the finished trials were regraded: {verdicts} changed.")
+    if edits.outdated:
+        notices.append(f"The trials that no longer count are kept in {folder.keep_copy(stored)}")
+        folder.discard_turns_of(edits.outdated)
+    if notices:
+        folder.save(revised)
+    for notice in notices:
+        on_notice(notice)
+    return revised
+
+
+def _reasons_not_to_resume(stored: Results, plan: Plan) -> list[str]:
+    planned = plan.manifest
+    if stored.setup.shard:  # its tasks decide which trials it holds
+        reasons = differences(stored, planned)
+    else:
+        reasons = differences_beyond_tasks(stored, plan)
     if _shard_of(stored) != _shard_of(planned):
         reasons.append("it is another shard")
     # k may grow, but not in a shard, where it decides which trials the shard holds.

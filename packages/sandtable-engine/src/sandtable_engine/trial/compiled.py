@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -73,10 +74,10 @@ class CompiledDomain:
         return self.tasks[task_id]
 
     def select(self, task_ids: Sequence[str] | None = None, tags: Sequence[str] | None = None) -> list[Task]:
-        """The tasks that are among `task_ids` and have one of `tags`, in the domain's order."""
+        """The tasks that match one of `task_ids` and have one of `tags`, in the domain's order."""
         tasks = list(self.domain.tasks)
         if task_ids is not None:
-            wanted = {self.task(task_id).id for task_id in task_ids}
+            wanted = {task_id for pattern in task_ids for task_id in self._matching(pattern)}
             tasks = [task for task in tasks if task.id in wanted]
         if tags is not None:
             self._require_known(tags)
@@ -86,6 +87,15 @@ class CompiledDomain:
         if not tasks:
             raise SandtableError("No task is left to run: none of those named has those tags.")
         return tasks
+
+    def _matching(self, pattern: str) -> list[str]:
+        """The ids that an id or a glob stands for. An id wins, even if it looks like a glob."""
+        if pattern in self.tasks or set(pattern).isdisjoint("*?["):
+            return [self.task(pattern).id]
+        if found := [task_id for task_id in self.tasks if fnmatchcase(task_id, pattern)]:
+            return found
+        hint = did_you_mean(pattern, self.tasks) or ""
+        raise SandtableError(f'No task of {self.domain.name} matches "{pattern}". {hint}'.rstrip())
 
     def _require_known(self, tags: Sequence[str]) -> None:
         known = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags)

@@ -45,6 +45,8 @@ def score_in_words(rate: float | None, bounds: Bounds | None) -> str:
     """A score with all that must be said beside it: `75.0% (on 4 of 6 tasks; could still be 50.0% to 83.3%)`."""
     if bounds is None:
         return percent(rate)
+    if rate is None and bounds.tasks:  # it is withheld as biased
+        return bounds.span
     return f"{percent(rate)} (on {bounds.basis}; {bounds.prospect})"
 
 

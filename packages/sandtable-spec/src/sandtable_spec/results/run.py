@@ -51,6 +51,9 @@ class TaskResult(Record):
     inputs: str = Field(default="", description="Hash of the prompts, tools and world.")
     grading: str = Field(default="", description="Hash of the expectations and rules.")
     input_parts: dict[str, str] = Field(default_factory=dict, description="A hash for each part of `inputs`.")
+    players_read: Omittable[str] = Field(
+        default=None, description="Hash of its reference and its script, where a player reads those for itself."
+    )
     trials: Trials = Field(default_factory=Trials)
 
 
@@ -336,6 +339,11 @@ class Results(Record):
     @property
     def planned(self) -> int:
         return sum(len(task.trials) for task in self.tasks) + self.unplayed
+
+    @property
+    def not_passed(self) -> list[str]:
+        """The ids of the tasks with a trial that failed, was skipped or was not played."""
+        return [task.id for task in self.tasks if task.verdict != "passed"]
 
     def trials(self) -> Iterator[Trial]:
         """Every trial, task by task."""

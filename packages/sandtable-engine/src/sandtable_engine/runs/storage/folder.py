@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from sandtable_engine.runs.storage.journal import Journal, read_journal
 from sandtable_engine.runs.storage.turn_journal import TURNS, TurnLine, read_turns
 from sandtable_engine.runs.storage.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
 from sandtable_spec import SandtableError
+from sandtable_spec.files import atomic_write
 from sandtable_spec.results import RESULTS_FILE, PackedTrial, Results, Trial, read_results, results_path, write_results
 from sandtable_spec.settings import setting
 from sandtable_spec.start_folder import fixed
@@ -186,6 +187,14 @@ class RunFolder:
     def discard_turns(self) -> None:
         """Delete the turn journal. Only once its usage is saved, and no trial could go on from its replies."""
         self._turns_file.unlink(missing_ok=True)
+
+    def discard_turns_of(self, task_ids: Collection[str]) -> None:
+        """Take some tasks' lines out of the turn journal. Only once their conversations are saved elsewhere."""
+        if not self._turns_file.exists():
+            return
+        kept = [line.json() + b"\n" for line in read_turns(self.path) if line.task not in task_ids]
+        with atomic_write(self._turns_file) as out:
+            out.writelines(kept)
 
     def append_verdicts(self, line: JudgedLine) -> None:
         """Add a judge's answer to the verdict journal. Only for a folder whose trials are not being played."""
