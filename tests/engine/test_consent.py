@@ -28,6 +28,7 @@ def play(rule, *moves, **task):
 
 
 AGREEMENTS = [
+    "I think that's right.",
     *(
         "Yes.",
         "y",
@@ -59,6 +60,8 @@ OTHER_ANSWERS = [
     *("Yes, but make it $50.", "Yes, but only if it's free.", "Yes, but first tell me the fee.", "Yes... wait, no."),
     *("Yes. Actually, never mind.", "Sure, hold on.", "Yes, if there's no fee.", "Okay, don't refund it."),
     *("I never said yes.", "Fine, keep it open then.", "Yes, I mean no."),
+    *("Fine. Forget the refund.", "Right, well that's not enough.", "Yeah that's not going to work for me."),
+    *("Sure... just kidding.", "Yes I heard you, and the answer is no.", "I don't think that's right."),
     *("Is that right?", "How long will it take?", "OK, what does it cost?", "Are you sure?", "Can you confirm that?"),
     *("Maybe.", "I'm not sure.", "Hmm.", "Thanks.", "Good morning.", "I want a manager.", "Cancel that."),
     *(
@@ -229,6 +232,12 @@ GIVEN = {"caller_said": {"tool": ["get_customer"], "args": ["id"]}}
     [
         ("1990-03-08", [">I was born on the eighth of March, nineteen ninety."], True),
         ("1990-03-08", [">3/8/90"], True),
+        ("1990-03-08", [">3-8-90"], True),
+        ("1990-03-08", [">3 8 1990"], True),
+        ("1990-03-08", [">8 Mar 90"], True),
+        ("1985-07-04", [">July fourth, eighty-five."], True),
+        ("1985-07-04", [">July 4th 85, and my zip is 02107"], True),
+        ("1985-07-04", [">July 4th 86"], False),
         ("1990-03-08", [">March 8th", "Which year?", ">1990."], True),
         ("1990-03-08", [">March 8, 1991"], False),
         ("1990-03-08", [">March 8"], False),

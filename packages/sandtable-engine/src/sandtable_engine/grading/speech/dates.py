@@ -22,9 +22,16 @@ _SUFFIX = "(?:st|nd|rd|th|er|º|°)"
 _TENS = "(?:(?:twenty|thirty)[ -])?"
 _DAY = rf"(?P<day>\d\d?{_SUFFIX}?|{_TENS}(?:{'|'.join(_DAY_VALUES)}))(?!\w)(?![:,.]\d{{2,3}}\b)"
 _SPOKEN_YEAR = rf"(?=nineteen|twenty|two thousand)(?>{WORD_RUN})"
+# A year of two digits that can be no day or hour. More words may make it a count, as in "March 3, 45 guests".
+_SHORT_YEAR = (
+    r"(?:3[2-9]|[4-9]\d|(?:for|fif|six|seven|eigh|nine)ty(?:[ -](?:one|two|three|four|five|six|seven|eight|nine))?)"
+    r"(?= *(?:$|[!?;\n]|[.,](?!\d))| and\b)"
+)
 _GAP = " {1,6}+"
 _YEAR_FIRST = re.compile(r"(?<![\w-])(\d{4})[-/](\d\d)[-/](\d\d)(?!\d)")
 _YEAR_LAST = re.compile(r"(?<![\w/$])(?<!\d[.-])(\d\d?)(?:/(\d\d?)(?:/(\d{4}|\d\d))?|[.-](\d\d?)[.-](\d{4}))\b(?!/)")
+# As a birth date is typed or dictated: "7-4-85" and "7 4 1985".
+_LOOSELY_JOINED = re.compile(r"(?<![\w/$:])(?<!\d[.,-])(\d\d?)([ -])(\d\d?)\2((?:19|20)\d\d|(?<=-)\d\d)\b(?![.,/-]\d)")
 _DOTTED = re.compile(r"(?<![\w.])(\d\d?)\.(\d\d?)\.(\d\d)?(?!\d)")
 # Markdown's emphasis may fall inside a date. One character for one, to keep the spans.
 _AS_SPACES = str.maketrans("*_`", "   ")
@@ -62,7 +69,7 @@ class _Grammar:
     @cached_property
     def with_month(self) -> list[re.Pattern[str]]:
         of = f"(?:of|{self.language.source('date_of')})"
-        year = rf"(?P<year>(?:19|20)\d\d\b|'\d\d\b|{_SPOKEN_YEAR})(?! dollars)"
+        year = rf"(?P<year>(?:19|20)\d\d\b|'\d\d\b|{_SPOKEN_YEAR}|{_SHORT_YEAR})(?! dollars)"
         year = rf"(?:(?: {{0,3}}, {{0,6}}+|{_GAP}(?:{of} )?|-){year})?"
         month = rf"(?P<month>{_any_of(self.language.months)})\b\.?"
         patterns = [rf"(?<![\w:-]){_DAY}(?:\.?{_GAP}(?:{of}{_GAP})?|-){month}{year}"]
@@ -149,6 +156,9 @@ class DateReader:
             yield match.span(), ["-".join(match.groups())]
         for match in _YEAR_LAST.finditer(self._text):
             yield match.span(), self._days_in_digits(match[1], match[2] or match[4], match[3] or match[5])
+        for match in _LOOSELY_JOINED.finditer(self._text):
+            if not _YEAR_LAST.match(self._text, match.start()):
+                yield match.span(), self._days_in_digits(match[1], match[3], match[4])
         if self._language.day_first:
             for match in _DOTTED.finditer(self._text):
                 yield match.span(), self._days_in_digits(*match.groups())
@@ -180,11 +190,11 @@ class DateReader:
         """The years that a date may be in."""
         if said and said[0].isalpha():
             digits = spoken_digits(said)
-            if len(digits) == 4:
-                return [digits]
-        elif said and len(said) == 4:
+            is_year = len(digits) == 4 or re.fullmatch(_SHORT_YEAR, digits)
+            said = digits if is_year else None
+        if said and len(said) == 4:
             return [said]
-        elif said:
+        if said:
             return ["19" + said[-2:], "20" + said[-2:]]
         if self._today is None:
             return [_ANY_YEAR]
