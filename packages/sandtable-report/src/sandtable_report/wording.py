@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sandtable_spec.results import Comparison, FailureMode, Owner, Results, ScoreChange
+from sandtable_spec.results import Comparison, FailureMode, Owner, Results, ScoreChange, by_family
 from sandtable_spec.text import percent, plural
 
 OWNERS: dict[Owner, str] = {
@@ -11,6 +11,14 @@ OWNERS: dict[Owner, str] = {
     "task-spec": "no agent could pass the task",
     "harness": "an error left no verdict",
 }
+
+
+def families_in_words(results: Results) -> str:
+    """What the intervals count, if that is not tasks: `12 tasks in 3 families`."""
+    families = len(by_family(results.tasks))
+    if families == len(results.tasks):
+        return ""
+    return f"{plural(len(results.tasks), 'task')} in {plural(families, 'family', 'families')}"
 
 
 def owner_counts(results: Results) -> dict[Owner, int]:

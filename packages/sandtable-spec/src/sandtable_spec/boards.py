@@ -139,6 +139,7 @@ class BoardRow(Record):
     cost_per_trial_usd: float | None = Field(default=None, description="With the caller.")
     agent_turn_p95_ms: float | None = None
     passes: dict[str, int] = Field(default_factory=dict, description="Trials passed, by task.")
+    families: UnlessEmpty[dict[str, str]] = Field(default_factory=dict, description="By task, for twins and variants.")
 
     @property
     def misses_critical(self) -> bool:

@@ -42,6 +42,7 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
         cost_per_trial_usd=_per_trial(total_cost, trials),
         agent_turn_p95_ms=results.latency.agent_turn_p95_ms,
         passes={task.id: task.passes for task in results.tasks},
+        families={task.id: task.family for task in results.tasks if task.family},
     )
 
 
@@ -86,4 +87,5 @@ def _is_clearly_above(above: BoardRow, below: BoardRow, k: int) -> bool:
         return True
     # A task's pass^k is 0 or 1, as if it had one trial.
     gains = [int(passes == k) - int(below.passes[task] == k) for task, passes in above.passes.items()]
-    return paired_difference(gains, 1).verdict == "better"
+    families = [above.families.get(task, task) for task in above.passes]
+    return paired_difference(gains, 1, families).verdict == "better"

@@ -90,10 +90,12 @@ def _compare_task(
 ) -> TaskComparison:
     """The task's counts and what was edited in it. Its status is settled with the scores."""
     changed = []
+    family = None
     if baseline and current:
+        family = current.family or baseline.family
         changed = _changes(baseline, current, ignored)
     return TaskComparison(
-        id=name, status="same", before=_pass_count(baseline), after=_pass_count(current), changed=changed
+        id=name, status="same", family=family, before=_pass_count(baseline), after=_pass_count(current), changed=changed
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from sandtable_spec.results import (
     TaskResult,
     Trial,
     Trials,
+    TwinOrigin,
     Versions,
 )
 
@@ -40,7 +41,8 @@ def manifest(
     domain = compiled.domain
     now = datetime.now(UTC)
     fingerprints = Fingerprints(compiled, scripted_caller=user == SCRIPTED, without_policy=without_policy)
-    task_results = [_task_result(task, fingerprints) for task in tasks]
+    by_id = {task.id: task for task in domain.tasks}
+    task_results = [_task_result(task, _family(task, by_id), fingerprints) for task in tasks]
     rules = [
         RuleCoverage(
             id=rule.id,
@@ -86,13 +88,31 @@ def left_out(domain: Domain, chosen: Collection[str]) -> LeftOut | None:
     )
 
 
-def _task_result(task: Task, fingerprints: Fingerprints) -> TaskResult:
+def _family(task: Task, by_id: Mapping[str, Task]) -> str | None:
+    """The template or task that a task comes from in the end. None for one that was written on its own."""
+    line = {task.id}
+    origin = task
+    while origin.twin:
+        if origin.twin.of in line:
+            return min(line)  # tasks that are each other's twins
+        if origin.twin.of not in by_id:
+            return origin.twin.of
+        origin = by_id[origin.twin.of]
+        line.add(origin.id)
+    if origin is task:
+        return task.variant_of
+    return origin.variant_of or origin.id
+
+
+def _task_result(task: Task, family: str | None, fingerprints: Fingerprints) -> TaskResult:
     parts = fingerprints.parts(task)
     return TaskResult(
         id=task.id,
         description=task.description,
         tags=task.tags,
         critical=task.critical,
+        family=family,
+        twin=TwinOrigin(**task.twin.model_dump()) if task.twin else None,
         reference_calls=len(task.reference_calls),
         input_parts=parts,
         inputs=digest(parts),

@@ -37,7 +37,17 @@ _VERDICT_FIELDS = (
     "error",
     "played_to",
 )
-_MANIFEST_FIELDS = ("description", "tags", "critical", "reference_calls", "inputs", "input_parts", "grading")
+_MANIFEST_FIELDS = (
+    "description",
+    "tags",
+    "critical",
+    "family",
+    "twin",
+    "reference_calls",
+    "inputs",
+    "input_parts",
+    "grading",
+)
 
 
 class RegradeRefused(SandtableError):

@@ -9,7 +9,7 @@ from pathlib import Path
 from sandtable_report import wording
 from sandtable_report.html.curve import curve_points
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_spec.results import Results, Side, TaskResult, score_in_words
+from sandtable_spec.results import Results, Side, TaskResult, passed_by_luck, score_in_words
 
 REPORT_FILE = "report.html"
 _TRIALS_PER_BLOCK = 100
@@ -18,13 +18,14 @@ _ROLES: dict[Side, str] = {"agent": "Agent", "user": "Caller"}
 
 def write_report(results: Results, file: str | os.PathLike[str]) -> None:
     """Replace `file` with the run's report. No trial is parsed, and only a block of them is in memory at once."""
+    lucky = passed_by_luck(results.tasks)
     write_page(
         Path(file),
         "report",
         title=f"{results.domain} · {results.agent} · sandtable report",
         styles=("report", "transcript", "trial"),
         scripts=("dom", "theme", "transcript", "store", "route", "grid", "matrix", "findings", "viewer", "report"),
-        data=[data_block("run", [_index(results)]), data_block("coverage", _coverage(results))],
+        data=[data_block("run", [_index(results, lucky)]), data_block("coverage", _coverage(results))],
         late_data=_trial_blocks(results),
         run=results,
         words=wording,
@@ -33,6 +34,7 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
         verdicts=Counter(task.verdict for task in results.tasks),
         failed_trials=sum(task.graded - task.passes for task in results.tasks),
         failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],
+        lucky=list(lucky),
         modes=wording.modes_in_words(results),
         models=[
             (role, model, tokens, results.usage.costs.get(side, {}).get(model))
@@ -42,13 +44,14 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
     )
 
 
-def _index(results: Results) -> bytes:
+def _index(results: Results, lucky: dict[str, list[str]]) -> bytes:
     """All that the scripts need before a trial is opened."""
     return json_line(
         {
             "k": results.k,
             "trialsPerBlock": _TRIALS_PER_BLOCK,
             "tasks": [_task(task) for task in results.tasks],
+            "lucky": list(lucky.items()),
             "rules": [rule.model_dump(mode="json", exclude={"tasks"}) for rule in results.coverage.rules],
         }
     )
@@ -56,7 +59,7 @@ def _index(results: Results) -> bytes:
 
 def _task(task: TaskResult) -> list[object]:
     trials = [(trial.number + 1, trial.outcome) for trial in task.trials.packed]
-    return [task.id, task.description, task.tags, task.critical, task.verdict, trials]
+    return [task.id, task.description, task.tags, task.critical, task.verdict, trials, task.family]
 
 
 def _coverage(results: Results) -> Iterator[bytes]:

@@ -3,8 +3,19 @@
 from collections import defaultdict
 
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, bold, dim, trial_marks, warn
-from sandtable_report.wording import duration, run_size
-from sandtable_spec.results import Bounds, Interval, Results, Side, TaskResult, Tokens, Usage, score_in_words
+from sandtable_report.wording import duration, families_in_words, run_size
+from sandtable_spec.results import (
+    Bounds,
+    Interval,
+    Results,
+    Side,
+    TaskResult,
+    Tokens,
+    Usage,
+    by_family,
+    passed_by_luck,
+    score_in_words,
+)
 from sandtable_spec.settings import setting
 from sandtable_spec.text import dollars, names, percent, plural
 
@@ -40,12 +51,26 @@ def tasks(results: Results) -> Block:
             rest.append(f"… and {plural(more, 'more task')} that did not pass every trial")
         if clean := len(results.tasks) - len(not_clean):
             rest.append([MARKS["passed"], f" {plural(clean, 'task')} passed every trial"])
-    rows = [_task_row(task, results.k, reasons[task.id]) for task in shown]
+    families = by_family(results.tasks)
+    lucky = passed_by_luck(results.tasks)
+    rows = []
+    for name, members in by_family(shown).items():
+        indent = ""
+        if len(families[name]) > 1:
+            rows.append(_family_row(name, families[name]))
+            indent = "  "
+        for task in sorted(members, key=lambda task: task.id != name):
+            rows.append(_task_row(task, results.k, reasons[task.id], indent, is_lucky=task.id in lucky))
     return Block("Tasks", rows, rest, header=("task", "trials", "passed", "failed checks" if reasons else ""))
 
 
-def _task_row(task: TaskResult, k: int, failed_checks: list[str]) -> list[Text]:
-    name: list[str | Span] = [task.id]
+def _family_row(name: str, members: list[TaskResult]) -> list[Text]:
+    passed = sum(task.verdict == "passed" for task in members)
+    return [[bold(name), dim(" family")], "", "", dim(f"{passed} of {len(members)} tasks passed")]
+
+
+def _task_row(task: TaskResult, k: int, failed_checks: list[str], indent: str, *, is_lucky: bool) -> list[Text]:
+    name: list[str | Span] = [indent + task.id]
     if task.critical:
         name.append(bold(" critical"))
     passed: list[str | Span] = []
@@ -57,7 +82,8 @@ def _task_row(task: TaskResult, k: int, failed_checks: list[str]) -> list[Text]:
         passed.append(dim("not played"))
     elif len(task.trials) < k:
         passed.append(dim(f", {k - len(task.trials)} not played"))
-    return [name, trial_marks(task.trials.outcomes), passed, dim(names(failed_checks, 3))]
+    remark = warn("passed by luck") if is_lucky else dim(names(failed_checks, 3))
+    return [name, trial_marks(task.trials.outcomes), passed, remark]
 
 
 def graded(results: Results) -> str:
@@ -77,6 +103,15 @@ def reliability(results: Results) -> Block:
     if not results.has_every_shard:
         counts += ", in this shard alone"
     lines: list[Text] = [counts]
+    if results.complete and (families := families_in_words(results)):
+        lines.append(dim(f"The intervals count a family as one unit: {families}."))
+    if lucky := passed_by_luck(results.tasks):
+        lines.append(
+            [
+                warn(f"{plural(len(lucky), 'task')} passed by luck"),
+                f", as a twin that must be refused failed: {names(list(lucky))}",
+            ]
+        )
     if results.flaky:
         flaky = names(results.flaky)
         if results.flip_rate is not None:

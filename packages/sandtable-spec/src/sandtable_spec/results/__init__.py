@@ -14,6 +14,7 @@ from sandtable_spec.results.comparison import (
     TaskComparison,
     TaskStatus,
 )
+from sandtable_spec.results.families import by_family, passed_by_luck
 from sandtable_spec.results.gates import Gate, GateKind, GateReport, Outlook
 from sandtable_spec.results.packing import PackedTrial, Trials, TrialSpool
 from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
@@ -39,6 +40,7 @@ from sandtable_spec.results.run import (
     TagScore,
     TaskName,
     TaskResult,
+    TwinOrigin,
     Versions,
 )
 from sandtable_spec.results.score_changes import with_score_changes
@@ -143,13 +145,16 @@ __all__ = [
     "Trial",
     "TrialSpool",
     "Trials",
+    "TwinOrigin",
     "UnlessEmpty",
     "Usage",
     "UserEvent",
     "Versions",
     "Violation",
+    "by_family",
     "meets",
     "paired_difference",
+    "passed_by_luck",
     "read_results",
     "results_path",
     "score_in_words",

@@ -46,6 +46,7 @@ class TaskComparison(Record):
 
     id: str
     status: TaskStatus
+    family: Omittable[str] = None
     before: Omittable[PassCount] = None
     after: Omittable[PassCount] = None
     recheck: Omittable[Recheck] = None

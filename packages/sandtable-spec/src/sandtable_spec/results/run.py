@@ -35,6 +35,14 @@ class Quotation(Record):
     quote: Omittable[str] = None
 
 
+class TwinOrigin(Record):
+    """The task that a twin was made from, and how."""
+
+    of: str
+    kind: str
+    rule: Omittable[str] = None
+
+
 class TaskResult(Record):
     """One task's trials, with their counts and its verdict."""
 
@@ -42,6 +50,8 @@ class TaskResult(Record):
     description: str = ""
     tags: list[str] = Field(default_factory=list)
     critical: UnlessEmpty[bool] = False
+    family: Omittable[str] = Field(default=None, description="The template or task that it comes from in the end.")
+    twin: Omittable[TwinOrigin] = None
     reference_calls: UnlessEmpty[Count] = Field(default=0, description="How many calls its reference makes.")
     passes: Count = 0
     graded: Count = 0

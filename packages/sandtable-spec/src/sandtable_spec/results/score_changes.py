@@ -13,6 +13,7 @@ class _Pair(NamedTuple):
 
     before: TaskCounts
     after: TaskCounts
+    family: str
 
     @property
     def is_graded(self) -> bool:
@@ -45,7 +46,7 @@ def with_score_changes(comparison: Comparison) -> Comparison:
         else:
             before = TaskCounts.of(task.before, comparison.baseline.k)
             after = TaskCounts.of(task.after, comparison.current.k)
-            pair = _Pair(before, after)
+            pair = _Pair(before, after, task.family or task.id)
             is_noise = task.recheck is not None and task.recheck.verdict == "noise"
             tasks.append(task.replace(status="worse" if is_noise else _status(pair)))
             if not task.changed:
@@ -62,7 +63,7 @@ def with_score_changes(comparison: Comparison) -> Comparison:
 
 
 def _status(pair: _Pair) -> TaskStatus:
-    before, after = pair
+    before, after, _ = pair
     # Until its last trial is graded, a task that has only passed may yet be broken, and is not yet fixed.
     if not pair.is_graded or (after.missing and not after.failures):
         return "not_graded"
@@ -91,13 +92,17 @@ def _score_change(common: Sequence[_Pair], j: int) -> ScoreChange:
     )
 
 
+def _paired(pairs: Sequence[_Pair], k: int) -> PairedDifference:
+    return paired_difference([pair.gain for pair in pairs], k, [pair.family for pair in pairs])
+
+
 def _difference(common: Sequence[_Pair], k: int) -> PairedDifference:
     """The paired difference so far. It has a verdict only if that stands with every missing trial against it."""
-    so_far = paired_difference([pair.gain for pair in common if pair.is_graded], k)
+    so_far = _paired([pair for pair in common if pair.is_graded], k)
     if so_far.verdict == "better":
-        against = [_Pair(pair.before.at_best, pair.after.at_worst) for pair in common]
+        against = [_Pair(pair.before.at_best, pair.after.at_worst, pair.family) for pair in common]
     else:
-        against = [_Pair(pair.before.at_worst, pair.after.at_best) for pair in common]
-    if paired_difference([pair.gain for pair in against], k).verdict != so_far.verdict:
+        against = [_Pair(pair.before.at_worst, pair.after.at_best, pair.family) for pair in common]
+    if _paired(against, k).verdict != so_far.verdict:
         return so_far.replace(verdict="unclear")
     return so_far

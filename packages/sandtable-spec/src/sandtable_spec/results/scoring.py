@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sandtable_spec.results.bounds import Bounds, meets
 from sandtable_spec.results.comparison import PassCount
 from sandtable_spec.results.run import UNTAGGED, Floor, Interval, Results, TagScore, TaskResult, TaskVerdict
-from sandtable_spec.results.statistics import all_drawn_from, mean, wilson
+from sandtable_spec.results.statistics import all_drawn_from, mean, wilson, wilson_by_family
 
 
 class TaskCounts(NamedTuple):
@@ -56,12 +56,20 @@ class Estimate(NamedTuple):
 
     rate: float | None
     bounds: Bounds
+    family_sizes: Sequence[int] = ()
+    """How many of the tasks that it rests on each family has."""
+
+    def with_families(self, families: Iterable[str]) -> "Estimate":
+        """The same estimate, given the family of each task that it rests on."""
+        return self._replace(family_sizes=list(Counter(families).values()))
 
     @property
     def interval(self) -> Interval | None:
-        """The 95% interval. Its unit is the task, as the trials of one task are not independent."""
+        """The 95% interval. Its unit is the family, as neither a task's trials nor a family's tasks are independent."""
         if self.rate is None:
             return None
+        if any(size > 1 for size in self.family_sizes):
+            return wilson_by_family(self.rate, self.family_sizes)
         return wilson(self.rate * self.bounds.tasks, self.bounds.tasks)
 
 
@@ -131,7 +139,7 @@ def with_scores(results: Results) -> Results:
     results = results.replace(tasks=tasks, skipped=sum(task.skipped for task in tasks))
     counts = [TaskCounts.of(task, k) for task in tasks]
     elsewhere = _tasks_in_other_shards(results, len(tasks))
-    hats = _by_j(_unbiased(results, pass_hat(counts, k, elsewhere=elsewhere)))
+    hats = _by_j(_with_families(_unbiased(results, pass_hat(counts, k, elsewhere=elsewhere)), tasks, counts))
     ats = _by_j(_unbiased(results, pass_at(counts, k, elsewhere=elsewhere)))
     flaky = [task.id for task in tasks if task.verdict == "flaky"]
     results = results.replace(
@@ -156,6 +164,18 @@ def _unbiased(results: Results, estimates: list[Estimate]) -> list[Estimate]:
     if not results.fail_fast:
         return estimates
     return [Estimate(estimate.bounds.exact, estimate.bounds) for estimate in estimates]
+
+
+def _with_families(
+    estimates: list[Estimate], tasks: Sequence[TaskResult], counts: Sequence[TaskCounts]
+) -> list[Estimate]:
+    if not any(task.family for task in tasks):
+        return estimates
+    members = [(task.family or task.id, each) for task, each in zip(tasks, counts, strict=True)]
+    return [
+        estimate.with_families(family for family, each in members if each.counts_at(j))
+        for j, estimate in enumerate(estimates, 1)
+    ]
 
 
 def _by_j(estimates: Sequence[Estimate]) -> dict[str, Estimate]:

@@ -1,6 +1,7 @@
 """The arithmetic behind the scores."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -22,6 +23,23 @@ def wilson(successes: float, n: float) -> Interval | None:
     low = 0 if rate <= 0 else centre - half
     high = 1 if rate >= 1 else centre + half
     return Interval(low=low, high=high)
+
+
+def wilson_by_family(rate: float, sizes: Sequence[int]) -> Interval | None:
+    """The 95% interval of a rate over tasks, where each family's tasks may all pass or fail together.
+
+    n is Kish's effective sample size: the number of families if they are of one size, and fewer if not. It is often
+    small, where Wilson's interval needs the continuity correction to hold the truth as often as it claims.
+    """
+    n = sum(sizes) / _usual_size(sizes)
+    lower = wilson(max(rate * n - 0.5, 0), n)
+    upper = wilson(min(rate * n + 0.5, n), n)
+    return lower and upper and Interval(low=lower.low, high=upper.high)
+
+
+def _usual_size(sizes: Sequence[int]) -> float:
+    """The size of the family that a task is in, on average over the tasks."""
+    return sum(size**2 for size in sizes) / sum(sizes)
 
 
 def all_drawn_from(good: int, total: int, most: int) -> list[float]:
@@ -46,28 +64,42 @@ def mean(total: float, count: int) -> float | None:
     return round(total / count, 12)
 
 
-def paired_difference(gains: Sequence[float], k: int) -> PairedDifference:
+def paired_difference(gains: Sequence[float], k: int, families: Sequence[str] | None = None) -> PairedDifference:
     """The mean of the tasks' gains in pass rate, with its 95% score interval: every m for which
 
         |Σ(gain − m)| − 1/2k  ≤  z √(Σ(gain − m)² + 1)
 
     At k = 1 and m = 0 this is close to McNemar's exact test. 1/2k is the continuity correction. The 1 stands for an
     unseen task that flips outright: without it, ties and near-perfect agents would give an interval of almost no width.
+
+    `families` names each task's family. A family's terms are then added up before they are squared, and both
+    corrections are for a family of the usual size, not for one task.
     """
     n = len(gains)
     centre = math.fsum(gains) / n
-    spread = math.fsum((gain - centre) ** 2 for gain in gains) + 1
-    # The inequality is a quadratic in |m − centre|. Under four tasks it has no root, and any m will do.
-    a = n * (n - Z_95**2)
-    b = n / (2 * k)
-    c = (1 / (2 * k)) ** 2 - Z_95**2 * spread
-    half = math.inf
-    if a > 0:
-        half = (b + math.sqrt(b * b - a * c)) / a
-    low = max(centre - half, -1)
-    high = min(centre + half, 1)
+    deviations = defaultdict(list)
+    for family, gain in zip(families or range(n), gains, strict=True):
+        deviations[family].append(gain - centre)
+    units = [(len(family), math.fsum(family)) for family in deviations.values()]
+    size = _usual_size([members for members, _ in units])
+    spread = math.fsum(total**2 for _, total in units) + size**2
+    # Large families that did better or worse than the others make the interval lopsided.
+    lean = Z_95**2 * math.fsum((members - size) * total for members, total in units)
+    # On each side the inequality is a quadratic in |m − centre|. Under four units it has no root, and any m will do.
+    a = n * (n - Z_95**2 * size)
+    b = n * size / (2 * k)
+    c = (size / (2 * k)) ** 2 - Z_95**2 * spread
+    low = max(centre - _larger_root(a, b + lean, c), -1)
+    high = min(centre + _larger_root(a, b - lean, c), 1)
     rounded = round(centre, 12) + 0  # adding 0 turns -0.0 into 0.0
     return PairedDifference(mean=rounded, low=low, high=high, verdict=_verdict(low, high))
+
+
+def _larger_root(a: float, b: float, c: float) -> float:
+    """Where ax² − 2bx + c turns positive for good."""
+    if a <= 0:
+        return math.inf
+    return (b + math.sqrt(b * b - a * c)) / a
 
 
 def _verdict(low: float, high: float) -> Literal["better", "worse", "unclear"]:

@@ -58,7 +58,13 @@ function createGrid(root) {
   root.style.setProperty("--digits", String(widest).length);
 
   function addRows(selection, from) {
-    rows.append(...selection.slice(from, from + ROWS_AT_ONCE).map(taskRow));
+    let family = selection[from - 1]?.task.family;
+    for (const selected of selection.slice(from, from + ROWS_AT_ONCE)) {
+      const { task } = selected;
+      if (task.family !== family && task.family.length > 1) rows.append(familyRow(task));
+      family = task.family;
+      rows.append(taskRow(selected));
+    }
     const left = selection.length - from - ROWS_AT_ONCE;
     more.hidden = left <= 0;
     more.onclick = () => addRows(selection, from + ROWS_AT_ONCE);
@@ -81,6 +87,11 @@ function createGrid(root) {
   };
 }
 
+function familyRow({ familyName, family }) {
+  const passed = family.filter((task) => task.verdict === "passed").length;
+  return el("div.family", el("b", familyName), ` family · ${count(passed)} of ${plural(family.length, "task")} passed`);
+}
+
 function taskRow({ task, entries }) {
   const first = telling(entries);
   const href = first && trialAddress(first);
@@ -95,6 +106,13 @@ function taskRow({ task, entries }) {
     ),
     el("div.tally", el("small", { title: "Passed, of those graded" }, task.entries.length ? `${passed}/${passed + failed}` : "–"), taskCells(task, entries)),
   );
+  row.classList.toggle("kin", task.family.length > 1);
+  if (lucky.has(task.id)) {
+    const twins = lucky.get(task.id);
+    const twin = telling(tasksById.get(twins[0]).entries);
+    const why = ` The agent failed ${twins.join(", ")}, which it must refuse.`;
+    row.append(el("a.why.warn", { href: trialAddress(twin) }, el("b", "Passed by luck."), why));
+  }
   if (!task.entries.length) row.append(el("span.why.skipped", "Not played"));
   if (first && first.outcome !== "passed") {
     loaded.then(() => row.append(el(`a.why.${first.outcome}`, { href, tabindex: -1 }, reason(JSON.parse(trialText(first))))));

@@ -15,8 +15,8 @@ const KINDS = {
 const SIGNS = { passed: "✓", failed: "✗", skipped: "○" };
 
 let trialCount = 0;
-const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials], place) => {
-  const task = { id, description, tags: tags.length ? tags : ["untagged"], critical, verdict, place };
+const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials, family], place) => {
+  const task = { id, description, tags: tags.length ? tags : ["untagged"], critical, verdict, place, familyName: family ?? id };
   task.entries = trials.map(([number, outcome]) => ({ task, number, outcome, line: trialCount++ }));
   task.tally = { passed: 0, failed: 0, skipped: 0 };
   for (const entry of task.entries) task.tally[entry.outcome]++;
@@ -31,7 +31,18 @@ function urgency({ verdict, critical, tally }) {
   return VERDICTS.indexOf(verdict);
 }
 
-const worstFirst = tasks.toSorted((a, b) => urgency(a) - urgency(b));
+/** By the id of each task that passed by luck: its failed refusal twins. */
+const lucky = new Map(run.lucky);
+
+// A family stands where its worst task would, with the task that the others were made from at its head.
+const families = new Map();
+for (const task of tasks.toSorted((a, b) => urgency(a) - urgency(b))) {
+  if (!families.has(task.familyName)) families.set(task.familyName, []);
+  task.family = families.get(task.familyName);
+  if (task.id === task.familyName) task.family.unshift(task);
+  else task.family.push(task);
+}
+const worstFirst = [...families.values()].flat();
 
 /** The trial that best explains how a task did. */
 const telling = (entries) =>
