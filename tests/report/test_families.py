@@ -70,11 +70,11 @@ def test_families_of_one_size_compare_as_single_tasks_do():
     assert (together.low, together.high) == pytest.approx((alone.low, alone.high))
 
 
-@pytest.mark.parametrize("sizes", ["all of 5", "1 to 20", "1 or 20"])
-@pytest.mark.parametrize("likeness", ["weak", "strong"])
+@pytest.mark.parametrize("sizes", ["all of 5", "1 to 20", "one of 20, others 1"])
+@pytest.mark.parametrize("likeness", ["weak", "total"])
 def test_the_intervals_hold_the_truth(sizes, likeness):
     simulate = runpy.run_path(ROOT / "benchmarks/family_intervals.py")["simulate"]
-    score, change, _ = simulate(sizes, likeness, families=15, rate=0.7, runs=300)
+    score, change, _ = simulate(sizes, likeness, families=30, rate=0.9, runs=300)
     assert min(score, change) >= 0.94
 
 

@@ -30,10 +30,12 @@ def wilson_by_family(rate: float, sizes: Sequence[int]) -> Interval | None:
 
     n is Kish's effective sample size: the number of families if they are of one size, and fewer if not. It is often
     small, where Wilson's interval needs the continuity correction to hold the truth as often as it claims.
+    That is half the largest step that the rate can take, which is when the largest family flips.
     """
     n = sum(sizes) / _usual_size(sizes)
-    lower = wilson(max(rate * n - 0.5, 0), n)
-    upper = wilson(min(rate * n + 0.5, n), n)
+    correction = max(sizes) / sum(sizes) / 2
+    lower = wilson(max(rate - correction, 0) * n, n)
+    upper = wilson(min(rate + correction, 1) * n, n)
     return lower and upper and Interval(low=lower.low, high=upper.high)
 
 
