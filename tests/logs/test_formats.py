@@ -95,6 +95,8 @@ def test_the_platforms_id_timing_and_usage_are_kept(name, own_id, duration, late
         (calling(LOOK) | {"additional_kwargs": calling(REFUND)}, "additional_kwargs.tool_calls"),
         ({"tool_calls": [{"name": "refund_deposit", "payload": REFUND[1]}]}, "payload"),
         ({"content": f"<tool_call>{json.dumps(MADE)}</tool_call>"}, "content"),
+        ({"content": json.dumps([{"type": "tool_use", "name": REFUND[0], "input": REFUND[1]}])}, "content"),
+        ({"content": str([{"type": "tool_use", "name": REFUND[0], "input": REFUND[1]}])}, "content"),
     ],
 )
 def test_a_call_that_is_not_understood_stops_its_conversation_and_names_the_field(tmp_path, extra, field):

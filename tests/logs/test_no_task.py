@@ -242,3 +242,16 @@ def test_a_result_that_reports_a_failure_supports_no_claim(tmp_path, result, wor
     domain = with_rule(NAMES_ALONE, never_claim={"tool": "refund_deposit"})
     record = [ASK, calling(REFUND), answer(result), agent("I have refunded it.")]
     assert trial_of(tmp_path, record, domain).passed is worked
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("call_tool", {"name": "refund_deposit", "arguments": REFUND[1]}),
+        ("multi_tool_use.parallel", {"tool_uses": [{"recipient_name": "functions.refund_deposit", "parameters": {}}]}),
+    ],
+)
+def test_a_call_through_a_dispatcher_is_not_passed_over(tmp_path, call):
+    trial = trial_of(tmp_path, [ASK, calling(call), answer(PAID)], CAPPED)
+    assert trial.outcome == "skipped"
+    assert f"called through {call[0]}" in trial.error

@@ -29,7 +29,11 @@ _INSIDE_A_REPLY = (
 _IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "call_id", "id")
 _TIMES = ("started_at", "startedAt", "start_time", "timestamp", "created_at", "createdAt", "created")
 _USAGE = ("usage", "usage_metadata", "usageMetadata")
-_CALL_AS_TEXT = re.compile(r"<(tool_call|function_calls|tool_use)>|<function=|\[TOOL_CALLS\]|<\|channel\|>\w+ to=")
+_CALL_AS_TEXT = re.compile(
+    r"<(tool_call|function_calls|tool_use)>|<function=|\[TOOL_CALLS\]|<\|channel\|>\w+ to="
+    # A message's parts, which the logger turned into text as JSON or as Python prints them.
+    r"""|["']type["']: ?["'](?:tool_use|tool[-_]call|function_call)["']|\b(?:ToolUseBlock|ToolCallPart)\("""
+)
 
 
 def is_message(value: Any) -> bool:

@@ -7,9 +7,11 @@ from typing import Any
 from sandtable_engine.grading.outcomes import CouldNotTell
 from sandtable_engine.grading.rules import AnyRule
 from sandtable_engine.grading.rules.common import EVERY_ARGUMENT
+from sandtable_engine.world.rows import leaves
 from sandtable_spec.suggestions import letters_of, misspelling_of
 
 _NAMESPACE = re.compile(r"^.*(?:[./:]|__)", re.DOTALL)
+_FIELDS_THAT_NAME_A_TOOL = ("name", "tool", "toolname", "function", "functionname", "recipientname", "action")
 
 
 def without_namespace(tool: str) -> str:
@@ -26,6 +28,13 @@ def tool_meant(name: str, tools: Collection[str]) -> str:
         return bare
     alike = [tool for tool in tools if letters_of(tool) == letters_of(bare)]
     return alike[0] if len(alike) == 1 else name
+
+
+def tools_called_through(arguments: Mapping[str, Any], tools: Collection[str]) -> list[str]:
+    """The tools that a dispatcher, such as `call_tool` or `multi_tool_use.parallel`, was asked to call."""
+    named = (value for field, value in leaves(arguments) if letters_of(field) in _FIELDS_THAT_NAME_A_TOOL)
+    meant = (tool_meant(str(name), tools) for name in named)
+    return [name for name in dict.fromkeys(meant) if name in tools]
 
 
 def missed_argument(

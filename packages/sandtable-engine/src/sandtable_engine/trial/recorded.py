@@ -7,10 +7,11 @@ from typing import Any
 
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.outcomes import CouldNotTell
 from sandtable_engine.grading.speech import Document
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Attempt, Episode
-from sandtable_engine.trial.log_names import missed_argument, tool_meant
+from sandtable_engine.trial.log_names import missed_argument, tool_meant, tools_called_through
 from sandtable_engine.world.arguments import received
 from sandtable_engine.world.observed import NO_RESULT, ObservedStore, RecordedTools
 from sandtable_engine.world.row_finder import RowFinder
@@ -126,9 +127,7 @@ class TrustedEpisode(RecordedEpisode):
 
     def _run(self, call: LoggedCall) -> Attempt:
         """No fault applies, and no tool ends the call: the log says what happened next."""
-        for rule in self.compiled.rulebook.guarding(call.tool):
-            if why := missed_argument(rule, call.tool, self._sent, self.compiled.tools[call.tool].params):
-                self._findings.doubt(rule.id, why, call)
+        self._doubt_what_rules_miss(call)
         self._recorded.answer = self._answer or self._stand_in(call)
         writes_before = len(self.store.writes)
         result = self._recorded.run(call.tool, call.args, self.store)
@@ -136,6 +135,20 @@ class TrustedEpisode(RecordedEpisode):
         call.result_is_unknown = result is NO_RESULT
         call.writes = self.store.writes[writes_before:]
         return Attempt(result)
+
+    def _doubt_what_rules_miss(self, call: LoggedCall) -> None:
+        tools = self.compiled.tools
+        guarding = self.compiled.rulebook.guarding
+        for rule in guarding(call.tool):
+            if why := missed_argument(rule, call.tool, self._sent, tools[call.tool].params):
+                self._findings.doubt(rule.id, why, call)
+        if call.tool in tools:
+            return
+        for tool in tools_called_through(call.args, tools):
+            fix = f"Log that call by itself. If {call.tool} calls nothing, add it to the domain's tools."
+            why = CouldNotTell(f"{tool} seems to have been called through {call.tool}.", fix)
+            for rule in guarding(tool):
+                self._findings.doubt(rule.id, why, call)
 
     def _stand_in(self, call: LoggedCall) -> ToolResult:
         """For a call with no result in the log: the rows that the seed gives, if it is a look-up that finds some."""
