@@ -152,6 +152,8 @@ def test_a_template_makes_a_task_for_each_row_value_and_persona(shop):
         ("table: orders", "table: order", 3, 'Did you mean "orders"'),
         ("status: delivered", "status: lost", 3, "matches no row"),
         ("status: delivered", "statos: delivered", 3, 'Did you mean "status"'),
+        ("for_each:", "foreach:", 2, 'Did you mean "for_each"'),
+        ("tasks:", "default: {}\ntasks:", 0, 'Did you mean "defaults"'),
         ("$gte", "$gtee", 3, "not an operator"),
         ("[3, 5]", "[]", 4, "is empty"),
         ("[3, 5]", "[{ a: 1 }]", 4, 'needs "id"'),

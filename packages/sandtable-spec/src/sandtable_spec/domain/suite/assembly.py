@@ -5,14 +5,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from sandtable_spec.domain.base import Model
+from sandtable_spec.domain.model import Domain
 from sandtable_spec.domain.nodes import Findings, Node
 from sandtable_spec.domain.suite.defaults import read_defaults, with_defaults
 from sandtable_spec.domain.suite.task_files import TaskFiles
 from sandtable_spec.domain.suite.templates import Templates
+from sandtable_spec.domain.tasks import Task
 from sandtable_spec.errors import InputError, Problem
 from sandtable_spec.files.document import DataPath, Document
 from sandtable_spec.files.loading import read_document
 from sandtable_spec.files.shape_errors import describe, show
+from sandtable_spec.suggestions import nearest
 
 
 @dataclass
@@ -64,6 +68,7 @@ def assemble_tasks(findings: Findings, files: TaskFiles) -> None:
     """Replace the document's `tasks` and `defaults` with the whole tasks that they stand for."""
     document = findings.document
     root = Node(document.data, (), findings)
+    _report_misspelt(root, "defaults", Domain, document)
     defaults = read_defaults(root["defaults"])
     written = _section(document, "tasks")
     assembled = _Assembled(written, _section(document, "defaults"))
@@ -73,6 +78,8 @@ def assemble_tasks(findings: Findings, files: TaskFiles) -> None:
     templates = Templates(root)
     mistakes = []
     for task, origin in _written_tasks(root, written, files):
+        if isinstance(task, dict) and not task.keys() <= Task.model_fields.keys():
+            _report_misspelt(_alone(task, origin, findings), "for_each", Task, origin.document)
         whole = task
         # A twin is written out in full, and what the suite expects of other tasks may be wrong for a refusal.
         if defaults and isinstance(task, dict) and not task.get("twin"):
@@ -87,6 +94,17 @@ def assemble_tasks(findings: Findings, files: TaskFiles) -> None:
     document.included[("tasks",)] = assembled
     for path, error in mistakes:
         Node(None, ("tasks", *path), findings).error(f": {error.message}", error.fix)
+
+
+def _report_misspelt(holder: Node, meant: str, model: type[Model], file: Document) -> None:
+    """Report and correct a misspelling of a key that the model never sees, and so could not suggest."""
+    known = [*model.model_fields, meant]
+    for key, node in holder.entries().items():
+        if key not in known and nearest(key, known) == meant:
+            node.error("is an unknown key.", f'Did you mean "{meant}"?')
+            holder.value.setdefault(meant, holder.value.pop(key))
+            if lines := file.lines.get(id(holder.value)):
+                lines.setdefault(meant, lines[key])
 
 
 def _section(document: Document, key: str) -> Document:
