@@ -24,6 +24,7 @@ NAMES = (
     "speech_rules",
     "grade_logs",
     "compare_level",
+    "family_intervals",
     "regression_gate",
 )
 
