@@ -214,6 +214,7 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("I won't block it until you say so.", "Got it. I won't block it until you say so.", "business"),
         ("Go on.", "Alright, I've blocked C-4417 for you.", "business"),
         ("Go on.", "(You pause, and then respond) Fine.", "out-of-role"),
+        ("Go on.", "(No response to this question.)", "out-of-role"),
         ("Go on.", "As an AI, I have no card.", "out-of-role"),
         ("Go on.", "(pauses to look for it) One moment.", "out-of-role"),
         ("Go on.", "My name is [Your Name].", "out-of-role"),

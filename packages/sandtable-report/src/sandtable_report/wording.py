@@ -6,7 +6,7 @@ from sandtable_spec.results import Comparison, FailureMode, Owner, Results, Scor
 from sandtable_spec.text import percent, plural
 
 OWNERS: dict[Owner, str] = {
-    "agent": "the agent's own doing",
+    "agent": "nothing points to another owner",
     "simulated-user": "the caller left its brief",
     "task-spec": "no agent could pass the task",
     "harness": "an error left no verdict",
