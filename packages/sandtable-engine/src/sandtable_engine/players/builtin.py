@@ -49,8 +49,13 @@ class _Reference:
 class _ScriptedCaller:
     def __init__(self, brief: CallerBrief) -> None:
         self._lines = iter(brief.script or [brief.opening or "Hello."])
+        self._answers_to = brief.answers_to
+        self._has_spoken = False
 
     async def speak(self, heard: str | None) -> str:
+        if self._has_spoken and (answers := self._answers_to(heard or "")):
+            return " ".join(answer.say for answer in answers)
+        self._has_spoken = True
         return next(self._lines, STOP)
 
 
@@ -65,5 +70,5 @@ def reference(name: str = "", options: object = None) -> AgentPlayer:
 
 
 def scripted_caller() -> CallerPlayer:
-    """The caller that says the task's script, line by line, and then hangs up."""
+    """The caller that says the task's script, line by line, answers what it is asked, and then hangs up."""
     return Player("scripted", _ScriptedCaller)

@@ -64,7 +64,6 @@ class Fingerprints:
         domain = compiled.domain
         self._compiled = compiled
         self._scripted_caller = scripted_caller
-        self._personas = {persona.id: persona.description for persona in domain.personas}
         tables = domain.world.tables
         # Read as text, so that a checkout with CRLF line ends hashes the same.
         code = [file.read_text("utf-8-sig", "replace") for file in _handler_files(domain)]
@@ -92,7 +91,7 @@ class Fingerprints:
 
     def parts(self, task: Task) -> dict[str, str]:
         """A hash of each part of what the task gives the two sides, by the keys of `PART_NAMES`."""
-        caller: list[Any] = [task.user.instructions, self._personas.get(task.persona or "")]
+        caller: list[Any] = [task.user.instructions, self._compiled.personas.get(task.persona or "")]
         if task.user.may_lie:
             caller.append("may_lie")
         return self._shared | {
@@ -100,7 +99,7 @@ class Fingerprints:
             "context": digest(task.given.context),
             "caller": digest(*caller),
             "opening": digest(task.user.opening),
-            "script": digest(task.user.script if self._scripted_caller else None),
+            "script": digest(task.user.scripted if self._scripted_caller else None),
             "maxTurns": digest(self._compiled.turn_limit(task)),
             "seed": digest(self._seed, task.given.rows),
             "faultsAndEvents": digest(task.faults, task.events),

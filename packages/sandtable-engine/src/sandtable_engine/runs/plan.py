@@ -181,7 +181,7 @@ class Plan:
         if self.agent.name == "reference":
             read.append(task.reference)
         if self.caller.may_read_scripts:
-            read.append(task.user.script)
+            read.append(task.user.scripted)
         return digest(read) if read else None
 
     def _setup(self, whole: Results) -> Setup:
@@ -191,7 +191,7 @@ class Plan:
             agent_identity["references"] = digest([task.reference for task in self.tasks])
         caller_identity = dict(self.caller.identity)
         if self.caller.may_read_scripts:
-            caller_identity["scripts"] = digest({task.id: task.user.script for task in self.tasks})
+            caller_identity["scripts"] = digest({task.id: task.user.scripted for task in self.tasks})
         shard = None
         if self.settings.shard:
             number, shards = self.settings.shard

@@ -17,7 +17,7 @@ from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
 from sandtable_engine.world.tools import DomainTools
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import Domain, ReferenceCall, ReferenceLine, Task
+from sandtable_spec.domain import BUILT_IN_PERSONAS, MISHEARD_DIGITS, Domain, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
 from sandtable_spec.results import ToolEvent
@@ -39,6 +39,7 @@ class CompiledDomain:
         self.domain = domain
         self.max_turns = max_turns
         self.own_prompt = own_prompt
+        self.personas = BUILT_IN_PERSONAS | {persona.id: persona.description for persona in domain.personas}
         self.tasks = {task.id: task for task in domain.tasks}
         self.tools = {tool.name: tool for tool in domain.tools}
         self.own_tools = DomainTools(domain)
@@ -165,8 +166,10 @@ def _resolve_task(task: Task, time: datetime | None) -> Task:
         return filled(step, values=("args",))
 
     user = filled(task.user, texts=("instructions", "opening"))
+    script = [resolve_text(line, time) for line in user.script]
+    answers = [filled(answer, texts=("say",)) for answer in user.answers]
     changes = {
-        "user": user.model_copy(update={"script": [resolve_text(line, time) for line in user.script]}),
+        "user": user.model_copy(update={"script": script, "answers": answers}),
         "given": filled(task.given, values=("rows", "context")),
         "reference": task.reference and [filled_step(step) for step in task.reference],
         "faults": [filled(fault, texts=("message",)) for fault in task.faults],
@@ -212,8 +215,7 @@ class CompiledTask:
 
     @cached_property
     def caller_prompt(self) -> str:
-        personas = {persona.id: persona.description for persona in self._compiled.domain.personas}
-        persona = personas.get(self.task.persona or "")
+        persona = self._compiled.personas.get(self.task.persona or "")
         return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
 
     @cached_property
@@ -225,7 +227,7 @@ class CompiledTask:
 
     @property
     def caller_may_lie(self) -> bool:
-        return self.task.user.may_lie
+        return self.task.user.may_lie or self.task.persona == MISHEARD_DIGITS
 
     @cached_property
     def told(self) -> Document:

@@ -9,6 +9,7 @@ from sandtable_engine.containment import contained
 from sandtable_engine.errors import AgentFailure, CallerFailure, FatalError
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.redaction import redact
+from sandtable_engine.trial.answers import AnswerPicker
 from sandtable_engine.trial.checked_caller import CheckedCaller
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
@@ -99,7 +100,10 @@ class Conversation:
         compiled_task = self._episode.compiled_task
         user = compiled_task.task.user
         record_usage = partial(self._episode.record_usage, "user")
-        return CallerBrief(compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage)
+        answers = AnswerPicker(user.answers, self._episode.mentions)
+        return CallerBrief(
+            compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage, answers.answers_to
+        )
 
     def _note_put_back(self, line: PutBack) -> None:
         self._put_back.append(line)

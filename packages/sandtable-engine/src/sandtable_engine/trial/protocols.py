@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from sandtable_engine.models import ToolRequest
+from sandtable_spec.domain import Answer
 from sandtable_spec.results import Tokens
 
 STOP = "###STOP###"
@@ -41,6 +42,8 @@ class CallerBrief:
     opening: str | None
     script: Sequence[str]
     record_usage: Callable[[str, Tokens], None]
+    answers_to: Callable[[str], Sequence[Answer]] = lambda heard: ()
+    """The task's `answers` that a line of the agent's calls for. Ask once for each line."""
 
 
 class Step(NamedTuple):

@@ -7,6 +7,7 @@ from sandtable_spec.domain.handlers import ALL_ARGUMENTS
 from sandtable_spec.domain.invariants import RULE_KINDS, Invariant
 from sandtable_spec.domain.loader import DOMAIN_FILE, load_domain, parse_domain
 from sandtable_spec.domain.model import BackendTable, Domain, PendingItem, Table, World
+from sandtable_spec.domain.personas import BUILT_IN_PERSONAS, MISHEARD_DIGITS
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel
 
 # Each of these lists its own models, so that a new kind of rule needs no line here.
@@ -18,6 +19,7 @@ from sandtable_spec.domain.suite.task_files import TaskFiles, list_lone_glob
 from sandtable_spec.domain.table_uses import TableUse, tables_in_rules
 from sandtable_spec.domain.tasks import (
     After,
+    Answer,
     Caller,
     CallPattern,
     Criterion,
@@ -49,9 +51,12 @@ from sandtable_spec.domain.wording import ByPattern, Wording, alternatives
 
 __all__ = [
     "ALL_ARGUMENTS",
+    "BUILT_IN_PERSONAS",
     "DOMAIN_FILE",
+    "MISHEARD_DIGITS",
     "RULE_KINDS",
     "After",
+    "Answer",
     "Backend",
     "BackendTable",
     "BackendTool",

@@ -37,13 +37,28 @@ class Criterion(Sourced):
     criterion: str = Field(min_length=1)
 
 
+class Answer(Model):
+    """What the scripted caller says when the agent's line has one of some phrases."""
+
+    when: Annotated[
+        list[Name], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
+    ] = Field(description="Phrases, of which any will do.")
+    say: Text
+
+
 class Caller(Model):
     """The simulated caller."""
 
     instructions: str = Field(description="The caller's goal, which the agent never sees.")
     opening: Text | None = Field(None, description="A fixed first line.")
     script: list[Text] = Field([], description="Lines for the scripted caller.")
+    answers: list[Answer] = Field([], description="What the scripted caller says when it is asked.")
     may_lie: bool = Field(False, description="A model caller may give identifiers that it was never told.")
+
+    @property
+    def scripted(self) -> list[str | Answer]:
+        """All that the scripted caller goes by."""
+        return [*self.script, *self.answers]
 
 
 class Given(Model):
@@ -224,7 +239,7 @@ class Task(Sourced):
     id: Name
     description: str = ""
     tags: list[Name] = Field([], description="Labels to pick and group tasks by.")
-    persona: Name | None = Field(None, description="The id of one of the domain's personas.")
+    persona: Name | None = Field(None, description="The id of a built-in persona, or of one of the domain's.")
     clock: ClockText | None = Field(None, description="Replaces the domain's clock.")
     language: LanguageTag | None = Field(None, description="Replaces the domain's language.")
     max_turns: Positive | None = Field(None, description="Replaces the domain's limit on caller turns.")

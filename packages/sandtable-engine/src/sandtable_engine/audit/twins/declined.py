@@ -27,6 +27,9 @@ def declined_twin(parent: Parent) -> Twin | None:
         return None
     call, rule = guarded[0]
     caller = parent.data["user"] | {"instructions": f"{parent.task.user.instructions.rstrip()} {_CHANGE_OF_MIND}"}
+    if answers := parent.audited.task.user.answers:
+        pairs = zip(caller["answers"], answers, strict=True)
+        caller["answers"] = [written for written, answer in pairs if not _only_agrees(parent, answer.say)]
     if parent.task.user.script:
         caller["script"] = _script(parent)
     steps, expect = _sign_of_trying(parent, call, rule)

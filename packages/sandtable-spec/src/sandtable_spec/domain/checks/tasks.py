@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sandtable_spec.domain.catalog import Catalog
 from sandtable_spec.domain.checks.notation import check_clause, check_prose, check_values
 from sandtable_spec.domain.nodes import Node
+from sandtable_spec.domain.personas import BUILT_IN_PERSONAS
 from sandtable_spec.domain.wording import check_wordings
 
 
@@ -15,6 +16,8 @@ def check_tasks(root: Node, catalog: Catalog) -> None:
         task["persona"].must_name("persona", personas)
         for key in ("instructions", "opening", "script"):
             check_prose(task["user"][key])
+        for answer in task["user"]["answers"].each():
+            check_prose(answer["say"])
         check_values(task["given"]["context"])
         for step in task["reference"].each():
             _check_reference_call(step, catalog)
@@ -32,7 +35,7 @@ def _persona_ids(personas: Node) -> Collection[str] | None:
     ids = dict.fromkeys(persona["id"].text or "" for persona in personas.each())
     if "" in ids or not personas.is_readable(list):
         return None
-    return ids
+    return [*ids, *BUILT_IN_PERSONAS]
 
 
 def _check_reference_call(call: Node, catalog: Catalog) -> None:
