@@ -23,7 +23,7 @@ def whole_domain(folder):
             data["tools"][0]["ops"].append({"list": "kayaks", **part})
         elif "assert" in part:
             data["invariants"].append({"id": "cheap", "description": "Cheap.", **part})
-        elif part.keys() & {"events", "expect"}:
+        elif part.keys() & {"user", "events", "expect"}:
             data["tasks"][0] |= part
         else:
             data |= part

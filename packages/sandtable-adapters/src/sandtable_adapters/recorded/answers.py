@@ -10,7 +10,7 @@ from sandtable_adapters.recorded.conversation import RecordedCall
 from sandtable_adapters.recorded.fields import decoded, first, text_in
 from sandtable_adapters.recorded.python_repr import from_python
 from sandtable_engine import ToolResult
-from sandtable_engine.trial.log_names import without_namespace
+from sandtable_engine.trial import without_namespace
 from sandtable_engine.world import clean, is_look_up, received
 from sandtable_spec.language import MISSING, as_text, equal
 from sandtable_spec.text import shorten

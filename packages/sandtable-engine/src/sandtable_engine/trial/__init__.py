@@ -5,6 +5,7 @@ from sandtable_engine.models import ToolRequest
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import Answered, TrialHandle
+from sandtable_engine.trial.log_names import without_namespace
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, STOP, Agent, Caller, CallerBrief, Step
 from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
 from sandtable_engine.trial.served import grade_served
@@ -31,4 +32,5 @@ __all__ = [
     "TrialHandle",
     "TrustedEpisode",
     "grade_served",
+    "without_namespace",
 ]

@@ -83,7 +83,7 @@ class Backend(Model):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.tools) == bool(self.mcp):
-            raise ValueError('needs either "tools" or "mcp"\nWrite tools: module:name, or mcp: [python, -m, server].')
+            raise ValueError('needs either "tools" or "mcp"\nWrite tools: module:name, or mcp: [python, server.py].')
         if self.put_row and not self.state:
             raise ValueError('has "put_row" but no "state"\nAdd "state", or remove it.')
         return self
