@@ -224,7 +224,8 @@ def test_a_run_of_other_tasks_or_k_leaves_a_crashed_one_be(cli):
 
 
 def test_a_crashed_caller_fails_the_baseline_too(cli, fake):
-    fake.script = lambda asked: Failure("invalid")
+    # Each refusal is another, since the same one every time would stop the run instead.
+    fake.script = lambda asked: Failure("invalid", message="No" + "o" * len(fake.requests))
     done = cli(*board_command(MINE, user="openai:gpt-4o"))
     assert done.code == 1
     assert "✗ failed noop: 4 of 4 trials crashed. The caller could not go on" in done.out

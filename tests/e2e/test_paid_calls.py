@@ -99,7 +99,8 @@ def test_trial_that_was_skipped_for_what_was_said_starts_afresh(cli, fake, provi
     fake.script = lambda asked: "###STOP###"
     assert cli(*command(), "-k", 1).code == 2
     fake.script = provider.answer
-    assert cli(*command(), "--resume").code == 0 and calls_counted() == CALLS_IN_A_TRIAL + 1
+    hang_ups = 3  # the first two were put back to the caller
+    assert cli(*command(), "--resume").code == 0 and calls_counted() == CALLS_IN_A_TRIAL + hang_ups
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

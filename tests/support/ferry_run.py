@@ -142,7 +142,7 @@ def add_rare_parts(data):
 
 
 NASTY = "</script><!--<script>alert(1)</script><img src=x onerror=alert(1)>\"'&amp;{{7*7}}#%(\x00\x1b[31m\u202e😀"
-_ENUMS = {"type", "kind", "verdict", "status", "endReason", "playedTo", "fault"}
+_ENUMS = {"owner", "type", "kind", "verdict", "status", "endReason", "playedTo", "fault"}
 _NAMED_BY_USERS = {"args", "result", "agent", "tasks"}
 
 
