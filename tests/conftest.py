@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -23,6 +24,14 @@ def pytest_configure():
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull
     )
+
+
+@pytest.fixture(autouse=True, scope="module")
+def own_import_path():
+    """An agent's folder stays on the path, where an example's `agents.py` would hide the Agents SDK."""
+    before = list(sys.path)
+    yield
+    sys.path[:] = before
 
 
 @dataclass

@@ -47,7 +47,7 @@ def test_text_from_the_file_cannot_steer_the_terminal(cli, tmp_path):
 
 def test_schema_prints_the_domain_schema_unless_told_otherwise(cli):
     assert "world" in cli("schema").json["properties"]
-    assert cli("schema", "tasks").json["type"] == "array"
+    assert cli("schema", "tasks").json["anyOf"][0]["type"] == "array"
     done = cli("schema", "task")
     assert (done.code, 'Did you mean "tasks"?' in done.err) == (2, True)
 

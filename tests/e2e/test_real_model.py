@@ -21,10 +21,10 @@ def server(llama_url, monkeypatch):  # noqa: F811
     monkeypatch.setenv("ANTHROPIC_API_KEY", "any-key-will-do")
 
 
-def play(cli, agent, tasks, *, user="scripted", turns=1):
+def play(cli, agent, tasks, *, user="scripted", turns=1, codes=(0,)):
     caps = ["-c", 1, "--max-turns", turns, "--max-tool-rounds", 2]
     finished = cli("run", ROOT / "examples" / "freight", "-a", agent, "-u", user, "-t", tasks, "-o", "out", *caps)
-    assert finished.code == 0, finished.out + finished.err
+    assert finished.code in codes, finished.out + finished.err
     results = json.loads(Path("out/results.json").read_text())
     return results, [trial for task in results["tasks"] for trial in task["trials"]]
 
@@ -60,8 +60,9 @@ def test_other_providers_complete_a_trial(cli, server, agent, model):
 
 
 def test_it_plays_the_caller(cli, server):
-    results, [trial] = play(cli, "noop", "book-at-posted-rate", user="openai:smol", turns=2)
-    assert trial["endReason"] != "error"
+    results, [trial] = play(cli, "noop", "book-at-posted-rate", user="openai:smol", turns=2, codes=(0, 2))
+    # So small a model may well leave its brief, which skips the trial. Nothing else may.
+    assert trial["endReason"] != "error" or trial["attribution"]["owner"] == "simulated-user"
     assert results["usage"]["user"]["smol"]["output"] > 0
 
 
