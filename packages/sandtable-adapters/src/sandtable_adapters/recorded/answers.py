@@ -11,8 +11,9 @@ from sandtable_adapters.recorded.fields import decoded, first, text_in
 from sandtable_adapters.recorded.python_repr import from_python
 from sandtable_engine import ToolResult
 from sandtable_engine.trial import without_namespace
-from sandtable_engine.world import clean, is_look_up, received
+from sandtable_engine.world import is_look_up, received
 from sandtable_spec.language import MISSING, as_text, equal
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 _ERROR_PREFIX = re.compile(

@@ -22,13 +22,13 @@ from sandtable_adapters.recorded.reading import AnyPath, Unread, read_conversati
 from sandtable_engine.no_task import NO_TASK, with_no_task
 from sandtable_engine.runs import attributed, manifest, priced_trial, score
 from sandtable_engine.trial import RECORDED, CompiledDomain, RecordedEpisode, TrustedEpisode
-from sandtable_engine.world import clean
 from sandtable_spec import InputError, Problem
 from sandtable_spec.domain import Domain
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import NotationError, as_text, format_clock, parse_clock
 from sandtable_spec.progress import Progress
 from sandtable_spec.results import Check, Outcome, Recording, Results, Trial
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 _MOST_PROBLEMS = 20

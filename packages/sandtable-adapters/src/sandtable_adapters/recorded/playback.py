@@ -10,9 +10,10 @@ from sandtable_adapters.recorded.answers import contrast, reproduces, result_of
 from sandtable_adapters.recorded.conversation import AgentLine, CallerLine, Conversation, Move, RecordedCall
 from sandtable_engine.markup import spoken, without_stop
 from sandtable_engine.trial import CompiledDomain, RecordedEpisode, TrustedEpisode
-from sandtable_engine.world import clean, received
+from sandtable_engine.world import received
 from sandtable_spec.language import as_text
 from sandtable_spec.results import AgentEvent, Event, ToolEvent, Trial, UserEvent
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
 CUT_OFF = "The agent ran out of steps before the conversation ended, which τ-bench counts as a failure."

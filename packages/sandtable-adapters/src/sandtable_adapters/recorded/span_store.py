@@ -9,7 +9,7 @@ from operator import itemgetter
 from sandtable_adapters.recorded.conversation import AgentLine, CallerLine, Item, RecordedCall
 from sandtable_adapters.recorded.history import words_of
 from sandtable_adapters.recorded.spans import Span
-from sandtable_engine.world import clean
+from sandtable_spec.surrogates import clean
 
 _TABLES = """
     CREATE TABLE spans (trace, id, format, thread, start, continues, leaves, UNIQUE (trace, id));

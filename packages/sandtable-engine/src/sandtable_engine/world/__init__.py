@@ -7,7 +7,6 @@ from sandtable_engine.world.rows import plain
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store, Write
 from sandtable_engine.world.world import World
-from sandtable_spec.surrogates import clean
 
 __all__ = [
     "RowState",
@@ -16,7 +15,6 @@ __all__ = [
     "ToolSource",
     "World",
     "Write",
-    "clean",
     "is_look_up",
     "open_backend",
     "plain",
