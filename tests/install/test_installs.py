@@ -200,7 +200,7 @@ def test_the_command_works_as_a_uv_tool(environment, repository):
 
 @pytest.mark.parametrize("wheel", WHEELS[:-1])
 def test_a_librarys_readme_works_with_only_what_it_declares(wheel, environment, wheels):
-    named = [Path(word).name for word in readme_blocks(wheel, "sh")[0].split()[2:]]
+    named = [Path(word).name.removeprefix("sandtable-") for word in readme_blocks(wheel, "sh")[0].split()[2:]]
     assert named == [*NEEDS[wheel], wheel]
     environment.install(*(wheels[name] for name in named))
     installed = environment.installed()
@@ -212,7 +212,8 @@ def test_a_librarys_readme_works_with_only_what_it_declares(wheel, environment, 
     if wheel == "report":
         assert "<testsuite" in (environment.folder / "junit.xml").read_text(encoding="utf-8")
     rooms = (wheel_folder(wheel) / f"src/sandtable_{wheel}").glob("*/__init__.py")
-    environment.python("\n".join(f"import sandtable_{wheel}.{room.parent.name}" for room in rooms))
+    names = [room.parent.name for room in rooms if room.parent.name != "server"]  # which needs the mcp extra
+    environment.python("\n".join(f"import sandtable_{wheel}.{name}" for name in names))
 
 
 def test_the_spec_alone_says_what_is_wrong_with_a_domain(environment, wheels):
