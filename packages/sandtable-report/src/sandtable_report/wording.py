@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sandtable_spec.results import Comparison, FailureMode, Owner, Results, ScoreChange, by_family
+from sandtable_spec.results import Comparison, FailureMode, Owner, Results, RuleCoverage, ScoreChange, by_family, wilson
 from sandtable_spec.text import percent, plural
 
 OWNERS: dict[Owner, str] = {
@@ -26,6 +26,19 @@ def owner_counts(results: Results) -> dict[Owner, int]:
     if results.logs:
         return {}
     return {owner: count for owner, count in results.attribution.items() if count}
+
+
+def rules_worst_first(results: Results) -> list[RuleCoverage]:
+    """The hard rules and then the soft ones, each with the most broken first."""
+    return sorted(results.coverage.rules, key=lambda rule: (rule.soft, -rule.broken, -rule.could_not_tell))
+
+
+def break_rate(rule: RuleCoverage) -> str:
+    """How often a rule was broken when it could be checked, with the 95% interval."""
+    interval = wilson(rule.broken, rule.checked)
+    if interval is None:
+        return "never told" if rule.could_not_tell else "never came up"
+    return f"{percent(rule.broken / rule.checked)} ({percent(interval.low)} to {percent(interval.high)})"
 
 
 def put_back_in_words(results: Results) -> str:

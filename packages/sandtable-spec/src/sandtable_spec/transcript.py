@@ -8,7 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sandtable_spec.errors import SandtableError
-from sandtable_spec.results import Change, Check, PutBack, Results, TaskResult, ToolEvent, Trial, Trials, Violation
+from sandtable_spec.results import (
+    Change,
+    Check,
+    PutBack,
+    Recording,
+    Results,
+    TaskResult,
+    ToolEvent,
+    Trial,
+    Trials,
+    Violation,
+)
 from sandtable_spec.suggestions import did_you_mean
 from sandtable_spec.text import names, plural, printable, shorten
 
@@ -86,6 +97,8 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
     style, mark = _OUTCOMES[trial.outcome]
     ending = f"{plural(trial.turns, 'turn')}; {_ENDINGS[trial.end_reason]}"
     lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {trial.outcome} ({ending})"))
+    if trial.recording:
+        lines += _lines("dim", _origin(trial.recording), "  ")
     if results:
         for task in results.tasks:
             if task.id == trial.task_id and task.description:
@@ -109,6 +122,12 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
             lines.append(DisplayLine("bold", title))
         lines += body
     return lines
+
+
+def _origin(recording: Recording) -> str:
+    """Where a logged conversation can be found again."""
+    place = f"{recording.file}:{recording.line}" if recording.line else recording.file
+    return " · ".join(filter(None, [recording.id, recording.started_at, place]))
 
 
 def transcript_text(trial: Trial, results: Results | None = None) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sandtable_spec.results import (
     Bounds,
+    CleanShare,
     Comparison,
     Gate,
     GateKind,
@@ -28,9 +29,12 @@ _FEWEST_TASKS_FOR_WORSE = 4
 def check_gates(results: Results, *, fail_under: float | None = None, fail_on_regression: bool = False) -> GateReport:
     """Check a run against its gates, and report on each.
 
-    Critical tasks and the run's floors always gate. `fail_under` is the least pass^k, from 0 to 1.
+    Critical tasks and the run's floors always gate. `fail_under` is the least pass^k, from 0 to 1, or for
+    production logs the least share of clean conversations.
     A gate never passes on the strength of a trial that is missing. Its `outlook` then says how it will end.
     """
+    if results.logs and fail_under is not None:
+        return _gates_on_logs(results, fail_under)
     gates = []
     if critical := [task for task in results.tasks if task.critical]:
         gates.append(_critical(results, critical))
@@ -45,6 +49,25 @@ def check_gates(results: Results, *, fail_under: float | None = None, fail_on_re
     if fail_on_regression and results.baseline:
         gates.append(regression_gate(results.baseline))
     return GateReport(gates=[_complete(results, GateReport(gates=gates)), *gates])
+
+
+def _gates_on_logs(results: Results, least: float) -> GateReport:
+    """Logs cannot be played again, so a gate that no unknown conversation could change is settled without them."""
+    share = CleanShare.of(results)
+    threshold = f"{setting('fail_under')} {least * 100:g}%"
+    if meets(share.low, least):
+        gate = Gate(kind="fail_under", passed=True, detail=f"{share}, which meets {threshold}")
+    elif meets(share.high, least):
+        gate = Gate(kind="fail_under", passed=False, detail=f"{share}, which leaves {threshold} open", outlook="open")
+    else:
+        gate = Gate(kind="fail_under", passed=False, detail=f"{share}, which is below {threshold}")
+    skipped = (trial.unpack() for task in results.tasks for trial in task.trials.packed if trial.outcome == "skipped")
+    # What could not be read may be a whole file, with any number of conversations in it.
+    has_unread = any(trial.recording and trial.recording.unread for trial in skipped)
+    complete = _complete(results, GateReport(gates=[gate]))
+    if gate.outlook is None and not has_unread:
+        complete = complete.replace(passed=True)
+    return GateReport(gates=[complete, gate])
 
 
 class _Score(NamedTuple):

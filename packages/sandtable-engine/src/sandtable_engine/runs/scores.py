@@ -119,7 +119,10 @@ class _Tally:
             if doubt.kind == "invariant":
                 self._unknown[doubt.id][trial.task_id] += 1
         if not trial.skipped:
-            self._add_grading(trial)
+            self._add_failures(trial)
+        # In a log, one rule that cannot tell must not hide what the others found.
+        if not trial.skipped or (trial.recording and trial.recording.trusted):
+            self._add_rules(trial)
 
     def _add_events(self, trial: Trial) -> None:
         latency_by_turn: dict[int, float] = {}
@@ -135,11 +138,13 @@ class _Tally:
                 latency_by_turn[turn] = event.latency_ms
         self.latencies.extend(latency_by_turn.values())
 
-    def _add_grading(self, trial: Trial) -> None:
+    def _add_failures(self, trial: Trial) -> None:
         # A trial counts once for each failure mode and each rule, and its first detail is the example.
         failures = {(check.id, check.kind): check.detail for check in reversed(trial.failures)}
         for mode, detail in reversed(failures.items()):
             self._failures.setdefault(mode, _Occurrences(detail)).tasks[trial.task_id] += 1
+
+    def _add_rules(self, trial: Trial) -> None:
         for rule in trial.checked:
             self._checked[rule][trial.task_id] += 1
         violations = list(trial.violations)

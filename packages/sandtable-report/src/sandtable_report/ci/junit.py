@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from sandtable_report.wording import no_tool_warning
 from sandtable_spec.files import atomic_write
-from sandtable_spec.results import Gate, GateReport, Results, Trial, score_in_words
+from sandtable_spec.results import CleanShare, Gate, GateReport, Results, Trial, score_in_words
 from sandtable_spec.text import plural, printable, shorten
 from sandtable_spec.transcript import gist, transcript_text
 
@@ -46,12 +46,15 @@ def write_junit(results: Results, file: str | os.PathLike[str], gates: GateRepor
 
 
 def _properties(results: Results, gates: GateReport | None) -> str:
+    score = (f"pass^{results.k}", score_in_words(results.score, results.bounds))
+    if results.logs:
+        score = ("clean", CleanShare.of(results).figure)
     facts = [
         ("runId", results.run_id),
         ("agent", results.agent),
         ("caller", results.user),
         ("k", str(results.k)),
-        (f"pass^{results.k}", score_in_words(results.score, results.bounds)),
+        score,
         ("graded", f"{results.graded} of {results.planned}"),
     ]
     if warning := no_tool_warning(results):

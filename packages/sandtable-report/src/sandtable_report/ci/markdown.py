@@ -9,7 +9,7 @@ from itertools import compress
 from sandtable_report.terminal import findings, scores, summary
 from sandtable_report.terminal.layout import Block, Text, plain
 from sandtable_spec.files import write_text
-from sandtable_spec.results import GateReport, Results, score_in_words
+from sandtable_spec.results import CleanShare, GateReport, Results, score_in_words
 from sandtable_spec.text import shorten
 
 # GitHub refuses a comment of more than 65,536 characters. This leaves room for a workflow's own lines.
@@ -54,6 +54,8 @@ def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateRe
     """
     title = f"{results.domain}, pass^{results.k} {score_in_words(results.score, results.bounds)}"
     title += f", {scores.graded(results)}" if results.bounds else f" ({scores.graded(results)})"
+    if results.logs:
+        title = f"{results.domain}, {CleanShare.of(results)}"
     if gates:
         title = _VERDICTS[gates.exit_code] + title
     if results.no_tool_called:
@@ -64,8 +66,8 @@ def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateRe
         summary.verdict(results, gates),
         findings.notices(results),
         *summary.causes(results),
-        scores.reliability(results),
-        scores.tasks(results),
+        summary.score(results),
+        summary.breakdown(results),
         *summary.details(results),
     ]
     lines = [f"## {_escaped(title)}"]

@@ -9,7 +9,8 @@ from pathlib import Path
 from sandtable_report import wording
 from sandtable_report.html.curve import curve_points
 from sandtable_report.html.page import data_block, json_line, write_page
-from sandtable_spec.results import Results, Side, TaskResult, passed_by_luck, score_in_words
+from sandtable_report.html.trends import trends
+from sandtable_spec.results import CleanShare, Results, Side, TaskResult, passed_by_luck, score_in_words
 
 REPORT_FILE = "report.html"
 _TRIALS_PER_BLOCK = 100
@@ -17,7 +18,7 @@ _ROLES: dict[Side, str] = {"agent": "Agent", "user": "Caller"}
 
 
 def write_report(results: Results, file: str | os.PathLike[str]) -> None:
-    """Replace `file` with the run's report. No trial is parsed, and only a block of them is in memory at once."""
+    """Replace `file` with the run's report. Only a block of its trials is in memory at once."""
     lucky = passed_by_luck(results.tasks)
     write_page(
         Path(file),
@@ -31,6 +32,8 @@ def write_report(results: Results, file: str | os.PathLike[str]) -> None:
         words=wording,
         score_in_words=score_in_words,
         curve=curve_points(results),
+        share=CleanShare.of(results),
+        trends=trends(results) if results.logs else None,
         verdicts=Counter(task.verdict for task in results.tasks),
         failed_trials=sum(task.graded - task.passes for task in results.tasks),
         failed_critical=[task for task in results.tasks if task.critical and task.passes < task.graded],

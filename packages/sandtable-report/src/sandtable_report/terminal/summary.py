@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sandtable_report.terminal import baseline, findings, scores
+from sandtable_report.terminal import baseline, findings, logs, scores
 from sandtable_report.terminal.console import print_blocks, print_lines, wants_colour
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim, warn
 from sandtable_spec.results import RESULTS_FILE, Comparison, Gate, GateReport, Results, Trial
@@ -23,10 +23,10 @@ def print_summary(results: Results, gates: GateReport | None = None, paths: Sequ
         [
             findings.no_tool(results),
             scores.heading(results),
-            scores.tasks(results),
+            breakdown(results),
             *details(results),
             *causes(results),
-            scores.reliability(results),
+            score(results),
             findings.notices(results),
             verdict(results, gates),
             _next_steps(results, paths),
@@ -41,7 +41,7 @@ def print_brief(results: Results, paths: Sequence[Path] = ()) -> None:
             findings.no_tool(results),
             scores.heading(results),
             *causes(results),
-            scores.reliability(results),
+            score(results),
             _next_steps(results, paths),
         ]
     )
@@ -69,8 +69,20 @@ def _highlighted(line: DisplayLine) -> Text:
     return [*parts, Span(line.style, line.text[done:])]
 
 
+def breakdown(results: Results) -> Block:
+    """A row for each task or, in logs, which have none, for each rule."""
+    return logs.rules(results) if results.logs else scores.tasks(results)
+
+
+def score(results: Results) -> Block:
+    """pass^k or, in logs, the share of clean conversations."""
+    return logs.clean_share(results) if results.logs else scores.reliability(results)
+
+
 def details(results: Results) -> list[Block]:
     """The blocks on tags, soft rules, judged criteria, coverage and cost."""
+    if results.logs:
+        return [logs.unknown_tools(results), findings.judged(results), scores.spending(results)]
     return [
         scores.tags(results),
         scores.soft_rules(results),
@@ -103,6 +115,8 @@ def verdict(results: Results, gates: GateReport | None) -> Block:
     lines: list[Text] = [[_mark(gate), " ", gate.detail] for gate in shown]
     if gates.exit_code == 0 and (failed := _ungated_failures(results, gates)):
         advice = f"Set one with {setting('fail_under')}, {setting('floors')} or `critical: true`."
+        if results.logs:
+            advice = f"Set one with {setting('fail_under')}."
         lines.append([MARKS["warning"], f" {plural(failed, 'trial')} failed, but no gate is set for that. {advice}"])
     return Block("Gates", lines=lines)
 

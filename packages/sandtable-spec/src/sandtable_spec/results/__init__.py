@@ -16,6 +16,7 @@ from sandtable_spec.results.comparison import (
 )
 from sandtable_spec.results.families import by_family, passed_by_luck
 from sandtable_spec.results.gates import Gate, GateKind, GateReport, Outlook
+from sandtable_spec.results.logs import CleanShare
 from sandtable_spec.results.packing import PackedTrial, Trials, TrialSpool
 from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
 from sandtable_spec.results.run import (
@@ -88,6 +89,7 @@ __all__ = [
     "Change",
     "Check",
     "CheckKind",
+    "CleanShare",
     "Comparison",
     "Coverage",
     "CriterionCount",

@@ -73,6 +73,7 @@ const CAUSES = new Map(
   Object.entries({
     check: { name: "Failed", clue: '"passed":false', has: (trial, id) => failures(trial).some((check) => check.id === id) },
     soft: { name: "Broke", clue: '"broken":true', has: (trial, id) => trial.soft.some((rule) => rule.id === id && rule.broken) },
+    unknown: { name: "Could not tell", clue: '"couldNotTell"', has: (trial, id) => trial.couldNotTell?.some((doubt) => doubt.id === id) },
     judged: {
       name: "Judged not met",
       clue: '"verdict":"fail"',
@@ -107,7 +108,7 @@ function mentions(query) {
       trial.events.some((event) => holds([event.text, event.name, event.args, event.result, event.error])) ||
       failures(trial).some((check) => holds([check.id, check.detail])) ||
       trial.changes.some((change) => holds([change.key, change.before, change.after])) ||
-      holds(trial.error)
+      holds([trial.error, trial.recording?.id, trial.recording?.file])
     );
   };
 }

@@ -72,9 +72,14 @@ function trialHead(entry, listed, step) {
       navigator.clipboard && el("button", { onclick: (event) => copyLink(entry, event.target) }, "Copy link"),
       button("Close", "esc", "✕", closeViewer),
     ),
-    el("p", task.description),
+    el("p", origin(JSON.parse(trialText(entry)).recording) || task.description),
     el("nav.cells", { "aria-label": "This task's trials" }, siblings),
   );
+}
+
+/** Where a logged conversation can be found again. */
+function origin({ id, startedAt, file, line } = {}) {
+  return [id, startedAt, line ? `${file}:${line}` : file].filter(Boolean).join(" · ");
 }
 
 function copyLink(entry, button) {
