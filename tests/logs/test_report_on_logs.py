@@ -60,6 +60,7 @@ def test_the_summary_counts_each_rule_and_has_no_pass_hat_k(grade):
     assert "cap 10 2 1 22.2% (6.3% to 54.7%)" in shown
     assert "once 10 0 0 0.0% (0.0% to 27.8%)" in shown, "a conversation that was skipped for one rule counts for others"
     assert "70.0% to 80.0% of 10 conversations clean" in shown
+    assert "· 10 conversations ·" in shown
     assert "send_survey (10 calls)" in shown
     results = load_run("out")
     write_markdown(results, "summary.md", check_gates(results))

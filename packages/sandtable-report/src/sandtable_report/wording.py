@@ -52,6 +52,8 @@ def put_back_in_words(results: Results) -> str:
 
 def run_size(results: Results) -> str:
     """What a run was to play: `12 tasks × 4 trials`, or `3 of 12 tasks × 4 trials` if it left some out."""
+    if results.logs:
+        return plural(results.planned, "conversation")
     tasks = plural(len(results.tasks), "task")
     if results.left_out and results.has_every_shard:
         tasks = f"{len(results.tasks)} of {len(results.tasks) + results.left_out.count} tasks"
