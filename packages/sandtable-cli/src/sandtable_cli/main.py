@@ -22,7 +22,7 @@ from sandtable_spec.start_folder import paths_fixed
 # In the order that `--help` lists them.
 COMMANDS = (
     *("demo", "init", "import", "review", "validate", "lint", "mutate", "expand", "schema"),
-    *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "merge"),
+    *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "add-task", "merge"),
     *("judge", "label", "calibrate"),
 )
 # The settings that messages name whose flag is not simply their name with dashes.
@@ -60,7 +60,7 @@ def build_app(names: Sequence[str] = COMMANDS, *, only_to_list: bool = False) ->
     )
     app.callback()(_root)
     for name in names:
-        module = f"{name}_" if iskeyword(name) else name
+        module = f"{name}_" if iskeyword(name) else name.replace("-", "_")
         command = import_module(f"sandtable_cli.commands.{module}").command
         summary = command.__doc__.partition("\n")[0]
         register = app.command(name, short_help=summary)

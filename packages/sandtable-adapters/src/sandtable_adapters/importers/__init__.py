@@ -17,6 +17,7 @@ _MODULE_OF = {
     "SopDraft": "sop",
     "TaskDraft": "transcripts",
     "accept_items": "review",
+    "add_task": "stored_conversation",
     "domain_file": "new_domain",
     "domain_from_backend": "own_backend",
     "domain_from_example": "new_domain",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from sandtable_adapters.importers.review import accept_items as accept_items
     from sandtable_adapters.importers.review import open_review as open_review
     from sandtable_adapters.importers.sop import SopDraft as SopDraft
+    from sandtable_adapters.importers.stored_conversation import add_task as add_task
     from sandtable_adapters.importers.tool_lists import domain_from_tool_list as domain_from_tool_list
     from sandtable_adapters.importers.transcripts import TaskDraft as TaskDraft
 else:
