@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from sandtable_adapters.importers import read_transcripts
 from sandtable_adapters.importers.scrubbing import Scrubber, map_texts
+from sandtable_adapters.importers.transcripts import is_drafted
+from sandtable_spec.domain import parse_domain
 from support.fakes import Failure, FakeProvider
 
 
@@ -114,6 +117,14 @@ def test_each_conversation_in_a_folders_logs_is_a_transcript(sent):
     Path("calls/third.txt").write_text("Caller: Third")
     Path("calls/index.json").write_text('{"calls": 3}')
     assert len(sent("calls")[0]) == 3
+
+
+def test_a_task_from_one_conversation_of_a_log_does_not_pass_for_the_others(tmp_path):
+    (tmp_path / "week.jsonl").write_text(f"{retell('Hello')}\n{retell('Hello again')}\n")
+    first, second = read_transcripts([tmp_path / "week.jsonl"])
+    task = {"id": "one", "user": {"instructions": "Say hello."}, "source": {"file": first.name, "quote": "Hello"}}
+    domain = parse_domain({"name": "desk", "policy": "Be kind.", "tools": ["ping"], "tasks": [task]}, tmp_path)
+    assert (is_drafted(first, domain), is_drafted(second, domain)) == (True, False)
 
 
 @pytest.mark.parametrize("content", ['{"said": [{"w": "two"}]}', retell("Hello")[:-20]])

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,15 @@ class Prose:
     """The arguments and results of a log's tool calls. They show what is personal, and are never sent."""
     day: date | None = None
     """When a log says that the call was made."""
+    number: int | None = None
+    """Its place, from 1, in a log that holds several conversations."""
+
+    @property
+    def name(self) -> str:
+        """What a task's `source` calls it."""
+        if self.number is None:
+            return self.path.name
+        return f"{self.path.name}#{self.number}"
 
 
 def read_prose(path: Path) -> Prose:
@@ -67,6 +76,8 @@ def _read_transcript_file(path: Path) -> list[Prose]:
         if isinstance(found, Unread):
             raise InputError([found.problem])
         transcripts.append(_speech_of(found, path))
+    if len(transcripts) > 1:
+        transcripts = [replace(each, number=number) for number, each in enumerate(transcripts, 1)]
     transcripts = [each for each in transcripts if each.text]
     if not transcripts:
         raise _refusal(path, "nothing is said in this log.", "Leave it out.")

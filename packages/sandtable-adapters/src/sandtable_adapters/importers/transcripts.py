@@ -69,7 +69,7 @@ class TaskDraft:
 
 def is_drafted(transcript: Prose, domain: Domain) -> bool:
     """Whether a task came from this transcript. A quote, if it has one, tells it from another file of the same name."""
-    sources = [task.source for task in domain.tasks if task.source and task.source.file == transcript.path.name]
+    sources = [task.source for task in domain.tasks if task.source and task.source.file == transcript.name]
     return any(_may_be_from(each.quote or "", transcript) for each in sources)
 
 
@@ -115,7 +115,7 @@ class TranscriptDrafter:
         personas = []
         if all(each.id != persona["id"] for each in self._domain.personas):
             personas.append(persona)
-        source = {"file": self._transcript.path.name}
+        source = {"file": self._transcript.name}
         is_quoted = is_quoted_from(sent.quote, self._sent)
         if is_quoted:  # stored, a misquote would make the transcript look undrafted, and it would be paid for again
             source["quote"] = sent.quote
@@ -178,7 +178,7 @@ class TranscriptDrafter:
         if copied := copied_details(self._transcript.text, scenario.personal_details, drafted, self._known):
             notes.append(f"Copied from the real call: {'; '.join(copied)}. Replace with something fictional.")
         if not is_quoted:
-            notes.append(f"The quote is not in {self._transcript.path.name}. Check that the task is true to the call.")
+            notes.append(f"The quote is not in {self._transcript.name}. Check that the task is true to the call.")
         if scenario.departure.strip():
             notes.append(f"The task follows the policy where the real call did not: {scenario.departure}")
         if not self._day:
