@@ -123,7 +123,16 @@ def test_a_task_from_one_conversation_of_a_log_does_not_pass_for_the_others(tmp_
     (tmp_path / "week.jsonl").write_text(f"{retell('Hello')}\n{retell('Hello again')}\n")
     first, second = read_transcripts([tmp_path / "week.jsonl"])
     task = {"id": "one", "user": {"instructions": "Say hello."}, "source": {"file": first.name, "quote": "Hello"}}
-    domain = parse_domain({"name": "desk", "policy": "Be kind.", "tools": ["ping"], "tasks": [task]}, tmp_path)
+    domain = parse_domain(
+        {
+            "name": "desk",
+            "policy": "Be kind.",
+            "world": {"tables": {}},
+            "tools": [{"name": "ping", "description": "Ping.", "ops": [{"respond": "ok"}]}],
+            "tasks": [task],
+        },
+        tmp_path,
+    )
     assert (is_drafted(first, domain), is_drafted(second, domain)) == (True, False)
 
 

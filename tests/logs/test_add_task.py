@@ -169,3 +169,11 @@ def test_a_taken_id_is_refused_and_nothing_is_written(added, cli, tmp_path):
     assert finished.code == 2
     assert "is taken" in finished.err
     assert (tmp_path / "sandtable.yaml").read_text() == before
+
+
+def test_a_domain_of_tool_names_is_told_what_it_lacks(added, cli, tmp_path):
+    added(UNDAMAGED, [caller(ASK), look_up(damaged=True), REFUND, "Done."])
+    (tmp_path / "sandtable.yaml").write_text("name: desk\ntools: [get_hire, refund_deposit]\n")
+    finished = cli("add-task", "graded", "no-task", "-d", ".")
+    assert finished.code == 2
+    assert "only names its tools" in finished.err

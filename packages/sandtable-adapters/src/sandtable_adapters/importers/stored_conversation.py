@@ -62,6 +62,11 @@ def _check_usable(trial: Trial, domain: Domain, task_id: str | None) -> None:
             "This domain has a back end, and checking a new task would run calls on it that nobody has reviewed."
             "\n  Write the task by hand."
         )
+    if not any(tool.ops or tool.handler for tool in domain.tools):
+        raise SandtableError(
+            "This domain only names its tools, so a task could not be played in it."
+            '\n  Describe its tables under "world", and give each tool its "ops" or a "handler".'
+        )
     if task_id == NO_TASK or task_id in ids:
         raise SandtableError(f'The id "{task_id}" is taken.\n  Give the new task another.')
     if trial.task_id != NO_TASK and trial.task_id not in ids:
