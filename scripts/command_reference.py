@@ -44,7 +44,7 @@ GUIDES = {
     "leaderboard.md": ["leaderboard"],
     "ci.md": ["show", "compare"],
     "reports.md": ["report"],
-    "grading-recordings.md": ["grade"],
+    "grading-recordings.md": ["grade", "add-task"],
     "judging.md": ["judge", "label", "calibrate"],
 }
 GUIDE_OF = {name: guide for guide, names in GUIDES.items() for name in names}
