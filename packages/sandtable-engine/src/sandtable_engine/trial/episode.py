@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import Overdue, blocking_limit
 from sandtable_engine.errors import DomainBug
-from sandtable_engine.grading.expectations import Expectation, compile_expectations
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.speech import Mentions
@@ -20,8 +19,9 @@ from sandtable_engine.grading.verdict import decide
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.markup import spoken
 from sandtable_engine.trial.caller_notes import caller_note
-from sandtable_engine.trial.compiled import CompiledDomain, CompiledTask
+from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
+from sandtable_engine.trial.task_expectations import expectations_of
 from sandtable_engine.world.arguments import check_arguments, received
 from sandtable_engine.world.backend import BackendTools
 from sandtable_engine.world.declining import declines
@@ -370,10 +370,11 @@ class Episode:
         if is_locked:
             self._lock.release()
             self._is_graded = True
+        task = self.compiled_task
         verdict = decide(
             self.log,
             self._findings,
-            _expectations(self.compiled, self.compiled_task),
+            expectations_of(task, self.compiled.domain, partial(Episode, self.compiled, task.task.id, task.clock)),
             end_reason=end_reason,
             error=self.crash or (error and clean(error)),
             agent_failed=agent_failed and not self.crash,
@@ -410,38 +411,3 @@ class Episode:
 
 def _milliseconds_since(start: float) -> float:
     return round((time.perf_counter() - start) * 1000, 1)
-
-
-def _expectations(compiled: CompiledDomain, task: CompiledTask) -> list[Expectation]:
-    """Compiled once for all of a task's trials, as is the replay of its reference."""
-    if task.expectations is None:
-        played = cache(lambda: _reference_log(compiled, task.task.id, task.clock))
-        lock = threading.Lock()
-
-        def reference() -> Log:
-            with lock:  # or trials that end together would each run it on the back end
-                return played()
-
-        task.expectations = compile_expectations(task.task.expect, compiled.domain, task.time, reference)
-    return task.expectations
-
-
-def _reference_log(compiled: CompiledDomain, task_id: str, clock: str | None) -> Log:
-    episode = Episode(compiled, task_id, clock)
-    task = episode.compiled_task
-    steps = task.task.reference_calls
-    # A back end is asked only if it has not run this very reference before.
-    if [(event.name, event.args) for event in task.reference_run] == [(step.tool, step.args) for step in steps]:
-        for event in task.reference_run:
-            episode.replay_call(event)
-    else:
-        for step in steps:
-            episode.call(step.tool, step.args)
-    episode.close()
-    if episode.crash:
-        raise DomainBug(f"The reference could not be replayed. {episode.crash}")
-    if compiled.backend:
-        events = [event for event in episode.events if isinstance(event, ToolEvent)]
-        made = zip(events, steps, strict=True)
-        task.reference_run = [event.replace(args=step.args, result=None) for event, step in made]
-    return episode.log
