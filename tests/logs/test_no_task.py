@@ -255,3 +255,10 @@ def test_a_call_through_a_dispatcher_is_not_passed_over(tmp_path, call):
     trial = trial_of(tmp_path, [ASK, calling(call), answer(PAID)], CAPPED)
     assert trial.outcome == "skipped"
     assert f"called through {call[0]}" in trial.error
+
+
+def test_a_log_that_lacks_the_agents_lines_keeps_no_rule_on_speech(tmp_path):
+    lookup = calling(("get_hire", {"hire_id": "H-7"}))
+    trial = trial_of(tmp_path, [user("What is my lock code?"), lookup, answer(WHOLE), user("Thanks.")])
+    assert trial.outcome == "skipped"
+    assert [doubt.id for doubt in trial.could_not_tell] == ["secret-code"]

@@ -38,7 +38,9 @@ def spoken_or_done(moves: Sequence[Move]) -> list[Move]:
 def play_trusted(episode: TrustedEpisode, moves: Sequence[Move], number: int) -> Trial:
     """Grade a conversation by the rules alone, on its own results."""
     _play(episode, moves, compare=False)
-    has_speech = not all(isinstance(move, RecordedCall) for move in moves)
+    # A log may end before the first reply. But a caller who speaks again was answered, in words that are missing.
+    caller_lines = sum(isinstance(move, CallerLine) for move in moves)
+    has_speech = caller_lines == 1 or any(isinstance(move, AgentLine) for move in moves)
     # The caller was a real one, so there is no role for it to have left.
     return episode.grade(number, speech=has_speech).replace(caller_notes=[])
 
