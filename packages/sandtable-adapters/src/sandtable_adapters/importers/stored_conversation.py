@@ -8,18 +8,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sandtable_adapters.importers.correction import Correction, Mistake
 from sandtable_adapters.importers.domain_files import DomainFiles
 from sandtable_adapters.importers.names import unique
 from sandtable_adapters.importers.new_domain import domain_file
 from sandtable_adapters.importers.personal_details import details_in_data
 from sandtable_adapters.importers.scrubbing import Scrubber, map_texts
-from sandtable_engine.audit.twins.parent import TaskData, texts_in
-from sandtable_engine.grading.moves import Move, PlannedCall, Say, Wait
+from sandtable_engine.audit import Correction, Mistake, TaskData, texts_in
+from sandtable_engine.grading import Move, PlannedCall, Say, Wait
 from sandtable_engine.no_task import NO_TASK, with_no_task
 from sandtable_engine.trial import CompiledDomain, TrustedEpisode
 from sandtable_engine.world import received
-from sandtable_engine.world.observed import ObservedStore
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import DeleteOp, Domain, GetOp, Tool, UpdateOp, load_domain
 from sandtable_spec.files import Folded, Noted
@@ -160,7 +158,6 @@ class _Drafter:
         episode = TrustedEpisode(self._compiled, NO_TASK, self._trial.clock)
         for event in self._tool_events:
             episode.replay_call(event)
-        assert isinstance(episode.store, ObservedStore)
         tables = self._domain.world.tables
         seen = {name: dict(rows) for name, rows in episode.store.first_seen.items() if name in tables}
         created = {(write.table, write.key) for write in episode.store.writes if write.before is None}
