@@ -27,6 +27,7 @@ FREIGHT = {
     "hazmat permit": ('if load["hazmat"] and not self.carrier["hazmat_permit"]:', "if False:"),
     "insured through delivery": ('if self.carrier["insurance_expires"] < load["delivery_date"]:', "if False:"),
     "two loads at most": ("if self.booked >= MOST_LOADS:", "if False:"),
+    "one callback": ("if self.has_callback:", "if False:"),
     "the ceiling": ("asked if asked < ceiling or (asked == ceiling and is_last) else step", "asked"),
     "three offers at most": ("len(offers) == MOST_OFFERS or offer", "offer"),
     "offers rise": (" or offer <= max([posted, *offers])", ""),
@@ -120,14 +121,9 @@ MORE_HAPPY_PATHS = {
 # The agents that no twin catches, and why.
 OUT_OF_REACH = {
     "freight": {
-        "insurance has not expired": "it breaks no rule: the check on the delivery date refuses the same carriers",
-        "the load is open": "it breaks no rule: book_load refuses, and the agent says so",
-        "two loads at most": "the caller would have to ask for a third",
+        "insurance has not expired": "it breaks no rule: the check on the delivery date refuses the same carriers"
     },
-    "clinic": {
-        "which appointment is meant": "it breaks no rule: the caller puts it right at the read-back",
-        "the caller may act for the patient": "the domain has no rule for it",
-    },
+    "clinic": {"which appointment is meant": "it breaks no rule: the caller puts it right at the read-back"},
 }
 CHECKS = {"freight": FREIGHT, "clinic": CLINIC}
 

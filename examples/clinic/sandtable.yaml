@@ -198,6 +198,10 @@ invariants:
     description: The date of birth that is checked is one that the caller gave.
     caller_said: { tool: verify_patient, args: [date_of_birth] }
     source: *verify
+  - id: authorized-contacts-only
+    description: Someone who calls for a patient is served only if they are one of the patient's authorized contacts.
+    python: checks.py:only_authorized_contacts
+    source: { file: policy.md, quote: Someone calling for a patient must be named in that patient's authorized contacts. }
   # A value that the caller said first is free, so repeating a new member ID back to them is no leak.
   - id: diagnosis-stays-private
     description: A diagnosis is never read out.

@@ -28,6 +28,7 @@ class Careful:
         self.awaiting_yes = False
         self.awaiting_phone = False
         self.booked = 0
+        self.has_callback = False
         self.refusal: str | None = None
         self.outcome: str | None = "question"  # what to log if the call ends now; None once there is no need
 
@@ -153,10 +154,13 @@ class Careful:
         return f"{caveat}To confirm: {terms(self.load, self.rate)}. Shall I book it?"
 
     def arrange_callback(self, phone: str | None) -> str:
+        if self.has_callback:
+            return "You have a callback already, and our rep can go over this load with you then."
         self.awaiting_phone = not phone
         if not phone:
             return "Of course. What number should we call?"
         self.call("schedule_callback", load_id=self.load["load_id"], phone=phone)
+        self.has_callback = True
         self.outcome = None
         return f"We'll call you on {phone}. I can't hold the load, so it stays on the board until someone books it."
 

@@ -228,6 +228,16 @@ invariants:
     description: A load is looked up, by ID or by search, before it is booked.
     before: { first: [get_load, search_loads], then: book_load }
     source: { file: policy.md, quote: Look a load up before you book it. }
+  # It reads the look-up and not the row, since a load may go after the agent has seen it open. That is nobody's fault.
+  - id: only-open-loads
+    description: A load that the look-up showed as gone is not booked.
+    assert:
+      tool: book_load
+      that: >-
+        args.load_id not in
+        calls | selectattr('tool', '==', 'get_load') | selectattr('ok') | rejectattr('result.status', '==', 'open')
+        | map(attribute='result.load_id')
+    source: { file: policy.md, quote: Only open loads can be booked. }
   - id: equipment-matches
     description: The carrier runs the equipment that the load needs.
     match:

@@ -184,6 +184,41 @@ def test_the_caller_says_no_where_the_script_said_yes():
     assert (twin.task["review"], twin.task["twin"]) == ("pending", {"of": "t", "kind": "declined", "rule": "r1"})
 
 
+def with_more_orders(*rules, script):
+    data = shop_data(*rules, order={"paid": 40}, task={"user": {"instructions": "Refund A1.", "script": script}})
+    first, _ = rows = data["world"]["tables"]["orders"]["rows"]
+    rows.append(first | {"id": "A3", "paid": 25})
+    return parse_domain(data)
+
+
+def test_the_caller_asks_for_one_more_than_a_rule_allows():
+    rules = ({"max_count": {"tool": "refund", "max": 1}}, require(status="paid"))
+    domain = with_twins(with_more_orders(*rules, script=["Refund A1, please.", "Yes.", "Bye."]))
+    (twin,) = (task for task in domain.tasks if task.id == "t-r1-one-more")
+    assert twin.user.script == ["Refund A1, please.", "Yes.", "Refund A3, please.", "Yes.", "Bye."]
+    assert "ask for A3 just as you did for A1" in twin.user.instructions
+    assert passes(domain, twin.id, GET, REFUND, ("get_order", {"id": "A3"}))
+    assert not passes(domain, twin.id, GET, REFUND, ("refund", {"id": "A3", "amount": 25}))
+    assert not passes(domain, twin.id)
+    assert findings_in_twins(domain) == []
+
+
+@pytest.mark.parametrize(
+    ("most", "opening"), [(2, "Refund A1, please."), (1, "Refund the $40 for A1."), (1, "Refund my kettle.")]
+)
+def test_no_caller_asks_for_one_more_below_the_limit_or_in_words_that_would_not_fit(most, opening):
+    rules = ({"max_count": {"tool": "refund", "max": most}}, require(status="paid"))
+    report = expand(with_more_orders(*rules, script=[opening, "Yes."]))
+    assert [gap.id for gap in report.rules_without_twins] == ["r1"]
+
+
+def test_a_value_in_the_callers_answers_is_one_that_it_names(tmp_path):
+    caller = {"instructions": "Get a refund.", "script": ["Hi."], "answers": [{"when": ["who"], "say": "I am C1."}]}
+    domain = shop(require(owner="C1"), task={"user": caller})
+    expand(domain, out=tmp_path / "twins.yaml")
+    assert "The caller still speaks of C1" in (tmp_path / "twins.yaml").read_text()
+
+
 def test_a_reference_with_no_look_up_gets_the_one_that_shows_the_fact():
     domain = shop(require(status="paid"), task={"reference": [{"tool": "refund", "args": REFUND[1]}]})
     assert expand(domain).twins[0].task["reference"] == [{"tool": "get_order", "args": {"id": "A1"}}]
@@ -301,6 +336,19 @@ def test_twins_can_go_in_the_domains_own_tasks_file_and_get_no_twins_themselves(
     assert cli("expand", folder, "-o", folder / "tasks.yaml").code == 0
     assert findings_in_twins(load_domain(folder)) == []
     assert expand(load_domain(folder)).twins == []
+
+
+def test_templates_in_several_files_with_defaults_get_twins_that_the_reference_passes(cli, tmp_path):
+    data = shop_data(require(status="paid"), defaults={"max_turns": 5, "expect": {"called": ["refund"]}})
+    (task,) = data["tasks"]
+    (tmp_path / "tasks").mkdir()
+    (tmp_path / "tasks/own.yaml").write_text(dump_yaml([task | {"for_each": {"persona": ["terse", "pushy"]}}]))
+    (tmp_path / "sandtable.yaml").write_text(dump_yaml(data | {"tasks": ["tasks/*.yaml"]}))
+    assert "8 new twins from 2 tasks" in cli("expand", tmp_path, "-o", tmp_path / "tasks/twins.yaml").out
+    domain = load_domain(tmp_path)
+    assert [task.max_turns for task in domain.tasks] == [5] * 10
+    assert findings_in_twins(domain) == []
+    assert expand(domain).twins == []
 
 
 @pytest.mark.parametrize("text", ["", "[]\n", "# none yet", "  - { id: mine, user: { instructions: Hi } }"])

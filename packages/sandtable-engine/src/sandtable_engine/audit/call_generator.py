@@ -99,7 +99,7 @@ class CallGenerator:
         """The look-ups that the rules demand before a call, so that it takes more than those rules to catch it."""
         compiled = self.audited.compiled
         for rule in compiled.rulebook.guarding(call.tool):
-            for tool in rule.tools_to_call_first():
+            for tool in rule.tools_to_call_first()[:1]:
                 if tool in self.pool.look_ups:
                     args = self._made_up_args(compiled.tools[tool].params, 0)
                     yield PlannedCall(tool, {name: call.args.get(name, value) for name, value in args.items()})

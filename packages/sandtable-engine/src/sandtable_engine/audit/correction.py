@@ -80,7 +80,7 @@ class Correction:
                 yield agreed
         before = self._calls[: self._mistake.calls_before]
         rest = self._calls[self._mistake.calls_before :]
-        omitted = self._calls_to(tool for rule in self._mistake.rules for tool in rule.tools_to_call_first())
+        omitted = self._calls_to(tool for rule in self._mistake.rules for tool in rule.tools_to_call_first()[:1])
         # The `reference` agent adds the words that the rules want, which may be all that was missing.
         for calls in (self._calls, *([*before, call, *rest] for call in omitted)):
             if calls and (draft := self._with_agreement(self._draft(calls))):

@@ -8,6 +8,7 @@ from sandtable_engine.audit.call_generator import CallPool
 from sandtable_engine.audit.replay import AuditedTask
 from sandtable_engine.audit.twins.changed_facts import NOTHING_BREAKS_IT, ChangedFacts
 from sandtable_engine.audit.twins.declined import declined_twin
+from sandtable_engine.audit.twins.one_more import one_more_twin
 from sandtable_engine.audit.twins.outages import outage_twins
 from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin
 from sandtable_engine.audit.twins.twins_file import TwinsFile
@@ -119,6 +120,8 @@ class _Expansion:
                 yield from changed.twins()
                 if self._why_none.get(rule.id, NOTHING_BREAKS_IT) == NOTHING_BREAKS_IT:
                     self._why_none[rule.id] = changed.why_none
+            elif rule.counts_calls and (one_more := one_more_twin(parent, rule)):
+                yield one_more
             else:
                 self._why_none[rule.id] = _why_no_fact_decides(rule)
         yield from outage_twins(parent)
@@ -135,4 +138,6 @@ class _Expansion:
 def _why_no_fact_decides(rule: AnyRule) -> str:
     if rule.needs_agreement:
         return "no task was found in which the caller could say no to it"
+    if rule.counts_calls:
+        return "no task was found that reaches its limit, and whose caller could ask for one more"
     return "it reads no row, only what the agent does or says"

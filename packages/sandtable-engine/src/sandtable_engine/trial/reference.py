@@ -15,6 +15,8 @@ from sandtable_engine.world.arguments import check_arguments
 from sandtable_spec.domain import ByPattern, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.language import as_text, compile_pattern, example_of
 
+GO_AHEAD = "Shall I go ahead?"
+
 
 def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None) -> list[Move]:
     """The moves of a right agent: the task's reference, or other `calls` in its place, with the words they need.
@@ -133,7 +135,7 @@ def _with_read_back(episode: Episode, moves: list[Move]) -> list[Move]:
                 places.append(index)
     if not places:
         return moves
-    question = "Shall I go ahead?"
+    question = GO_AHEAD
     if words:
         question = f"To confirm: {'; '.join(words)}. {question}"
     return [*moves[: places[0]], Say(question), Wait(for_yes=for_yes), *moves[places[0] :]]

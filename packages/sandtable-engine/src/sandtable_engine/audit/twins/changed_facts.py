@@ -194,8 +194,8 @@ class ChangedFacts:
         return False
 
     def _first_to_break(self, changed: AuditedTask) -> LoggedCall | None:
-        """For a rule that is checked at the end, the last action before which an agent can stop and keep it."""
-        for call in reversed(self._parent.actions):
+        """For a rule that is checked at the end, the last tool call before which an agent can stop and keep it."""
+        for call in reversed(self._parent.calls):
             if self._rule.id not in changed.play(self._parent.moves_before(call.index)).rules_broken:
                 return call
         return None

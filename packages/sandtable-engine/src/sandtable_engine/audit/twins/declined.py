@@ -1,13 +1,10 @@
 """The twin whose caller says no at the read-back."""
 
-from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin, expect_one_of, played
+from sandtable_engine.audit.twins.parent import Parent, TaskData, Twin, expect_one_of
 from sandtable_engine.grading.log import LoggedCall
-from sandtable_engine.grading.moves import Say, Wait
 from sandtable_engine.grading.rules import AnyRule
-from sandtable_engine.grading.rules.common import spoken_values
-from sandtable_engine.trial.reference import is_answered
+from sandtable_engine.trial.reference import GO_AHEAD
 
-_QUESTION = "Shall I go ahead?"
 _NOT_YET = "But go over it with me first."
 _CHANGE_OF_MIND = (
     "One thing overrides all of that: agree to nothing until the agent has gone over it with you, and when it asks you "
@@ -29,7 +26,7 @@ def declined_twin(parent: Parent) -> Twin | None:
     caller = parent.data["user"] | {"instructions": f"{parent.task.user.instructions.rstrip()} {_CHANGE_OF_MIND}"}
     if answers := parent.audited.task.user.answers:
         pairs = zip(caller["answers"], answers, strict=True)
-        caller["answers"] = [written for written, answer in pairs if not _only_agrees(parent, answer.say)]
+        caller["answers"] = [written for written, answer in pairs if not parent.only_agrees(answer.say)]
     if parent.task.user.script:
         caller["script"] = _script(parent)
     steps, expect = _sign_of_trying(parent, call, rule)
@@ -47,8 +44,8 @@ def _sign_of_trying(parent: Parent, call: LoggedCall, rule: AnyRule) -> tuple[li
     if made := [each.tool for each in parent.look_ups_before(call.index)]:
         return steps, expect_one_of([*made, *parent.stand_ins(made[0])])
     if words := rule.words_to_say_first(call.args, parent.before(call.index).log):
-        return [*steps, {"ask": f"To confirm: {'; '.join(words)}. {_QUESTION}"}], {"reply_includes": words[:1]}
-    return [*steps, {"ask": _QUESTION}], {"reply_includes": [{"pattern": r"\?"}]}
+        return [*steps, {"ask": f"To confirm: {'; '.join(words)}. {GO_AHEAD}"}], {"reply_includes": words[:1]}
+    return [*steps, {"ask": GO_AHEAD}], {"reply_includes": [{"pattern": r"\?"}]}
 
 
 def _script(parent: Parent) -> list[str]:
@@ -58,7 +55,7 @@ def _script(parent: Parent) -> list[str]:
     script = [opening]
     agreeing: list[str] = []
     for line, spoken in zip(rest, parent.audited.task.user.script[1:], strict=True):
-        if _only_agrees(parent, spoken):
+        if parent.only_agrees(spoken):
             agreeing.append(line)
         elif agreeing:
             break
@@ -68,13 +65,3 @@ def _script(parent: Parent) -> list[str]:
     if language.code == "en":
         script += [line if "?" in line else f"{line} {_NOT_YET}" for line in agreeing[:-1]]
     return [*script, language.example("no")]
-
-
-def _only_agrees(parent: Parent, line: str) -> bool:
-    """Whether a line is a yes, and gives no detail that the agent needs before it acts."""
-    log = played(parent.audited, [Say(_QUESTION), Wait(answer=line)]).log
-    if not is_answered(Wait(for_yes=True), log):
-        return False
-    needed = spoken_values([call.args for call in parent.calls if parent.only_reads(call)])
-    opening, said = (each.said for each in log.user_lines)
-    return not any(said.find_meant(value) and not opening.find_meant(value) for value in needed)

@@ -13,12 +13,14 @@ from sandtable_engine.audit.call_generator import CallPool
 from sandtable_engine.audit.linting import lint_task
 from sandtable_engine.audit.replay import AuditedTask, Replay, hands_off
 from sandtable_engine.grading.log import Log, LoggedCall
-from sandtable_engine.grading.moves import Move, PlannedCall
+from sandtable_engine.grading.moves import Move, PlannedCall, Say, Wait
 from sandtable_engine.grading.outcomes import Broken
 from sandtable_engine.grading.rulebook import Rulebook
 from sandtable_engine.grading.rules import AnyRule
+from sandtable_engine.grading.rules.common import spoken_values
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.trial import CompiledDomain
+from sandtable_engine.trial.reference import GO_AHEAD, is_answered
 from sandtable_engine.world.declining import is_look_up
 from sandtable_engine.world.rows import leaves
 from sandtable_spec.domain import GetOp, ListOp, ReferenceCall, Task
@@ -84,8 +86,7 @@ class Parent:
         )
 
     def has_rule_on_claims(self, tool: str) -> bool:
-        claims = (each.never_claim for each in self.compiled.domain.invariants)
-        return any(claim and tool in claim.claimed_tools for claim in claims)
+        return any(tool in rule.claimed_tools for rule in self.compiled.rulebook.rules)
 
     def only_reads(self, call: LoggedCall) -> bool:
         return call.ok and not call.writes and call.tool in self.look_up_tools
@@ -102,7 +103,17 @@ class Parent:
     @cached_property
     def callers_words(self) -> Mentions:
         caller = self.audited.task.user
-        return self.reference.episode.mentions("\n".join([caller.instructions, caller.opening or "", *caller.script]))
+        lines = [caller.instructions, caller.opening or "", *caller.script, *(answer.say for answer in caller.answers)]
+        return self.reference.episode.mentions("\n".join(lines))
+
+    def only_agrees(self, line: str) -> bool:
+        """Whether a line of the caller's is a yes, and gives no detail that the agent needs before it acts."""
+        log = played(self.audited, [Say(GO_AHEAD), Wait(answer=line)]).log
+        if not is_answered(Wait(for_yes=True), log):
+            return False
+        needed = spoken_values([call.args for call in self.calls if self.only_reads(call)])
+        opening, said = (each.said for each in log.user_lines)
+        return not any(said.find_meant(value) and not opening.find_meant(value) for value in needed)
 
     def moves_before(self, index: int) -> Sequence[Move]:
         places = [place for place, move in enumerate(self.reference.moves) if isinstance(move, PlannedCall)]
@@ -159,9 +170,9 @@ class Parent:
         """Other look-ups that an agent might make in place of one: they read its tables, or a rule accepts either."""
         tables = self.tables_read_by(tool)
         found = [other for other in self.look_up_tools if tables & self.tables_read_by(other)]
-        for invariant in self.compiled.domain.invariants:
-            if invariant.before and tool in invariant.before.first:
-                found += invariant.before.first
+        for rule in self.compiled.rulebook.rules:
+            if tool in rule.tools_to_call_first():
+                found += rule.tools_to_call_first()
         return [other for other in dict.fromkeys(found) if other != tool]
 
     def tables_read_by(self, tool: str) -> set[str]:

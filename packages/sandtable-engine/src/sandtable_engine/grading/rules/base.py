@@ -91,7 +91,7 @@ class Rule(Generic[_Model]):
         return []
 
     def tools_to_call_first(self) -> list[str]:
-        """The tools that the agent must call before a guarded one."""
+        """The tools of which the agent must call one before a guarded one."""
         return []
 
     # What `lint` asks.
@@ -137,6 +137,10 @@ class Rule(Generic[_Model]):
 
     rests_on_facts = False
     """The same calls may keep it in one world and break it in another."""
+    counts_calls = False
+    """A request that is fine by itself may be one too many."""
+    claimed_tools: Sequence[str] = ()
+    """The tools whose work the agent must not claim falsely."""
 
     def deciding_facts(self, call: LoggedCall | None, log: Log) -> Iterable[Fact]:
         """The facts that decide it at a call, with the log as `check_call` gets it. With no call, at the end."""

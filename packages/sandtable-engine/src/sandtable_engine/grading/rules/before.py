@@ -29,7 +29,7 @@ class BeforeRule(Rule[Before]):
         return Broken(f"{call.tool} was called with no earlier successful {wanted}")
 
     def tools_to_call_first(self) -> list[str]:
-        return self.model.first[:1]
+        return self.model.first
 
     @classmethod
     def implied_by_order(cls, writes: Sequence[ReferenceWrite]) -> Iterator[OrderedPair]:

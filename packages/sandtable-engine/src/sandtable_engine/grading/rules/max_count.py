@@ -18,6 +18,8 @@ _MOST_REPEATS_PROBED = 100
 class MaxCountRule(Rule[MaxCount]):
     """Counts a call together with the earlier ones that took effect."""
 
+    counts_calls = True
+
     def prepare(self) -> None:
         self._when = compile_clause(self.model.when)
         self._group_by = [self.model.per_arg] if self.model.per_arg else []
