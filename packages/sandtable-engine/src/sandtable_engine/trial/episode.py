@@ -15,13 +15,11 @@ from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.speech import Mentions
-from sandtable_engine.grading.verdict import decide
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.markup import spoken
-from sandtable_engine.trial.caller_notes import caller_note
 from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_engine.trial.ending import Ending, graded
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS
-from sandtable_engine.trial.task_expectations import expectations_of
 from sandtable_engine.world.arguments import check_arguments, received
 from sandtable_engine.world.backend import BackendTools
 from sandtable_engine.world.declining import declines
@@ -39,7 +37,6 @@ from sandtable_spec.results import (
     Tokens,
     ToolEvent,
     Trial,
-    Usage,
     UserEvent,
 )
 from sandtable_spec.surrogates import clean
@@ -89,11 +86,11 @@ class Episode:
         self._backend = compiled.backend and BackendTools(compiled.backend, self.log.store, task.given_rows)
         self._thread: OwnThread | None = None
         self._jobs_begun = 0
-        self._findings = Findings(compiled.rulebook)
+        self.findings = Findings(compiled.rulebook)
         self._valid_calls: Counter[str] = Counter()
         self._messages = 0
         self._is_graded = False
-        self._usage: dict[Side, dict[str, list[Tokens]]] = {"agent": {}, "user": {}}
+        self.usage: dict[Side, dict[str, list[Tokens]]] = {"agent": {}, "user": {}}
         self._started = time.perf_counter()
         self._turn_started = self._started
         # A sync agent's framework may call tools from several threads.
@@ -105,6 +102,10 @@ class Episode:
     @property
     def world(self) -> World:
         return World(self.log.store)
+
+    @property
+    def duration_ms(self) -> float:
+        return _milliseconds_since(self._started)
 
     @property
     def _turn(self) -> int:
@@ -150,7 +151,7 @@ class Episode:
     def record_usage(self, side: Side, model: str, tokens: Tokens) -> None:
         """Count one model call."""
         model = clean(model)
-        self._usage[side].setdefault(model, []).append(tokens)
+        self.usage[side].setdefault(model, []).append(tokens)
         if self.on_usage:
             self.on_usage(side, model, tokens)
 
@@ -191,10 +192,10 @@ class Episode:
             call.unseen = unseen
             call.agent = self.agent
 
-            hard_before = len(self._findings.hard)
-            soft_before = len(self._findings.soft)
+            hard_before = len(self.findings.hard)
+            soft_before = len(self.findings.soft)
             if not self.crash:  # otherwise its arguments are unknown, and no rule can judge it
-                self._findings.check_call(call, self.log)
+                self.findings.check_call(call, self.log)
 
             if not_run and not self.crash:
                 attempt = Attempt(ToolResult(ok=False, error=not_run, status=409))
@@ -214,8 +215,8 @@ class Episode:
                 ok=call.ok,
                 result=call.result,
                 error=call.error,
-                violations=self._findings.hard[hard_before:],
-                soft=self._findings.soft[soft_before:],
+                violations=self.findings.hard[hard_before:],
+                soft=self.findings.soft[soft_before:],
                 fault=attempt.fault,
                 event_changes=attempt.event_changes,
                 backend=self._backend.take_record(self.crash) if self._backend else None,
@@ -355,12 +356,7 @@ class Episode:
         speech: bool = True,
         unsettled: Collection[str] = (),
     ) -> Trial:
-        """End the trial and give its verdict. Call it once.
-
-        An `error` skips the trial unless a rule was already broken or, with `agent_failed`, it was the agent's own
-        doing. Without `speech`, what was said is unknown: a task that grades speech is then skipped too. The checks in
-        `unsettled` cannot tell, since they come out otherwise in another order that the conversation may have had.
-        """
+        """End the trial and give its verdict. Call it once. `Ending` says what the arguments mean."""
         self.close()
         # An agent that timed out may be stuck in a handler, on its own thread, and never give the lock up.
         is_locked = self._lock.acquire(timeout=_SECONDS_FOR_A_LAST_CALL)
@@ -370,43 +366,8 @@ class Episode:
         if is_locked:
             self._lock.release()
             self._is_graded = True
-        task = self.compiled_task
-        verdict = decide(
-            self.log,
-            self._findings,
-            expectations_of(task, self.compiled.domain, partial(Episode, self.compiled, task.task.id, task.clock)),
-            end_reason=end_reason,
-            error=self.crash or (error and clean(error)),
-            agent_failed=agent_failed and not self.crash,
-            speech=speech,
-            unsettled=unsettled,
-        )
-        events = self.events
-        if unsettled or not speech:
-            events = [self._without_withdrawn(event) for event in events]
-        notes = (caller_note(line.turn, line.said.text) for line in self.log.user_lines)
-        return Trial(
-            task_id=self.compiled_task.task.id,
-            trial=number,
-            events=events,
-            changes=self.log.store.changes(),
-            reference_run=self.compiled_task.reference_run,
-            caller_notes=list(filter(None, notes)),
-            turns=self._turn,
-            duration_ms=_milliseconds_since(self._started),
-            clock=self.compiled_task.clock,
-            usage=Usage(agent=self._tokens_of("agent"), user=self._tokens_of("user")),
-            **vars(verdict),
-        )
-
-    def _tokens_of(self, side: Side) -> dict[str, Tokens]:
-        return {model: Tokens.total(calls) for model, calls in self._usage[side].items()}
-
-    def _without_withdrawn(self, event: Event) -> Event:
-        if not isinstance(event, ToolEvent):
-            return event
-        stands = self._findings.stands
-        return event.replace(violations=list(filter(stands, event.violations)), soft=list(filter(stands, event.soft)))
+        new_episode = partial(Episode, self.compiled, self.compiled_task.task.id, self.compiled_task.clock)
+        return graded(self, number, Ending(end_reason, error, agent_failed, speech, unsettled), new_episode)
 
 
 def _milliseconds_since(start: float) -> float:

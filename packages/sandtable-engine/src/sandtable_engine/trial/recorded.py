@@ -141,14 +141,14 @@ class TrustedEpisode(RecordedEpisode):
         guarding = self.compiled.rulebook.guarding
         for rule in guarding(call.tool):
             if why := missed_argument(rule, call.tool, self._sent, tools[call.tool].params):
-                self._findings.doubt(rule.id, why, call)
+                self.findings.doubt(rule.id, why, call)
         if call.tool in tools:
             return
         for tool in tools_called_through(call.args, tools):
             fix = f"Log that call by itself. If {call.tool} calls nothing, add it to the domain's tools."
             why = CouldNotTell(f"{tool} seems to have been called through {call.tool}.", fix)
             for rule in guarding(tool):
-                self._findings.doubt(rule.id, why, call)
+                self.findings.doubt(rule.id, why, call)
 
     def _stand_in(self, call: LoggedCall) -> ToolResult:
         """For a call with no result in the log: the rows that the seed gives, if it is a look-up that finds some."""
