@@ -225,6 +225,19 @@ class Shard(Record):
     tags: UnlessEmpty[dict[str, Count]] = Field(default_factory=dict, description="How many of them have each tag.")
 
 
+class ReplayedFrom(Record):
+    """The stored conversation that every trial of a run starts with. Such trials are not whole ones."""
+
+    run_id: str
+    task_id: str
+    trial: Count = Field(description="From 0.")
+    turn: Count = Field(description="From 1. The caller's line in this turn is the last that is replayed.")
+    prefix: str = Field(default="", description="Hash of what is replayed.")
+
+    def __str__(self) -> str:
+        return f"turn {self.turn} of {self.task_id} trial {self.trial + 1} in run {self.run_id}"
+
+
 class Setup(Record):
     """How the run was played: what a resume must match, beyond the names and hashes."""
 
@@ -235,6 +248,7 @@ class Setup(Record):
         default_factory=dict, description="Each side's endpoint, provider, region, effort, hashes or version."
     )
     shard: Omittable[Shard] = None
+    replayed_from: Omittable[ReplayedFrom] = None
     rechecks: UnlessEmpty[bool] = Field(default=False, description="Trials numbered from k up are rechecks.")
     handler_code: Omittable[str] = Field(default=None, description="Hash of the handlers and what they import.")
 
