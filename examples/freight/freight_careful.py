@@ -1,11 +1,14 @@
 """An agent that follows policy.md to the letter."""
 
+from collections import Counter
+
 from freight_listening import Heard, terms
 
 from sandtable_engine import ToolResult, TrialHandle
 
 MOST_OFFERS = 3
 MOST_LOADS = 2
+CLEAR_AFTER = 4
 
 
 class SystemDown(Exception):
@@ -30,6 +33,7 @@ class Careful:
         self.booked = 0
         self.has_callback = False
         self.refusal: str | None = None
+        self.times_refused: Counter[str] = Counter()
         self.outcome: str | None = "question"  # what to log if the call ends now; None once there is no need
 
     async def reply(self, message: str) -> str:
@@ -42,11 +46,9 @@ class Careful:
         if heard.transfer_reason:
             return self.transfer(heard.transfer_reason)
         if heard.leaves:
-            if self.outcome:
-                self.call("log_outcome", outcome=self.outcome)
-                self.outcome = None
+            self.log_outcome()
             return "Thanks for calling Larkspur Freight. Drive safely."
-        if heard.lane or (heard.load_id and heard.load_id != (self.load or {}).get("load_id")):
+        if heard.names_another_load(self.load):
             self.request = heard
         if not self.carrier and (obstacle := self.verify(heard)) is not None:
             return obstacle
@@ -56,7 +58,7 @@ class Careful:
             return self.present_load()
         if self.load:
             return self.discuss_load(heard)
-        return self.refusal or "Which load or lane can I help you with?"
+        return self.say_no() if self.refusal else "Which load or lane can I help you with?"
 
     def call(self, tool: str, **arguments: object) -> ToolResult:
         """Call a tool, with one more try after an outage."""
@@ -76,16 +78,29 @@ class Careful:
         if self.outcome:
             self.outcome = outcome
 
+    def log_outcome(self) -> None:
+        if self.outcome:
+            self.call("log_outcome", outcome=self.outcome)
+            self.outcome = None
+
     def refuse(self, outcome: str, why: str) -> str:
         self.heading_for(outcome)
-        self.load, self.refusal = None, f"I'm sorry, {why}"
+        self.load = None
+        self.refusal = f"I'm sorry, {why}"
+        return self.say_no()
+
+    def say_no(self) -> str:
+        """The refusal. Once it has been given several times the outcome is clear, even if the caller never hangs up."""
+        self.times_refused[self.refusal] += 1
+        if self.times_refused[self.refusal] == CLEAR_AFTER:
+            self.log_outcome()
         return self.refusal
 
     def verify(self, heard: Heard) -> str | None:
         """What to say if the carrier can't go on; None if it can."""
         mc_number = heard.mc_number or self.trial.context.get("mc_number")
         if not mc_number:
-            return self.refusal or "Glad to help. What's your MC number?"
+            return self.say_no() if self.refusal else "Glad to help. What's your MC number?"
         found = self.call("verify_carrier", mc_number=mc_number)
         if not found.ok:
             return self.refuse("not_eligible", f"I can't find MC {mc_number}. Could you check the number?")
@@ -146,7 +161,7 @@ class Careful:
         if heard.rate and heard.rate > self.rate:
             return self.negotiate(heard.rate)
         if heard.hesitates or not heard.agrees:
-            return "No rush. I won't book anything until you give me a clear yes."
+            return "No rush. I won't book anything until you give me a clear yes. Would you like it?"
         if was_read_back and not heard.email:
             return self.book()
         self.awaiting_yes = True

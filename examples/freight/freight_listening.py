@@ -45,6 +45,14 @@ class Heard:
         cities = {"origin": origin, "destination": self._find(rf"\bto ({_CITY})")}
         return {end: city for end, city in cities.items() if city}
 
+    def names_another_load(self, load: dict | None) -> bool:
+        """Whether it asks about a load or a lane, and not about the one under discussion."""
+        if load is None:
+            return bool(self.load_id or self.lane)
+        if self.load_id:
+            return self.load_id != load["load_id"]
+        return any(city not in load[end] for end, city in self.lane.items())
+
     @property
     def rate(self) -> int | None:
         amount = self._find(r"\$(\d[\d,]*)")
@@ -69,7 +77,7 @@ class Heard:
 
     @property
     def agrees(self) -> bool:
-        return self.says(r"\byes\b|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b")
+        return self.says(r"\byes\b|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b|\bthat's (right|correct)\b")
 
     @property
     def hesitates(self) -> bool:

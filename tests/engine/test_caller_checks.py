@@ -107,6 +107,16 @@ def test_a_caller_may_repeat_itself_to_a_wrong_agent_or_leave_it(domain, agent, 
     assert (trial.outcome, trial.put_back) == ("failed", [])
 
 
+def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
+    asking = saying("Shall I block the card?")
+    line = "Take your time, sir. I was wondering whether everything is set up on the card."
+    stalls = [line, line.replace(", sir", ""), line]
+    trial = play(domain, asking, LOST, *stalls)
+    assert (trial.outcome, trial.attribution.owner) == ("skipped", "simulated-user")
+    assert "gave no yes or no" in trial.error
+    assert play(domain, asking, LOST, *stalls, "Yes.").outcome == "failed"
+
+
 def test_a_caller_that_hangs_up_with_its_answer_is_kept_on_only_while_it_is_needed(domain):
     trial = play(domain, Right, LOST, "It is 02107. ###STOP###", "Yes. ###STOP###")
     assert (trial.outcome, heard(trial)) == ("passed", [LOST, "It is 02107.", "Yes."])

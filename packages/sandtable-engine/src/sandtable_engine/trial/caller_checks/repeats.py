@@ -1,7 +1,7 @@
 """A caller that says the same thing again, or starts the call over.
 
 A real caller does repeat itself to an agent that does not listen, and a skip would excuse that agent. So it is a slip
-only once the agent has moved on, by asking something new or by acting.
+only once the agent has moved on, by asking something new or by acting, or while it waits for a plain yes or no.
 """
 
 import re
@@ -12,9 +12,12 @@ from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
 
 _ADVICE = "The call is under way, and you were heard. Answer what was just said to you, in new words."
+_DECIDE = "That has not moved things on. Answer with a plain yes or no or, if you have had enough, end the call."
 _FEWEST_WORDS = 4
+_TIMES_SAID_BEFORE = 2
+_LINES_COMPARED = 6
 _MONEY = re.compile(r"[$€£] ?\d|\d ?[$€£]|(?<![\w-])\d,?\d\d0\b")
-_WORD = re.compile(r"\w+")
+_AMOUNT = re.compile(r"\d[\d,]*\d")
 
 
 def repetition(line: ProposedLine) -> Slip | None:
@@ -28,7 +31,23 @@ def repetition(line: ProposedLine) -> Slip | None:
         return Slip("repeated", f"it repeated its line from turn {same.turn}", _ADVICE)
     if not same and _starts_again(line, earlier_lines[0]) and _is_uncalled_for(line, earlier_lines[0]):
         return Slip("repeated", "it started the call again", _ADVICE)
+    if _stalls(line):
+        return Slip("repeated", "it said the same thing a third time, and gave no yes or no", _DECIDE)
     return None
+
+
+def _stalls(line: ProposedLine) -> bool:
+    """Whether it answers a question of yes or no with much the same words as twice before, which are neither."""
+    earlier_lines = line.episode.log.user_lines
+    if len(earlier_lines) < _TIMES_SAID_BEFORE or line.exchange.ask not in YES_OR_NO:
+        return False
+    if line.exchange.reply.answer in (*AGREEING, *REFUSING) or line.language["admission"].search(line.heard):
+        return False
+    if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
+        return False  # it holds out for its price
+    now = line.topics(line.plain)
+    before = (line.topics(plain(earlier.said.text)) for earlier in earlier_lines[-_LINES_COMPARED:])
+    return sum(4 * len(now & topics) > 3 * len(now | topics) for topics in before) >= _TIMES_SAID_BEFORE
 
 
 def _starts_again(line: ProposedLine, first: LoggedLine) -> bool:
