@@ -81,6 +81,15 @@ def change_basis(change: ScoreChange, comparison: Comparison) -> str:
     return f"{bounds.tasks} of {plural(bounds.of, 'common task')}"
 
 
+def judged_changes(comparison: Comparison) -> list[str]:
+    """The judge's score in the two runs, a line each: overall, and then by criterion."""
+    lines = []
+    for change in comparison.judged:
+        name = "Judged score, which fails no gate" if change.criterion is None else f"  {change.criterion}"
+        lines.append(f"{name}: {percent(change.before)} → {percent(change.after)}")
+    return lines
+
+
 def change_bounds(change: ScoreChange) -> str:
     """Where the two scores of a comparison can end, over all the common tasks. Empty if no trial is missing."""
     before = change.before_bounds

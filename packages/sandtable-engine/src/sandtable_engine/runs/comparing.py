@@ -15,6 +15,9 @@ from sandtable_spec.results import (
     RunName,
     TaskComparison,
     TaskResult,
+    hash_changes,
+    name_changes,
+    with_judged_changes,
     with_score_changes,
 )
 
@@ -23,17 +26,21 @@ _AGENTS_SIDE = ("policy", "toolSchemas")
 
 
 def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -> Comparison:
-    """Compare a run with a baseline, task by task. Raises SandtableError if the two have no task in common.
+    """Compare a run with a baseline, task by task.
 
+    Raises SandtableError if the two are of different domains, or have no task in common.
     `can_recheck` is for the run itself, where a task that looks broken waits for its extra trials.
     """
+    if baseline.domain != current.domain:
+        raise SandtableError(
+            f'The baseline is of the domain "{baseline.domain}" and this run of "{current.domain}", so their tasks '
+            'cannot be compared.\n  Give a baseline of the same domain. If you only renamed it, change "domain" in the '
+            "baseline's results.json."
+        )
     before = {task.id: task for task in baseline.tasks}
     after = {task.id: task for task in current.tasks}
     if before.keys().isdisjoint(after):
-        raise SandtableError(
-            "The two runs have no task in common, so there is nothing to compare. "
-            f'The baseline is of "{baseline.domain}" and this run of "{current.domain}".'
-        )
+        raise SandtableError("The two runs have no task in common, so there is nothing to compare.")
     ignored = list(_AGENTS_SIDE)
     if baseline.user != current.user:
         # The script is hashed only for the scripted caller, so under another its hash differs without an edit.
@@ -47,7 +54,7 @@ def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -
     comparison = Comparison(
         baseline=_name(baseline), current=_name(current), differences=_differences(baseline, current), tasks=tasks
     )
-    comparison = with_score_changes(comparison)
+    comparison = with_judged_changes(with_score_changes(comparison), baseline.judged_scores, current.judged_scores)
     if baseline.fail_fast or current.fail_fast:
         return _without_bias(comparison)
     return comparison
@@ -109,35 +116,29 @@ def _changes(then: TaskResult, now: TaskResult, ignored: Sequence[str]) -> list[
     # sandtable-ai stores no parts, and its hashes can be set only against its own.
     if bool(then.input_parts) != bool(now.input_parts):
         return []
+    if not now.input_parts:
+        return hash_changes((then.inputs, then.grading), (now.inputs, now.grading))
     changed = [
         PART_NAMES.get(part, part).partition(" (")[0]
         for part, digest in now.input_parts.items()
         if part not in ignored and then.input_parts.get(part, digest) != digest
     ]
-    if not now.input_parts and then.inputs != now.inputs:
-        changed.append("the prompts, tools or world")
     if then.grading != now.grading:
         changed.append("the grading")
     return changed
 
 
 def _differences(baseline: Results, current: Results) -> list[str]:
-    names = [
-        ("domain", baseline.domain, current.domain),
-        ("agent", baseline.agent, current.agent),
-        ("caller", baseline.user, current.user),
-    ]
-    found = [f"a different {what}: {old} → {new}" for what, old, new in names if old != new]
+    found = name_changes(_name(baseline), _name(current))
+    if bool(baseline.tasks[0].input_parts) != bool(current.tasks[0].input_parts):
+        # Nor does sandtable-ai store how a run was set up.
+        return [*found, "only one run has sandtable's own hashes, so tasks that were edited cannot be marked"]
     if baseline.agent == current.agent:
         then = baseline.setup.players.get("agent", {})
         now = current.setup.players.get("agent", {})
         found += [f"the agent's {name} changed" for name in then | now if then.get(name) != now.get(name)]
     if baseline.setup.system_prompt != current.setup.system_prompt:
         found.append("the agent's system prompt changed")
-    if baseline.k != current.k:
-        found.append(f"a different k: k={baseline.k} → k={current.k}")
-    if bool(baseline.tasks[0].input_parts) != bool(current.tasks[0].input_parts):
-        return [*found, "only one run has sandtable's own hashes, so tasks that were edited cannot be marked"]
     return found + changed_inputs(baseline.tasks, current, _AGENTS_SIDE)
 
 

@@ -26,6 +26,7 @@ from sandtable_spec.results import (
     SoftRate,
     ToolEvent,
     Trial,
+    with_judged_changes,
     with_scores,
 )
 
@@ -50,6 +51,10 @@ def score(results: Results) -> Results:
         latency=Latency(agent_turn_p50_ms=percentile(latencies, 0.5), agent_turn_p95_ms=percentile(latencies, 0.95)),
         judged=tally.judged(results.judged),
     )
+    if baseline := results.baseline:
+        # A run may be judged after it was compared.
+        before = {change.criterion: change.before for change in baseline.judged if change.before is not None}
+        results = results.replace(baseline=with_judged_changes(baseline, before, results.judged_scores))
     return with_scores(results)
 
 

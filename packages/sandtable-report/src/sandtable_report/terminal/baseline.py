@@ -3,7 +3,7 @@
 from collections import Counter
 
 from sandtable_report.terminal.layout import Block, Text, bad, dim, good, warn
-from sandtable_report.wording import change_basis, change_bounds, why_unclear
+from sandtable_report.wording import change_basis, change_bounds, judged_changes, why_unclear
 from sandtable_spec.results import Comparison, PassCount
 from sandtable_spec.text import percent
 
@@ -48,6 +48,7 @@ def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block
         lines.append([f"Paired difference in pass^1: {100 * paired.mean:+.1f} points ({interval}): ", verdict])
     elif not comparison.scored_tasks:
         lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
+    lines += judged_changes(comparison)
     title = f"Against the baseline {comparison.baseline.run_id}".rstrip()
     return Block(title, rows, lines, header=("status", "task", "passed", ""))
 

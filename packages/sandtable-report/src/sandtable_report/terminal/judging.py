@@ -6,6 +6,7 @@ from pathlib import Path
 from sandtable_report.terminal import findings
 from sandtable_report.terminal.console import print_blocks
 from sandtable_report.terminal.layout import MARKS, Block, Text, bold, dim, excerpt, warn
+from sandtable_report.wording import judged_changes
 from sandtable_spec.judging import Agreement, Calibration, JudgeCalibration, LabelledVerdict, Rate
 from sandtable_spec.results import Interval, Results
 from sandtable_spec.text import percent, plural
@@ -20,7 +21,10 @@ _MEANINGS = (
 def print_judged(results: Results, notes: Sequence[Text], paths: Sequence[Path]) -> None:
     """Print each criterion's score, with a quote from a trial that failed it."""
     written: list[Text] = [[dim("Wrote "), str(path)] for path in paths]
-    print_blocks([findings.judged(results), Block(lines=[*notes, *written])])
+    blocks = [findings.judged(results)]
+    if results.baseline:
+        blocks.append(Block("Against the baseline", lines=[*judged_changes(results.baseline)]))
+    print_blocks([*blocks, Block(lines=[*notes, *written])])
 
 
 def print_calibration(calibration: Calibration) -> None:

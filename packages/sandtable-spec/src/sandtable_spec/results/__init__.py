@@ -5,6 +5,7 @@ from sandtable_spec.results.backend import BackendRecord, BackendTableRecord, Ba
 from sandtable_spec.results.bounds import Bounds, meets, score_in_words
 from sandtable_spec.results.comparison import (
     Comparison,
+    JudgedChange,
     PairedDifference,
     PassCount,
     Recheck,
@@ -45,7 +46,7 @@ from sandtable_spec.results.run import (
     TwinOrigin,
     Versions,
 )
-from sandtable_spec.results.score_changes import with_score_changes
+from sandtable_spec.results.score_changes import hash_changes, name_changes, with_judged_changes, with_score_changes
 from sandtable_spec.results.scoring import TaskCounts, with_scores
 from sandtable_spec.results.statistics import Z_95, paired_difference, wilson
 from sandtable_spec.results.storage import RESULTS_FILE, read_results, results_path, write_results
@@ -104,6 +105,7 @@ __all__ = [
     "GateReport",
     "InjectedFault",
     "Interval",
+    "JudgedChange",
     "JudgedSummary",
     "JudgedVerdict",
     "Judgement",
@@ -156,7 +158,9 @@ __all__ = [
     "Versions",
     "Violation",
     "by_family",
+    "hash_changes",
     "meets",
+    "name_changes",
     "paired_difference",
     "passed_by_luck",
     "read_results",
@@ -164,6 +168,7 @@ __all__ = [
     "score_in_words",
     "total_cost",
     "wilson",
+    "with_judged_changes",
     "with_score_changes",
     "with_scores",
     "write_results",

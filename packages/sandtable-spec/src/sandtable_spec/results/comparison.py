@@ -82,6 +82,14 @@ class PairedDifference(Record):
     verdict: Literal["better", "worse", "unclear"]
 
 
+class JudgedChange(Record):
+    """The share of a judge's verdicts that were passes, in the baseline and in the current run."""
+
+    criterion: Omittable[str] = Field(default=None, description="Its id. Left out for all the criteria together.")
+    before: FiniteFloat | None
+    after: FiniteFloat | None
+
+
 class Comparison(Record):
     """A run compared with a baseline. It holds enough to be shown again without the baseline's file."""
 
@@ -92,6 +100,7 @@ class Comparison(Record):
     scored_tasks: Count = Field(default=0, description="Tasks graded in both runs and unchanged between them.")
     scores: list[ScoreChange] = Field(default_factory=list, description="pass^1 and pass^k over the scored tasks.")
     difference: Omittable[PairedDifference] = None
+    judged: UnlessEmpty[list[JudgedChange]] = Field(default_factory=list, description="It fails no gate.")
 
     @property
     def broken(self) -> list[str]:

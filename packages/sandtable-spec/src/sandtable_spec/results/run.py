@@ -198,6 +198,12 @@ class CriterionCount(Record):
     failed: Count = 0
     not_applicable: Count = 0
 
+    @property
+    def score(self) -> float | None:
+        """The share of passes among the verdicts that decided something."""
+        decided = self.passed + self.failed
+        return self.passed / decided if decided else None
+
 
 class JudgedSummary(Record):
     """What a model judge found over the run, and what it cost."""
@@ -368,6 +374,17 @@ class Results(Record):
     def not_passed(self) -> list[str]:
         """The ids of the tasks with a trial that failed, was skipped or was not played."""
         return [task.id for task in self.tasks if task.verdict != "passed"]
+
+    @property
+    def judged_scores(self) -> dict[str | None, float | None]:
+        """The judge's score on each criterion by id, and on all together under None. Empty if there is no verdict."""
+        if not (self.judged and self.judged.criteria):
+            return {}
+        criteria = self.judged.criteria
+        passed = sum(each.passed for each in criteria)
+        failed = sum(each.failed for each in criteria)
+        overall = CriterionCount(id="", criterion="", passed=passed, failed=failed)
+        return {None: overall.score} | {each.id: each.score for each in criteria}
 
     def trials(self) -> Iterator[Trial]:
         """Every trial, task by task."""

@@ -1,9 +1,9 @@
 """What a comparison may claim, from each task's counts in the two runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, get_args
 
-from sandtable_spec.results.comparison import Comparison, PairedDifference, ScoreChange, TaskStatus
+from sandtable_spec.results.comparison import Comparison, JudgedChange, PairedDifference, RunName, ScoreChange, TaskStatus
 from sandtable_spec.results.scoring import TaskCounts, pass_hat
 from sandtable_spec.results.statistics import paired_difference
 
@@ -60,6 +60,33 @@ def with_score_changes(comparison: Comparison) -> Comparison:
         difference = _difference(common, k)
     tasks.sort(key=lambda task: get_args(TaskStatus).index(task.status))
     return comparison.replace(tasks=tasks, scored_tasks=scored_tasks, scores=scores, difference=difference)
+
+
+def with_judged_changes(
+    comparison: Comparison, before: Mapping[str | None, float | None], after: Mapping[str | None, float | None]
+) -> Comparison:
+    """The comparison with the judge's scores in the two runs, each given as `Results.judged_scores` has them."""
+    judged = [
+        JudgedChange(criterion=criterion, before=before.get(criterion), after=after.get(criterion))
+        for criterion in {**after, **before}
+    ]
+    return comparison.replace(judged=judged)
+
+
+def name_changes(baseline: RunName, current: RunName) -> list[str]:
+    """A phrase for each of the agent, the caller and k that differs between two runs."""
+    names = [
+        ("agent", baseline.agent, current.agent),
+        ("caller", baseline.user, current.user),
+        ("k", f"k={baseline.k}", f"k={current.k}"),
+    ]
+    return [f"a different {what}: {old} → {new}" for what, old, new in names if old != new]
+
+
+def hash_changes(then: tuple[str, str], now: tuple[str, str]) -> list[str]:
+    """What was edited in a task, going by its `inputs` and `grading` hashes alone. A missing hash shows nothing."""
+    parts = ("the prompts, tools or world", "the grading")
+    return [part for part, old, new in zip(parts, then, now, strict=True) if old and new and old != new]
 
 
 def _status(pair: _Pair) -> TaskStatus:
