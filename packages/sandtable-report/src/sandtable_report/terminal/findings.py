@@ -88,8 +88,7 @@ def judged(results: Results) -> Block:
     lines: list[Text] = []
     for criterion in criteria:
         decided = criterion.passed + criterion.failed
-        rate = criterion.passed / decided if decided else None
-        line: list[str | Span] = [f"{criterion.id}  {percent(rate)} ({criterion.passed}/{decided})"]
+        line: list[str | Span] = [f"{criterion.id}  {percent(criterion.score)} ({criterion.passed}/{decided})"]
         if criterion.not_applicable:
             line.append(dim(f", {criterion.not_applicable} not applicable"))
         lines.append(line)

@@ -3,7 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, get_args
 
-from sandtable_spec.results.comparison import Comparison, JudgedChange, PairedDifference, RunName, ScoreChange, TaskStatus
+from sandtable_spec.results.comparison import (
+    Comparison,
+    JudgedChange,
+    PairedDifference,
+    RunName,
+    ScoreChange,
+    TaskStatus,
+)
 from sandtable_spec.results.scoring import TaskCounts, pass_hat
 from sandtable_spec.results.statistics import paired_difference
 
