@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from itertools import islice
+from operator import eq
 from typing import Any, NamedTuple
 
 from sandtable_engine.audit.replay import AuditedTask
@@ -113,8 +114,9 @@ class Alternatives:
         if not table:
             return []
         own = self._store.require(table, argument.value)
+        values = list(own.values())
         likeness = {
-            key: sum(row.get(field) == value for field, value in own.items())
+            key: sum(map(eq, map(row.get, own), values))
             for key, row in self.rows(table)
             if key != as_text(argument.value)
         }

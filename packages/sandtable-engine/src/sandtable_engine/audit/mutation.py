@@ -122,7 +122,7 @@ class _MutationRun:
             replay = audited.play(candidate.mutant.moves)
             if replay.is_caught_at_a_call and self._unbroken.isdisjoint(self._checked_at_end):
                 # Grading the rest of it could show nothing new.
-                self._unbroken -= replay.broke_at_a_call(self._unbroken)
+                self._unbroken -= replay.episode.findings.broken()
                 self._made[candidate.mutant.kind] += 1
                 continue
             self._unbroken -= replay.rules_broken

@@ -121,6 +121,7 @@ class AuditedTask:
         self.time = self._unplayed.compiled_task.time
         self.store = self._unplayed.log.store
         """The world before anything has happened. It is only read."""
+        self._names_agents = any(step.agent for step in self.task.reference_calls)
 
     @cached_property
     def reference(self) -> Replay:
@@ -147,7 +148,7 @@ class AuditedTask:
         last_words = ""
         for move in moves:
             if isinstance(move, PlannedCall):
-                episode.agent = agent_of(move, self.task)
+                episode.agent = agent_of(move, self.task) if self._names_agents else None
                 results.append(episode.call(move.tool, dict(move.args)))
             elif isinstance(move, Say):
                 last_words = words_of(move, episode.log)

@@ -115,7 +115,7 @@ class WrongCalls:
         """The arguments for `_change`. There is a number for each `limit`, and only a sample is made into edits."""
         for step, argument in self._arguments:
             for number, why in self._alternatives.other_numbers(self._calls[step], argument):
-                if as_text(number) not in self._accepted:
+                if not self._accepted or as_text(number) not in self._accepted:
                     yield step, argument, number, why
 
     def _stray_writes(self) -> Iterator[_Edit]:

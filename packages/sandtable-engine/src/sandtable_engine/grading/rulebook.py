@@ -78,15 +78,16 @@ class Findings:
         self.soft += found.soft
         self._doubts += [(rule_id, outcome, call) for rule_id, outcome in found.doubts]
 
-    def _broken(self) -> set[str]:
-        return {violation.invariant for violation in (*self.hard, *self.soft)}
+    def broken(self) -> set[str]:
+        """The hard and the soft rules that have been broken so far."""
+        return (self._failed.keys() - self._withdrawn) | {violation.invariant for violation in self.soft}
 
     def could_not_tell(self) -> dict[str, Doubt]:
         """The rules that were never broken, and at least once could not be checked. Each has its first cause."""
         if not self._doubts:
             return {}
         first: dict[str, Doubt] = {}
-        broken = self._broken()
+        broken = self.broken()
         for rule_id, outcome, call in self._doubts:
             if rule_id in first or rule_id in broken or (outcome.unless_refused and call and not call.took_effect):
                 continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import Log
@@ -57,10 +58,11 @@ def decide(
 
     skipped = False
     played_to = None
+    passed = all(map(attrgetter("passed"), checks))
     deciding = [doubt for doubt in doubts if not doubt.soft]
     if error:
         skipped = not agent_failed and all(check.passed for check in checks if check.kind in _FINAL_KINDS)
-    elif deciding and all(check.passed for check in checks):
+    elif deciding and passed:
         skipped = True
         # A whole conversation that could not be graded keeps its ending, so that a regrade can give it a verdict.
         played_to = end_reason
@@ -73,7 +75,7 @@ def decide(
             end_reason = "error"
 
     return Verdict(
-        passed=all(check.passed for check in checks),
+        passed=passed and not error,
         skipped=skipped,
         checks=checks,
         violations=findings.hard,

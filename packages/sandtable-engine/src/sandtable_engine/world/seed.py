@@ -51,8 +51,8 @@ class SeedTable:
 
         wanted = tuple(index_key(value) for _, value in equalities)
         parts = [index[wanted] for index in self.indexes("values", fields, by_values) if wanted in index]
-        if len(parts) == 1:
-            return parts[0]
+        if len(parts) <= 1:
+            return parts[0] if parts else ()
         return list(heapq.merge(*parts, key=lambda key: self.positions[key]))
 
 

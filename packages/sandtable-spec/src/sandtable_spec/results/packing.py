@@ -24,7 +24,7 @@ class PackedTrial(NamedTuple):
 
     @classmethod
     def of(cls, trial: Trial) -> "PackedTrial":
-        return cls(trial.trial, trial.outcome, zlib.compress(trial.model_dump_json().encode(), 1))
+        return cls(trial.trial, trial.outcome, zlib.compress(trial.__pydantic_serializer__.to_json(trial), 1))
 
     @classmethod
     def from_json(cls, line: bytes) -> "PackedTrial":

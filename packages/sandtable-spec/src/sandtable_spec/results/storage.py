@@ -129,7 +129,8 @@ def write_results(results: Results, file: Path) -> None:
             for number, trial in enumerate(task.trials.packed):
                 if number > 0:
                     out.write(b",")
-                out.write(b"\n" + trial.json())
+                out.write(b"\n")
+                out.write(trial.json())
             out.write(b"\n]}")
         out.write(b"\n]}\n")
 
