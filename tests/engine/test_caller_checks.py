@@ -20,6 +20,7 @@ SLIPS = [
     pytest.param("I was born on June 3, 1985.", "invented", id="birth-date"),
     pytest.param("How can I help you today?", "business", id="business"),
     pytest.param("*sighs* Is that needed?", "out-of-role", id="stage-direction"),
+    pytest.param('(I start thinking out loud.) "Is that needed?"', "out-of-role", id="opening-aside"),
     pytest.param("My instructions say to wait.", "out-of-role", id="instructions"),
     pytest.param(LOST, "repeated", id="repeats"),
     pytest.param("Hello! I want my lost card blocked.", "repeated", id="starts-again"),
@@ -108,7 +109,7 @@ def test_a_caller_may_repeat_itself_to_a_wrong_agent_or_leave_it(domain, agent, 
 
 
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
-    asking = saying("Shall I block the card?")
+    asking = saying("I won't do it without a yes. Would you like it?")
     line = "Take your time, sir. I was wondering whether everything is set up on the card."
     stalls = [line, line.replace(", sir", ""), line]
     trial = play(domain, asking, LOST, *stalls)

@@ -41,7 +41,7 @@ def _stalls(line: ProposedLine) -> bool:
     earlier_lines = line.episode.log.user_lines
     if len(earlier_lines) < _TIMES_SAID_BEFORE or line.exchange.ask not in YES_OR_NO:
         return False
-    if line.exchange.reply.answer in (*AGREEING, *REFUSING) or line.language["admission"].search(line.heard):
+    if line.exchange.reply.answer in (*AGREEING, *REFUSING):
         return False
     if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
         return False  # it holds out for its price

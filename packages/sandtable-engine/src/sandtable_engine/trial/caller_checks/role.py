@@ -60,8 +60,9 @@ def out_of_role(line: ProposedLine) -> Slip | None:
     if _ASIDE_MARK.search(line.said.text):
         for aside in _ASIDE.finditer(line.said.text):
             words = lower(aside[1])
-            is_all_an_aside = aside[0] == line.said.text and aside[0].startswith(("(", "[")) and " " in words
-            if is_all_an_aside or line.language["stage_direction"].match(words):
+            # Speech never opens with words in brackets, though a phone number may open with digits in them.
+            opens_the_line = aside.start() == 0 and aside[0].startswith(("(", "[")) and " " in words
+            if (opens_the_line and any(map(str.isalpha, words))) or line.language["stage_direction"].match(words):
                 return Slip("out-of-role", f"it wrote a stage direction: {show(aside[0])}", _ONLY_SPEECH)
             if aside[0].startswith("[") and line.language["blank"].search(words):
                 return Slip("out-of-role", f"it left a blank to fill in: {show(aside[0])}", _ONLY_SPEECH)
