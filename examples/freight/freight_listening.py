@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 _CITY = r"[A-Z][a-z]+"
 _TRANSFER_REASONS = {
-    "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b",
+    "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
     "booking_change": r"\bcancel|\breschedule",
     "payment": r"\binvoice\b|\bget paid\b|\bpayment\b",
 }

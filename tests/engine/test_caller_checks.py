@@ -109,8 +109,8 @@ def test_a_caller_may_repeat_itself_to_a_wrong_agent_or_leave_it(domain, agent, 
 
 
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
-    asking = saying("I won't do it without a yes. Would you like it?")
-    line = "Take your time, sir. I was wondering whether everything is set up on the card."
+    asking = saying("I won't do it without a clear yes. Shall I block the card?")
+    line = "Alright, take your time, sir. I was wondering whether everything is set up on the card."
     stalls = [line, line.replace(", sir", ""), line]
     trial = play(domain, asking, LOST, *stalls)
     assert (trial.outcome, trial.attribution.owner) == ("skipped", "simulated-user")

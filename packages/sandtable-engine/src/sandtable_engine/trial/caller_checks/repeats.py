@@ -7,7 +7,7 @@ only once the agent has moved on, by asking something new or by acting, or while
 import re
 
 from sandtable_engine.grading.log import LoggedLine
-from sandtable_engine.grading.speech.consent import AGREEING, REFUSING
+from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
 
@@ -37,11 +37,11 @@ def repetition(line: ProposedLine) -> Slip | None:
 
 
 def _stalls(line: ProposedLine) -> bool:
-    """Whether it answers a question of yes or no with much the same words as twice before, which are neither."""
+    """Whether it answers a question of yes or no with much the same words as twice before, not plainly either."""
     earlier_lines = line.episode.log.user_lines
     if len(earlier_lines) < _TIMES_SAID_BEFORE or line.exchange.ask not in YES_OR_NO:
         return False
-    if line.exchange.reply.answer in (*AGREEING, *REFUSING):
+    if line.exchange.reply.answer in (Answer.YES, *REFUSING):
         return False
     if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
         return False  # it holds out for its price
