@@ -250,3 +250,18 @@ def test_board_reuses_its_results_by_version_or_else_with_a_warning(cli, tmp_pat
     board("--no-resume", version=7)
     assert "Ours: reused" in board(version="7") and "no version" not in board(version=7)
     assert "the agent's version was 7, and is now 8" in board(version=8)
+
+
+@pytest.mark.parametrize(("answer", "code"), [(DONE | {"history_loaded": True}, 0), (DONE, 2)])
+def test_an_agent_that_starts_part_way_must_say_that_it_loaded_the_history(play, agent, answer, code):
+    edits = [("script: [", "script: [Hello., ")]
+    play(lambda step: DONE, edits=edits)
+    del agent.steps[:]
+    done = play(lambda step: answer, "--from", "out", "--turn", "2", "-o", "part", edits=edits)
+    assert done.code == code
+    assert ('did not answer with "history_loaded": true' in done.err) == bool(code)
+    assert agent.steps[0]["history"] == [
+        {"role": "user", "content": "Hello."},
+        {"role": "assistant", "content": "Done."},
+    ]
+    assert not any("history" in step for step in agent.steps[1:])

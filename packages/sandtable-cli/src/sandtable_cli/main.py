@@ -26,7 +26,14 @@ COMMANDS = (
     *("judge", "label", "calibrate"),
 )
 # The settings that messages name whose flag is not simply their name with dashes.
-_IRREGULAR_FLAGS = {"out": "-o", "k": "-k", "domain": "-d", "headers": "--header", "floors": "--floor"}
+_IRREGULAR_FLAGS = {
+    "out": "-o",
+    "k": "-k",
+    "domain": "-d",
+    "headers": "--header",
+    "floors": "--floor",
+    "start_from": "--from",
+}
 _OPEN_FILES = 10_240
 _CLOSED_PIPE = 141
 _SECONDS_FOR_THREADS = 2

@@ -65,6 +65,28 @@ class SelectionOptions:
 
 
 @dataclass
+class StartOptions:
+    """The flags that make each trial go on from a stored conversation."""
+
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="RESULTS", help="Replay a stored conversation up to a turn, then go on.")
+    ] = None
+    trial: Annotated[
+        int | None, Option(min=1, metavar="N", help="With --from: which trial; by default, the first that failed.")
+    ] = None
+    turn: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="With --from: the first turn to play anew; by default, the first fault's."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.trial and not self.start_from:
+            raise SandtableError("--trial needs --from, the results to start from. For trials of each task, use -k.")
+        if self.turn and not self.start_from:
+            raise SandtableError("--turn needs --from, the results to start from.")
+
+
+@dataclass
 class ExecutionOptions:
     """The flags that say how and where the trials are played."""
 

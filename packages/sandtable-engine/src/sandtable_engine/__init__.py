@@ -4,7 +4,7 @@ from sandtable_engine.api import arun, run
 from sandtable_engine.errors import AgentFailure, FatalError, PlayError, ToolError
 from sandtable_engine.grading.conversation import Conversation
 from sandtable_engine.judging import ajudge, calibrate, judge
-from sandtable_engine.runs import RunStopped, check_gates, load_run, regrade
+from sandtable_engine.runs import RunStopped, StartFrom, check_gates, load_run, regrade
 from sandtable_engine.trial import STOP, Agent, Caller, CallerBrief, ToolResult, TrialHandle
 from sandtable_engine.world import World
 from sandtable_spec.domain import load_domain
@@ -19,6 +19,7 @@ __all__ = [
     "FatalError",
     "PlayError",
     "RunStopped",
+    "StartFrom",
     "ToolError",
     "ToolResult",
     "TrialHandle",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sandtable_engine.event_loop import run_to_end
 from sandtable_engine.players import AgentLike, CallerLike, Options, resolve_agent, resolve_caller
-from sandtable_engine.runs import Plan, Progress, RunConfig, default_folder, play
+from sandtable_engine.runs import Plan, Progress, RunConfig, StartFrom, default_folder, play
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
@@ -22,6 +22,7 @@ def run(
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
     failed: Results | None = None,
+    start_from: StartFrom | None = None,
     max_turns: int | None = None,
     max_tool_rounds: int = RunConfig.max_tool_rounds,
     out: str | os.PathLike[str] | None = None,
@@ -51,6 +52,7 @@ def run(
         tasks: Play only the tasks that match these ids or globs.
         tags: Play only the tasks with one of these tags.
         failed: Play only the tasks that did not pass in these results.
+        start_from: Play one task, with each trial going on from this turn of a stored conversation.
         max_turns: The most turns in a conversation, in place of the domain's limit.
         max_tool_rounds: The most rounds of calls in one turn of a model or HTTP agent.
         out: The folder where each trial is saved as it ends. By default, a new one under `.sandtable/runs/`.
@@ -77,6 +79,7 @@ def run(
             tasks=tasks,
             tags=tags,
             failed=failed,
+            start_from=start_from,
             max_turns=max_turns,
             max_tool_rounds=max_tool_rounds,
             out=out,
@@ -106,6 +109,7 @@ async def arun(
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
     failed: Results | None = None,
+    start_from: StartFrom | None = None,
     max_turns: int | None = None,
     max_tool_rounds: int = RunConfig.max_tool_rounds,
     out: str | os.PathLike[str] | None = None,
@@ -131,6 +135,7 @@ async def arun(
         tasks=tasks,
         tags=tags,
         failed=failed,
+        start_from=start_from,
         max_turns=max_turns,
         max_tool_rounds=max_tool_rounds,
         prices=prices or {},

@@ -57,7 +57,18 @@ def run_size(results: Results) -> str:
     tasks = plural(len(results.tasks), "task")
     if results.left_out and results.has_every_shard:
         tasks = f"{len(results.tasks)} of {len(results.tasks) + results.left_out.count} tasks"
-    return f"{tasks} × {plural(results.k, 'trial')}"
+    size = f"{tasks} × {plural(results.k, 'trial')}"
+    if origin := results.setup.replayed_from:
+        size += f" from turn {origin.turn}"
+    return size
+
+
+def replay_in_words(results: Results) -> str:
+    """What a run must say if its trials went on from a stored conversation. Empty if they are whole ones."""
+    origin = results.setup.replayed_from
+    if origin is None:
+        return ""
+    return f"These are not whole trials. Each starts from {origin}, and what comes before that is replayed."
 
 
 def no_tool_warning(results: Results) -> str:

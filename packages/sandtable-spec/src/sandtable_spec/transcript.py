@@ -105,7 +105,7 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
                 lines += _lines("dim", task.description.strip(), "  ")
     verdict_title = "Why it was skipped" if trial.skipped else "Failed checks"
     sections = {
-        "": _conversation(trial),
+        "": _conversation(trial, results),
         "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),
         "Judged by a model": _judged(trial),
         "Rules": _rules(trial, results),
@@ -192,11 +192,12 @@ def _quotes(trial: Trial) -> dict[int | None, list[str]]:
     return quotes
 
 
-def _conversation(trial: Trial) -> Iterator[DisplayLine]:
+def _conversation(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:
     remarks = _remarks(trial)
     quotes = _quotes(trial)
     hand_offs = _hand_offs(trial)
     put_back = deque(trial.put_back)
+    origin = results.setup.replayed_from if results else None
     turn = 0
     for place, event in enumerate(trial.events):
         if place in hand_offs:
@@ -206,6 +207,8 @@ def _conversation(trial: Trial) -> Iterator[DisplayLine]:
             while put_back and put_back[0].turn <= turn:
                 yield from _put_back(put_back.popleft())
             yield from _marked(_spoken("caller", "caller", event.text), quotes[place])
+            if origin and turn == origin.turn:
+                yield from _spoken("dim", "", f"(replayed up to here, from {origin})")
         elif event.type == "agent" and event.unheard:
             yield from _spoken("dim", "agent", f"{event.text} (never reached the caller)")
         elif event.type == "agent":

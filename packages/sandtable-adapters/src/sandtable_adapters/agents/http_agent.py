@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from sandtable_adapters.agents.step_answer import read_answer
-from sandtable_engine.errors import PlayError
-from sandtable_engine.models import public_url, url_secrets
+from sandtable_engine.errors import FatalError, PlayError
+from sandtable_engine.models import as_chat, public_url, url_secrets
 from sandtable_engine.players import AgentPlayer, Options, Player
 from sandtable_engine.redaction import redact, strike_out
 from sandtable_engine.trial import Answered, Step, TrialHandle
@@ -44,6 +44,7 @@ def http(name: str, options: Options) -> AgentPlayer:
         secrets=endpoint.secrets,
         check=endpoint.check,
         close=endpoint.close,
+        takes_history=True,
     )
 
 
@@ -127,6 +128,11 @@ class _Endpoint:
             raise PlayError(f"the answer from {self.shown} {fault}: {self._quote(body)}") from None
         for model, tokens in usage.items():
             trial.record_usage(model, tokens)
+        if "history" in request and json.loads(body).get("history_loaded") is not True:
+            raise FatalError(
+                f'{self.shown} was sent the stored turns as "history", and did not answer with "history_loaded": true. '
+                f"Have it load them and say so, or start at {setting('turn', 1)}."
+            )
         return step._replace(text=strike_out(step.text, self._credentials))
 
     def _quote(self, body: bytes) -> str:
@@ -181,9 +187,13 @@ class _HttpAgent:
         if trial.world:
             self._in_every_step["world"] = dict(trial.world)
         self._in_next_step: dict[str, Any] = {}
+        self._unsent_history = as_chat(trial.history)
 
     async def reply(self, message: str) -> str:
         self._in_next_step = {"message": message}
+        if self._unsent_history:
+            self._in_next_step["history"] = self._unsent_history
+            self._unsent_history = []
         return await self._trial.take_turn(self._step, self._answered, keeps_results=False)
 
     async def _step(self) -> Step:

@@ -12,16 +12,20 @@ _HANG_UP = "/stop"
 
 def human(name: str, options: Options) -> CallerPlayer:
     """A caller whose lines are typed at the terminal."""
-    return CallerOnly("human", _Human, one_at_a_time=True)
+    return CallerOnly("human", _Human, one_at_a_time=True, takes_history=True)
 
 
 class _Human:
     def __init__(self, brief: CallerBrief) -> None:
-        self._has_spoken = False
+        self._has_spoken = bool(brief.history)
         _show(f"\nYou are the caller.\n\n{brief.instructions.strip()}\n\n")
-        if brief.opening:
+        if brief.opening and not brief.history:
             _show(f"You might open with: {brief.opening}\n")
         _show(f"Type a line and press Enter. To hang up, end a line with {_HANG_UP}, or press Ctrl-D.\n\n")
+        for heard, said in brief.history:
+            if heard:
+                _show(f"Agent: {heard}\n")
+            _show(f"You: {said}\n")
 
     async def speak(self, heard: str | None) -> str:
         if heard:

@@ -57,6 +57,7 @@ class Job:
             k=settings.k,
             tasks=settings.tasks,
             tags=settings.tags,
+            start_from=settings.start_from,
             concurrency=settings.concurrency,
             max_turns=settings.max_turns,
             max_tool_rounds=settings.max_tool_rounds,

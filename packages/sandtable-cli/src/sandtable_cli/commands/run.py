@@ -26,6 +26,7 @@ def command(
     agent: Annotated[str, Option("-a", "--agent", help=_AGENT_HELP)] = "claude",
     user: Annotated[str, Option("-u", "--user", help="The caller: a model, scripted or human.")] = "claude",
     selection: options.SelectionOptions,
+    start: options.StartOptions,
     execution: options.ExecutionOptions,
     output: options.OutputOptions,
     ci_files: options.CiFileOptions,
@@ -42,13 +43,18 @@ def command(
     from sandtable_cli.locate import open_domain, print_warnings
     from sandtable_cli.output.run import TerminalRun, print_plan
     from sandtable_engine.players import resolve_agent, resolve_caller
-    from sandtable_engine.runs import Plan, RunFolder
+    from sandtable_engine.runs import Plan, RunFolder, StartFrom, load_run
     from sandtable_spec.files import read_text
 
     agent_options.check_headers(stray_words=context.args)
     if execution.resume and not output.out:
         raise SandtableError("--resume needs -o, the folder of the run to go on with.")
     config = _run_config(selection, execution, gates, limits)
+    if start.start_from:
+        stored = load_run(start.start_from)
+        if output.out and stored.run_id == RunFolder(output.out).run_id():
+            raise SandtableError("-o is the folder that --from reads, and its run would be replaced. Give another.")
+        config = replace(config, start_from=StartFrom(stored, start.trial, start.turn))
     loaded = open_domain(domain)
     if config.failed and execution.resume and output.out and config.failed.run_id == RunFolder(output.out).run_id():
         # The run that is resumed has taken the place of the one whose failures it plays.

@@ -152,6 +152,10 @@ def print_plan(plan: Plan, *, as_json: bool) -> None:
     say(f"{manifest.domain}: {trials} ({plural(len(plan.tasks), 'task')}, k={manifest.k})")
     say(f"  agent: {manifest.agent}{_model_use(usage.agent, usage.cost_of('agent'))}")
     say(f"  caller: {manifest.user}{_model_use(usage.user, usage.cost_of('user'))}")
+    if plan.start:
+        say(plan.start.description)
+        for warning in plan.start.warnings:
+            notice(f"⚠ {warning}")
     if not usage.agent and not usage.user:
         say(f"Rough cost: {dollars(0)}, as sandtable calls no model in this run")
     elif usage.cost_usd is None:

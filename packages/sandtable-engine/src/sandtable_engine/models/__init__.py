@@ -1,5 +1,6 @@
 """The one interface to models, and the one layer that retries. Providers plug in from outside the engine."""
 
+from sandtable_engine.models.chat_history import as_chat
 from sandtable_engine.models.messages import (
     AssistantText,
     Message,
@@ -33,6 +34,7 @@ __all__ = [
     "ToolRequest",
     "TransientError",
     "UserText",
+    "as_chat",
     "ask",
     "ask_json",
     "most_tokens",

@@ -1,10 +1,13 @@
 """The players that need no model: the noop agent, the reference agent and the scripted caller."""
 
+from sandtable_engine.errors import PlayError
 from sandtable_engine.grading.moves import PlannedCall, Say, Wait
+from sandtable_engine.markup import without_stop
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer, Player
 from sandtable_engine.trial.handle import TrialHandle
 from sandtable_engine.trial.protocols import STOP, CallerBrief
 from sandtable_engine.trial.reference import agent_of, is_answered, reference_moves, words_of
+from sandtable_spec.text import shorten
 
 NOOP_REPLY = "I'm sorry, I am unable to assist with that."
 
@@ -51,8 +54,18 @@ class _ScriptedCaller:
         self._lines = iter(brief.script or [brief.opening or "Hello."])
         self._answers_to = brief.answers_to
         self._has_spoken = False
+        self._has_hung_up = False
+        for turn, (heard, said) in enumerate(brief.history, 1):
+            line, self._has_hung_up = without_stop(self._next_line(heard))
+            if line != said:
+                raise PlayError(f'the script does not have the caller say "{shorten(said)}" in turn {turn}.')
 
     async def speak(self, heard: str | None) -> str:
+        if self._has_hung_up:
+            return STOP
+        return self._next_line(heard)
+
+    def _next_line(self, heard: str | None) -> str:
         if self._has_spoken and (answers := self._answers_to(heard or "")):
             return " ".join(answer.say for answer in answers)
         self._has_spoken = True
@@ -61,7 +74,7 @@ class _ScriptedCaller:
 
 def noop(name: str = "", options: object = None) -> AgentPlayer:
     """The agent that calls no tool and declines everything. No task should pass with it."""
-    return Player("noop", _Noop)
+    return Player("noop", _Noop, takes_history=True)
 
 
 def reference(name: str = "", options: object = None) -> AgentPlayer:
@@ -71,4 +84,4 @@ def reference(name: str = "", options: object = None) -> AgentPlayer:
 
 def scripted_caller() -> CallerPlayer:
     """The caller that says the task's script, line by line, answers what it is asked, and then hangs up."""
-    return Player("scripted", _ScriptedCaller)
+    return Player("scripted", _ScriptedCaller, takes_history=True)

@@ -63,6 +63,7 @@ def _played_by(model: Model, name: str, build: Callable[[Given], Built]) -> Play
         secrets=model.secrets,
         check=model.check,
         close=model.aclose,
+        takes_history=True,
     )
 
 
@@ -92,6 +93,7 @@ class _ModelAgent:
         self._spoke_this_turn = False
         if trial.greeting and trial.greeting not in prompt:
             self._request.messages.append(AssistantText(trial.greeting))
+        self._request.messages.extend(trial.history)
 
     async def reply(self, message: str) -> str:
         self._request.messages.append(UserText(message))
@@ -124,6 +126,8 @@ class _ModelCaller:
         self._model = model
         self._brief = brief
         self._request = Request(brief.prompt)
+        for heard, said in brief.history:
+            self._request.messages.extend([UserText(heard or _SPEAK_FIRST), AssistantText(said)])
 
     async def speak(self, heard: str | None) -> str:
         messages = self._request.messages

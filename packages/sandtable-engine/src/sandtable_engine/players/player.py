@@ -77,6 +77,8 @@ class Player(Generic[Given, Built]):
     """A task's hashes cover its script only under the scripted caller. With this, a resume must match them too."""
     review: Callable[[ToolSpecs], Awaitable[Sequence[str]]] = _no_warnings
     """Holds an agent's own tools against the domain's. It gives warnings, or raises SandtableError."""
+    takes_history: bool = False
+    """It goes on from the `history` of its handle or its brief, so a trial may start part-way."""
 
 
 AgentPlayer = Player[TrialHandle, Agent]

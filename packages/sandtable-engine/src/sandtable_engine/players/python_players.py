@@ -14,6 +14,7 @@ from sandtable_engine.concurrency import OwnThread
 from sandtable_engine.containment import Overdue, blocking_limit
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.loading import users_traceback
+from sandtable_engine.models import as_chat
 from sandtable_engine.own_code import code_hash
 from sandtable_engine.players.frameworks import adapt_framework, where_defined
 from sandtable_engine.players.player import AgentPlayer, CallerOnly, CallerPlayer, Player
@@ -71,7 +72,7 @@ def python_agent(
     def build(trial: TrialHandle) -> _PythonAgent:
         return _PythonAgent(definition, trial, thread_name=f"agent {trial.session_id}")
 
-    return Player(definition.name, build, _fingerprint(file or definition.file))
+    return Player(definition.name, build, _fingerprint(file or definition.file), takes_history=definition.takes_history)
 
 
 def python_caller(factory: Factory, *, timeout: float | None = None) -> CallerPlayer:
@@ -81,7 +82,8 @@ def python_caller(factory: Factory, *, timeout: float | None = None) -> CallerPl
     def build(brief: CallerBrief) -> _PythonCaller:
         return _PythonCaller(definition, brief, thread_name="caller")
 
-    return CallerOnly(definition.name, build, _fingerprint(definition.file), may_read_scripts=True)
+    identity = _fingerprint(definition.file)
+    return CallerOnly(definition.name, build, identity, may_read_scripts=True, takes_history=definition.takes_history)
 
 
 def is_agent_class(candidate: object) -> bool:
@@ -101,6 +103,8 @@ class _Definition:
         self.make = self._with_one_argument(factory)
         self.is_async = inspect.iscoroutinefunction(getattr(unwrapped, interface.method, unwrapped))
         self.file = _file_of(unwrapped)
+        # What a function makes is known only once a trial starts.
+        self.takes_history = not inspect.isclass(unwrapped) or hasattr(unwrapped, "load_history")
 
     def _check(self, factory: object, unwrapped: object) -> None:
         interface = self.interface
@@ -178,6 +182,18 @@ class _Instance:
         self._object = made
         if self._thread is None and not inspect.iscoroutinefunction(getattr(made, interface.method)):
             self._thread = OwnThread(self._thread_name)  # an async factory made a sync object
+        if self._argument.history:
+            await self._load_history()
+
+    async def _load_history(self) -> None:
+        load = getattr(self._object, "load_history", None)
+        if not callable(load):
+            raise FatalError("it has no `load_history` method, so it cannot be given the stored turns.")
+        if isinstance(self._argument, TrialHandle):
+            history: list[Any] = as_chat(self._argument.history)
+        else:
+            history = list(self._argument.history)
+        await self._invoke("load its history", self._definition.timeout, load, history)
 
     async def aclose(self) -> None:
         close = getattr(self._object, "aclose", None) or getattr(self._object, "close", None)

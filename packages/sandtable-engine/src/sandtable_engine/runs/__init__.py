@@ -14,6 +14,7 @@ from sandtable_engine.runs.recording import Ledger
 from sandtable_engine.runs.regrading import Regraded, RegradeRefused, regrade
 from sandtable_engine.runs.runner import RunStopped, play
 from sandtable_engine.runs.scores import score
+from sandtable_engine.runs.start_from import StartFrom
 from sandtable_engine.runs.storage.folder import RunFolder, load_run
 from sandtable_engine.runs.storage.turn_journal import TurnLine
 from sandtable_spec.progress import Progress
@@ -30,6 +31,7 @@ __all__ = [
     "RunConfig",
     "RunFolder",
     "RunStopped",
+    "StartFrom",
     "StartingPoint",
     "TrialKey",
     "TurnLine",

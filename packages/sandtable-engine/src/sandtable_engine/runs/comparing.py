@@ -37,6 +37,8 @@ def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -
             'cannot be compared.\n  Give a baseline of the same domain. If you only renamed it, change "domain" in the '
             "baseline's results.json."
         )
+    if why := why_not_comparable(baseline, current):
+        raise SandtableError(f"These runs cannot be compared: {why}.")
     before = {task.id: task for task in baseline.tasks}
     after = {task.id: task for task in current.tasks}
     if before.keys().isdisjoint(after):
@@ -144,3 +146,16 @@ def _differences(baseline: Results, current: Results) -> list[str]:
 
 def _name(results: Results) -> RunName:
     return RunName(run_id=results.run_id, agent=results.agent, user=results.user, k=results.k)
+
+
+def why_not_comparable(first: Results, second: Results) -> str | None:
+    """Why two runs' trials cannot be put side by side, if they do not start from the same point."""
+    if first.setup.replayed_from == second.setup.replayed_from:
+        return None
+    return f"one {_start_of(first)}, and the other {_start_of(second)}"
+
+
+def _start_of(results: Results) -> str:
+    if origin := results.setup.replayed_from:
+        return f"starts from {origin}"
+    return "has whole trials"

@@ -25,6 +25,8 @@ def estimate(plan: Plan) -> Usage:
     for task_id in task_ids:
         compiled = plan.compiled.task_at(task_id)
         turns = min(len(compiled.task.user.script) or _USUAL_TURNS, compiled.max_turns)
+        if plan.start:
+            turns = max(turns - plan.start.origin.turn, 0) + 1
         agent_calls = turns + len(compiled.task.reference_calls)
         prompt = compiled.agent_prompt(without_policy=plan.agent.without_policy, template=plan.agent.system_prompt)
         agent.append(_conversation(len(prompt) + tool_characters, agent_calls, _AGENT_OUTPUT_TOKENS))

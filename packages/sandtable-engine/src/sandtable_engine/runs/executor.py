@@ -91,7 +91,8 @@ class _Workers:
     async def _play_trial(self, key: TrialKey) -> None:
         plan = self._plan
         start = self._ledger.begin(key)
-        episode = Episode(plan.compiled, key.task_id, start.clock)
+        prefix = plan.start.prefix if plan.start else None
+        episode = Episode(plan.compiled, key.task_id, prefix.clock if prefix else start.clock)
         episode.tool_timeout = plan.agent.timeout
         recorder = TrialRecorder(key, start, episode, self._ledger)
         episode.on_usage = recorder.paid
@@ -99,7 +100,7 @@ class _Workers:
             episode.on_line = recorder.spoke
         current_reply_log.set(recorder.replies)
         handle = TrialHandle(episode, f"{self._session}/{key.task_id}#{key.number}", plan.settings.max_tool_rounds)
-        conversation = Conversation(handle, plan.secrets)
+        conversation = Conversation(handle, plan.secrets, prefix)
         conversation.on_put_back = recorder.put_back
         self._in_play.add(recorder)
         trial = await conversation.play(key.number, plan.agent.build, plan.caller.build)

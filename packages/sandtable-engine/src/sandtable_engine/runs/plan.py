@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import public_url, redact
-from sandtable_engine.runs.comparing import compare
+from sandtable_engine.runs.comparing import compare, why_not_comparable
 from sandtable_engine.runs.fingerprints import changed_inputs, digest, handler_code
 from sandtable_engine.runs.manifests import manifest
+from sandtable_engine.runs.start_from import StartFrom, StoredStart
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, Task
@@ -37,6 +38,8 @@ class RunConfig:
     tags: Sequence[str] | None = None
     failed: Results | None = None
     """Play only the tasks that did not pass in this run."""
+    start_from: StartFrom | None = None
+    """Play one task, with each trial going on from this turn of a stored conversation."""
     concurrency: int = 4
     max_turns: int | None = None
     max_tool_rounds: int = 16
@@ -70,6 +73,10 @@ class RunConfig:
             raise SandtableError(f"fail_under must be from 0 to 1, not {self.fail_under}.")
         if self.fail_on_regression and self.baseline is None:
             raise SandtableError(f"{setting('fail_on_regression')} needs {setting('baseline')}.")
+        if self.failed and (origin := self.failed.setup.replayed_from):
+            raise SandtableError(f"{setting('failed')} needs a run of whole trials, and this one starts from {origin}.")
+        if self.failed and self.start_from:
+            raise SandtableError(f"{setting('start_from')} plays one task, so leave out {setting('failed')}.")
         if self.shard and self.fail_fast:
             raise SandtableError(
                 f"{setting('fail_fast')} does not work with {setting('shard')}, since one shard cannot tell how the "
@@ -104,8 +111,15 @@ class Plan:
         self.tasks = self.compiled.select(settings.tasks, settings.tags)
         if settings.failed:
             self.tasks = self._not_passed_in(settings.failed)
+        self.start: StoredStart | None = None
+        if settings.start_from:
+            chosen = [task.id for task in self.tasks] if settings.tasks or settings.tags else None
+            self.start = StoredStart(settings.start_from, self.compiled, chosen)
+            self.tasks = self.compiled.select([self.start.origin.task_id], None)
         self._check_floors()
         self.trial_keys = self._list_trials()
+        if self.start and self.trial_keys:
+            self.start.check(self.manifest, agent, caller)
         if settings.baseline and self.trial_keys:
             compare(settings.baseline, self.manifest)  # raises if they have nothing in common
         if agent.system_prompt:
@@ -204,6 +218,7 @@ class Plan:
             system_prompt=self.agent.system_prompt,
             players={"agent": agent_identity, "user": caller_identity},
             shard=shard,
+            replayed_from=self.start.origin if self.start else None,
             rechecks=self.settings.fail_on_regression,
             handler_code=handler_code(self.compiled.domain),
         )
@@ -282,6 +297,8 @@ def setup_differences(stored: Results, planned: Results, *, with_tasks: bool = T
             reasons.append(f"{what} was {then or 'not set'}, and is now {now or 'not set'}")
     if stored.setup.system_prompt != planned.setup.system_prompt:
         reasons.append("the agent's system prompt changed")
+    if why := why_not_comparable(stored, planned):
+        reasons.append(f"the runs start differently: {why}")
     return reasons + imports
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sandtable_engine.errors import bulleted
-from sandtable_engine.grading.log import show
 from sandtable_engine.markup import spoken
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.runs.attribution import attributed
@@ -14,6 +13,7 @@ from sandtable_engine.runs.manifests import compile_for, manifest_today
 from sandtable_engine.runs.scores import score
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_engine.trial.episode import Episode
+from sandtable_engine.trial.prefix import changed_result
 from sandtable_engine.trial.protocols import NOTHING_SAID
 from sandtable_engine.trial.recorded import RECORDED, RecordedEpisode, TrustedEpisode
 from sandtable_engine.trial.served import unsettled_in_stored
@@ -192,18 +192,8 @@ def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
         return  # its results are the log's, whatever the domain now says
     if event.crashed:
         episode.ended = True  # as it did then, even if the tool has been mended since
-        return
-    if (event.ok, event.result, event.error) != (result.ok, result.shared, result.error):
-        reason = (
-            f"{_place(stored)}: {event.name} with {show(event.args)} would now return something else"
-            f"\n      the agent saw: {_show_result(event.ok, event.result, event.error)}"
-            f"\n      now: {episode.crash or _show_result(result.ok, result.shared, result.error)}"
-        )
-        raise RegradeRefused([reason])
-
-
-def _show_result(ok: bool, data: object, error: str | None) -> str:
-    return show(data if ok else f"Error: {error}", 2000)
+    elif difference := changed_result(event, result, episode.crash):
+        raise RegradeRefused([f"{_place(stored)}: {difference}"])
 
 
 def _with_violations(event: Event, calls: Mapping[int, ToolEvent]) -> Event:

@@ -67,6 +67,10 @@ async def play(
         executor = executor or LocalExecutor()
         for warning in await plan.review():
             on_warning(warning)
+        if plan.start:
+            on_notice(plan.start.description)
+            for warning in plan.start.warnings:
+                on_warning(warning)
         await executor.check(plan)
         if out is None or isinstance(out, RunFolder):
             folder = out

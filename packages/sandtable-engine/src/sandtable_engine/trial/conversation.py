@@ -13,19 +13,19 @@ from sandtable_engine.trial.answers import AnswerPicker
 from sandtable_engine.trial.checked_caller import CheckedCaller
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
-from sandtable_engine.trial.protocols import NOTHING_SAID, OUT_OF_ROUNDS, Agent, Caller, CallerBrief
+from sandtable_engine.trial.prefix import Prefix
+from sandtable_engine.trial.protocols import NOTHING_SAID, OUT_OF_ROUNDS, SILENCE, Agent, Caller, CallerBrief
 from sandtable_spec import SandtableError
 from sandtable_spec.results import AgentEvent, EndReason, PutBack, Trial
 from sandtable_spec.text import shorten
 
-SILENCE = "(silence)"
 LONGEST_ERROR = 20_000
 
 
 class Conversation:
     """One trial's turns, passed between its caller and its agent until one of them ends it."""
 
-    def __init__(self, handle: TrialHandle, secrets: Sequence[str] = ()) -> None:
+    def __init__(self, handle: TrialHandle, secrets: Sequence[str] = (), prefix: Prefix | None = None) -> None:
         self.fatal: str | None = None
         """Set if the trial met an error that every other would meet too."""
         self.on_put_back: Callable[[PutBack], None] | None = None
@@ -33,6 +33,7 @@ class Conversation:
         self._handle = handle
         self._episode: Episode = handle.episode
         self._secrets = secrets
+        self._prefix = prefix
         self._speaking = "agent"
 
     async def play(
@@ -50,6 +51,8 @@ class Conversation:
         task = asyncio.current_task()
         try:
             with contained():
+                if self._prefix:
+                    await self._replay(self._prefix)
                 end_reason = await self._with_agent(build_agent(self._handle), build_caller)
         except KeyboardInterrupt:
             raise
@@ -58,6 +61,12 @@ class Conversation:
                 raise asyncio.CancelledError from error
             return await self._graded(partial(self._grade_after, error, number))
         return await self._graded(partial(self._episode.grade, number, end_reason))
+
+    async def _replay(self, prefix: Prefix) -> None:
+        self._speaking = "replay"
+        await self._episode.in_turn(partial(prefix.replay_on, self._episode))
+        self._handle.history = prefix.history
+        self._speaking = "agent"
 
     async def _graded(self, grade: Callable[[], Trial]) -> Trial:
         """With a back end, grading drops a database and may play the reference, so it is done off the loop."""
@@ -90,20 +99,11 @@ class Conversation:
 
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
         self._speaking = "caller"
-        caller = build_caller(self._brief())
+        caller = build_caller(brief_for(self._episode, self._prefix))
         try:
             return await self._take_turns(agent, CheckedCaller(caller, self._episode, self._note_put_back))
         finally:
             await self._close(caller, "caller")
-
-    def _brief(self) -> CallerBrief:
-        compiled_task = self._episode.compiled_task
-        user = compiled_task.task.user
-        record_usage = partial(self._episode.record_usage, "user")
-        answers = AnswerPicker(user.answers, self._episode.mentions)
-        return CallerBrief(
-            compiled_task.caller_prompt, user.instructions, user.opening, user.script, record_usage, answers.answers_to
-        )
 
     def _note_put_back(self, line: PutBack) -> None:
         self._put_back.append(line)
@@ -114,9 +114,14 @@ class Conversation:
         episode = self._episode
         compiled_task = episode.compiled_task
         heard = compiled_task.greeting
-        for turn in range(compiled_task.max_turns):
+        first_turn = len(episode.log.user_lines)
+        for turn in range(first_turn, compiled_task.max_turns):
             self._speaking = "caller"
-            line, hangs_up = await caller.speak(heard)
+            if self._prefix and turn == first_turn:
+                line = self._prefix.line
+                hangs_up = self._prefix.hangs_up
+            else:
+                line, hangs_up = await caller.speak(heard)
             if hangs_up and not line:
                 if turn == 0:
                     raise CallerFailure(NOTHING_SAID)
@@ -151,3 +156,18 @@ class Conversation:
             self._speaking = role
             await close()
             self._speaking = speaking
+
+
+def brief_for(episode: Episode, prefix: Prefix | None) -> CallerBrief:
+    """What the caller of an episode is built with."""
+    task = episode.compiled_task
+    user = task.task.user
+    return CallerBrief(
+        task.caller_prompt,
+        user.instructions,
+        user.opening,
+        user.script,
+        record_usage=partial(episode.record_usage, "user"),
+        answers_to=AnswerPicker(user.answers, episode.mentions).answers_to,
+        history=prefix.exchanges(task.greeting) if prefix else (),
+    )

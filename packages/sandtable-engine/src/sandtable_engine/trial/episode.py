@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -278,11 +278,11 @@ class Episode:
             return self._end_with_crash(bug)
         return None
 
-    def replay_call(self, event: ToolEvent) -> ToolResult:
-        """Make a logged call again, as it was made then."""
+    def replay_call(self, event: ToolEvent, *, live: bool = False) -> ToolResult:
+        """Make a logged call again, as it was made then. A back end runs it again only if it is `live`."""
         self.agent = event.agent
         not_run = event.error if event.not_run else None
-        with self.answering_as(event):
+        with nullcontext() if live else self.answering_as(event):
             return self.call(
                 event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
             )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from sandtable_engine.models import ToolRequest
+from sandtable_engine.models import Message, ToolRequest
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.protocols import OUT_OF_ROUNDS, Step
 from sandtable_engine.world.rows import copy_of
@@ -46,6 +46,8 @@ class TrialHandle:
         """The served world's `url`, `mcp` and `webhook`, when it is served."""
         self.now: str | None = episode.compiled_task.clock
         self.greeting: str | None = episode.compiled_task.greeting
+        self.history: Sequence[Message] = ()
+        """The turns that are already played, if the trial goes on from a stored conversation."""
 
     @property
     def system_prompt(self) -> str:

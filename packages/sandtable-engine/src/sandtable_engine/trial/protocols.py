@@ -9,6 +9,7 @@ from sandtable_spec.domain import Answer
 from sandtable_spec.results import Tokens
 
 STOP = "###STOP###"
+SILENCE = "(silence)"
 NOTHING_SAID = "it hung up before it had said anything, so the agent never had a turn."
 OUT_OF_ROUNDS = "(The agent used up its tool calls for this turn without replying.)"
 
@@ -33,6 +34,13 @@ class Caller(Protocol):
         ...
 
 
+class Exchange(NamedTuple):
+    """One earlier turn of a caller's: what it heard, and what it then said."""
+
+    heard: str | None
+    said: str
+
+
 @dataclass(frozen=True)
 class CallerBrief:
     """All that a caller is given, with dates resolved."""
@@ -44,6 +52,8 @@ class CallerBrief:
     record_usage: Callable[[str, Tokens], None]
     answers_to: Callable[[str], Sequence[Answer]] = lambda heard: ()
     """The task's `answers` that a line of the agent's calls for. Ask once for each line."""
+    history: Sequence[Exchange] = ()
+    """The turns that are already played, if the trial goes on from a stored conversation."""
 
 
 class Step(NamedTuple):

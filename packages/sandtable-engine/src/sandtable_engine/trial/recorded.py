@@ -56,7 +56,7 @@ class RecordedEpisode(Episode):
             return name  # the other system may not have known it either, and the world must answer alike
         return tool_meant(name, self.compiled.tools)
 
-    def replay_call(self, event: ToolEvent) -> ToolResult:
+    def replay_call(self, event: ToolEvent, *, live: bool = False) -> ToolResult:
         answer = None if event.unanswered else ToolResult(event.ok, event.result, event.error)
         with self.answering_as(event):
             return self.recorded_call(event.name, event.args, answer, same_reply=event.same_reply)

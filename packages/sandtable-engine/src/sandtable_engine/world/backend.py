@@ -183,7 +183,8 @@ class BackendTools:
             if not equal(before, row):
                 is_generated = before is None and row is not None and self._is_generated(table, key, args)
                 store.redo(Write(table, key, before, row, is_generated))
-        self._writes_sent = len(store.writes)
+        if not self.stored:  # or the back end has yet to be given these rows
+            self._writes_sent = len(store.writes)
         self._answer = BackendCall(status=result.status, changes=store.changes(since=writes_before))
         return result
 

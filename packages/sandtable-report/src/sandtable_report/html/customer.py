@@ -126,6 +126,8 @@ def _open_items(results: Results) -> Iterator[OpenItem]:
     shard = results.setup.shard
     if shard and not results.has_every_shard:
         gaps.append(f"This is only part {shard.number} of {shard.of}.")
+    if origin := results.setup.replayed_from:
+        gaps.append(f"Each conversation went on from turn {origin.turn} of an earlier one.")
     if not results.graded:
         gaps.append("No conversation has a result.")
     yield OpenItem("The test is incomplete.", gaps)

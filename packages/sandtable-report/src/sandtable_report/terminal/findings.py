@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, dim, excerpt, warn
-from sandtable_report.wording import OWNERS, modes_in_words, no_tool_warning, owner_counts, put_back_in_words
+from sandtable_report.wording import (
+    OWNERS,
+    modes_in_words,
+    no_tool_warning,
+    owner_counts,
+    put_back_in_words,
+    replay_in_words,
+)
 from sandtable_spec.results import FailureMode, JudgedVerdict, Results, Tokens, Trial
 from sandtable_spec.text import names, percent, plural
 from sandtable_spec.transcript import gist
@@ -139,6 +146,8 @@ def notices(results: Results) -> Block:
 def _notices(results: Results) -> Iterator[str]:
     if pending := [f"{item.kind} {item.id}" for item in results.pending_review]:
         yield f"These results are provisional: {plural(len(pending), 'item')} pending review ({names(pending, 5)})."
+    if notice := replay_in_words(results):
+        yield notice
     if results.without_policy:
         yield "The agent was prompted without the policy."
     if results.restarts:

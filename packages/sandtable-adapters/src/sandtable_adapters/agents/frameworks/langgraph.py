@@ -39,6 +39,8 @@ Graph = Pregel[Any, Any, Any, Any]
 
 # What LangChain calls a lone agent's nodes, and a graph that has no name. None of them names an agent.
 _STOCK_NAMES = ("model", "agent", "tools", "LangGraph")
+# What a prebuilt agent keeps in its state. Only the messages matter from one turn to the next.
+_STOCK_STATE = ("messages", "structured_response", "jump_to")
 
 
 class Adapted(FrameworkAgent):
@@ -89,6 +91,12 @@ class _Session(Session):
         """What goes before the caller's next line. If the state has no reducer, that is all so far."""
         self._is_sync = False
         self._is_asking = False
+
+    async def load_history(self, history: list[dict[str, Any]]) -> None:
+        self.refuse_several_agents()
+        if kept := [key for key in self._graph.stream_channels_list if key not in _STOCK_STATE]:
+            self.cannot_load_history(f"its state has more than messages ({', '.join(kept)}), and that is not stored")
+        self._to_send = convert_to_messages(history)
 
     async def run_turn(self, message: str) -> str:
         if self.was_cut_off:

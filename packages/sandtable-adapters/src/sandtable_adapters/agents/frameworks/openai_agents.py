@@ -23,6 +23,7 @@ from agents import (
 )
 from agents.exceptions import ModelRefusalError
 from agents.models import get_default_model
+from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.run import AgentRunner
 from agents.tool_context import ToolContext
 
@@ -63,7 +64,7 @@ class Adapted(FrameworkAgent):
         return _Session(self, trial)
 
 
-def _team(first: Agent[Any]) -> Iterator[Agent[Any]]:
+def _team(first: Agent[Any], *, with_delegates: bool = True) -> Iterator[Agent[Any]]:
     seen = set()
     pending: list[Any] = [first]
     while pending:
@@ -76,7 +77,7 @@ def _team(first: Agent[Any]) -> Iterator[Agent[Any]]:
         yield agent
         pending += agent.handoffs
         for tool in agent.tools:
-            if isinstance(tool, FunctionTool) and _described(tool).only_delegates:
+            if with_delegates and isinstance(tool, FunctionTool) and _described(tool).only_delegates:
                 pending += [tool._agent_instance, *referred_to(_function_of(tool))]
 
 
@@ -122,6 +123,15 @@ class _Session(Session):
         declared = get_args(getattr(adapted.agent, "__orig_class__", None))
         self._context = self.context_as(next(iter(declared), None))
 
+    async def load_history(self, history: list[dict[str, Any]]) -> None:
+        acted = self.agents_so_far()
+        by_name = {agent.name: agent for agent in _team(self.agent, with_delegates=False)}
+        if not by_name.keys() >= set(acted):
+            self.refuse_several_agents()
+        elif acted:
+            self.agent = by_name[acted[-1]]
+        self.history = [item for message in history for item in _input_items(message)]
+
     async def run_turn(self, message: str) -> str:
         if self.was_cut_off:
             self.history.append({"role": "assistant", "content": OUT_OF_ROUNDS})
@@ -157,6 +167,26 @@ class _Session(Session):
     async def _answer(self, name: str, context: ToolContext[Any], arguments: str) -> str:
         result = await self.acall(ToolRequest(context.tool_call_id, name, arguments))
         return result.text
+
+
+def _input_items(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A Chat Completions message as the SDK's items."""
+    if message["role"] == "tool":
+        yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
+    elif message["role"] == "user":
+        yield message
+    elif message["content"]:
+        # As a model's own output, so that the SDK keeps the words in one message with the calls after them.
+        text = {"type": "output_text", "text": message["content"], "annotations": []}
+        yield {
+            "type": "message",
+            "id": FAKE_RESPONSES_ID,
+            "role": "assistant",
+            "status": "completed",
+            "content": [text],
+        }
+    for call in message.get("tool_calls", ()):
+        yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
 
 class _Hooks(RunHooks[Any]):

@@ -10,7 +10,15 @@ from pydantic_ai import Agent, DeferredToolRequests, RunContext, RunUsage, Usage
 from pydantic_ai.agent import AbstractAgent
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import UnexpectedModelBehavior, UsageLimitExceeded
-from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.models.test import TestModel
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
@@ -104,6 +112,25 @@ class _Session(Session):
         """The turn's own run has begun, so any further one is inside it."""
         self._agent = agent
         self._deps = self.context_as(agent.deps_type)
+
+    async def load_history(self, history: list[dict[str, Any]]) -> None:
+        self.refuse_several_agents()
+        # Pydantic AI adds an agent's system prompt only to a conversation that has no history.
+        self.history = [ModelRequest(await self._agent.system_prompt_parts(deps=self._deps))]
+        tools: dict[str, str] = {}
+        for message in history:
+            content = message["content"]
+            if message["role"] == "user":
+                self.history.append(ModelRequest([UserPromptPart(content)]))
+            elif message["role"] == "tool":
+                call_id = message["tool_call_id"]
+                self.history.append(ModelRequest([ToolReturnPart(tools[call_id], content, call_id)]))
+            else:
+                parts: list[TextPart | ToolCallPart] = [TextPart(content)] if content else []
+                for call in message.get("tool_calls", ()):
+                    tools[call["id"]] = call["function"]["name"]
+                    parts.append(ToolCallPart(call["function"]["name"], call["function"]["arguments"], call["id"]))
+                self.history.append(ModelResponse(parts))
 
     async def run_turn(self, message: str) -> str:
         if self.was_cut_off:

@@ -23,6 +23,7 @@ from sandtable_engine.errors import AgentFailure, FatalError, PlayError
 from sandtable_engine.trial import OUT_OF_ROUNDS, ToolRequest, ToolResult, TrialHandle
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Tokens
+from sandtable_spec.settings import setting
 
 _current: ContextVar["Session | None"] = ContextVar("session", default=None)
 _delegate: ContextVar[str | None] = ContextVar("delegate", default=None)
@@ -100,6 +101,23 @@ class Session(ABC):
     @abstractmethod
     async def run_turn(self, message: str) -> str:
         """Give the caller's line to the framework, and return the agent's last words."""
+
+    @abstractmethod
+    async def load_history(self, history: list[dict[str, Any]]) -> None:
+        """Take the turns that are already played, as Chat Completions messages. Raises FatalError if it cannot."""
+
+    def agents_so_far(self) -> list[str]:
+        """The name of the agent behind each earlier tool call and line, where one is named."""
+        return [event.agent for event in self.trial.episode.events if event.type != "user" and event.agent]
+
+    def cannot_load_history(self, why: str) -> NoReturn:
+        """Stop the run, since the agent would not be where the stored conversation left it."""
+        raise FatalError(f"it cannot be given the stored turns, because {why}. Start at {setting('turn', 1)}.")
+
+    def refuse_several_agents(self) -> None:
+        """Stop the run if several agents had a part in the stored turns, which do not show what each was told."""
+        if len(agents := dict.fromkeys(self.agents_so_far())) > 1:
+            self.cannot_load_history(f"several agents acted in them ({', '.join(agents)})")
 
     async def reply(self, message: str) -> str:
         self._rounds = 0
