@@ -11,7 +11,7 @@ from sandtable_cli.main import execute
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
-pytest_plugins = ["pytester", "support.provider_runs"]
+pytest_plugins = ["pytester", "support.browser", "support.provider_runs"]
 
 
 def pytest_configure():

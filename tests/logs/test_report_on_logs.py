@@ -8,10 +8,8 @@ from playwright.sync_api import expect
 
 from sandtable_engine import check_gates, load_run
 from sandtable_report.ci import write_junit, write_markdown
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, spills_sideways
 from support.domains import write_domain
-
-# ruff: noqa: F811
 
 PAID = {"table": "orders", "key_arg": "order_id", "field": "paid"}
 DOMAIN = {
@@ -115,4 +113,4 @@ def test_the_page_plots_each_rule_and_leads_to_its_conversations(grade, visit):
 
 def test_the_page_fits_a_phone(grade, visit):
     grade()
-    assert visit("out/report.html", viewport=PHONE).evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert not spills_sideways(visit("out/report.html", viewport=PHONE))

@@ -5,10 +5,7 @@ from playwright.sync_api import expect
 
 from sandtable_engine import run
 from sandtable_report.html import write_report
-from support.browser import chromium, visit  # noqa: F401
 from support.card_desk import LOST, RIGHT_LINES, Lines, Right, desk
-
-# ruff: noqa: F811
 
 SLIP = "My zip is 94110. <b>Honest</b>"
 

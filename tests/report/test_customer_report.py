@@ -4,10 +4,8 @@ import shutil
 
 import pytest
 
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, spills_sideways, text
 from support.ferry_run import add_rare_parts, edited, nasty, run_ferry
-
-# ruff: noqa: F811
 
 
 @pytest.fixture(scope="module")
@@ -27,10 +25,6 @@ def customer_page(cli, visit):
         return visit("out/customer-report.html", **options)
 
     return write
-
-
-def text(page, selector, **filters):
-    return " ".join(page.locator(selector, **filters).inner_text().split())
 
 
 @pytest.mark.parametrize(
@@ -99,4 +93,4 @@ def test_markup_stays_text_for_the_customer_and_fits_a_phone(run, customer_page,
     assert text(page, "h1").startswith("ferry</script><!--")
     assert page.locator("script, img").count() == 0
     assert b"\x00" not in (tmp_path / "out/customer-report.html").read_bytes()
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert not spills_sideways(page)

@@ -11,11 +11,8 @@ from sandtable_report.html import write_report
 from sandtable_report.terminal import print_summary
 from sandtable_spec.domain.tasks import Twin
 from sandtable_spec.results import passed_by_luck
-from support.browser import chromium, visit  # noqa: F401
 from support.needs import ROOT
 from support.set_outcomes import agent_with, lockers
-
-# ruff: noqa: F811
 
 
 def play(outcomes, kin):

@@ -10,10 +10,8 @@ from playwright.sync_api import expect
 
 from sandtable_report.html import write_report
 from sandtable_spec.results import Results, TaskResult, Trial, Trials, UserEvent
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, go_back, in_chromium_only, spills_sideways
 from support.ferry_run import NASTY, add_rare_parts, edited, nasty, run_ferry
-
-# ruff: noqa: F811
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +48,7 @@ def test_one_click_leads_from_a_failure_mode_to_the_offending_call_and_the_polic
     expect(page.locator(".controls")).to_contain_text("1 of 2 matching")
     page.keyboard.press("Escape")
     expect(task_names(page)).to_have_text(["hurried"])
-    page.go_back()
+    go_back(page)
     expect(task_names(page)).to_have_count(5)
 
 
@@ -131,6 +129,7 @@ def test_the_matrix_shows_gaps_and_leads_to_the_trial_that_broke_a_rule(report, 
     expect(page.locator("#trial-title")).to_contain_text("stormy")
 
 
+@in_chromium_only
 def test_a_partly_graded_run_never_shows_a_bare_score_even_without_scripts(report_of, visit):
     page = visit(report_of(lambda data: data.update(unfinished="interrupted", unplayed=2)), java_script_enabled=False)
     assert "8 of 12 graded" in page.locator(".big").inner_text()
@@ -170,14 +169,15 @@ def test_markup_and_control_characters_stay_text_and_such_names_still_link(repor
 
 def test_nothing_spills_sideways_on_a_phone_and_the_reason_comes_first(report_of, visit):
     page = visit(report_of(add_rare_parts), viewport=PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert not spills_sideways(page)
     page.locator(".mode", has_text="look-first").click()
     expect(page.locator(".finding.failed")).to_be_in_viewport(ratio=1)
-    assert page.locator(".trial-body").evaluate("body => body.scrollWidth") == PHONE["width"]
+    assert page.locator(".trial-body").evaluate("body => body.scrollWidth == body.clientWidth")
     page.get_by_role("button", name="Show in the conversation").click()
     expect(page.locator(".event.flagged")).to_be_in_viewport()
 
 
+@in_chromium_only
 def test_the_theme_follows_the_system_until_it_is_switched(report, visit):
     page = visit(report, color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 21, 20)")

@@ -4,10 +4,8 @@ import pytest
 
 from sandtable_engine import load_run
 from sandtable_report.html import write_customer_report
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, spills_sideways, text
 from support.locker_desk import ALL_PASS, FAILS_THEN_RAISES, STOPS_EARLY, run_lockers
-
-# ruff: noqa: F811
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -28,10 +26,6 @@ def runs(tmp_path_factory):
     }
 
 
-def text(page, selector, **filters):
-    return " ".join(page.locator(selector, **filters).inner_text().split())
-
-
 def test_failed_tasks_stay_in_the_headline_when_a_trial_of_theirs_is_skipped(runs, visit):
     page = visit(runs["skipped"] / "report.html")
     assert text(page, ".big strong") == "40.0%"
@@ -45,7 +39,7 @@ def test_a_stopped_run_shows_its_bounds_and_what_was_not_played(runs, visit):
     assert "on 1 of 5 tasks" in text(page, ".big")
     assert "Floor held" not in text(page, ".remarks")
     assert "on 0 of 2 tasks; could still be 0.0% to 100.0%" in text(page, "#tags a", has_text="vault")
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert not spills_sideways(page)
     page.get_by_role("link", name="3 not played").click()
     page.get_by_text("3 tasks not played.").wait_for()
     assert page.locator("#grid .task .name").all_inner_texts() == ["c1", "c2", "d"]

@@ -7,7 +7,7 @@ import pytest
 
 from sandtable_engine import judge, run
 from sandtable_spec.files import read_yaml
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, spills_sideways
 from support.fakes import FakeProvider
 from support.judging import CRITERIA, READ_BACK, TASKS, fair_judge, rewrite
 from support.needs import ROOT
@@ -58,7 +58,7 @@ def test_a_larger_sample_extends_a_smaller_one_and_leaves_out_skipped_trials(lab
     assert [number for _, number in drawn(label())] == [2] * 4
 
 
-def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli, visit):  # noqa: F811
+def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli, visit, download):
     file = label("-n", 3)
     page = visit(file)
     assert page.locator("#save").is_disabled()
@@ -69,10 +69,7 @@ def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli
     for key in "nn" + "fnp":
         page.keyboard.press(key)
     assert page.locator("#finished").is_visible()
-    with page.expect_download() as download:
-        page.keyboard.press("s")
-    assert download.value.suggested_filename == "labels.yaml"
-    download.value.save_as("labels.yaml")
+    assert download(page, "s").name == "labels.yaml"
 
     sample = drawn(file)
     expected = [(*trial, READ_BACK, "fail") for trial in sample] + [(*sample[2], CRITERIA[2], "pass")]
@@ -89,12 +86,12 @@ def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli
     assert page.inner_text("#progress") == "9 of 24 answered"
 
 
-def test_it_works_by_touch_on_a_phone_and_markup_stays_text(label, visit):  # noqa: F811
+def test_it_works_by_touch_on_a_phone_and_markup_stays_text(label, visit):
     markup = "</script><img src=x onerror=alert(1)>" + "w" * 300
     rewrite(lambda trial: trial["events"].append({"type": "agent", "text": markup}))
     page = visit(label(), viewport=PHONE)
     assert page.locator(".bubble").last.inner_text() == markup
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert not spills_sideways(page)
     page.get_by_role("group", name=READ_BACK).get_by_role("button", name="Fail").click()
     page.click("#next")
     assert page.inner_text("#place") == "Conversation 2 of 8"

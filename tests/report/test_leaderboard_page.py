@@ -7,10 +7,8 @@ import pytest
 
 from sandtable_cli.main import execute
 from support.boards import BOARD, MINE, board_command
-from support.browser import PHONE, chromium, visit  # noqa: F401
+from support.browser import PHONE, in_chromium_only, spills_sideways
 from support.fakes import FakeProvider
-
-# ruff: noqa: F811
 
 HOSTILE = '<img src=x onerror=alert(1)> "é" </script>'
 
@@ -48,6 +46,7 @@ def test_the_table_sorts_by_any_column_with_unknowns_and_errors_last(visit, page
     assert order(page) == by_rank
 
 
+@in_chromium_only
 def test_rows_show_intervals_open_ranks_and_errors(visit, page_file):
     page = visit(page_file, java_script_enabled=False)
     assert page.locator(".score").first.inner_text().split() == ["100.0%", "34–100%"]
@@ -78,4 +77,4 @@ def test_the_grid_leads_to_each_models_conversations(visit, page_file):
 
 def test_on_a_phone_only_the_tables_scroll_sideways(visit, page_file):
     page = visit(page_file, viewport=PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert not spills_sideways(page)

@@ -6,10 +6,7 @@ from playwright.sync_api import expect
 from sandtable_engine import run
 from sandtable_report.html import write_report
 from sandtable_spec.domain import parse_domain
-from support.browser import chromium, visit  # noqa: F401
 from support.domains import shop
-
-# ruff: noqa: F811
 
 TOTAL = {"table": "orders", "key_arg": "order_id", "field": "total"}
 RULES = {
