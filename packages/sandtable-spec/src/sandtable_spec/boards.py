@@ -16,6 +16,7 @@ __all__ = [
     "ModelsFile",
     "PricesUsed",
     "RunRecord",
+    "TaskSelection",
     "TopFailure",
 ]
 
@@ -152,6 +153,13 @@ class BoardRow(Record):
         return self.rank_range is not None and self.rank_range[0] != self.rank_range[1]
 
 
+class TaskSelection(Record):
+    """How many of the domain's tasks a board was played on."""
+
+    selected: int
+    of: int
+
+
 class Board(Record):
     """A leaderboard, as `leaderboard.json` holds it."""
 
@@ -165,6 +173,7 @@ class Board(Record):
     region: Omittable[str] = None
     prices: Omittable[PricesUsed] = None
     pending_review: UnlessEmpty[int] = Field(default=0, description="Unreviewed items, which make it provisional.")
+    task_selection: Omittable[TaskSelection] = Field(default=None, description="Left out if all were played.")
     rows: list[BoardRow] = Field(description="Best first, and errors last.")
     tasks: list[BoardTask]
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, time
+from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
@@ -88,6 +88,11 @@ class TranscriptDrafter:
     """The request that asks a model for a transcript's task, and the reading of its answer."""
 
     def __init__(self, transcript: Prose, files: DomainFiles, call_date: date | None) -> None:
+        """`call_date` is for a transcript that has no date of its own. A datetime also gives the time of day."""
+        minute = None
+        if isinstance(call_date, datetime):
+            minute = call_date
+            call_date = minute.date()
         self._transcript = transcript
         self._files = files
         self._domain = files.domain()
@@ -99,8 +104,11 @@ class TranscriptDrafter:
         self._written_date = date_in_header(self._sent)  # so that a birth date is not taken for it
         days = possible_dates(self._written_date or "")
         self._day = transcript.day or (days[0] if len(days) == 1 else call_date)
+        self._time = minute.time() if minute and self._day == call_date else None
         parts = {tag: self._scrubber.hide(text, may_return=True) for tag, text in known.items()}
         parts["call_date"] = f"{self._day:%A} {self._day}" if self._day else "unknown"
+        if self._time is not None:
+            parts["call_date"] += f" at {self._time:%H:%M}"
         parts["transcript"] = self._sent
         self.request: Request = request_for("transcript", Scenario, parts)
 
@@ -138,7 +146,7 @@ class TranscriptDrafter:
         expect = json_object(scenario.expect_json, "expect_json")
         reference = [_reference_step(step) for step in scenario.reference]
         if self._day:
-            dates = RelativeDates(self._day, self._fixed_time() or _START)
+            dates = RelativeDates(self._day, self._time or self._fixed_time() or _START)
             user = dates.in_prose(user)
             rows = dates.in_values(rows)
             reference = dates.in_values(reference)
@@ -166,8 +174,12 @@ class TranscriptDrafter:
         return parse_clock(self._domain.clock).time()
 
     def _clock_for(self, parts: list[Any]) -> str | None:
-        """The clock that a task needs of its own: one that mentions the time does, unless the domain fixes it."""
-        if self._fixed_time() is not None or not mentions_clock(parts):
+        """The clock that a task needs of its own: one that mentions the time does, unless the domain's will do."""
+        if not mentions_clock(parts):
+            return None
+        if self._time is not None:
+            return f"{self._day}T{self._time:%H:%M}"
+        if self._fixed_time() is not None:
             return None
         if self._day:
             return f"{self._day}T{_START:%H:%M}"

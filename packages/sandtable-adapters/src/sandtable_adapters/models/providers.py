@@ -43,6 +43,10 @@ def claude(name: str, options: ModelOptions) -> Model:
     messages = Messages(name, effort=effort, effort_was_asked_for=effort != usual_effort, asks_for_updates=updates)
     identity = {"provider": provider, "effort": effort}
     if provider == "bedrock":
+        if _one_of("Bedrock client", os.environ.get("SANDTABLE_BEDROCK_CLIENT"), ("classic", "mantle")) == "mantle":
+            on_mantle = replace(messages, model=f"anthropic.{name}" if name.startswith("claude-") else name)
+            url = os.environ.get("ANTHROPIC_BEDROCK_MANTLE_BASE_URL")
+            return _on_aws(f"claude:{name}", on_mantle, options, identity | {"client": "mantle"}, url)
         bedrock_id = claude_on_bedrock(name, aws_region(options))
         on_bedrock = replace(messages, model=bedrock_id, bedrock_version=API_VERSION)
         return _on_aws(f"claude:{name}", on_bedrock, options, identity, os.environ.get("ANTHROPIC_BEDROCK_BASE_URL"))
@@ -100,7 +104,8 @@ def _on_aws(spec: str, api_format: Format, options: ModelOptions, identity: dict
     region = aws_region(options)
     if region is None:
         return _model(spec, api_format, address, options, _no_region, "boto3", identity)
-    connect = _lazy_transport("aws:AwsTransport", address, region, options.aws_profile)
+    is_mantle = identity.get("client") == "mantle"
+    connect = _lazy_transport("aws:AwsTransport", address, region, options.aws_profile, is_mantle)
     model = _model(spec, api_format, address, options, connect, "boto3", identity | {"region": region})
     if not address.is_own:
         model.key_hint = f"Check the AWS credentials, and that they may use this model in {region}."

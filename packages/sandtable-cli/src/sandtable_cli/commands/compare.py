@@ -16,6 +16,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help="Write the results and a report, with the comparison, here.")
     ] = None,
+    no_html: options.NoHtml = False,
     as_json: options.AsJson = False,
 ) -> None:
     """List the tasks that broke or got better since a baseline, and say whether the difference is real.
@@ -30,7 +31,7 @@ def command(
     if out:
         from sandtable_cli.output.files import revising
 
-        with revising(results, out, html=True) as (current, save):
+        with revising(results, out, html=not no_html) as (current, save):
             comparison = compare(earlier, current)
             paths = save(current.replace(baseline=comparison))
     else:

@@ -9,6 +9,7 @@ from typer import Option
 from sandtable_cli import options
 from sandtable_cli.output.console import say
 
+_CALLER = "claude-haiku-5-5"
 _INTRODUCTIONS = {"naive": "First, an agent that cuts corners.", "careful": "Now one that follows the policy."}
 
 
@@ -18,7 +19,7 @@ def command(
     live: Annotated[bool, Option("--live", help="Have Claude play both sides. This costs money.")] = False,
     trials: options.Trials = 2,
     agent_model: Annotated[str | None, Option(help="With --live: the agent's Claude model.")] = None,
-    user_model: Annotated[str | None, Option(help="With --live: the caller's Claude model.")] = None,
+    user_model: Annotated[str | None, Option(help=f"With --live: the caller's model; {_CALLER} by default.")] = None,
     provider: options.ProviderOptions,
 ) -> None:
     """Rehearse a careless and a careful agent on a freight desk, offline.
@@ -43,7 +44,7 @@ def command(
 
     if live:
         agent = _claude(agent_model)
-        user = _claude(user_model)
+        user = _claude(user_model or _CALLER)
         command_line = ["run", str(domain.folder), "-a", agent, "-u", user, "-k", str(trials), *provider.as_flags()]
         run = TerminalRun(output=options.OutputOptions(open_report=may_open), command_line=command_line)
         raise typer.Exit(run.play(plan(agent, user)))

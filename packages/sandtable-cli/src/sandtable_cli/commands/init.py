@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -54,7 +54,8 @@ class InitOptions:
     ] = None
     model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5"
     call_date: Annotated[
-        str | None, Option("--call-date", help="The date of calls with none in their first five lines: 2027-03-08.")
+        str | None,
+        Option("--call-date", help="For transcripts with no date in their first lines: 2027-03-08 or 2027-03-08T14:20."),
     ] = None
     force: Annotated[
         bool, Option("--force", help="Replace an existing domain, or draft from a transcript a second time.")
@@ -73,6 +74,8 @@ class InitOptions:
             raise SandtableError(f"{' and '.join(self.creating)} each create the domain. Give one of them.")
         if self.include and not self.openapi:
             raise SandtableError("--include picks paths of an API, so it goes with --openapi.")
+        if self.call_date is not None and not self.transcripts:
+            raise SandtableError("--call-date says when a phone call was made, so it goes with --transcripts.")
 
 
 def command(flags: InitOptions) -> None:
@@ -115,9 +118,12 @@ def _parse_call_date(text: str | None) -> date | None:
     from sandtable_spec.files import possible_dates
 
     days = possible_dates(text)
-    if len(days) != 1:
-        raise SandtableError(f'--call-date takes a date such as 2027-03-08, not "{text}".')
-    return days[0]
+    if len(days) == 1:
+        return days[0]
+    try:
+        return datetime.strptime(text.strip().upper().replace(" ", "T"), "%Y-%m-%dT%H:%M")
+    except ValueError:
+        raise SandtableError(f'--call-date takes a date such as 2027-03-08 or 2027-03-08T14:20, not "{text}".') from None
 
 
 def _new_domain(flags: InitOptions, file: Path) -> "NewDomain | None":

@@ -28,39 +28,15 @@ def command(
 
     Example: sandtable judge runs/careless -d examples/freight
     """
-    from sandtable_cli.interrupts import run_interruptibly
     from sandtable_cli.locate import all_prices, open_domain
     from sandtable_cli.output.judge import JudgeOutput
-    from sandtable_engine.judging import ajudge
     from sandtable_engine.players import resolve_model
-    from sandtable_engine.runs import RunStopped
 
     loaded = open_domain(domain)
     known_prices = all_prices(prices)
     judge = resolve_model(model, provider.player_options(), "judge")
     output = JudgeOutput(html=not no_html, dry_run=dry_run)
-    code = 0
-    try:
-        with output:
-            run_interruptibly(
-                ajudge(
-                    results,
-                    loaded,
-                    judge,
-                    out=out,
-                    concurrency=concurrency,
-                    prices=known_prices,
-                    dry_run=dry_run,
-                    listener=output,
-                )
-            )
-    except RunStopped as stop:
-        notice(f"Judging stopped early. {stop}")
-        code = 2
-    except KeyboardInterrupt:
-        notice("Interrupted.")
-        code = 130
-    output.print_outcome()
+    code = output.judge(results, loaded, judge, out=out, concurrency=concurrency, prices=known_prices)
     if code:
         notice("Every verdict so far is saved. The same command sends the rest.")
     raise typer.Exit(code)

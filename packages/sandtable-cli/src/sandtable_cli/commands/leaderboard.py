@@ -19,6 +19,7 @@ def command(
         int | None, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task; else the file's, else 4.")
     ] = None,
     tasks: options.Tasks = None,
+    tag: Annotated[list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags.")] = None,
     concurrency: Annotated[
         int, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once, for each model.")
     ] = 4,
@@ -60,6 +61,7 @@ def command(
     config = RunConfig(
         k=trials or file.k or 4,
         tasks=options.parse_names("--tasks", tasks),
+        tags=options.parse_names("--tag", tag),
         concurrency=concurrency,
         prices=all_prices(prices),
         fail_fast=fail_fast,

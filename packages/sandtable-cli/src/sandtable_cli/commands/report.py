@@ -1,12 +1,13 @@
 """`sandtable report`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from sandtable_cli.options import PageOut, ResultsArgument
-from sandtable_cli.output.console import say
+from sandtable_cli.output.console import notice, say
 
 
 def command(
@@ -18,6 +19,9 @@ def command(
     ] = "engineer",
     probe: Annotated[
         Path | None, Option("--probe", help="A careless agent's results, to show the customer which rules are caught.")
+    ] = None,
+    markdown: Annotated[
+        Path | None, Option(help="Write a Markdown summary to this file, or - for stdout. Then no HTML, unless -o.")
     ] = None,
 ) -> None:
     """Write a run's HTML report again, and print its path.
@@ -31,7 +35,22 @@ def command(
 
     if probe and audience != "customer":
         raise SandtableError("--probe is for the customer's report. Add --audience customer.")
+    if markdown and audience == "customer":
+        raise SandtableError("The customer's report has no Markdown form. Leave out --markdown or --audience.")
     run = load_run(results)
+    tell: Callable[[str], None] = say
+    if markdown:
+        from sandtable_engine.runs import check_gates
+        from sandtable_report.ci import markdown_summary, write_markdown
+
+        if str(markdown) == "-":
+            say(markdown_summary(run, check_gates(run)).rstrip())
+            tell = notice
+        else:
+            write_markdown(run, markdown, check_gates(run))
+            say(str(markdown))
+        if not out:
+            return
     if audience == "customer":
         careless = load_run(probe) if probe else None
         file = place_page(html.CUSTOMER_REPORT_FILE, run, results, out)
@@ -39,4 +58,4 @@ def command(
     else:
         file = place_page(html.REPORT_FILE, run, results, out)
         html.write_report(run, file)
-    say(str(file))
+    tell(str(file))

@@ -4,10 +4,15 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+from sandtable_cli.interrupts import run_interruptibly
 from sandtable_cli.output.console import notice, say
 from sandtable_cli.output.files import report_beside
-from sandtable_engine.judging import JudgePlan, Listener, Tally
+from sandtable_engine.judging import JudgePlan, Listener, Tally, ajudge
+from sandtable_engine.models import Model
+from sandtable_engine.runs import RunStopped
 from sandtable_report.terminal import MARKS, LiveProgress, Text, print_judged
+from sandtable_spec.domain import Domain
+from sandtable_spec.prices import Prices
 from sandtable_spec.progress import Progress
 from sandtable_spec.results import Results
 from sandtable_spec.text import dollars, plural, shorten
@@ -27,6 +32,37 @@ class JudgeOutput(Listener, ExitStack):
         self._tally = Tally(0)
         self._warnings = 0
         self._saved: tuple[Results, list[Path]] | None = None
+
+    def judge(
+        self, results: Path, domain: Domain, model: Model, *, out: Path | None = None, concurrency: int, prices: Prices
+    ) -> int:
+        """Judge stored results, and print the outcome. Returns the exit code."""
+        judging = ajudge(
+            results,
+            domain,
+            model,
+            out=out,
+            concurrency=concurrency,
+            prices=prices,
+            dry_run=self._dry_run,
+            listener=self,
+        )
+        code = 0
+        try:
+            with self:
+                run_interruptibly(judging)
+        except RunStopped as stop:
+            notice(f"Judging stopped early. {stop}")
+            code = 2
+        except KeyboardInterrupt:
+            notice("Interrupted.")
+            code = 130
+        self._print_outcome()
+        return code
+
+    @property
+    def left_some_unjudged(self) -> bool:
+        return bool(self._tally.failed or self._tally.incomplete)
 
     def planned(self, plan: JudgePlan) -> None:
         if not plan.criteria:
@@ -58,7 +94,7 @@ class JudgeOutput(Listener, ExitStack):
     def saved(self, results: Results, file: Path) -> None:
         self._saved = results, report_beside(results, file, html=self._html)
 
-    def print_outcome(self) -> None:
+    def _print_outcome(self) -> None:
         if self._warnings > _MOST_WARNINGS:
             notice(f"⚠ And {self._warnings - _MOST_WARNINGS} more.")
         if not self._saved:
@@ -69,7 +105,7 @@ class JudgeOutput(Listener, ExitStack):
             notes.append(f"Judged {plural(tally.answered, 'trial')}. Cost: {dollars(tally.cost_usd)}.")
         else:
             notes.append("Nothing was left to judge.")
-        again = "The same command sends them again."
+        again = "`sandtable judge` sends them again."
         if tally.failed:
             notes.append([MARKS["warning"], f" {plural(tally.failed, 'call')} failed. {again}"])
         if tally.incomplete:

@@ -17,7 +17,7 @@ from sandtable_engine.redaction import redact
 from sandtable_engine.runs import Progress, Regraded, RunFolder, RunStopped, play, repriced, score
 from sandtable_engine.runs.plan import unversioned_reuse
 from sandtable_spec import SandtableError
-from sandtable_spec.boards import Board, BoardTask, Build, PricesUsed
+from sandtable_spec.boards import Board, BoardTask, Build, PricesUsed, TaskSelection
 from sandtable_spec.results import RESULTS_FILE, Results, total_cost
 from sandtable_spec.settings import setting
 from sandtable_spec.start_folder import fixed
@@ -200,6 +200,10 @@ class LeaderboardRun:
         manifest = self._updates[-1].plan.manifest
         records = [record_of(update.plan) for update in self._updates]
         rows = ranked(list(self._rows.values()), manifest.k)
+        selection = None
+        if manifest.left_out:
+            selected = len(manifest.tasks)
+            selection = TaskSelection(selected=selected, of=selected + manifest.left_out.count)
         return Board(
             sandtable=build,
             generated_at=manifest.started_at,
@@ -210,6 +214,7 @@ class LeaderboardRun:
             region=next((record.region for record in records if record.region), None),
             prices=prices,
             pending_review=len(manifest.pending_review),
+            task_selection=selection,
             rows=rows,
             tasks=[
                 BoardTask(id=task.id, description=task.description, critical=task.critical) for task in manifest.tasks

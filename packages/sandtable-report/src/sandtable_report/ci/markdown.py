@@ -48,7 +48,12 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> lis
 
 
 def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateReport | None = None) -> None:
-    """Replace `file` with the run's summary in Markdown.
+    """Replace `file` with the run's summary in Markdown."""
+    write_text(file, markdown_summary(results, gates))
+
+
+def markdown_summary(results: Results, gates: GateReport | None = None) -> str:
+    """The run's summary in Markdown.
 
     The verdict and its causes come first, so they are the last to go if the page must be cut.
     """
@@ -73,7 +78,7 @@ def write_markdown(results: Results, file: str | os.PathLike[str], gates: GateRe
     lines = [f"## {_escaped(title)}"]
     for block in filter(None, blocks):
         lines += _block_lines(block)
-    write_text(file, "".join(_within_limit(lines)))
+    return "".join(_within_limit(lines))
 
 
 def _block_lines(block: Block) -> Iterator[str]:

@@ -75,8 +75,11 @@ def build_name(build: Build) -> str:
 
 
 def size(board: Board) -> str:
-    """What each model played, as `12 tasks × 4 trials`."""
-    return f"{plural(len(board.tasks), 'task')} × {plural(board.k, 'trial')}"
+    """What each model played, as `12 tasks × 4 trials` or `5 of 12 tasks × 4 trials`."""
+    tasks = plural(len(board.tasks), "task")
+    if selection := board.task_selection:
+        tasks = f"{selection.selected} of {plural(selection.of, 'task')}"
+    return f"{tasks} × {plural(board.k, 'trial')}"
 
 
 def served_by(board: Board) -> str:

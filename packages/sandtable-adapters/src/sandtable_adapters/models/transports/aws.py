@@ -26,6 +26,7 @@ from yarl import URL
 from sandtable_adapters.models.address import Address
 from sandtable_adapters.models.failures import connection_failure
 from sandtable_adapters.models.formats.base import EncodedRequest
+from sandtable_adapters.models.formats.messages import API_VERSION
 from sandtable_adapters.models.remote import CONNECT_TIMEOUT, read_answer
 from sandtable_engine.errors import FatalError
 from sandtable_spec.settings import setting
@@ -35,11 +36,16 @@ _CREDENTIAL_ERRORS = (BotoCoreError, ClientError)
 
 
 class AwsTransport:
-    """A connection to Bedrock, with a bearer key or with signed requests."""
+    """A connection to Bedrock, with a bearer key or with signed requests.
 
-    def __init__(self, address: Address, region: str, profile: str | None) -> None:
+    Mantle is Bedrock's second endpoint, which speaks Anthropic's own Messages API.
+    """
+
+    def __init__(self, address: Address, region: str, profile: str | None, is_mantle: bool = False) -> None:
         self.secrets: Sequence[str] = ()
         self._region = region
+        self._service = "bedrock-mantle" if is_mantle else "bedrock"
+        self._is_mantle = is_mantle
         self._credentials: Credentials | None = None
         key = None
         # A profile that was asked for wins over a key that happens to be in the environment.
@@ -55,7 +61,10 @@ class AwsTransport:
             if not (key or address.is_own):
                 self._credentials = _credentials_of(session)
             unsigned = botocore.config.Config(signature_version=botocore.UNSIGNED)
-            self._base = address.base or session.client("bedrock-runtime", config=unsigned).meta.endpoint_url
+            base = address.base
+            if is_mantle and not base:
+                base = f"https://bedrock-mantle.{region}.api.aws/anthropic"
+            self._base = base or session.client("bedrock-runtime", config=unsigned).meta.endpoint_url
             bundle = core.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")  # as boto3 does
             trust = ssl.create_default_context(cafile=bundle or get_cert_path(True))
         except (*_CREDENTIAL_ERRORS, OSError, ValueError) as error:
@@ -73,6 +82,8 @@ class AwsTransport:
         headers = self._headers
         if self._credentials:
             headers = await self._signed(self._credentials, url, body)
+        if self._is_mantle:
+            headers = {**headers, **encoded.format.headers, "anthropic-version": API_VERSION}
         try:
             async with self._http.post(
                 URL(url, encoded=True), data=body, headers=headers, allow_redirects=False, proxy=self._proxy
@@ -94,7 +105,7 @@ class AwsTransport:
             raise FatalError(f"has AWS credentials that could not be renewed: {error}") from None
         self.secrets = [part for part in (frozen.access_key, frozen.secret_key, frozen.token) if part]
         request = AWSRequest("POST", url, headers=_JSON, data=body)
-        SigV4Auth(frozen, "bedrock", self._region).add_auth(request)
+        SigV4Auth(frozen, self._service, self._region).add_auth(request)
         return dict(request.headers.items())
 
 
