@@ -45,7 +45,6 @@ MISTAKES = [
     ("policy:", "polcy:", 'unknown key "polcy"', '"policy"'),
     ("clock: 2027-03-08T09:00", "clock: 2027-02-30T09:00", "not a clock", "2027-03-08T09:00"),
     ("clock: 2027-03-08T09:00", "max_turns: 0\nclock: now", "max_turns cannot be 0", "1"),
-    ("${today}.", "${today+2h}.", "bad offset", "whole days"),
     ("$today-9d", "$today-9", "bad offset", "whole days"),
     ("$now+3h", "$now+3h+5m", "bad offset", "$now-90m"),
     ("{ id: B2,", "{ id: B1,", "duplicate key", '"id"'),
@@ -96,14 +95,12 @@ MISTAKES = [
     ("instructions: Reserve B1., ", "", 'needs "instructions"', "Add"),
     ("{ bikes: [{ id: B3", "{ bike: [{ id: B3", 'table "bike"', '"bikes"'),
     ("{ id: B3, colour", "{ colour", "lacks the key", '"id"'),
-    ("args: { bike_id: B1 }", "args: { bike: B1 }", 'param "bike"', '"bike_id"'),
     ("call: 1, error: timeout", "call: 1", "does nothing", "latency_ms"),
     ("call: 1, error", "call: 0, error", "cannot be 0", "1"),
     ("error: timeout", "latency_ms: 60001", "cannot be 60001", "60000"),
     ("error: timeout", "eror: timeout", 'unknown key "eror"', '"error"'),
     ("after: { tool: get_bike }", "after: { tool: get }", 'tool "get"', "get_bike"),
     ("update: bikes, key: B2,", "update: bikes,", "not one whole change", "key"),
-    ("key: B1, fields", "fields", 'no "key"', '"where"'),
     ("called: [reserve_bike]", "called: [reserve_bik]", 'task "101": expect.called[0] names', '"reserve_bike"'),
     ("called: [reserve_bike]", "called: [{ tool: get_bike, args: { bike: B1 } }]", 'param "bike"', '"bike_id"'),
     ("called: [reserve_bike]", "called: reserve_bike", "must be a list", "[ ]"),
@@ -190,8 +187,9 @@ def test_a_path_stands_for_its_file(tmp_path):
     assert (domain.policy, domain.tasks[0].id) == ("One.\nTwo.\n", "101")
 
 
-def test_errors_name_the_included_file_and_its_line(tmp_path):
-    problems = problems_of(split_up(tmp_path, "One.\n\nBy ${today+x}.", ("hurried", "calm")))
+def test_problems_name_the_included_file_and_its_line(tmp_path):
+    problems = load_domain(split_up(tmp_path, "One.\n\nBy ${today+x}.")).warnings
+    problems += problems_of(split_up(tmp_path, edit=("hurried", "calm")))
     assert [(each.file.rpartition("/")[2], each.line) for each in problems] == [("policy.md", 3), ("tasks.yaml", 2)]
 
 

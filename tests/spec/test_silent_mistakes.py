@@ -14,7 +14,7 @@ GET = "ops:\n      - { get: bikes, key: $bike_id }"
     ("edit", "cause"),
     [
         (("clock:", "greeting: Open until ${now+2x}.\nclock:"), "bad offset"),
-        ((CALLED, "reply_includes: [$today+2h]"), "bad offset"),
+        ((CALLED, "reply_excludes: [$today+2h]"), "bad offset"),
         (("row('bikes', args.bike_id)", "row('bikes')"), "wrong number of arguments"),
         (("flat_tyre: true", "id: B7"), "would change the row's key"),
     ],

@@ -1,14 +1,15 @@
 """What models charge."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, ConfigDict, Field, RootModel, model_validator
 from pydantic.alias_generators import to_camel
 
 from sandtable_spec.files import load_file, read_document
 from sandtable_spec.files.text import AnyPath
 from sandtable_spec.results import Tokens
+from sandtable_spec.suggestions import misspelling_of
 
 __all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices"]
 
@@ -25,12 +26,25 @@ class Price(BaseModel):
         extra="forbid",
         frozen=True,
         defer_build=True,
+        json_schema_extra={"additionalProperties": {"not": {"type": "number"}}},
     )
 
     input: Rate
     output: Rate
     cache_read: Rate | None = Field(default=None, description="Left out, these tokens cost as much as input.")
     cache_write: Rate | None = Field(default=None, description="Left out, these tokens cost as much as input.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_notes(cls, data: Any) -> Any:
+        """An entry may hold notes, such as its source. An unknown number is refused, since it may be a rate."""
+        if not isinstance(data, dict):
+            return data
+        return {
+            key: value
+            for key, value in data.items()
+            if isinstance(value, int | float) or misspelling_of(str(key), cls.model_fields)
+        }
 
 
 Prices = Mapping[str, Price]

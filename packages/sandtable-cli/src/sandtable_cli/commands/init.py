@@ -55,7 +55,7 @@ class InitOptions:
     model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5"
     call_date: Annotated[
         str | None,
-        Option("--call-date", help="For transcripts with no date in their first lines: 2027-03-08 or 2027-03-08T14:20."),
+        Option("--call-date", help="For transcripts that start with no date: 2027-03-08 or 2027-03-08T14:20."),
     ] = None
     force: Annotated[
         bool, Option("--force", help="Replace an existing domain, or draft from a transcript a second time.")
@@ -123,7 +123,9 @@ def _parse_call_date(text: str | None) -> date | None:
     try:
         return datetime.strptime(text.strip().upper().replace(" ", "T"), "%Y-%m-%dT%H:%M")
     except ValueError:
-        raise SandtableError(f'--call-date takes a date such as 2027-03-08 or 2027-03-08T14:20, not "{text}".') from None
+        raise SandtableError(
+            f'--call-date takes a date such as 2027-03-08, or 2027-03-08T14:20, not "{text}".'
+        ) from None
 
 
 def _new_domain(flags: InitOptions, file: Path) -> "NewDomain | None":
@@ -196,7 +198,7 @@ def _draft_with_model(flags: InitOptions, job: "DraftingJob") -> None:
     from sandtable_engine.players import resolve_model
 
     model = resolve_model(flags.model, flags.provider_options.player_options(), role="drafter")
-    output = DraftingOutput(job, model, all_prices(flags.prices), _retry_flags(flags))
+    output = DraftingOutput(job, model, all_prices(flags.prices), _retry_flags(flags), flags.call_date)
     output.print_plan(job.plan())
     if flags.dry_run:
         return
@@ -207,7 +209,7 @@ def _draft_with_model(flags: InitOptions, job: "DraftingJob") -> None:
 
 def _retry_flags(flags: InitOptions) -> list[str]:
     """The flags, apart from the sources, of a command that drafts what this one could not."""
-    values = {"-o": flags.out, "-m": flags.model, "--call-date": flags.call_date, "--prices": flags.prices}
+    values = {"-o": flags.out, "-m": flags.model, "--prices": flags.prices}
     words = []
     for flag, value in values.items():
         if value:

@@ -43,11 +43,13 @@ def command(
         from sandtable_engine.runs import check_gates
         from sandtable_report.ci import markdown_summary, write_markdown
 
+        # Only a run with --fail-on-regression has rechecks switched on.
+        gates = check_gates(run, fail_on_regression=run.setup.rechecks)
         if str(markdown) == "-":
-            say(markdown_summary(run, check_gates(run)).rstrip())
+            print(markdown_summary(run, gates), end="")
             tell = notice
         else:
-            write_markdown(run, markdown, check_gates(run))
+            write_markdown(run, markdown, gates)
             say(str(markdown))
         if not out:
             return

@@ -36,6 +36,7 @@ class DraftingOutput:
     model: "Model"
     prices: "Prices"
     retry_flags: list[str]
+    call_date: str | None
     """The flags, apart from the sources, of the command that drafts what is still missing."""
 
     def print_plan(self, most_tokens: "Tokens") -> None:
@@ -105,6 +106,8 @@ class DraftingOutput:
             words += ["--sop", str(self.job.sop.path)]
         for transcript in self.job.transcripts:
             words += ["--transcripts", str(transcript.path)]
+        if self.call_date and self.job.transcripts:
+            words += ["--call-date", self.call_date]
         return shlex.join(words + self.retry_flags)
 
 

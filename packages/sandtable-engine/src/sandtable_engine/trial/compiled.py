@@ -20,7 +20,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.domain import BUILT_IN_PERSONAS, MISHEARD_DIGITS, Domain, ReferenceCall, ReferenceLine, Task
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
-from sandtable_spec.results import ToolEvent
+from sandtable_spec.results import UNTAGGED, ToolEvent
 
 
 class CompiledDomain:
@@ -82,7 +82,7 @@ class CompiledDomain:
             tasks = [task for task in tasks if task.id in wanted]
         if tags is not None:
             self._require_known(tags)
-            tasks = [task for task in tasks if set(tags).intersection(task.tags)]
+            tasks = [task for task in tasks if set(tags).intersection(task.tags or [UNTAGGED])]
         if not self.tasks:
             raise SandtableError(f"No task is left to run: {self.domain.name} has no tasks.")
         if not tasks:
@@ -99,7 +99,7 @@ class CompiledDomain:
         raise SandtableError(f'No task of {self.domain.name} matches "{pattern}". {hint}'.rstrip())
 
     def _require_known(self, tags: Sequence[str]) -> None:
-        known = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags)
+        known = dict.fromkeys(tag for task in self.domain.tasks for tag in task.tags or [UNTAGGED])
         for tag in tags:
             if tag not in known:
                 raise SandtableError(f'No task has the tag "{tag}". {did_you_mean(tag, known) or ""}'.rstrip())

@@ -58,8 +58,11 @@ class ToolFacts:
     params: dict[str, ParamShape] | None
     """None when they cannot be read."""
 
-    def check_arg(self, node: Node, name: str | None = None) -> None:
-        """The name (the node's text, unless given) must be a param, or a dotted path into one."""
+    def check_arg(self, node: Node, name: str | None = None, *, strict: bool = True) -> None:
+        """The name (the node's text, unless given) must be a param, or a dotted path into one.
+
+        Without `strict`, one that is neither is only a warning.
+        """
         if name is None:
             name = node.text
         if not name or self.params is None:
@@ -79,16 +82,17 @@ class ToolFacts:
                 return
             if step not in inside:
                 fix = did_you_mean(step, inside) or f'Nothing there is called "{step}". Add it to the tool\'s params.'
-                node.error(f'names the param "{name}", but the tool "{self.name}" has no such param.', fix)
+                report = node.error if strict else node.warn
+                report(f'names the param "{name}", but the tool "{self.name}" has no such param.', fix)
                 return
             inside = inside[step]
 
-    def check_condition(self, condition: Node, name: str) -> None:
+    def check_condition(self, condition: Node, name: str, *, strict: bool = True) -> None:
         """Check that a condition is on a param, and that its values are in that param's enum.
 
         A misspelt value would leave a `never` or a `not_called` that nothing can break.
         """
-        self.check_arg(condition, name)
+        self.check_arg(condition, name, strict=strict)
         param = (self.params or {}).get(name)
         if param is None or not param.choices:
             return

@@ -114,12 +114,15 @@ class Node:
         return document.problem(self.path, f"{describe(document.data, self.path)}{joint}{message}", fix)
 
     @contextmanager
-    def reporting_notation(self) -> Iterator[None]:
-        """A context in which a NotationError is reported at this node."""
+    def reporting_notation(self, *, strict: bool = True) -> Iterator[None]:
+        """A context in which a NotationError is reported at this node: as a warning, unless `strict`."""
         try:
             yield
         except NotationError as error:
-            self.error(f": {error.message}", error.fix)
+            if strict:
+                self.error(f": {error.message}", error.fix)
+            else:
+                self.warn(f": {error.message} It stays as it is written.", error.fix)
 
     def must_name(self, kind: str, known: Collection[str] | None, name: str | None = None) -> None:
         """Report a name (this node's text, unless given) that refers to nothing. `known` is None when unreadable."""
@@ -130,15 +133,20 @@ class Node:
             self.error(f'names the {kind} "{name}", but no {kind} has that name.', fix)
 
 
-def refuse_repeats(names: list[Node], what: str) -> None:
-    """Report each name that an earlier one in the list has taken."""
+def refuse_repeats(names: list[Node], what: str, *, strict: bool = True) -> None:
+    """Report each name that an earlier one in the list has taken: as a warning, unless `strict`."""
     first: dict[str, Node] = {}
     for name in names:
         if name.text is None:
             continue
         earlier = first.setdefault(name.text, name)
-        if earlier is not name:
-            name.error(f'is a duplicate: the {what} "{name.text}" is {where(earlier)}.', f"Give each its own {what}.")
+        if earlier is name:
+            continue
+        message = f'is a duplicate: the {what} "{name.text}" is {where(earlier)}.'
+        if strict:
+            name.error(message, f"Give each its own {what}.")
+        else:
+            name.warn(f"{message} This later one is used.", f"Give each its own {what}.")
 
 
 def where(earlier: Node) -> str:

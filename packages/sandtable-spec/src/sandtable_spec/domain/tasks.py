@@ -169,15 +169,19 @@ class StateExpectation(Model):
     fields: Fields | None = Field(None, description="Conditions that the row with that key meets.")
 
     @model_validator(mode="after")
-    def _is_one_form(self) -> Self:
-        if self.key is None and self.fields is not None:
-            raise ValueError('has "fields" but no "key"\nAdd the key of the row, or write "where" for any row.')
-        if self.key is not None and self.where is not None:
-            raise ValueError('has both "key" and "where"\nWith a key, write the conditions under "fields".')
+    def _in_one_form(self) -> Self:
+        """Conditions that stand under the other form's name are moved, so that none goes unchecked."""
         if self.key is not None and (self.count or 0) > 1:
             raise ValueError(f'expects {self.count} rows with one key\nDrop "count", or use "where" instead of "key".')
-        if self.count == 0 and self.fields:
-            raise ValueError('expects "fields" of a row that should not exist\nDrop "fields" or "count: 0".')
+        conditions = self.where or self.fields
+        if self.where and self.fields:
+            conditions = {"$and": [self.where, self.fields]}
+        if self.key is None and self.fields is not None:
+            return self.model_copy(update={"where": conditions, "fields": None})
+        if self.key is not None and self.count == 0 and conditions:
+            return self.model_copy(update={"where": None, "fields": None})
+        if self.key is not None and self.where is not None:
+            return self.model_copy(update={"where": None, "fields": conditions})
         return self
 
 

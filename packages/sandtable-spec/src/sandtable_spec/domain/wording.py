@@ -61,17 +61,17 @@ def alternatives(wording: Wording) -> list[Alternative]:
     return [wording]
 
 
-def check_wordings(entries: Node) -> None:
-    """Check the patterns and the dates in a list of words to listen for."""
+def check_wordings(entries: Node, *, strict: bool = True) -> None:
+    """Check the patterns and the dates in a list of words to listen for. `strict` is as for `check_prose`."""
     for entry in entries.each():
-        check_wordings(entry["any"])
+        check_wordings(entry["any"], strict=strict)
         check_pattern(entry["pattern"])
         if entry.text is None:
             continue
         if entry.text.startswith(("$today", "$now")):
-            check_values(entry)
+            check_values(entry, strict=strict)
         else:
-            check_prose(entry)
+            check_prose(entry, strict=strict)
         if entry.text.isspace():
             entry.warn("is blank.", "Write the words to listen for, or remove it.")
         if _PATTERN_SYNTAX.search(entry.text):

@@ -52,6 +52,14 @@ def compile_moment(name: str) -> Callable[[datetime], str] | None:
     return lambda clock: format_clock(clock + shift)
 
 
+def _well_formed_moment(name: str) -> Callable[[datetime], str] | None:
+    """A bad offset was reported when the domain was loaded. Where that is only a warning, it stays text."""
+    try:
+        return compile_moment(name)
+    except NotationError:
+        return None
+
+
 def _parse_offset(base: str, text: str) -> timedelta:
     offset = _OFFSET.fullmatch(text)
     if offset is None or (base == "today" and offset[2] != "d"):
@@ -70,7 +78,7 @@ def resolve_values(data: Json, clock: datetime | None) -> Json:
     if clock is None:
         return data
     if isinstance(data, str):
-        if data.startswith(("$today", "$now")) and (moment := compile_moment(data[1:])):
+        if data.startswith(("$today", "$now")) and (moment := _well_formed_moment(data[1:])):
             return moment(clock)
         return data
     if isinstance(data, dict):
@@ -86,7 +94,7 @@ def resolve_text(text: str, clock: datetime | None) -> str:
         return text
 
     def fill(placeholder: re.Match[str]) -> str:
-        if moment := compile_moment(placeholder[1]):
+        if moment := _well_formed_moment(placeholder[1]):
             return moment(clock)
         return placeholder[0]
 

@@ -15,6 +15,7 @@ from sandtable_spec.files.text import atomic_write, refusal
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.results.packing import PackedTrial
 from sandtable_spec.results.run import FORMAT_VERSION, Results
+from sandtable_spec.results.sandtable_ai import from_sandtable_ai, is_from_sandtable_ai
 from sandtable_spec.results.score_changes import with_score_changes
 from sandtable_spec.results.scoring import with_scores
 from sandtable_spec.start_folder import fixed
@@ -31,7 +32,7 @@ def results_path(path: str | os.PathLike[str]) -> Path:
 
 
 def read_results(path: str | os.PathLike[str]) -> Results:
-    """Read a `results.json`, given the file or its folder."""
+    """Read a `results.json`, given the file or its folder. One that `sandtable-ai` wrote is converted."""
     file = results_path(path)
     try:
         data = _parse(file)
@@ -46,7 +47,7 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         message = f"these results are version {version}, and this sandtable reads up to {FORMAT_VERSION}."
         raise refusal(file, None, message, "Please upgrade sandtable.")
     try:
-        results = Results.model_validate(data)
+        results = from_sandtable_ai(data) if is_from_sandtable_ai(data) else Results.model_validate(data)
         results.model_dump_json(exclude={"tasks": {"__all__": {"trials"}}})  # only writing notices a lone surrogate
     except ValidationError as error:
         raise _refusal(file, f"this is not a run's results: {_summary(error)}") from None

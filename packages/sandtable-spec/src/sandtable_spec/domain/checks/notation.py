@@ -54,24 +54,27 @@ def _joins_clauses(field: str, condition: Node) -> bool:
     return all(isinstance(branch, dict) for branch in condition.value)
 
 
-def check_values(node: Node) -> None:
-    """Check data in which a whole string such as `$today+2d` is a value."""
+def check_values(node: Node, *, strict: bool = True) -> None:
+    """Check data in which a whole string such as `$today+2d` is a value. `strict` is as for `check_prose`."""
     if not mentions_clock(node.value):
         return
     for text in node.texts():
-        with text.reporting_notation():
+        with text.reporting_notation(strict=strict):
             if text.value.startswith("$") and compile_moment(text.value[1:]):
                 text.findings.clock_uses.append(text)
             elif mentions_clock(text.value):
                 text.warn("has ${...}, which is not filled in here.", "Make the whole value $today+2d or $now-90m.")
 
 
-def check_prose(node: Node) -> None:
-    """Check text, or a list of texts, in which `${today+2d}` is filled in."""
+def check_prose(node: Node, *, strict: bool = True) -> None:
+    """Check text, or a list of texts, in which `${today+2d}` is filled in.
+
+    Without `strict` a bad offset is only a warning. That is for text in which it could let no wrong agent pass.
+    """
     for text in node.texts():
         for placeholder in PLACEHOLDER.finditer(text.value):
             spot = text.child(placeholder.start(), None)  # in a Markdown file, the position gives the line
-            with spot.reporting_notation():
+            with spot.reporting_notation(strict=strict):
                 if compile_moment(placeholder[1]):
                     text.findings.clock_uses.append(spot)
         if "{" not in text.value and mentions_clock(text.value):

@@ -35,7 +35,7 @@ _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "max
 
 def check_param(param: Node) -> None:
     """Check a param, and the params inside it."""
-    check_values(param["default"])
+    check_values(param["default"], strict=False)
     if param["type"].text in _IS_OF_TYPE:
         _check_type(param)
         _check_constraints(param)

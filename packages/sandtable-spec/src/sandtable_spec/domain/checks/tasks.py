@@ -20,7 +20,7 @@ def check_tasks(root: Node, catalog: Catalog) -> None:
             check_prose(answer["say"])
         check_values(task["given"]["context"])
         for step in task["reference"].each():
-            _check_reference_call(step, catalog)
+            _check_reference_call(step, catalog, is_graded_on=task["expect"]["matches_reference"].value is True)
             check_prose(step["say"])
             check_prose(step["ask"])
         for fault in task["faults"].each():
@@ -38,18 +38,19 @@ def _persona_ids(personas: Node) -> Collection[str] | None:
     return [*ids, *BUILT_IN_PERSONAS]
 
 
-def _check_reference_call(call: Node, catalog: Catalog) -> None:
+def _check_reference_call(call: Node, catalog: Catalog, *, is_graded_on: bool) -> None:
+    """A step that cannot run is for `lint` to report, unless trials are compared with what it leaves."""
     tool = catalog.tool(call["tool"])
     check_values(call["args"])
     # A call that is meant to fail may have a wrong argument on purpose.
     if not call["expect_error"].value:
         for name, argument in call["args"].entries().items():
-            tool.check_arg(argument, name)
+            tool.check_arg(argument, name, strict=is_graded_on)
 
 
 def _check_fault(fault: Node, catalog: Catalog) -> None:
     catalog.tool(fault["tool"])
-    check_prose(fault["message"])
+    check_prose(fault["message"], strict=False)
     error = fault["error"]
     if not isinstance(fault.value, dict) or not error.is_readable(str):
         return
@@ -88,6 +89,7 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
         state["key"].warn_of_respelled_numbers()
         check_clause(state["where"], check_field)
         check_clause(state["fields"], check_field)
+        _warn_of_mixed_forms(state)
     for call in (*expect["called"].each(), *expect["not_called"].each()):
         tool = catalog.tool(call["tool"] if isinstance(call.value, dict) else call)
         check_clause(call["args"], tool.check_condition)
@@ -103,8 +105,20 @@ def _check_expectations(task: Node, catalog: Catalog) -> None:
         expect["matches_reference"].error("is set, but the task has no reference.", fix)
 
 
+def _warn_of_mixed_forms(state: Node) -> None:
+    """`StateExpectation` reads each of these as its warning says."""
+    if state["key"] and state["count"].value == 0:
+        for conditions in filter(None, (state["where"], state["fields"])):
+            conditions.warn('is not used, since with "count: 0" the row must not exist.', "Remove one of the two.")
+    elif state["key"] and state["where"]:
+        state["where"].warn('stands beside a "key", so it is checked on that row.', 'Write it under "fields".')
+    elif state["fields"] and not state["key"]:
+        fix = 'Add the key of the row, or write "where" for any row.'
+        state["fields"].warn('has no "key" beside it, so it is checked as "where" is.', fix)
+
+
 def _check_replies(expect: Node) -> None:
-    check_wordings(expect["reply_includes"])
+    check_wordings(expect["reply_includes"], strict=False)
     check_wordings(expect["reply_excludes"])
     required = {phrase.text.casefold() for phrase in expect["reply_includes"].each() if phrase.text}
     for phrase in expect["reply_excludes"].each():

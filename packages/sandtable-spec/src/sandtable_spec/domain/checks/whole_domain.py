@@ -19,10 +19,12 @@ def cross_check(findings: Findings, folder: Path, backend: BackendFacts | None =
     """
     root = Node(findings.document.data, (), findings)
     catalog = Catalog(root, folder, backend)
-    for section, key in (("tools", "name"), ("invariants", "id"), ("personas", "id"), ("tasks", "id")):
+    for section, key in (("tools", "name"), ("invariants", "id"), ("tasks", "id")):
         refuse_repeats([item[key] for item in root[section].each()], key)
-    for key in ("policy", "description", "greeting"):
-        check_prose(root[key])
+    refuse_repeats([persona["id"] for persona in root["personas"].each()], "id", strict=False)
+    check_prose(root["policy"], strict=False)
+    check_prose(root["description"])
+    check_prose(root["greeting"])
     check_rows(root, catalog)
     check_tools(root["tools"].each(), catalog)
     check_table_options(root, catalog)

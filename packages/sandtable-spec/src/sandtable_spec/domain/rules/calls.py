@@ -1,9 +1,9 @@
 """The kinds of rule that read only the calls and the world."""
 
 import re
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from sandtable_spec.domain.base import Fields, Name, Number, Positive, as_list
 from sandtable_spec.domain.catalog import Catalog, ToolFacts
@@ -14,6 +14,7 @@ from sandtable_spec.language import as_text, compile_expression
 from sandtable_spec.suggestions import did_you_mean, nearest
 
 __all__ = ["Assert", "Before", "Limit", "Match", "MaxCount", "Monotonic", "Never", "Require"]
+from sandtable_spec.suggestions import misspelling_of
 
 _BOUND_KEYS = ("lte", "lt", "gte", "gt")
 _OF_ONE_CALL = {"args": "the arguments", "agent": "the agents"}
@@ -87,12 +88,6 @@ class Limit(ToolRuleModel):
 
     drafting_guide = '{"limit": {"tool", "arg", "lte"?, "lt"?, "gte"?, "gt"?}}: each bound is a number or a ROW.'
 
-    @model_validator(mode="after")
-    def _has_a_bound(self) -> Self:
-        if not self.bounds:
-            raise ValueError("has no bound\nAdd lte, lt, gte or gt.")
-        return self
-
     @property
     def bounds(self) -> dict[str, float | FieldRef]:
         """The bounds that are given, by key."""
@@ -101,6 +96,8 @@ class Limit(ToolRuleModel):
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
         tool.check_arg(rule["arg"])
+        if not any(rule[key] for key in _BOUND_KEYS):
+            rule.warn("has no bound, so it is never triggered.", "Add lte, lt, gte or gt.")
         for key in _BOUND_KEYS:
             FieldRef.check(rule[key], tool, catalog)
 
@@ -128,7 +125,13 @@ class Never(ToolRuleModel):
 
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
-        _check_when(rule["when"], tool)
+        def check_condition(condition: Node, name: str) -> None:
+            # A rule may guard against an argument that the tool does not have yet. A near miss is a mistake.
+            is_a_slip = "." in name or misspelling_of(name, tool.params or ()) is not None
+            tool.check_condition(condition, name, strict=is_a_slip)
+
+        check_clause(rule["when"], check_condition)
+        _warn_of_arguments(rule["when"], tool)
 
 
 class MaxCount(ToolRuleModel):
@@ -146,7 +149,8 @@ class MaxCount(ToolRuleModel):
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:
         tool.check_arg(rule["per_arg"])
-        _check_when(rule["when"], tool)
+        check_clause(rule["when"], tool.check_condition)
+        _warn_of_arguments(rule["when"], tool)
 
 
 class Monotonic(ToolRuleModel):
@@ -197,11 +201,6 @@ class Assert(RuleModel):
             for name in sorted(compile_expression(that.text).names & _OF_ONE_CALL.keys()):
                 fix = f'Add "tool" to check each call to it, or read {_OF_ONE_CALL[name]} in calls.'
                 that.error(f"uses {name}, but a rule with no tool is checked at the end, where there is no call.", fix)
-
-
-def _check_when(when: Node, tool: ToolFacts) -> None:
-    check_clause(when, tool.check_condition)
-    _warn_of_arguments(when, tool)
 
 
 def _warn_of_arguments(conditions: Node, tool: ToolFacts) -> None:
