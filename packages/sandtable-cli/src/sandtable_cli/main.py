@@ -22,7 +22,7 @@ from sandtable_spec.start_folder import paths_fixed
 # In the order that `--help` lists them.
 COMMANDS = (
     *("demo", "init", "import", "review", "validate", "lint", "mutate", "expand", "schema"),
-    *("run", "serve", "leaderboard", "show", "report", "compare", "regrade", "grade", "add-task", "merge"),
+    *("run", "serve", "leaderboard", "show", "report", "history", "compare", "regrade", "grade", "add-task", "merge"),
     *("judge", "label", "calibrate"),
 )
 # The settings that messages name whose flag is not simply their name with dashes.

@@ -42,12 +42,19 @@ def report_beside(results: Results, file: Path, *, html: bool) -> list[Path]:
     return add_report(results, file.parent, html=html)
 
 
+def names_a_page(out: Path) -> bool:
+    """Whether `-o` names the page itself, and not a folder for it."""
+    if out.suffix.lower() in (".html", ".htm") and not fixed(out).is_dir():
+        return True
+    if fixed(out).is_file():
+        raise SandtableError(f"-o takes a folder or a name that ends in .html, and {out} is another kind of file.")
+    return False
+
+
 def place_page(name: str, run: Results, source: Path, out: Path | None) -> Path:
     """Where a page of the run that was read from `source` goes, so that it never stands as the page of another run."""
-    if out and out.suffix.lower() in (".html", ".htm") and not fixed(out).is_dir():
+    if out and names_a_page(out):
         return out
-    if out and fixed(out).is_file():
-        raise SandtableError(f"-o takes a folder or a name that ends in .html, and {out} is another kind of file.")
     file = results_path(source)
     folder = RunFolder(out or file.parent)
     is_beside = fixed(folder.path).resolve() == fixed(file.parent).resolve()

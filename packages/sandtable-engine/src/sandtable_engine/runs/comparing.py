@@ -22,7 +22,7 @@ from sandtable_spec.results import (
 )
 
 # Changing these is changing the agent, which is what a comparison is for.
-_AGENTS_SIDE = ("policy", "toolSchemas")
+AGENTS_SIDE = ("policy", "toolSchemas")
 
 
 def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -> Comparison:
@@ -43,7 +43,7 @@ def compare(baseline: Results, current: Results, *, can_recheck: bool = False) -
     after = {task.id: task for task in current.tasks}
     if before.keys().isdisjoint(after):
         raise SandtableError("The two runs have no task in common, so there is nothing to compare.")
-    ignored = list(_AGENTS_SIDE)
+    ignored = list(AGENTS_SIDE)
     if baseline.user != current.user:
         # The script is hashed only for the scripted caller, so under another its hash differs without an edit.
         ignored.append("script")
@@ -141,7 +141,7 @@ def _differences(baseline: Results, current: Results) -> list[str]:
         found += [f"the agent's {name} changed" for name in then | now if then.get(name) != now.get(name)]
     if baseline.setup.system_prompt != current.setup.system_prompt:
         found.append("the agent's system prompt changed")
-    return found + changed_inputs(baseline.tasks, current, _AGENTS_SIDE)
+    return found + changed_inputs(baseline.tasks, current, AGENTS_SIDE)
 
 
 def _name(results: Results) -> RunName:

@@ -2,6 +2,7 @@
 
 from sandtable_report.terminal.console import print_blocks
 from sandtable_report.terminal.expansion import print_expansion
+from sandtable_report.terminal.history import print_history
 from sandtable_report.terminal.judging import print_calibration, print_judged
 from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim, good
 from sandtable_report.terminal.lint import print_lint
@@ -23,6 +24,7 @@ __all__ = [
     "print_calibration",
     "print_comparison",
     "print_expansion",
+    "print_history",
     "print_judged",
     "print_lint",
     "print_mutation",
