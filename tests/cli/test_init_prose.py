@@ -179,6 +179,16 @@ def test_the_calls_date_comes_from_its_header_or_the_flag_and_is_never_guessed(c
     assert ("can be read two ways" in finished.out) == (pickup == "2027-02-17")
 
 
+def test_a_call_date_with_a_time_is_the_tasks_clock(cli, fake, drafted):
+    load = {"load_id": "L-5001", "pickup_date": "2027-05-03T15:00", "max_rate": 1590, "status": "open"}
+    fake.script = in_order(scenario(rows_json=json.dumps({"loads": [load]})))
+    Path("call.txt").write_text("Caller: I can't move it for that.")
+    assert cli("init", "--transcripts", "call.txt", "--call-date", "2027-05-03T14:20").code == 0
+    task = load_domain("sandtable").tasks[-1]
+    assert (task.clock, task.given.rows["loads"][0]["pickup_date"]) == ("2027-05-03T14:20", "$now+40m")
+    assert cli("init", "--transcripts", "call.txt", "--call-date", "2027-05-03T25:00").code == 2
+
+
 def test_copied_names_misquotes_departures_and_lint_failures_are_noted(cli, fake, drafted):
     wrong = json.dumps({"state": [{"table": "bookings", "where": {"rate": 9}}]})
     Path("call.txt").write_text("Caller: Ask Milo if L-1 is open.\n".lower())

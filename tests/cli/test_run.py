@@ -45,7 +45,7 @@ def test_flags_choose_the_tasks(run, flags, ids):
     ("flags", "cause"),
     [
         (["-t", "aa"], 'no task "aa"'),
-        (["-t", ""], "--tasks is empty"),
+        (["--tag", ""], "--tag is empty"),
         (["--tag", "mony"], 'Did you mean "money"'),
         (["--tag", "money", "-t", "c"], "No task is left"),
         (["-k", "0"], "-k"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.domains import REFUND_TASK, shop, write_domain
+from support.domains import shop, write_domain
 from support.provider_runs import run_shop
 
 CHATTY = """
@@ -74,9 +74,9 @@ def test_an_empty_system_prompt_is_refused(cli, fake):
 
 
 def test_an_empty_name_in_a_list_is_refused(cli):
-    ran = run_shop(cli, "-t", f"{REFUND_TASK['id']},")
+    ran = run_shop(cli, "--tag", "untagged,")
     assert (ran.code, ran.results) == (2, {})
-    assert "--tasks has an empty name" in ran.shown
+    assert "--tag has an empty name" in ran.shown
 
 
 def test_a_mistyped_prefix_is_not_corrected_to_an_agent_that_takes_no_name(cli):

@@ -133,12 +133,13 @@ def _check_signature(request, data):
     from botocore.awsrequest import AWSRequest
     from botocore.credentials import Credentials
 
-    pattern = r"/\d{8}/([^/]+)/bedrock/aws4_request, SignedHeaders=(\S+), Signature=(\w+)"
+    service = "bedrock-mantle" if request.path == "/v1/messages" else "bedrock"
+    pattern = rf"/\d{{8}}/([^/]+)/{service}/aws4_request, SignedHeaders=(\S+), Signature=(\w+)"
     region, names, sent = re.search(pattern, request.headers["Authorization"]).groups()
     headers = {name: request.headers[name] for name in names.split(";")}
     signed = AWSRequest("POST", f"http://{request.host}{request.raw_path}", headers=headers, data=data)
     signed.context["timestamp"] = request.headers["X-Amz-Date"]
-    signer = SigV4Auth(Credentials(AWS_KEY_ID, AWS_SECRET), "bedrock", region)
+    signer = SigV4Auth(Credentials(AWS_KEY_ID, AWS_SECRET), service, region)
     expected = signer.signature(signer.string_to_sign(signed, signer.canonical_request(signed)), signed)
     require(sent == expected, "The request signature we calculated does not match")
 

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
+from sandtable_cli.output.console import notice
 from sandtable_spec import SandtableError
 
 if TYPE_CHECKING:
     from sandtable_engine.players import Options
 
+DEFAULT_JUDGE = "claude-sonnet-5-5"
 _DOMAIN_HELP = "The domain's folder, or its sandtable.yaml."
 
 DomainArgument = Annotated[Path, Argument(metavar="DOMAIN", help=_DOMAIN_HELP)]
@@ -141,6 +143,20 @@ class GateOptions:
 
 
 @dataclass
+class JudgeOptions:
+    """The flags that have a run judged as soon as it is saved."""
+
+    judge: Annotated[
+        bool, Option("--judge", help="Then judge the run, as `judge` does. --max-cost does not cover this.")
+    ] = False
+    judge_model: Annotated[str | None, Option(help=f"With --judge: the model; {DEFAULT_JUDGE} by default.")] = None
+
+    def __post_init__(self) -> None:
+        if self.judge_model is not None and not self.judge:
+            raise SandtableError("--judge-model goes with --judge.")
+
+
+@dataclass
 class LimitOptions:
     """The flags that bound what a run may spend, in money, turns and time."""
 
@@ -207,9 +223,10 @@ class ProviderOptions:
 
     def player_options(self, **more: Any) -> "Options":
         """The engine's `Options`, with these flags filled in."""
+        from sandtable_cli.locate import BUNDLED_EXAMPLES
         from sandtable_engine.players import Options
 
-        return Options(**asdict(self), **more)
+        return Options(**asdict(self), scripted_folders=sorted(BUNDLED_EXAMPLES.resolve().iterdir()), **more)
 
     def as_flags(self) -> list[str]:
         """The flags as words of a command that will be printed, so without a URL's password."""
@@ -269,10 +286,26 @@ def parse_names(flag: str, values: list[str] | None) -> list[str] | None:
     return names
 
 
+def parse_tasks(values: list[str] | None) -> list[str] | None:
+    """The ids and globs in `--tasks`; None for every task. A workflow's optional input leaves it blank."""
+    if not values:
+        return None
+    names = [name.strip() for value in values for name in value.split(",")]
+    named = [name for name in names if name]
+    if not named:
+        notice("⚠ --tasks is empty, so every task is used.")
+    elif len(named) < len(names):
+        notice(f"⚠ --tasks has an empty name, so only these are used: {', '.join(named)}")
+    return named or None
+
+
 def parse_pass_mark(text: str | None) -> float | None:
     """The value of `--fail-under`, as a fraction; None if the flag was not given."""
     if text is None:
         return None
+    if not text.strip().removesuffix("%").strip():
+        notice("⚠ --fail-under is empty, so it is 0 and any score meets it.")
+        return 0
     return _parse_percentage("--fail-under", text)
 
 

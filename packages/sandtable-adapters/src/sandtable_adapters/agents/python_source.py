@@ -65,8 +65,11 @@ def source_file(name: str) -> Path | None:
 
 
 def scripted(name: str, options: Options) -> AgentPlayer:
-    """One of the `AGENTS` in the domain's agents.py."""
+    """One of the `AGENTS` in the domain's agents.py or, if it has no such file, in one of `scripted_folders`."""
     file = (options.domain_folder or Path()) / "agents.py"
+    if not file.is_file():
+        others = (folder / "agents.py" for folder in options.scripted_folders)
+        file = next((other for other in others if other.is_file() and name in import_file(other).AGENTS), file)
     how = 'List them there, as in AGENTS = {"careful": Careful}.'
     if not file.is_file():
         raise SandtableError(f"This domain has no scripted agents, since there is no {file}. {how}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_names
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_tasks
 from sandtable_cli.output.console import say_json, stdout_reserved
 
 
@@ -24,7 +24,7 @@ def command(
     from sandtable_report.terminal import print_expansion
 
     with stdout_reserved(as_json):
-        report = expand(open_domain(domain), parse_names("--tasks", tasks), out=out)
+        report = expand(open_domain(domain), parse_tasks(tasks), out=out)
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:

@@ -14,7 +14,7 @@ def command(
     domain: options.DomainOption,
     model: Annotated[
         str, typer.Option("-m", "--model", help="A Claude model id, or bedrock:<id>, openai:<model>, litellm:<model>.")
-    ] = "claude-sonnet-5-5",
+    ] = options.DEFAULT_JUDGE,
     out: options.Out = None,
     concurrency: options.Concurrency = 4,
     dry_run: options.DryRun = False,

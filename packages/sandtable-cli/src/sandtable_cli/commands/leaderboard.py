@@ -60,7 +60,7 @@ def command(
     folder = out or board_folder(loaded)
     config = RunConfig(
         k=trials or file.k or 4,
-        tasks=options.parse_names("--tasks", tasks),
+        tasks=options.parse_tasks(tasks),
         tags=options.parse_names("--tag", tag),
         concurrency=concurrency,
         prices=all_prices(prices),

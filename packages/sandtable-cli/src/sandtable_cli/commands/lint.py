@@ -2,7 +2,7 @@
 
 import typer
 
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_names
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_tasks
 from sandtable_cli.output.console import say_json, stdout_reserved
 
 
@@ -18,7 +18,7 @@ def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False
     from sandtable_report.terminal import print_lint
 
     with stdout_reserved(as_json):
-        report = lint(open_domain(domain), parse_names("--tasks", tasks))
+        report = lint(open_domain(domain), parse_tasks(tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:

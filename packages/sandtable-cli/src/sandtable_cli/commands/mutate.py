@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_names, parse_pass_mark
+from sandtable_cli.options import AsJson, DomainArgument, Tasks, parse_pass_mark, parse_tasks
 from sandtable_cli.output.console import say_json, stdout_reserved
 
 
@@ -28,7 +28,7 @@ def command(
 
     pass_mark = parse_pass_mark(fail_under)
     with stdout_reserved(as_json):
-        report = mutate(open_domain(domain), parse_names("--tasks", tasks))
+        report = mutate(open_domain(domain), parse_tasks(tasks))
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:

@@ -31,6 +31,7 @@ def command(
     output: options.OutputOptions,
     ci_files: options.CiFileOptions,
     gates: options.GateOptions,
+    judging: options.JudgeOptions,
     limits: options.LimitOptions,
     agent_options: options.AgentOptions,
     provider: options.ProviderOptions,
@@ -41,6 +42,7 @@ def command(
     Example: sandtable run examples/freight --agent scripted:careful --user scripted -k 2 --fail-under 90
     """
     from sandtable_cli.locate import open_domain, print_warnings
+    from sandtable_cli.output.judge import RunJudge
     from sandtable_cli.output.run import TerminalRun, print_plan
     from sandtable_engine.players import resolve_agent, resolve_caller
     from sandtable_engine.runs import Plan, RunFolder, StartFrom, load_run
@@ -80,6 +82,7 @@ def command(
             player = served(player, loaded, execution.port, on_start=_announce_server)
         plan = Plan(loaded, player, resolve_caller(user, for_caller), config)
     print_warnings([each for each in plan.compiled.domain.warnings if each not in loaded.warnings])  # a back end's
+    judge = RunJudge(judging, provider, output, domain, limits.prices)
     if execution.dry_run:
         print_plan(plan, as_json=output.as_json)
         return
@@ -89,7 +92,9 @@ def command(
         from sandtable_adapters.cluster import DaskExecutor, Side
 
         executor = DaskExecutor(execution.scheduler, Side(agent, for_agent), Side(user, for_caller))
-    run = TerminalRun(output=output, ci_files=ci_files, gates=gates, resume=execution.resume, command_line=context.obj)
+    run = TerminalRun(
+        output=output, ci_files=ci_files, gates=gates, judge=judge, resume=execution.resume, command_line=context.obj
+    )
     raise typer.Exit(run.play(plan, executor))
 
 
@@ -105,7 +110,7 @@ def _run_config(
     default_concurrency = 1 if execution.serve else 4
     return RunConfig(
         k=selection.trials,
-        tasks=options.parse_names("--tasks", selection.tasks),
+        tasks=options.parse_tasks(selection.tasks),
         tags=options.parse_names("--tag", selection.tag),
         failed=load_run(selection.failed) if selection.failed else None,
         shard=options.parse_shard(selection.shard),

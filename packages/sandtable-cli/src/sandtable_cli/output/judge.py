@@ -1,16 +1,20 @@
 """Judging at the terminal: the plan, progress, warnings and the outcome."""
 
+import shlex
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 from sandtable_cli.interrupts import run_interruptibly
-from sandtable_cli.output.console import notice, say
+from sandtable_cli.options import DEFAULT_JUDGE, JudgeOptions, OutputOptions, ProviderOptions
+from sandtable_cli.output.console import notice, say, stdout_reserved
 from sandtable_cli.output.files import report_beside
-from sandtable_engine.judging import JudgePlan, Listener, Tally, ajudge
+from sandtable_engine.judging import JudgePlan, Listener, Tally, ajudge, criterion_ids
 from sandtable_engine.models import Model
-from sandtable_engine.runs import RunStopped
+from sandtable_engine.players import resolve_model
+from sandtable_engine.runs import Plan, RunStopped
 from sandtable_report.terminal import MARKS, LiveProgress, Text, print_judged
+from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.prices import Prices
 from sandtable_spec.progress import Progress
@@ -113,6 +117,55 @@ class JudgeOutput(Listener, ExitStack):
         say()
         results, paths = self._saved
         print_judged(results, notes, paths)
+
+
+class RunJudge:
+    """What follows a run: judging it if that was asked for, and otherwise a line on its unjudged criteria.
+
+    Making one reads the judge's name, so that a mistake in it is found before the run is paid for.
+    """
+
+    def __init__(
+        self, flags: JudgeOptions, provider: ProviderOptions, output: OutputOptions, domain: Path, prices: Path | None
+    ) -> None:
+        self._output = output
+        self._model = None
+        self._retry_flags = ["-d", str(domain)]
+        if not flags.judge:
+            return
+        name = flags.judge_model or DEFAULT_JUDGE
+        self._model = resolve_model(name, provider.player_options(), "judge")
+        self._retry_flags += ["-m", name, *provider.as_flags()]
+        if prices:
+            self._retry_flags += ["--prices", str(prices)]
+        if output.no_html:
+            self._retry_flags.append("--no-html")
+
+    def follow(self, plan: Plan, results: Results, folder: Path) -> bool:
+        """Judge the run that is saved in `folder`. A failure is only printed. Returns False if it was interrupted."""
+        criteria = criterion_ids(results, plan.compiled)
+        command = shlex.join(["sandtable", "judge", str(folder), *self._retry_flags])
+        if self._model is None:
+            if unjudged := [name for name in criteria if name not in results.judged_scores]:
+                notice(f"{plural(len(unjudged), 'criterion', 'criteria')} went unjudged. To judge them: {command}")
+            return True
+        if not criteria:
+            notice(NO_CRITERIA)
+            return True
+        output = JudgeOutput(html=not self._output.no_html, dry_run=False)
+        settings = plan.settings
+        try:
+            with stdout_reserved(self._output.as_json):
+                say()
+                code = output.judge(
+                    folder, plan.compiled.domain, self._model, concurrency=settings.concurrency, prices=settings.prices
+                )
+        except SandtableError as error:
+            notice(f"The run is saved, but it could not be judged: {error}")
+            code = 2
+        if code or output.left_some_unjudged:
+            notice(f"To judge the rest: {command}")
+        return code != 130
 
 
 def _plan_lines(plan: JudgePlan) -> list[str]:

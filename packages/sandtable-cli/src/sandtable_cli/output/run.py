@@ -10,6 +10,7 @@ from sandtable_cli.interrupts import run_interruptibly
 from sandtable_cli.options import CiFileOptions, GateOptions, OutputOptions
 from sandtable_cli.output.console import notice, say, say_json, stdout_reserved
 from sandtable_cli.output.files import add_report
+from sandtable_cli.output.judge import RunJudge
 from sandtable_engine.models import public_url
 from sandtable_engine.runs import Executor, Plan, RunStopped, check_gates, default_folder, estimate, play
 from sandtable_report.ci import write_junit, write_markdown
@@ -27,6 +28,7 @@ class TerminalRun:
     ci_files: CiFileOptions = field(default_factory=CiFileOptions)
     gates: GateOptions | None = field(default_factory=GateOptions)
     """With None, only an incomplete run sets the exit code."""
+    judge: RunJudge | None = None
     brief: bool = False
     resume: bool = False
     command_line: Sequence[str] = ()
@@ -67,6 +69,8 @@ class TerminalRun:
         code = 0
         if saved is not None:
             code = self.show(saved, paths)
+        if self.judge and saved is not None and not stop_code and not self.judge.follow(plan, saved, out):
+            return 130
         is_incomplete = stop_code != 0 or code == 2
         if is_incomplete and self.command_line and fixed(out).is_dir():
             advice = "To play the rest"

@@ -23,6 +23,8 @@ class Options(ModelOptions):
 
     domain_folder: Path | None = None
     """Where `scripted:` looks for agents.py."""
+    scripted_folders: Sequence[Path] = ()
+    """Where it looks if the domain has none."""
     headers: Sequence[str] = field(default=(), repr=False)
     """Each as it was typed: `Name: value`."""
     agent_version: str | None = None

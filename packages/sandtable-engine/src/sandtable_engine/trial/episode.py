@@ -74,6 +74,7 @@ class Episode:
         self.ended = False
         """A tool ended the call, or crashed. Nothing is run or heard after that."""
         self.crash: str | None = None
+        self._logged_error: str | None = None
         self.agent: str | None = None
         """Which of several agents is acting. Each call and line is logged as that one's."""
         self.calls_this_turn = 0
@@ -228,6 +229,7 @@ class Episode:
                 crashed=attempt.crashed,
             )
             self.events.append(event)
+            self._logged_error = None
             return attempt.result
 
     async def acall(self, name: str, arguments: Any = None, **details: Any) -> ToolResult:
@@ -282,6 +284,7 @@ class Episode:
         """Make a logged call again, as it was made then. A back end runs it again only if it is `live`."""
         self.agent = event.agent
         not_run = event.error if event.not_run else None
+        self._logged_error = event.error
         with nullcontext() if live else self.answering_as(event):
             return self.call(
                 event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
@@ -324,7 +327,9 @@ class Episode:
         call.took_effect = result.ok
         call.writes = store.writes[writes_before:]
 
-        attempt = Attempt(as_seen_through(fault, result), injected(fault)) if fault else Attempt(result)
+        attempt = Attempt(result)
+        if fault:
+            attempt = Attempt(as_seen_through(fault, result, self._logged_error), injected(fault))
         if task.events:
             writes_before = len(store.writes)
             apply_events(task.events, call.tool, number, store)

@@ -41,6 +41,7 @@ class RecordedEpisode(Episode):
     ) -> ToolResult:
         """Make a call to which the log has this answer, or none."""
         self._answer = answer
+        self._logged_error = answer.error if answer else None
         events_before = len(self.events)
         result = self.call(self._tool_called(name), arguments, same_reply=same_reply)
         if len(self.events) == events_before:

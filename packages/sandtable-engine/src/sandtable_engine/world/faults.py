@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from http import HTTPStatus
 
 from sandtable_engine.errors import ToolError
 from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import Store
 from sandtable_spec.domain import Fault, WorldEvent
 from sandtable_spec.results import InjectedFault
+
+_REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
 def fault_for(faults: Sequence[Fault], tool: str, number: int) -> Fault | None:
@@ -23,11 +26,14 @@ def stops_the_call(fault: Fault | None) -> bool:
     return fault is not None and fault.error is not None and not fault.after_commit
 
 
-def as_seen_through(fault: Fault, result: ToolResult) -> ToolResult:
-    """What the agent gets in place of the tool's own result."""
+def as_seen_through(fault: Fault, result: ToolResult, logged_error: str | None = None) -> ToolResult:
+    """What the agent gets in place of the tool's own result. `logged_error` is what it got, if this is a replay."""
     if fault.error:
         hit = injected(fault)
-        result = ToolResult(ok=False, error=fault_message(fault), status=_status(fault), retry_after=hit.retry_after)
+        error = fault_message(fault)
+        if logged_error and not fault.message and logged_error == _message_of_first_release(fault):
+            error = logged_error
+        result = ToolResult(ok=False, error=error, status=_status(fault), retry_after=hit.retry_after)
     result.latency_ms = fault.latency_ms
     return result
 
@@ -55,6 +61,17 @@ def fault_message(fault: Fault) -> str:
     """The error that the agent reads."""
     if fault.message:
         return fault.message
+    # Domains match `expect_error` against parts of these texts.
+    if fault.error == "timeout":
+        return f"timeout: {fault.tool} timed out with no response"
+    if fault.error == "rate_limit":
+        return f"429 Too Many Requests: rate limit exceeded, retry after {fault.retry_after} seconds"
+    status = _status(fault)
+    return f"{status} {_REASONS.get(status, 'Error')}: a server error, so {fault.tool} is unavailable"
+
+
+def _message_of_first_release(fault: Fault) -> str:
+    """The default text in conversations that release 0.1.0 stored."""
     if fault.error == "timeout":
         return f"timeout: {fault.tool} did not answer in time"
     if fault.error == "rate_limit":
