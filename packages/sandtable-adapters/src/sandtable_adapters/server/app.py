@@ -1,7 +1,5 @@
 """The one ASGI app: what every request goes through, and the table of routes."""
 
-from collections.abc import Sequence
-
 from starlette.routing import BaseRoute, Router
 from starlette.types import Receive, Scope, Send
 
@@ -10,8 +8,11 @@ from sandtable_adapters.server.domain_routes import FixedRoutes, TemplatedRoutes
 from sandtable_adapters.server.guard import Guard
 from sandtable_adapters.server.mcp_handler import McpHandler, as_json_rpc
 from sandtable_adapters.server.rest import RestHandlers
-from sandtable_adapters.server.sessions import ServedWorld, Sessions
-from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
+from sandtable_adapters.server.served_world import ServedWorld
+from sandtable_adapters.server.session_manager import SessionManager
+from sandtable_adapters.server.session_routes import session_routes
+from sandtable_adapters.server.sessions import Sessions
+from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest, Unreadable
 from sandtable_adapters.server.webhook import WebhookHandlers
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec.text import shorten
@@ -22,8 +23,8 @@ def _routes(world: ServedWorld, guard: Guard) -> list[BaseRoute]:
 
     The domain's fixed routes come before ours, and ours before its templates, which match nearly anything.
     """
-    rest = RestHandlers(world)
     webhook = WebhookHandlers(world)
+    rest = RestHandlers(world, webhook)
     description = DescriptionHandlers(world, needs_token=bool(guard.token))
     tools = world.compiled.tools
     return [
@@ -44,15 +45,16 @@ def _routes(world: ServedWorld, guard: Guard) -> list[BaseRoute]:
 class WorldApp:
     """The ASGI app that serves a domain's tools to the open sessions.
 
-    `bare_routes` belong to no one session, such as those that open and end them. They come before all others.
+    With a `manager`, requests may open and end sessions.
     """
 
     def __init__(
-        self, compiled: CompiledDomain, sessions: Sessions, guard: Guard, bare_routes: Sequence[BaseRoute] = ()
+        self, compiled: CompiledDomain, sessions: Sessions, guard: Guard, manager: SessionManager | None = None
     ) -> None:
-        self._world = ServedWorld(compiled, sessions)
+        self._world = ServedWorld(compiled, sessions, manager)
         self._guard = guard
         routes = _routes(self._world, guard)
+        bare_routes = session_routes(manager) if manager else []
         self._session_router = Router(routes, redirect_slashes=False, default=self._not_found)
         self._bare_router = Router([*bare_routes, *routes], redirect_slashes=False, default=self._not_found)
 
@@ -61,9 +63,8 @@ class WorldApp:
         router = self._bare_router if request.session_id is None else self._session_router
         scope["request"] = request
         try:
-            self._guard.admit(request)
-            await request.read()
-            await router(scope, receive, send)
+            await self._guard.admit(request)
+            await self._route(router, request, send)
         except Refusal as refusal:
             await request.drain()
             content = as_json_rpc(refusal) if request.segments == ["mcp"] else {"error": refusal.reason}
@@ -71,8 +72,23 @@ class WorldApp:
         finally:
             del scope["request"]  # the two refer to each other, which would keep the body until a collection
 
+    async def _route(self, router: Router, request: ServedRequest, send: Send) -> None:
+        try:
+            await request.read()
+            await router(request.scope, request.receive, send)
+        except Unreadable as unreadable:
+            # A bad request to open or end a session is no tool call, and can be sent again.
+            if request.session_id is not None or request.segments[:1] != ["sessions"]:
+                self._world.note_unread(request, unreadable.reason)
+            raise
+
     async def _not_found(self, scope: Scope, receive: Receive, send: Send) -> None:
         request: ServedRequest = scope["request"]
         self._world.named_session(request)  # that it has ended is the more useful thing to say
         path = shorten("/" + "/".join(request.segments))
-        raise Refusal(404, f"There is no route {request.method} {path}. GET / lists what is served.")
+        reason = f"There is no route {request.method} {path}. GET / lists what is served."
+        # Browsers and MCP clients look around with GET, which is no attempt to use a tool unless it names one.
+        names_a_tool = not self._world.compiled.tools.keys().isdisjoint(request.segments)
+        if request.method in ("GET", "HEAD", "OPTIONS") and not names_a_tool:
+            raise Refusal(404, reason)
+        raise Unreadable(404, reason)

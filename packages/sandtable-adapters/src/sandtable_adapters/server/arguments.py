@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from sandtable_adapters.server.web import Refusal, ServedRequest
+from sandtable_adapters.server.web import ServedRequest, Unreadable
 from sandtable_spec.domain import HttpRoute, Tool
 
 _MOST_FIELDS = 1000
@@ -91,7 +91,7 @@ def _urlencoded_fields(encoded: bytes) -> _Fields:
     try:
         return parse_qsl(encoded.decode(errors="replace"), keep_blank_values=True, max_num_fields=_MOST_FIELDS)
     except ValueError:
-        raise Refusal(400, f"A query or a form may have {_MOST_FIELDS:,} fields at most.") from None
+        raise Unreadable(400, f"A query or a form may have {_MOST_FIELDS:,} fields at most.") from None
 
 
 async def _multipart_fields(request: ServedRequest) -> _Fields:
@@ -102,7 +102,7 @@ async def _multipart_fields(request: ServedRequest) -> _Fields:
     try:
         form = await parser.parse()
     except MultiPartException as error:
-        raise Refusal(400, f"The body is not a valid form: {error.message}") from None
+        raise Unreadable(400, f"The body is not a valid form: {error.message}") from None
     fields = []
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):  # a file stands in the world as its name

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sandtable_adapters.server.domain_routes import PLACEHOLDER, placeholders
-from sandtable_adapters.server.sessions import ServedWorld
+from sandtable_adapters.server.served_world import ServedWorld
 from sandtable_adapters.server.web import JsonResponse, ServedRequest
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import __version__

@@ -8,6 +8,7 @@ from sandtable_adapters.server.app import WorldApp
 from sandtable_adapters.server.guard import LOOPBACK, Guard
 from sandtable_adapters.server.listener import Listener
 from sandtable_adapters.server.sessions import Session, Sessions
+from sandtable_engine.errors import PlayError
 from sandtable_engine.players import AgentPlayer
 from sandtable_engine.trial import Agent, CompiledDomain, TrialHandle
 from sandtable_spec import SandtableError
@@ -39,7 +40,7 @@ class _Host:
         if self._listener is None:
             compiled = CompiledDomain(self._domain)
             compiled.close()  # it only describes the tools: each call goes to its trial
-            app = WorldApp(compiled, self._sessions, Guard())
+            app = WorldApp(compiled, self._sessions, Guard(admits_session_urls=True))
             self._listener = Listener(LOOPBACK, self._port)
             self._listener.start(app)
             if self._on_start:
@@ -83,7 +84,10 @@ class _InSession:
             await start()
 
     async def reply(self, message: str) -> str:
-        return await self._agent.reply(message)
+        reply = await self._agent.reply(message)
+        if self._session.unread:
+            raise PlayError(self._session.unread)
+        return reply
 
     async def aclose(self) -> None:
         try:

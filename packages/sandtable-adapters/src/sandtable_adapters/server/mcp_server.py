@@ -1,4 +1,4 @@
-"""MCP over Streamable HTTP, through the official SDK. It is stateless, so only the URL says whose world is meant."""
+"""MCP over Streamable HTTP, through the official SDK. It is stateless: it is told whose world is meant."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from typing import Any
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
+from starlette.datastructures import MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
 from sandtable_adapters.server.sessions import Session
@@ -44,11 +45,13 @@ class McpServer:
         body: bytes,
         session: Session | None,
         tools: list[dict[str, Any]],
+        headers: dict[str, str],
+        is_tool_call: bool,
         scope: Scope,
         receive: Receive,
         send: Send,
     ) -> None:
-        """Answer a request whose body has been read."""
+        """Answer a request whose body has been read. `headers` are added to the answer."""
         unread = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
@@ -56,8 +59,17 @@ class McpServer:
                 return unread.pop()
             return await receive()
 
+        calls_before = len(session.call_times) if session else 0
+
+        async def send_answer(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(headers)
+                if session and is_tool_call and len(session.call_times) == calls_before:
+                    session.note_unread("It was a `tools/call` that MCP does not allow.")
+            await send(message)
+
         await self._ready.wait()
-        await self._manager.handle_request({**scope, _SESSION: session, _TOOLS: tools}, receive_again, send)
+        await self._manager.handle_request({**scope, _SESSION: session, _TOOLS: tools}, receive_again, send_answer)
 
 
 async def _list_tools(context: Any, _params: object) -> ListToolsResult:

@@ -1,10 +1,14 @@
 """Tool calls over REST, where an error has a status of its own."""
 
 import math
+from typing import Any
+
+from starlette.responses import Response
 
 from sandtable_adapters.server.arguments import arguments_in
-from sandtable_adapters.server.sessions import ServedWorld
+from sandtable_adapters.server.served_world import ServedWorld
 from sandtable_adapters.server.web import JsonResponse, ServedRequest
+from sandtable_adapters.server.webhook import WebhookHandlers
 from sandtable_engine.trial import ToolResult
 from sandtable_spec.domain import Tool
 
@@ -12,21 +16,26 @@ from sandtable_spec.domain import Tool
 class RestHandlers:
     """The handlers of `/tools/<name>` and of the tools' own routes."""
 
-    def __init__(self, world: ServedWorld) -> None:
+    def __init__(self, world: ServedWorld, webhook: WebhookHandlers) -> None:
         self._world = world
+        self._webhook = webhook
 
-    async def by_name(self, request: ServedRequest) -> JsonResponse:
-        session = self._world.session(request)
+    async def by_name(self, request: ServedRequest) -> Response:
         name = request.path_params["name"]
         arguments = await arguments_in(request, self._world.compiled.tools.get(name))
-        return _response(await session.call(name, arguments, "rest"))
+        return await self._call(request, name, arguments)
 
-    async def own_route(self, request: ServedRequest, tool: Tool) -> JsonResponse:
-        session = self._world.session(request)
+    async def own_route(self, request: ServedRequest, tool: Tool) -> Response:
         arguments = await arguments_in(request, tool, tool.http)
         if isinstance(arguments, dict):
             arguments |= request.path_params
-        return _response(await session.call(tool.name, arguments, "rest"))
+        return await self._call(request, tool.name, arguments)
+
+    async def _call(self, request: ServedRequest, name: str, arguments: dict[str, Any] | str) -> Response:
+        # A voice platform sends its own envelope to whatever address its tool has.
+        if isinstance(arguments, dict) and self._webhook.is_from_platform(name, arguments):
+            return await self._webhook.call_tool(request, name, arguments)
+        return _response(await self._world.session(request).call(name, arguments, "rest"))
 
 
 def _response(result: ToolResult) -> JsonResponse:

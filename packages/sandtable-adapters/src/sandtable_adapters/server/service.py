@@ -5,9 +5,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from starlette.routing import BaseRoute
-
-from sandtable_adapters.server import session_routes
 from sandtable_adapters.server.app import WorldApp
 from sandtable_adapters.server.guard import LOOPBACK, Guard
 from sandtable_adapters.server.listener import Listener
@@ -20,9 +17,6 @@ from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain
 from sandtable_spec.results import Results, Trial
 from sandtable_spec.settings import setting
-
-# The routes that only `serve` has, a module to a line. They may open and end sessions.
-_ROUTES: tuple[Callable[[SessionManager], list[BaseRoute]], ...] = (session_routes.routes,)
 
 
 class Service:
@@ -42,8 +36,10 @@ class Service:
         on_trial: Callable[[Trial], None] = lambda trial: None,
         on_notice: Callable[[str], None] = lambda text: None,
     ) -> None:
-        if not idle_timeout > 0:
-            raise SandtableError(f"{setting('idle_timeout')} must be more than 0 minutes, not {idle_timeout:g}.")
+        if not idle_timeout >= 0:
+            raise SandtableError(
+                f"{setting('idle_timeout')} must be some minutes, or 0 for no limit, not {idle_timeout:g}."
+            )
         compiled = CompiledDomain(with_no_task(domain))
         empty = manifest(compiled, compiled.domain.tasks, agent=label, user="external", k=1)
         self.folder = RunFolder(out or default_folder(empty))
@@ -53,8 +49,7 @@ class Service:
         self._compiled = compiled
         self._address = (host, port)
         guard = Guard(host, token)
-        routes = [route for routes_of in _ROUTES for route in routes_of(self._manager)]
-        self._app = WorldApp(compiled, self._manager.sessions, guard, routes)
+        self._app = WorldApp(compiled, self._manager.sessions, guard, self._manager)
         self.token = guard.token
         self.url = ""
         self.results: Results | None = None

@@ -5,17 +5,23 @@ from typing import Any
 from starlette.routing import BaseRoute
 
 from sandtable_adapters.server.session_manager import SessionManager
+from sandtable_adapters.server.sessions import Session
 from sandtable_adapters.server.transcript import read_transcript
+from sandtable_adapters.server.verdicts import verdict_of
 from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
-from sandtable_engine.grading import TRANSCRIPT_FIXES
-from sandtable_spec.results import Trial
+from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
 
-_ORDER_INFERRED = "The transcript does not show which turn each call fell in. The verdict is the same in any order."
 
+def session_routes(manager: SessionManager) -> list[BaseRoute]:
+    """`GET /sessions`, `POST /sessions` and `POST /sessions/<id>/end`."""
 
-def routes(manager: SessionManager) -> list[BaseRoute]:
-    """`POST /sessions` and `POST /sessions/<id>/end`."""
+    async def list_sessions(request: ServedRequest) -> JsonResponse:
+        listed = []
+        for session in manager.sessions.all():
+            call_id = session.call_id and clean(session.call_id)
+            listed.append(_described(session, request) | {"callId": call_id, "toolCalls": len(session.call_times)})
+        return JsonResponse(listed)
 
     async def open_session(request: ServedRequest) -> JsonResponse:
         task = _only_field(request, "task")
@@ -23,18 +29,29 @@ def routes(manager: SessionManager) -> list[BaseRoute]:
             task = str(task)
         if not isinstance(task, str | None):
             raise Refusal(400, 'The "task" must be a task\'s id.')
-        session = manager.open(task)
-        return JsonResponse({"id": session.id, **session.addresses(request.origin)})
+        return JsonResponse(_described(manager.open(task), request))
 
     async def end_session(request: ServedRequest) -> JsonResponse:
-        session = manager.sessions.find(request.path_params["session_id"])
+        named = request.path_params["session_id"]
+        session = manager.open_session_of(named) or manager.sessions.find(named)
         sent = _only_field(request, "transcript")
         transcript = None
         if sent is not None:
             transcript = read_transcript(sent, session)
-        return JsonResponse(_verdict(manager.end(session, transcript)))
+        return JsonResponse(verdict_of(session, manager.end(session, transcript)))
 
-    return [Endpoint("POST", "/sessions", open_session), Endpoint("POST", "/sessions/{session_id}/end", end_session)]
+    endpoints: list[BaseRoute] = [
+        Endpoint("POST", "/sessions", open_session),
+        Endpoint("POST", "/sessions/{session_id}/end", end_session),
+    ]
+    own_routes = (tool.http for tool in manager.compiled.tools.values() if tool.http)
+    if not any(route.method == "GET" and route.path.rstrip("/") == "/sessions" for route in own_routes):
+        endpoints.append(Endpoint("GET", "/sessions", list_sessions))
+    return endpoints
+
+
+def _described(session: Session, request: ServedRequest) -> dict[str, Any]:
+    return {"id": session.id, "task": session.episode.compiled_task.task.id, **session.addresses(request.origin)}
 
 
 def _only_field(request: ServedRequest, name: str) -> Any:
@@ -43,21 +60,3 @@ def _only_field(request: ServedRequest, name: str) -> Any:
     if sent and name not in sent:
         raise Refusal(400, f'The body must be empty or have a "{name}", but it has {shorten(", ".join(sent), 80)}.')
     return sent.get(name)
-
-
-def _verdict(trial: Trial) -> dict[str, Any]:
-    """The verdict without the checks, whose details would give the task's expectations away."""
-    verdict = {
-        "task": trial.task_id,
-        "trial": trial.trial,
-        "passed": trial.passed,
-        "skipped": trial.skipped,
-        "violations": list(dict.fromkeys(violation.invariant for violation in trial.violations)),
-    }
-    if trial.skipped:
-        fixes = {doubt.fix for doubt in trial.could_not_tell}
-        advice = " ".join(fix for fix in TRANSCRIPT_FIXES if fix in fixes) or "See the server's output."
-        verdict["note"] = f"It could not be graded. {advice}"
-    elif trial.order_inferred:
-        verdict["note"] = _ORDER_INFERRED
-    return verdict

@@ -3,45 +3,80 @@
 import asyncio
 import secrets
 import time
-from dataclasses import dataclass
+from collections import Counter
 from typing import Any
 
-from sandtable_adapters.server.web import Refusal, ServedRequest
-from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
+from sandtable_adapters.server.web import Refusal
+from sandtable_engine.trial import Episode, ToolResult, Transcript
 
 MOST_CALLS = 10_000
-_GONE = "There is no such session, or it has ended."
+GONE = "There is no such session, or it has ended."
+_NONE_IS_OPEN = (
+    "No session is open for this request. Under `sandtable serve`, POST /sessions opens one,"
+    " and so does a request with the header X-Sandtable-Call: <the conversation's id>."
+)
+
+
+def new_id() -> str:
+    """An id that nobody can guess."""
+    return secrets.token_hex(16)
 
 
 class Session:
     """One open conversation, and the episode that takes its calls."""
 
-    def __init__(self, episode: Episode) -> None:
-        self.id = secrets.token_hex(16)
+    def __init__(self, episode: Episode, session_id: str | None, *, is_shared: bool) -> None:
+        self.id = session_id or new_id()
         self.episode = episode
+        self.is_shared = is_shared
+        """It was opened ahead of its conversation, and also takes the bare requests that name none."""
+        self.call_id: str | None = None
+        """The id that the other system knows the conversation by."""
         self.is_open = True
         self.opened_at = time.time()
         self.last_used = time.monotonic()
         self.call_times: list[float] = []
         """When each of the logged calls came, to set it among a transcript's lines."""
+        self.unread: str | None = None
+        """Why the conversation cannot pass, if a request of its own was not understood."""
+        self.maybe_unread: str | None = None
+        """The same, for a request that may have been another conversation's."""
 
     def addresses(self, origin: str) -> dict[str, str]:
         """The URLs to give an agent, on a server at `origin`."""
         url = f"{origin}/s/{self.id}"
         return {"url": url, "mcp": f"{url}/mcp", "webhook": f"{url}/webhook"}
 
-    async def call(self, name: str, arguments: Any, via: str) -> ToolResult:
+    async def call(self, name: str, arguments: Any, via: str, *, same_reply: bool = False) -> ToolResult:
         """Call a tool, and wait out any delay that a fault adds."""
         if not self.is_open:
-            raise Refusal(404, _GONE)
+            raise Refusal(404, GONE)
         if len(self.call_times) >= MOST_CALLS:
             raise Refusal(429, f"This session has made {MOST_CALLS:,} calls, which is the limit.")
-        if not self.episode.crash:
-            self.call_times.append(time.time())
-        result = await self.episode.acall(name, arguments, via=via)
+        self._note_call_time()
+        result = await self.episode.acall(name, arguments, via=via, same_reply=same_reply)
         if result.latency_ms:
             await asyncio.sleep(result.latency_ms / 1000)
         return result
+
+    def call_now(self, name: str, arguments: Any, via: str) -> None:
+        """Call a tool whose result nobody waits for."""
+        self._note_call_time()
+        self.episode.call(name, arguments, via=via)
+
+    def _note_call_time(self) -> None:
+        if not self.episode.crash:
+            self.call_times.append(time.time())
+
+    def note_unread(self, reason: str) -> None:
+        """Keep the conversation from passing, since a request of its own may have been a tool call."""
+        self.unread = self.unread or f"A request was not understood, so a tool call may have gone unchecked: {reason}"
+
+    def made_the_calls_in(self, transcript: Transcript) -> bool:
+        """Whether a transcript lists just the calls to the domain's tools that came here."""
+        tools = self.episode.compiled.tools
+        listed = Counter(tool for entry in transcript.calls for tool in entry.tools if tool in tools)
+        return listed == Counter(call.tool for call in self.episode.log.calls if call.tool in tools)
 
 
 class Sessions:
@@ -52,61 +87,62 @@ class Sessions:
 
     def __init__(self) -> None:
         self._open: dict[str, Session] = {}
+        self._shared: dict[str, Session] = {}
+        self.has_turned_a_call_away = False
+        """Some request has named no conversation, and found no session."""
 
     def __len__(self) -> int:
         return len(self._open)
 
+    @property
+    def has_shared(self) -> bool:
+        return bool(self._shared)
+
     def all(self) -> list[Session]:
         return list(self._open.values())
 
-    def open(self, episode: Episode) -> Session:
-        session = Session(episode)
+    def open(self, episode: Episode, session_id: str | None = None, *, is_shared: bool = True) -> Session:
+        session = Session(episode, session_id, is_shared=is_shared)
         self._open[session.id] = session
+        if is_shared:
+            self._shared[session.id] = session
         return session
 
     def close(self, session: Session) -> None:
         session.is_open = False
         self._open.pop(session.id, None)
+        self._shared.pop(session.id, None)
 
     def find(self, session_id: str | None) -> Session:
-        """The session with this id or, given None, the only open one. It then counts as used."""
+        """The session with this id or, given None, the only shared one. It then counts as used."""
         if session_id is None:
-            session = self._only()
-        elif found := self._open.get(session_id):
-            session = found
+            session = self.only_shared()
         else:
-            raise Refusal(404, _GONE)
+            session = self._open.get(session_id)
+        if session is None:
+            raise self._not_found(session_id)
         session.last_used = time.monotonic()
         return session
 
-    def _only(self) -> Session:
+    def only_shared(self) -> Session | None:
+        """The shared session, unless there are none or several."""
+        sessions = list(self._shared.values())
+        return sessions[0] if len(sessions) == 1 else None
+
+    def _not_found(self, session_id: str | None) -> Refusal:
+        if session_id is not None:
+            return Refusal(404, GONE)
+        self.has_turned_a_call_away = True
+        if self._shared:
+            return Refusal(409, "Several sessions are open. Use your own session's address: /s/<session>/…")
+        return Refusal(404, _NONE_IS_OPEN)
+
+    def note_unread_by_any(self, reason: str) -> None:
+        """Note a request that was not understood, and that may be of any open conversation."""
+        self.has_turned_a_call_away = True
         sessions = self.all()
-        if not sessions:
-            raise Refusal(404, "No session is open. Under `sandtable serve`, POST /sessions opens one.")
-        if len(sessions) > 1:
-            raise Refusal(409, "Several sessions are open. Use your own session's address: /s/<session>/…")
-        return sessions[0]
-
-
-@dataclass(frozen=True)
-class ServedWorld:
-    """What a route's handler works with: the domain, and the session that a request is for."""
-
-    compiled: CompiledDomain
-    sessions: Sessions
-
-    def session(self, request: ServedRequest) -> Session:
-        """The session in the request's address or, on a bare route, the only open one."""
-        return self.sessions.find(request.session_id)
-
-    def named_session(self, request: ServedRequest) -> Session | None:
-        """The session in the request's address, or None on a bare route."""
-        if request.session_id is None:
-            return None
-        return self.session(request)
-
-    def tool_specs(self, session: Session | None) -> list[dict[str, Any]]:
-        """The tools as they are described at the session's clock, or else at the domain's."""
-        if session is None:
-            return self.compiled.tool_specs
-        return self.compiled.tool_specs_at(session.episode.compiled_task.time)
+        if len(sessions) == 1:
+            sessions[0].note_unread(reason)
+        doubt = f"A request that named no conversation was not understood, and may have been this one's: {reason}"
+        for session in sessions:
+            session.maybe_unread = doubt

@@ -18,18 +18,22 @@ def read_transcript(sent: Any, session: Session) -> Transcript:
     """The transcript that a client sent, with its times as Unix seconds."""
     if not isinstance(sent, list) or len(sent) > MOST_LINES:
         raise Refusal(400, f"The transcript must be a list of at most {MOST_LINES:,} {{role, text, time?}}.")
-    greeting = session.episode.compiled_task.greeting or ""
     lines: list[TranscriptLine] = []
     calls = []
     for number, entry in enumerate(sent, 1):
         if isinstance(entry, dict) and str(entry.get("role")).lower() == "tool":
             calls.append(ListedCalls(len(lines), _tools_of(entry, number)))
             continue
-        line = _line_of(entry, number, session)
-        is_greeting = not lines and (line.role, line.text) == ("agent", greeting.strip())  # every episode has it
-        if line.text and not is_greeting:
-            lines.append(line)
+        add_line(lines, _line_of(entry, number, session), session)
     return Transcript(lines, calls)
+
+
+def add_line(lines: list[TranscriptLine], line: TranscriptLine, session: Session) -> None:
+    """Add a line to a transcript, unless it is empty, or is the greeting that the session's episode has already."""
+    greeting = session.episode.compiled_task.greeting or ""
+    is_greeting = not lines and (line.role, line.text) == ("agent", greeting.strip())
+    if line.text and not is_greeting:
+        lines.append(line)
 
 
 def _tools_of(entry: dict[str, Any], number: int) -> list[str]:

@@ -16,6 +16,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sandtable_spec.surrogates import clean
 
 LARGEST_BODY = 2**20
+LARGEST_PLATFORM_MESSAGE = 32 * 2**20
+"""A voice platform sends the whole phone call so far, with the time of each word, and may send its audio."""
 _SECONDS_TO_DRAIN = 1
 
 
@@ -36,6 +38,10 @@ class Refusal(Exception):
         self.headers = headers
 
 
+class Unreadable(Refusal):
+    """A refusal of a request that was not understood. It may have been a tool call, which then went unchecked."""
+
+
 class ServedRequest(Request):
     """A request whose body is read once, before it is routed. Handlers find that in `content`.
 
@@ -52,7 +58,10 @@ class ServedRequest(Request):
         # A slash inside a segment stays escaped, or Starlette would split there. `Endpoint` decodes it.
         escaped = [segment.replace("%", "%25").replace("/", "%2F") for segment in self.segments]
         scope["path"] = "/" + "/".join(escaped)
+        self.call_id = self.headers.get("x-sandtable-call", "")
+        """The caller's own id for its conversation, or "". An id in a platform's message replaces the header's."""
         self.content = b""
+        self._json: dict[str, Any] | None = None
         self._chunks = self.stream()
 
     @property
@@ -62,15 +71,24 @@ class ServedRequest(Request):
 
     async def read(self) -> None:
         """Fill `content`. Raises Refusal if the body is too large, or is cut off."""
-        _check_size(int(self.headers.get("content-length", 0)))
+        if self.content:  # the guard has read it, to check its signature
+            return
+        largest = LARGEST_BODY
+        if self.segments[:1] == ["webhook"]:
+            largest = LARGEST_PLATFORM_MESSAGE
+        _check_size(int(self.headers.get("content-length", 0)), largest)
         body = bytearray()
         try:
             async for chunk in self._chunks:
                 body += chunk
-                _check_size(len(body))
+                _check_size(len(body), largest)
         except ClientDisconnect:
-            raise Refusal(400, "The request was cut off.") from None
+            raise Unreadable(400, "The request was cut off.") from None
         self.content = bytes(body)
+
+    def check_size(self) -> None:
+        """Hold a webhook's body to the usual limit, once it is known not to be a platform's message."""
+        _check_size(len(self.content), LARGEST_BODY)
 
     async def drain(self) -> None:
         """Read and drop what is left of a refused request.
@@ -84,14 +102,20 @@ class ServedRequest(Request):
 
     def json_object(self) -> dict[str, Any]:
         """The JSON object in the body. A blank body or `null` is an empty one."""
+        if self._json is None:
+            self._json = self._parse()
+        return self._json
+
+    def _parse(self) -> dict[str, Any]:
         if not self.content.strip():
             return {}
         try:
             data = json.loads(self.content)
         except (ValueError, RecursionError) as error:
-            raise Refusal(400, f"The body is not valid JSON: {error}") from None
+            self.check_size()
+            raise Unreadable(400, f"The body is not valid JSON: {error}") from None
         if not isinstance(data, dict | None):
-            raise Refusal(400, "The body must be a JSON object.")
+            raise Unreadable(400, "The body must be a JSON object.")
         return data or {}
 
 
@@ -135,6 +159,6 @@ def segments_of(path: str) -> list[str]:
     return [unquote(segment) for segment in path.removesuffix("/").split("/")[1:]]
 
 
-def _check_size(size: int) -> None:
-    if size > LARGEST_BODY:
-        raise Refusal(413, f"The body is over the limit of {LARGEST_BODY >> 20} MiB.")
+def _check_size(size: int, largest: int) -> None:
+    if size > largest:
+        raise Unreadable(413, f"The body is over the limit of {largest >> 20} MiB.")

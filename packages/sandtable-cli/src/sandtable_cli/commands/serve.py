@@ -20,14 +20,21 @@ def command(
     ] = None,
     port: Annotated[int, Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free one.")] = 4010,
     host: Annotated[str, Option("--host", help="On any other address, every request needs the token.")] = "127.0.0.1",
-    token: Annotated[str | None, Option("--token", help="The bearer token that every request must carry.")] = None,
+    token: Annotated[
+        str | None,
+        Option(
+            "--token",
+            envvar="SANDTABLE_TOKEN",
+            help="The secret that every request must carry, or be signed with. A tunnel needs one.",
+        ),
+    ] = None,
     label: Annotated[str, Option("--label", help="The agent's name in the results.")] = "external",
     idle_timeout: Annotated[
         float,
         Option(
             "--idle-timeout",
             metavar="MINUTES",
-            help="Minutes without a request, after which a session ends in an error.",
+            help="Minutes without a request, after which a session ends in an error. 0 means never.",
         ),
     ] = 30,
     out: Out = None,
@@ -62,6 +69,7 @@ def command(
             notice(f"  Token: {service.token}")
         notice(
             "  POST /sessions opens a conversation, and POST /sessions/<id>/end grades it.\n"
+            "  Vapi, Retell and ElevenLabs post to /webhook, where each phone call opens and ends its own.\n"
             f"  Each is saved in {service.folder.path} as it ends. Ctrl-C stops and prints the summary."
         )
         while not requests:
@@ -76,6 +84,8 @@ def command(
 def _announce(trial: "Trial") -> None:
     mark = {"passed": "✓", "failed": "✗", "skipped": "○"}[trial.outcome]
     line = f"{mark} {trial.task_id}, trial {trial.trial + 1}, {trial.outcome}"
+    if trial.call_id:
+        line += f" ({trial.call_id})"
     if trial.failures:
         line += f": {trial.error or trial.failures[0].detail}"
     with suppress(OSError):  # a closed pipe is no reason to fail the client's request

@@ -31,13 +31,16 @@ MOST_EVENTS_REPLAYED = 100_000
 _Line = UserEvent | AgentEvent
 
 
-def grade_served(live: Episode, transcript: Transcript, times: SessionTimes, number: int) -> Trial:
-    """The verdict on a session. `live` has taken its calls, and no words."""
+def grade_served(
+    live: Episode, transcript: Transcript, times: SessionTimes, number: int, error: str | None = None
+) -> Trial:
+    """The verdict on a session. `live` has taken its calls, and no words. With an `error`, it cannot pass."""
     bounds = possible_places(_served_calls(live), transcript, times)
     calls = _calls_of(live)
     listed = match_listed_calls(live.log.calls, transcript)
     for index, (entry, within) in enumerate(zip(listed, bounds, strict=True)):
         same_reply = index > 0 and entry is not None and entry is listed[index - 1]
+        same_reply = same_reply or calls[index].same_reply
         between = tuple(within) if within.earliest < within.latest else None
         calls[index] = calls[index].replace(same_reply=same_reply, between=between)
     lines = _as_events(transcript.lines)
@@ -50,7 +53,7 @@ def grade_served(live: Episode, transcript: Transcript, times: SessionTimes, num
         places = [within.nearest_to(place) for within, place in zip(bounds, by_clock, strict=True)]
     has_both_sides = len({line.type for line in lines}) == 2
     unsettled = orders.unsettled(places) if has_both_sides else set()
-    error = _calls_that_never_came(live, transcript)
+    error = error or _calls_that_never_came(live, transcript)
     trial = orders.play(places).grade(number, "user_stop", error, speech=has_both_sides, unsettled=unsettled)
 
     events = [

@@ -19,6 +19,7 @@ from sandtable_adapters.recorded.fields import (
 )
 from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
 
+REPORT = "post_call_transcription"
 _FIELDS = ("message", "tool_calls", "tool_results", "conversation_turn_metrics", "llm_usage")
 
 
@@ -33,7 +34,7 @@ def recognises(record: Any) -> bool:
 
 
 def split(record: Any) -> list[Any]:
-    return [record] if record.get("type") in (None, "post_call_transcription") else []
+    return [record] if record.get("type") in (None, REPORT) else []
 
 
 def read(record: Any) -> Conversation:
@@ -41,12 +42,18 @@ def read(record: Any) -> Conversation:
     metadata = object_in(conversation, "metadata")
     started_at = moment(metadata.get("start_time_unix_secs"))
     return Conversation.of(
-        [item for turn in objects_in(conversation, "transcript") for item in _read_turn(turn, started_at)],
+        read_transcript(conversation),
         id=text_in(conversation, "conversation_id"),
         started_at=started_at,
         ended_at=seconds_after(started_at, metadata.get("call_duration_secs")),
         is_an_event="data" in record,
     )
+
+
+def read_transcript(conversation: Fields) -> list[Item]:
+    """The conversation's lines, tool calls and results, in order."""
+    started_at = moment(object_in(conversation, "metadata").get("start_time_unix_secs"))
+    return [item for turn in objects_in(conversation, "transcript") for item in _read_turn(turn, started_at)]
 
 
 def _read_turn(turn: Fields, started_at: datetime | None) -> list[Item]:

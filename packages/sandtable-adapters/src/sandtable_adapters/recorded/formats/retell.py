@@ -39,18 +39,31 @@ def split(record: Any) -> list[Any]:
 
 def read(record: Any) -> Conversation:
     call = _unwrapped(record)
-    if first(call, _WITH_CALLS, f"scrubbed_{_WITH_CALLS}") is None:
+    if not has_tool_calls(call):
         fix = "The other transcripts leave the tool calls out. Export the whole call, after it has ended."
         raise BadRecord(f'this Retell call has no "{_WITH_CALLS}".', fix)
+    return Conversation.of(
+        read_transcript(call),
+        id=text_in(call, "call_id"),
+        started_at=moment(call.get("start_timestamp")),
+        ended_at=moment(call.get("end_timestamp")),
+        is_an_event="event" in record,
+    )
+
+
+def has_tool_calls(call: Fields) -> bool:
+    """Whether the call has the transcript that lists its tool calls."""
+    return first(call, _WITH_CALLS, f"scrubbed_{_WITH_CALLS}") is not None
+
+
+def read_transcript(call: Fields) -> list[Item]:
+    """The call's lines, tool calls and results, in order."""
     started_at = moment(call.get("start_timestamp"))
     items: list[Item] = []
     for name in (f"pre_session_{_WITH_CALLS}", _WITH_CALLS, f"post_session_{_WITH_CALLS}"):
         for entry in objects_in(call, name, f"scrubbed_{name}"):
             items += read_entry(entry, started_at)
-    ended_at = moment(call.get("end_timestamp"))
-    return Conversation.of(
-        items, id=text_in(call, "call_id"), started_at=started_at, ended_at=ended_at, is_an_event="event" in record
-    )
+    return items
 
 
 def read_entry(entry: Fields, started_at: datetime | None) -> list[Item]:

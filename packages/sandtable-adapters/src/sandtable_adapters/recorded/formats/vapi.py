@@ -17,7 +17,7 @@ from sandtable_adapters.recorded.fields import (
 from sandtable_adapters.recorded.formats.openai_chat import read_calls
 from sandtable_adapters.recorded.stray_calls import refuse_stray_calls
 
-_REPORT = "end-of-call-report"
+REPORT = "end-of-call-report"
 
 
 def recognises(record: Any) -> bool:
@@ -38,24 +38,31 @@ def _unwrapped(record: Any) -> Fields:
 def split(record: Any) -> list[Any]:
     """Of a call's server messages, only the report has the whole conversation."""
     call = _unwrapped(record)
-    return [] if "call" in call and call.get("type") != _REPORT else [record]
+    return [] if "call" in call and call.get("type") != REPORT else [record]
 
 
 def read(record: Any) -> Conversation:
     call = _unwrapped(record)
-    messages = objects_in(call.get("artifact"), "messages") or objects_in(call, "messages")
-    if not messages:
+    if not _messages(call):
         raise BadRecord(
             'this Vapi call has no "artifact.messages".', "Export it after it has ended, with its artifact."
         )
-    items = [item for message in messages for item in _read_message(message)]
     return Conversation.of(
-        [*items, *_usage(call)],
+        [*read_transcript(call), *_usage(call)],
         id=text_in(call.get("call"), "id") or text_in(call, "id"),
         started_at=moment(first(call, "startedAt", "createdAt")),
         ended_at=moment(call.get("endedAt")),
         is_an_event="call" in call,
     )
+
+
+def read_transcript(call: Fields) -> list[Item]:
+    """The lines, tool calls and results of a call or of its report, in order."""
+    return [item for message in _messages(call) for item in _read_message(message)]
+
+
+def _messages(call: Fields) -> list[Fields]:
+    return objects_in(call.get("artifact"), "messages") or objects_in(call, "messages")
 
 
 def _read_message(message: Fields) -> list[Item]:
@@ -68,7 +75,7 @@ def _read_message(message: Fields) -> list[Item]:
     elif role in ("bot", "assistant", "agent", "tool_calls"):
         items.append(AgentLine(text_in(message, "message", "content"), moment(message.get("time"))))
         items += read_calls(message)
-    elif role == "tool_call_result":
+    elif role in ("tool_call_result", "tool"):
         value = first(message, "error", "result")
         items.append(
             Answer(text_in(message, "toolCallId"), value, bool(message.get("error")), text_in(message, "name"))

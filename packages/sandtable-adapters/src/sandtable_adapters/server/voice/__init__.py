@@ -1,0 +1,1 @@
+"""The hosted voice platforms, a module each: what their webhooks send, and how they sign it."""
