@@ -223,7 +223,7 @@ def test_ctrl_c_prints_the_summary_and_leaves_an_ordinary_run(tmp_path, cli, sto
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [(["-t", "refnd"], '"refund"'), (["--idle-timeout", "0"], "more than 0"), (["--token", ""], "--token")],
+    [(["-t", "refnd"], '"refund"'), (["--idle-timeout", "-1"], "0 for no limit"), (["--token", ""], "--token")],
 )
 def test_serve_refuses_bad_flags_before_it_listens(cli, tmp_path, flags, said):
     finished = cli("serve", write_shop(tmp_path), *flags)

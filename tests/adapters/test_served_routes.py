@@ -53,6 +53,15 @@ def open_session(service, task="refund", **headers):
         ("GET", f"/orders/{quote('B/2 é', safe='')}", None, 200, '"total":12'),
         ("GET", "/orders/find?status=sent", None, 200, '["sent"]'),
         ("GET", "/orders/find?status=lost&status=paid", None, 200, '["lost","paid"]'),
+        ("GET", "/orders/find?status=lost,paid", None, 200, '["lost","paid"]'),
+        ("GET", "/orders/find?status=lost%2Cpaid", None, 200, '["lost","paid"]'),
+        ("GET", "/orders/find?status=lost,+stolen", None, 200, '["lost, stolen"]'),
+        ("GET", "/orders/find?status=a,b&status=c", None, 200, '["a,b","c"]'),
+        ("GET", "/orders/find?status[]=lost&status[]=paid", None, 200, '["lost","paid"]'),
+        ("GET", "/orders/find?status[10]=paid&status[9]=lost", None, 200, '["lost","paid"]'),
+        ("GET", "/orders/find?status=paid&status[0]=lost", None, 400, "with brackets"),
+        ("POST", "/notes?text=a,b", None, 200, '"a,b"'),
+        ("POST", "/notes?text[why]=a", None, 400, "text"),
         ("POST", "/orders/A1:refund", {"amount": "45", "id": "other"}, 200, '"refund":45'),
         ("POST", "/notes", {"text": "x"}, 200, "notes-1"),
         ("POST", "/tools/get_order", {}, 400, "missing required argument"),
@@ -96,6 +105,48 @@ def test_a_route_answers_as_its_tool_does(shop, method, path, body, status, show
 )
 def test_forms_carry_arguments_too(shop, kind, body):
     assert post(f"{open_session(shop)['url']}/notes", body, Content_Type=kind).json["text"] == "café au lait"
+
+
+CHARGE = """  - name: charge
+    params:
+      metadata: { type: object }
+      lines: { type: array, items: { type: object, properties: { sku: { type: string }, count: { type: integer } } } }
+    ops: [{ respond: { metadata: $metadata, lines: $lines } }]
+  - name: list_notes
+"""
+
+
+def test_names_with_brackets_are_nested_in_a_query_and_in_a_form(serve):
+    url = open_session(serve(("  - name: list_notes\n", CHARGE)))["url"] + "/tools/charge"
+    fields = "metadata[why]=late&metadata%5Bby%5D[name]=Ann&lines[0][sku]=A&lines[0][count]=2&lines[1][sku]=B"
+    fields += "&lines[1][count]=1"
+    nested = {
+        "metadata": {"why": "late", "by": {"name": "Ann"}},
+        "lines": [{"sku": "A", "count": 2}, {"sku": "B", "count": 1}],
+    }
+    assert post(f"{url}?{fields}").json == nested
+    assert post(url, fields.encode(), Content_Type=FORM).json == nested
+
+
+def test_a_drafted_route_answers_with_the_status_that_its_api_gives(cli, serve, tmp_path):
+    note = {"type": "object", "properties": {"id": {"type": "string"}, "text": {"type": "string"}}}
+    body = {"content": {"application/json": {"schema": note}}}
+    paths = {
+        "/notes": {"post": {"operationId": "add_note", "requestBody": body, "responses": {"201": body}}},
+        "/notes/{id}": {"get": {"responses": {"200": body, "204": {}}}, "delete": {"responses": {"204": {}}}},
+    }
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.0", "info": {"title": "Notes"}, "paths": paths}))
+    assert cli("init", "--openapi", tmp_path / "api.json", "-o", "notes").code == 0
+    url = post(f"{serve(domain=tmp_path / 'notes').url}/sessions").json["url"]
+    made = post(f"{url}/notes", {"id": "N-9", "text": "Hi"})
+    address = f"{url}/notes/{made.json['id']}"
+    assert (made.status, get(address).status) == (201, 200)
+    assert [(r.status, bool(r.text)) for r in (request("DELETE", address), request("DELETE", address))] == [
+        (204, False),
+        (404, True),
+    ]
+    assert post(f"{url}/tools/add_note", {"id": "N-10", "text": "Hi"}).status == 200
+    assert list(get(f"{url}/openapi.json").json["paths"]["/notes"]["post"]["responses"]) == ["201", "default"]
 
 
 def test_faults_have_their_own_statuses(shop):
@@ -190,8 +241,10 @@ def test_no_route_shows_what_is_hidden_or_another_session(shop):
     listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     shown = [post(f"{shop.url}/sessions", {"task": "note"})]
     for url in (shop.url, mine["url"]):
-        shown += [get(url + path) for path in ("/", "/openapi.json", "/sessions", "/s", "/tools", "/orders/A1")]
+        shown += [get(url + path) for path in ("/", "/openapi.json", "/s", "/tools", "/orders/A1")]
         shown += [post(f"{url}/mcp", listing, **MCP), post(f"{url}/tools/x"), post(f"{url}/webhook", {"name": "x"})]
+    shown.append(get(f"{mine['url']}/sessions"))
+    assert "HIDDEN" not in get(f"{shop.url}/sessions").text
     shown.append(post(f"{shop.url}/sessions/{mine['id']}/end", {"transcript": [{"role": "user", "text": "Hi"}]}))
     assert shown[-1].json["passed"] is False
     everything = "".join(response.text for response in shown)

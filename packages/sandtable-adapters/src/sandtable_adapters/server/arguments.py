@@ -1,6 +1,7 @@
 """A call's arguments, gathered from a request's query and body. Checking and coercing them is the engine's job."""
 
 import json
+import re
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
@@ -9,9 +10,13 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from sandtable_adapters.server.web import ServedRequest, Unreadable
-from sandtable_spec.domain import HttpRoute, Tool
+from sandtable_spec.domain import HttpRoute, Param, Tool
 
 _MOST_FIELDS = 1000
+# `metadata[why]`, `tags[]` or `items[0][sku]`. Anything deeper is left as a name, which no tool has.
+_NESTED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\]){1,10})")
+# With a space after it, a comma is part of some text.
+_BETWEEN_ITEMS = re.compile(r",(?! )")
 
 _Fields = list[tuple[str, str]]
 
@@ -68,22 +73,54 @@ def _renamed(fields: Iterable[tuple[str, Any]], names: Mapping[str, str | None])
 
 
 def _grouped(fields: _Fields, tool: Tool | None, names: Mapping[str, str | None]) -> dict[str, Any]:
-    """A query's or a form's fields as arguments.
-
-    A repeated field is a list. So is a lone value for an array, unless it is blank or itself a JSON list.
-    """
-    values: dict[str, list[str]] = {}
-    for name, value in _renamed(fields, names):
-        values.setdefault(name, []).append(value)
+    """A query's or a form's fields as arguments."""
     params = tool.params if tool else {}
-    arguments: dict[str, Any] = {}
-    for name, given in values.items():
-        is_array = name in params and params[name].type == "array"
-        if len(given) > 1 or (is_array and given[0][:1] not in ("", "[")):
-            arguments[name] = given
-        else:
-            arguments[name] = given[0]
-    return arguments
+    root = _Field()
+    for name, value in fields:
+        path = [name]
+        nested = _NESTED.fullmatch(name)
+        if nested and name not in params and name not in names:
+            path = [nested[1], *nested[2][1:-1].split("][")]
+        param = names.get(path[0], path[0])
+        if param is not None:
+            root.add([param, *path[1:]], value)
+    return {name: field.value(params.get(name)) for name, field in root.inner.items()}
+
+
+class _Field:
+    """What a query or a form gives under one name: its values, and the fields in brackets after that name."""
+
+    def __init__(self) -> None:
+        self.given: list[str] = []
+        self.inner: dict[str, _Field] = {}
+
+    def add(self, path: list[str], value: str) -> None:
+        field = self
+        for key in path:
+            field = field.inner.setdefault(key, _Field())
+        field.given.append(value)
+
+    def value(self, param: Param | None) -> Any:
+        """A repeated field is a list. So is a lone value for an array, unless it is blank or itself a JSON list."""
+        is_array = param is not None and param.type == "array"
+        if self.inner:
+            return self._nested(param, is_array=is_array)
+        if len(self.given) > 1:
+            return self.given
+        if is_array and self.given[0][:1] not in ("", "["):
+            return _BETWEEN_ITEMS.split(self.given[0])
+        return self.given[0]
+
+    def _nested(self, param: Param | None, *, is_array: bool) -> Any:
+        if self.given:
+            raise Unreadable(400, "A field is given both with brackets after its name and without.")
+        if self.inner.keys() == {""} and not self.inner[""].inner:
+            return self.inner[""].given
+        if param and is_array and all(key.isdecimal() for key in self.inner):
+            in_order = sorted(self.inner, key=lambda index: (len(index), index))
+            return [self.inner[index].value(param.items) for index in in_order]
+        properties = (param and param.properties) or {}
+        return {key: field.value(properties.get(key)) for key, field in self.inner.items()}
 
 
 def _urlencoded_fields(encoded: bytes) -> _Fields:

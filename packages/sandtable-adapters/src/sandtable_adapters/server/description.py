@@ -4,17 +4,14 @@ from typing import Any
 
 from sandtable_adapters.server.domain_routes import PLACEHOLDER, placeholders
 from sandtable_adapters.server.served_world import ServedWorld
-from sandtable_adapters.server.web import JsonResponse, ServedRequest
+from sandtable_adapters.server.web import WITHOUT_BODY, JsonResponse, ServedRequest
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import __version__
 from sandtable_spec.domain import HttpRoute
 
-_RESPONSES = {
-    "200": {"description": "The tool's result.", "content": {"application/json": {"schema": {}}}},
-    "default": {
-        "description": "400: bad arguments. 404: no such row. 409: the tool refused. 429 or 5xx: it is unavailable.",
-        "content": {"application/json": {"schema": {"type": "object", "properties": {"error": {"type": "string"}}}}},
-    },
+_ERRORS = {
+    "description": "400: bad arguments. 404: no such row. 409: the tool refused. 429 or 5xx: it is unavailable.",
+    "content": {"application/json": {"schema": {"type": "object", "properties": {"error": {"type": "string"}}}}},
 }
 
 
@@ -106,4 +103,7 @@ def _operation(spec: dict[str, Any], route: HttpRoute) -> dict[str, Any]:
     if body is not None:
         is_required = route.body in required if route.body else bool(needed)
         operation["requestBody"] = {"required": is_required, "content": {"application/json": {"schema": body}}}
-    return operation | {"responses": _RESPONSES}
+    success = {"description": "The tool's result.", "content": {"application/json": {"schema": {}}}}
+    if route.status in WITHOUT_BODY:
+        success = {"description": "The tool succeeded."}
+    return operation | {"responses": {str(route.status): success, "default": _ERRORS}}

@@ -85,7 +85,10 @@ class _InSession:
 
     async def reply(self, message: str) -> str:
         reply = await self._agent.reply(message)
-        if self._session.unread:
+        episode = self._session.episode
+        if self._session.unread and episode.ended:  # what an agent raises after the end is passed over
+            episode.crash = episode.crash or self._session.unread
+        elif self._session.unread:
             raise PlayError(self._session.unread)
         return reply
 

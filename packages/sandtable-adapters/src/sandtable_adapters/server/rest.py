@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from sandtable_adapters.server.arguments import arguments_in
 from sandtable_adapters.server.served_world import ServedWorld
-from sandtable_adapters.server.web import JsonResponse, ServedRequest
+from sandtable_adapters.server.web import WITHOUT_BODY, JsonResponse, ServedRequest
 from sandtable_adapters.server.webhook import WebhookHandlers
 from sandtable_engine.trial import ToolResult
 from sandtable_spec.domain import Tool
@@ -29,18 +29,22 @@ class RestHandlers:
         arguments = await arguments_in(request, tool, tool.http)
         if isinstance(arguments, dict):
             arguments |= request.path_params
-        return await self._call(request, tool.name, arguments)
+        return await self._call(request, tool.name, arguments, tool.http.status if tool.http else 200)
 
-    async def _call(self, request: ServedRequest, name: str, arguments: dict[str, Any] | str) -> Response:
+    async def _call(
+        self, request: ServedRequest, name: str, arguments: dict[str, Any] | str, status: int = 200
+    ) -> Response:
         # A voice platform sends its own envelope to whatever address its tool has.
         if isinstance(arguments, dict) and self._webhook.is_from_platform(name, arguments):
             return await self._webhook.call_tool(request, name, arguments)
-        return _response(await self._world.session(request).call(name, arguments, "rest"))
+        return _response(await self._world.session(request).call(name, arguments, "rest"), status)
 
 
-def _response(result: ToolResult) -> JsonResponse:
+def _response(result: ToolResult, success_status: int) -> Response:
+    if result.ok and success_status in WITHOUT_BODY:
+        return Response(status_code=success_status)
     if result.ok:
-        return JsonResponse(result.shared)
+        return JsonResponse(result.shared, success_status)
     headers = {}
     if result.retry_after is not None:
         headers["Retry-After"] = str(math.ceil(result.retry_after))

@@ -18,6 +18,7 @@ from sandtable_spec.surrogates import clean
 LARGEST_BODY = 2**20
 LARGEST_PLATFORM_MESSAGE = 32 * 2**20
 """A voice platform sends the whole phone call so far, with the time of each word, and may send its audio."""
+WITHOUT_BODY = (204, 205)
 _SECONDS_TO_DRAIN = 1
 
 

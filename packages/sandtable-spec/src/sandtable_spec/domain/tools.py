@@ -230,6 +230,7 @@ class HttpRoute(Model):
         {}, description="The param that takes a query or body field of another name. Null accepts a field and drops it."
     )
     body: Name | None = Field(None, description="The param that takes the whole body, such as an array.")
+    status: int = Field(200, ge=200, le=299, description="The status of a success. With 204 or 205 it has no body.")
 
 
 class Tool(Reviewed):

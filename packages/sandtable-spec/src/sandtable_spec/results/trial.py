@@ -236,6 +236,7 @@ class Trial(Record):
         default=False, description="Recorded elsewhere, with a tool result that the world does not give."
     )
     recording: Omittable[Recording] = None
+    call_id: Omittable[str] = Field(default=None, description="A served conversation's id in the system that drove it.")
     turns: Count = 0
     duration_ms: Milliseconds = 0
     clock: Omittable[str] = None

@@ -51,6 +51,8 @@ class Operation:
     body: Payload
     response: Payload
     errors: list[str]
+    status: int
+    """The status of a success."""
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -103,7 +105,7 @@ class _Reader:
             if code.startswith("4") and code not in _ROUTINE_ERRORS
         ]
         inputs = list(self._inputs(path, parameters, body.schema))
-        return Operation(method, path, node, inputs, body, response, errors)
+        return Operation(method, path, node, inputs, body, response, errors, _success_status(responses))
 
     def _response(self, responses: dict[str, Any]) -> Payload:
         """The first successful response that says what it holds."""
@@ -153,6 +155,11 @@ class _Reader:
             return Payload(self._schemas.anything, media="a file" if media == "json" else media)
         examples = [holder.get("example"), *named, *schema.examples]
         return Payload(schema, [example for example in examples if example is not None])
+
+
+def _success_status(responses: dict[str, Any]) -> int:
+    """The lowest that is listed, which is one with a body if there is any."""
+    return min((int(code) for code in responses if re.fullmatch("2[0-9][0-9]", code)), default=200)
 
 
 def _preference(media: str) -> int:

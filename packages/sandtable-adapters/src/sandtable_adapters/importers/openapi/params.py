@@ -61,6 +61,8 @@ class Arguments:
             self.notes.append(note)
             self.dropped.append(("the inside of schemas, cut at a cycle or for size", path))
         self.http = {"method": route.operation.method, "path": self._path(), **self.http}
+        if route.operation.status != 200:
+            self.http["status"] = route.operation.status
 
     def in_path(self, path_param: str) -> Argument:
         return next(each for each in self.all.values() if each.input.place == "path" and each.input.name == path_param)

@@ -38,7 +38,7 @@ class ElevenLabsMessage(PlatformMessage):
 
     @property
     def is_report(self) -> bool:
-        return self.body["type"] == elevenlabs.REPORT
+        return self.body.get("type") == elevenlabs.REPORT
 
     @property
     def is_during_call(self) -> bool:

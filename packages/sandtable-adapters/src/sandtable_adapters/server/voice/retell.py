@@ -36,11 +36,11 @@ class RetellMessage(PlatformMessage):
 
     @property
     def is_report(self) -> bool:
-        return self.body["event"] == "call_ended"
+        return self.body.get("event") == "call_ended"
 
     @property
     def is_during_call(self) -> bool:
-        return self.body["event"] != "call_analyzed"
+        return self.body.get("event") != "call_analyzed"
 
     @property
     def lists_tool_calls(self) -> bool:
