@@ -43,7 +43,7 @@ GUIDES = {
     "serving.md": ["serve"],
     "leaderboard.md": ["leaderboard"],
     "ci.md": ["show", "compare"],
-    "reports.md": ["report"],
+    "reports.md": ["report", "history"],
     "grading-recordings.md": ["grade", "add-task"],
     "judging.md": ["judge", "label", "calibrate"],
 }

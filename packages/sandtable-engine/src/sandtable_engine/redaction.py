@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus, urlsplit
 
@@ -23,17 +23,26 @@ _HIDDEN_SEGMENT = re.compile(r"\[hidden-[0-9a-f]{6}\]")
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """Strike out the given secrets, those in the environment, URL passwords and the home folder."""
+    return redactor(secrets)(text)
+
+
+def redactor(secrets: Iterable[str] = ()) -> Callable[[str], str]:
+    """`redact` for many texts, which looks through the environment once."""
     known = set(secrets)
     for name, value in os.environ.items():
         if _SECRET_VARIABLE.search(name) and len(value) >= _SHORTEST_IN_ENVIRONMENT:
             known.add(value)
-    text = strike_out(text, known)
-    text = _URL_PASSWORD.sub(r"\1@", text)
     # A container's user may have / for a home, or none at all, which Path.home() raises on.
     home = os.path.expanduser("~").rstrip(os.sep)  # noqa: PTH111
-    if home:
-        text = text.replace(home + os.sep, "~" + os.sep)
-    return text
+
+    def redacted(text: str) -> str:
+        text = strike_out(text, known)
+        text = _URL_PASSWORD.sub(r"\1@", text)
+        if home:
+            text = text.replace(home + os.sep, "~" + os.sep)
+        return text
+
+    return redacted
 
 
 def strike_out(text: str, secrets: Iterable[str]) -> str:

@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 from sandtable_spec.errors import SandtableError
 from sandtable_spec.results import (
+    STOPPED,
     Change,
     Check,
+    Event,
     PutBack,
     Recording,
     Results,
@@ -47,6 +49,16 @@ class DisplayLine(NamedTuple):
     """Where the words that decided a finding start and end, in order."""
 
 
+class Update(NamedTuple):
+    """What is new in a conversation that is being followed."""
+
+    task_id: str
+    number: int
+    is_start: bool
+    events: list[Event]
+    ended: Trial | None
+
+
 def first_to_look_at(tasks: Iterable[TaskResult]) -> Trial | None:
     """The first trial that failed, a critical task's before any other; else the first skipped; else the first."""
     ordered = sorted(tasks, key=lambda task: not task.critical)
@@ -64,16 +76,20 @@ def choose_trial(run: Results, task_id: str | None, number: int | None) -> Trial
     if task_id is not None and not tasks:
         hint = did_you_mean(task_id, (task.id for task in run.tasks)) or ""
         raise SandtableError(f'This run has no task "{task_id}". {hint}')
-    played = sorted({trial.number + 1 for task in tasks for trial in task.trials.packed})
+    others = [trial for trial in (*run.rechecks, *run.part_played) if task_id in (None, trial.task_id)]
+    numbers = {trial.number + 1 for task in tasks for trial in task.trials.packed}
+    played = sorted(numbers.union(trial.trial + 1 for trial in others))
     if number is not None:
         # By number and not by place: a shard or an unfinished run has gaps.
         for index, task in enumerate(tasks):
             wanted = Trials(trial for trial in task.trials.packed if trial.number + 1 == number)
             tasks[index] = task.replace(trials=wanted)
     if chosen := first_to_look_at(tasks):
-        return chosen
-    for trial in (*run.rechecks, *run.part_played):
-        if task_id in (None, trial.task_id) and number in (None, trial.trial + 1):
+        # A skipped trial may have been begun again since.
+        again = (trial for trial in others if (trial.task_id, trial.trial) == (chosen.task_id, chosen.trial))
+        return next(again, chosen)
+    for trial in others:
+        if number in (None, trial.trial + 1):
             return trial
 
     owner = "This run" if task_id is None else f'The task "{task_id}"'
@@ -96,19 +112,24 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
     """The conversation with each fault marked where it happened, what changed in the world, and the failed checks."""
     style, mark = _OUTCOMES[trial.outcome]
     ending = f"{plural(trial.turns, 'turn')}; {_ENDINGS[trial.end_reason]}"
-    lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {trial.outcome} ({ending})"))
+    outcome = f"{trial.outcome} ({ending})"
+    verdict_title = "Why it was skipped" if trial.skipped else "Failed checks"
+    if trial.error == STOPPED:
+        mark = "…"
+        outcome = f"not finished ({plural(trial.turns, 'turn')} so far)"
+        verdict_title = "Why it has no verdict"
+    lines = list(_lines(style, f"{mark} {trial.task_id} trial {trial.trial + 1} {outcome}"))
     if trial.recording:
         lines += _lines("dim", _origin(trial.recording), "  ")
     if results:
         for task in results.tasks:
             if task.id == trial.task_id and task.description:
                 lines += _lines("dim", task.description.strip(), "  ")
-    verdict_title = "Why it was skipped" if trial.skipped else "Failed checks"
     sections = {
         "": _conversation(trial, results),
         "Changes to the world": (line for change in trial.changes for line in _lines("", _change(change), "  ")),
         "Judged by a model": _judged(trial),
-        "Rules": _rules(trial, results),
+        "Rules": () if trial.error == STOPPED else _rules(trial, results),
         "Could not tell": _doubts(trial),
         verdict_title: _failures(trial, results),
         "Likely owner": _owner(trial),
@@ -122,6 +143,18 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
             lines.append(DisplayLine("bold", title))
         lines += body
     return lines
+
+
+def update_lines(update: Update) -> Iterator[DisplayLine]:
+    """What to print next of a conversation that is being followed. Its verdict comes last."""
+    if update.is_start:
+        yield DisplayLine("", "")
+        yield from _lines("bold", f"▶ {update.task_id} trial {update.number + 1}")
+    said = Trial(task_id=update.task_id, trial=update.number, passed=False, events=update.events)
+    yield from _conversation(said, None)
+    if update.ended:
+        yield DisplayLine("", "")
+        yield from transcript(update.ended.replace(events=[]))
 
 
 def _origin(recording: Recording) -> str:
@@ -356,7 +389,10 @@ def _doubts(trial: Trial) -> Iterator[DisplayLine]:
 def _failures(trial: Trial, results: Results | None) -> Iterator[DisplayLine]:
     if trial.skipped:
         # The checks of a conversation that was cut short say nothing about the agent.
-        yield from _lines("warn", trial.error or "No reason was recorded.", "  ○ ")
+        why = trial.error or "No reason was recorded."
+        if why == STOPPED:
+            why = "The run was stopped during this conversation, or is still going."
+        yield from _lines("warn", why, "  ○ ")
         return
     rules = {violation.invariant: violation.description for violation in trial.violations}
     quotes = {}

@@ -45,6 +45,7 @@ def http(name: str, options: Options) -> AgentPlayer:
         check=endpoint.check,
         close=endpoint.close,
         takes_history=True,
+        is_sent_prompt=True,
     )
 
 

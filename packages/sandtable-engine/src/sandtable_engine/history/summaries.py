@@ -25,7 +25,7 @@ def summarise(file: Path) -> PastRun:
     if is_a_folders_own and fixed(file).with_name(JOURNAL_HEAD).exists():
         results = load_run(file)
     else:
-        results = read_results(file)
+        results = read_results(file, with_trials=False)
     report = file.with_name("report.html")
     has_report = is_a_folders_own and fixed(report).exists()
     cells = {

@@ -64,6 +64,7 @@ def _played_by(model: Model, name: str, build: Callable[[Given], Built]) -> Play
         check=model.check,
         close=model.aclose,
         takes_history=True,
+        is_sent_prompt=True,
     )
 
 

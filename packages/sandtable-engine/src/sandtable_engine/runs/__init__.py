@@ -5,6 +5,7 @@ from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, LocalExecutor
+from sandtable_engine.runs.following import Follower
 from sandtable_engine.runs.gates import check_gates, regression_gate
 from sandtable_engine.runs.manifests import default_folder, left_out, manifest, slug, with_trials
 from sandtable_engine.runs.merging import merge
@@ -22,6 +23,7 @@ from sandtable_spec.results import paired_difference, wilson
 
 __all__ = [
     "Executor",
+    "Follower",
     "Ledger",
     "LocalExecutor",
     "Plan",

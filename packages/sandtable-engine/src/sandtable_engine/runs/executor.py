@@ -21,6 +21,7 @@ _SECONDS_TO_START_ALL = 0.2
 SECONDS_FOR_ANSWERS_AT_AN_INTERRUPT = 2
 _SECONDS_FOR_ANSWERS_AT_AN_ERROR = 10
 _SECONDS_TO_CLOSE = 5
+_SECONDS_BETWEEN_CATCH_UPS = 0.25
 
 
 class Executor(Protocol):
@@ -69,6 +70,7 @@ class _Workers:
         if plan.agent.models or plan.caller.models:
             gap = min(_SECONDS_BETWEEN_STARTS, _SECONDS_TO_START_ALL / count)
         workers = [asyncio.create_task(self._work(number * gap)) for number in range(count)]
+        catching_up = asyncio.create_task(self._keep_journal_current())
         try:
             ended, _ = await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
             for worker in ended:
@@ -80,7 +82,15 @@ class _Workers:
             await self._wait_for_answers(_SECONDS_FOR_ANSWERS_AT_AN_ERROR)
             raise
         finally:
+            catching_up.cancel()
             await self._end(workers)
+
+    async def _keep_journal_current(self) -> None:
+        """Words are written down with the next model call, and a follower should not have to wait for that."""
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_CATCH_UPS)
+            for recorder in self._in_play:
+                recorder.catch_up()
 
     async def _work(self, delay: float) -> None:
         await asyncio.sleep(delay)

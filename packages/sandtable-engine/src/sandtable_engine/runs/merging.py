@@ -8,6 +8,7 @@ from sandtable_engine.errors import bulleted
 from sandtable_engine.runs.fingerprints import changed_inputs
 from sandtable_engine.runs.manifests import TrialSet, new_run_id
 from sandtable_engine.runs.plan import setup_differences
+from sandtable_engine.runs.prompt_table import joined_prompts
 from sandtable_engine.runs.scores import score
 from sandtable_spec import SandtableError
 from sandtable_spec.results import JudgedSummary, Results, Shard, Tokens, total_cost
@@ -46,6 +47,7 @@ def merge(shards: Sequence[tuple[str, Results]]) -> Results:
         floors=list(floors.values()),
         baseline=None,
         judged=_judged([run.judged for run in runs if run.judged]),
+        prompts=joined_prompts(runs, tasks),
         tasks=list(tasks.values()),
     )
     return score(TrialSet(*runs).placed_in(whole))

@@ -10,9 +10,7 @@ from sandtable_engine.runs.costs import UsageTotal
 from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.storage.turn_journal import TurnLine
 from sandtable_spec.judging import evidence
-from sandtable_spec.results import AgentEvent, Event, Restart, Trial, Usage, UserEvent
-
-STOPPED = "The run was stopped during this conversation."
+from sandtable_spec.results import STOPPED, AgentEvent, Event, Restart, Trial, Usage, UserEvent
 
 _Key = tuple[str, int]
 

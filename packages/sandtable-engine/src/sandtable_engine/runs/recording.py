@@ -53,12 +53,20 @@ class TrialRecorder:
         """Send a line of the caller's that the agent will not hear."""
         self._send(None, line)
 
+    def catch_up(self) -> None:
+        """Send what has happened since the last line, if anything has."""
+        if len(self._episode.events) > self._events_sent:
+            self._send_the_rest()
+
     def stopped(self) -> None:
         """Send the rest of a trial that will not end."""
-        if self._episode.log.user_lines:
-            with suppress(FatalError):  # the run is stopping already, perhaps for this very reason
-                self._send(None)
+        self._send_the_rest()
         self._is_closed = True
+
+    def _send_the_rest(self) -> None:
+        if self._episode.log.user_lines:
+            with suppress(FatalError):  # the run is stopping already, or its next line meets the same error
+                self._send(None)
 
     def ended(self, trial: Trial, *, can_go_on: bool) -> None:
         """Record the trial. If it is skipped, `can_go_on` says whether a resume should use its replies again."""

@@ -20,6 +20,8 @@ from sandtable_engine.runs.fail_fast import FailFast, failed_lately
 from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.part_played import PartPlayed, StartingPoint
 from sandtable_engine.runs.plan import Plan, TrialKey, differences, unversioned_reuse
+from sandtable_engine.runs.prompt_recorder import PromptRecorder
+from sandtable_engine.runs.prompt_table import joined_prompts
 from sandtable_engine.runs.recheck_queue import RecheckQueue
 from sandtable_engine.runs.regrading import regrade
 from sandtable_engine.runs.scores import score
@@ -191,6 +193,7 @@ class _Run:
         self._over_budget: str | None = None
         if stored:
             self._resume_from(stored)
+        self._prompts = PromptRecorder(plan, stored)
         self._rechecks = None
         if plan.settings.fail_on_regression:
             self._rechecks = RecheckQueue(plan, self._trials)
@@ -222,7 +225,7 @@ class _Run:
     async def play(self, executor: Executor) -> Results:
         started = time.perf_counter()
         if self._folder:
-            self._folder.begin(self._manifest)
+            self._folder.begin(self._manifest.replace(prompts=self._prompts.table.prompts()))
             for line in self._carried_over:
                 self._folder.append_turn(line)
         self._report()
@@ -293,6 +296,12 @@ class _Run:
             self._part_played.add(line)
             if self._folder:
                 self._folder.append_turn(line)
+            self._record_prompts(line.task, line.clock)
+
+    def _record_prompts(self, task_id: str, clock: str | None) -> None:
+        line = self._prompts.record(task_id, clock)
+        if line and self._folder:
+            self._folder.append_prompts(line)
 
     def record(self, trial: Trial) -> None:
         with self._lock:
@@ -300,6 +309,8 @@ class _Run:
             packed = self._trials.add(trial)
         if self._folder:
             self._folder.append(packed)
+        with self._lock:
+            self._record_prompts(trial.task_id, trial.clock)
         if self._fail_fast and trial.trial < self._plan.settings.k:
             self._fail_fast.record(trial)
         if self._rechecks:
@@ -334,7 +345,8 @@ class _Run:
 
     def _finish(self, started: float, why_unfinished: str | None) -> Results:
         duration_ms = self._manifest.duration_ms + round((time.perf_counter() - started) * 1000)
-        results = self._results(why_unfinished).replace(duration_ms=duration_ms)
+        results = self._results(why_unfinished).replace(duration_ms=duration_ms, prompts=self._prompts.table.prompts())
+        results = results.replace(prompts=joined_prompts([results], (task.id for task in results.tasks)))
         if self._folder:
             self._folder.save(results, keep_journal=bool(results.unfinished or results.part_played))
             if not (results.part_played or self._part_played.has_replies):

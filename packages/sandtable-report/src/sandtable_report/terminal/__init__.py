@@ -8,7 +8,8 @@ from sandtable_report.terminal.layout import MARKS, Block, Text, bad, bold, dim,
 from sandtable_report.terminal.lint import print_lint
 from sandtable_report.terminal.mutation import print_mutation
 from sandtable_report.terminal.progress import LiveProgress
-from sandtable_report.terminal.summary import print_brief, print_comparison, print_summary, print_trial
+from sandtable_report.terminal.prompts import print_prompts, trial_prompts
+from sandtable_report.terminal.summary import print_brief, print_comparison, print_summary, print_trial, print_update
 
 __all__ = [
     "MARKS",
@@ -28,6 +29,9 @@ __all__ = [
     "print_judged",
     "print_lint",
     "print_mutation",
+    "print_prompts",
     "print_summary",
     "print_trial",
+    "print_update",
+    "trial_prompts",
 ]

@@ -11,7 +11,7 @@ from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim
 from sandtable_spec.results import RESULTS_FILE, Comparison, Gate, GateReport, Results, Trial
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
-from sandtable_spec.transcript import DisplayLine, first_to_look_at, transcript, underlined
+from sandtable_spec.transcript import DisplayLine, Update, first_to_look_at, transcript, underlined, update_lines
 
 
 def print_summary(results: Results, gates: GateReport | None = None, paths: Sequence[Path] = ()) -> None:
@@ -58,6 +58,12 @@ def print_trial(trial: Trial, results: Results | None = None) -> None:
         print_lines(map(_highlighted, transcript(trial, results)))
     else:
         print_lines(text for line in transcript(trial, results) for text in underlined(line))
+
+
+def print_update(update: Update) -> None:
+    """Print what is new in a conversation that is being followed, at once."""
+    print_lines(map(_highlighted, update_lines(update)))
+    sys.stdout.flush()
 
 
 def _highlighted(line: DisplayLine) -> Text:

@@ -19,8 +19,10 @@ from sandtable_spec.results.families import by_family, passed_by_luck
 from sandtable_spec.results.gates import Gate, GateKind, GateReport, Outlook
 from sandtable_spec.results.logs import CleanShare
 from sandtable_spec.results.packing import PackedTrial, Trials, TrialSpool
+from sandtable_spec.results.prompts import PARAGRAPH_BREAK, Prompts, Spans, TaskPrompts
 from sandtable_spec.results.record import Omittable, Record, UnlessEmpty
 from sandtable_spec.results.run import (
+    STOPPED,
     UNTAGGED,
     CallerNoteCount,
     Coverage,
@@ -76,7 +78,9 @@ from sandtable_spec.results.trial import (
 from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
 __all__ = [
+    "PARAGRAPH_BREAK",
     "RESULTS_FILE",
+    "STOPPED",
     "UNTAGGED",
     "Z_95",
     "AgentEvent",
@@ -119,6 +123,7 @@ __all__ = [
     "PairedDifference",
     "PassCount",
     "PendingReview",
+    "Prompts",
     "PutBack",
     "PutBackCount",
     "Quotation",
@@ -140,10 +145,12 @@ __all__ = [
     "SlipKind",
     "SoftRate",
     "SoftResult",
+    "Spans",
     "TagScore",
     "TaskComparison",
     "TaskCounts",
     "TaskName",
+    "TaskPrompts",
     "TaskResult",
     "TaskStatus",
     "Tokens",

@@ -10,11 +10,14 @@ from sandtable_spec.results.backend import BackendRecord
 from sandtable_spec.results.bounds import Bounds, meets
 from sandtable_spec.results.comparison import Comparison
 from sandtable_spec.results.packing import Trials
+from sandtable_spec.results.prompts import Prompts
 from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.trial import CheckKind, Trial
 from sandtable_spec.results.usage import Side, Tokens, Usage
 
 FORMAT_VERSION = 1
+STOPPED = "The run was stopped during this conversation."
+"""The error of each trial in `part_played`."""
 UNTAGGED = "untagged"
 """The tag that tasks with none are scored under."""
 
@@ -319,6 +322,7 @@ class Results(Record):
     baseline: Omittable[Comparison] = None
     floors: UnlessEmpty[list[Floor]] = Field(default_factory=list)
     judged: Omittable[JudgedSummary] = None
+    prompts: Omittable[Prompts] = None
     tasks: list[TaskResult]
 
     def __repr_args__(self) -> Iterator[tuple[str, object]]:

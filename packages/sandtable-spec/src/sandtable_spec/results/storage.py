@@ -31,11 +31,14 @@ def results_path(path: str | os.PathLike[str]) -> Path:
     return Path(path)
 
 
-def read_results(path: str | os.PathLike[str]) -> Results:
-    """Read a `results.json`, given the file or its folder. One that `sandtable-ai` wrote is converted."""
+def read_results(path: str | os.PathLike[str], *, with_trials: bool = True) -> Results:
+    """Read a `results.json`, given the file or its folder. One that `sandtable-ai` wrote is converted.
+
+    Without `with_trials` it is far quicker, and the tasks have their counts but may lack their trials.
+    """
     file = results_path(path)
     try:
-        data = _parse(file)
+        data = _parse(file, with_trials)
     except OSError as error:
         raise SandtableError(f"Cannot read {file}: {error.strerror}. Give a results.json or its folder.") from None
     except (ValueError, RecursionError) as error:
@@ -55,12 +58,18 @@ def read_results(path: str | os.PathLike[str]) -> Results:
         raise _refusal(file, f"this holds text that is not valid Unicode: {error}") from None
     if contradiction := next(_contradictions(results), None):
         raise _refusal(file, f"these results are damaged: {contradiction}.")
+    if _lacks_bounds(results) and not with_trials:
+        return read_results(file)
     return _rescored_if_old(results)
+
+
+def _lacks_bounds(results: Results) -> bool:
+    return not results.complete and not results.pass_hat_bounds
 
 
 def _rescored_if_old(results: Results) -> Results:
     """Release 0.1.0 scored an incomplete run over the tasks that were complete, and stored no bounds."""
-    if not results.complete and not results.pass_hat_bounds:
+    if _lacks_bounds(results):
         results = with_scores(results)
     baseline = results.baseline
     if baseline and not any(change.after_bounds for change in baseline.scores):
@@ -94,7 +103,7 @@ def _contradictions(results: Results) -> Iterator[str]:
                 yield f"k is {run.k} in the comparison with the baseline"
 
 
-def _parse(file: Path) -> Any:
+def _parse(file: Path, with_trials: bool) -> Any:
     """The file's JSON. A trial on a line of its own is packed as it is read, which takes a tenth of the memory."""
     packed: deque[PackedTrial] = deque()
     rest: list[bytes] = []
@@ -103,6 +112,8 @@ def _parse(file: Path) -> Any:
     with fixed(file).open("rb") as lines:
         for line in lines:
             if line.startswith(b'{"taskId":'):
+                if not with_trials:
+                    continue
                 trial = line.rstrip(b",\r\n")
                 with suppress(ValidationError):  # it stays in, to be reported with its place
                     packed.append(PackedTrial.from_json(trial))

@@ -11,6 +11,7 @@ from sandtable_engine.runs.manifests import TrialSet
 from sandtable_engine.runs.part_played import PartPlayed
 from sandtable_engine.runs.scores import score
 from sandtable_engine.runs.storage.journal import Journal, read_journal
+from sandtable_engine.runs.storage.prompt_journal import PROMPTS, PromptLine, journaled_prompts
 from sandtable_engine.runs.storage.turn_journal import TURNS, TurnLine, read_turns
 from sandtable_engine.runs.storage.verdict_journal import VERDICTS, JudgedLine, verdicts_file, with_pending_verdicts
 from sandtable_spec import SandtableError
@@ -22,9 +23,12 @@ from sandtable_spec.start_folder import fixed
 JOURNAL = "journal.jsonl"
 JOURNAL_HEAD = "journal.head.json"
 """The run's manifest, without which the journal's lines could not be scored or resumed."""
+_LOCK = ".lock"
+# A follower takes the lock for a moment, to see whether it is free. That must not turn a writer away.
+_SECONDS_TO_WAIT_FOR_LOCK = 0.1
 _PAGES = ("report.html", "customer-report.html", "label.html")
 # results.json goes last: a move that is cut short must leave the folder looking occupied.
-_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, TURNS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
+_FILES_OF_A_RUN = (*_PAGES, "run.json", VERDICTS, TURNS, PROMPTS, JOURNAL, JOURNAL_HEAD, RESULTS_FILE)
 
 
 def load_run(path: str | os.PathLike[str]) -> Results:
@@ -53,7 +57,9 @@ def _load_trials(file: Path) -> Results:
             trials.add(trial)
     part_played = PartPlayed(head.run_id, trials)
     part_played.load(read_turns(file.parent), saved_part_played)
-    results = trials.placed_in(head).replace(part_played=part_played.trials())
+    results = trials.placed_in(head).replace(
+        part_played=part_played.trials(), prompts=journaled_prompts(head, file.parent)
+    )
     unplayed = max(head.unplayed - sum(len(task.trials) for task in results.tasks), 0)
     if not unplayed:
         results = results.replace(fail_fast=False)
@@ -72,12 +78,12 @@ def unused_path(path: Path) -> Path:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path, seconds_to_wait: float = _SECONDS_TO_WAIT_FOR_LOCK) -> Iterator[None]:
     """One writer at a time. The system drops the lock when its process dies, so a kill leaves none behind."""
     import filelock
 
-    file = fixed(folder / ".lock")
-    lock = filelock.FileLock(file, blocking=False, thread_local=False)
+    file = fixed(folder / _LOCK)
+    lock = filelock.FileLock(file, timeout=seconds_to_wait, thread_local=False)
     try:
         lock.acquire()
     except filelock.Timeout:
@@ -106,6 +112,8 @@ class RunFolder:
         self._held = ExitStack()
         self._journal: Journal | None = None
         self._turns: Journal | None = None
+        self._prompts: Journal | None = None
+        self._prompts_file = fixed(self.path / PROMPTS)
         self._turns_file = fixed(self.path / TURNS)  # now, since an agent's own thread may be the first to write
 
     def __enter__(self) -> Self:
@@ -123,6 +131,16 @@ class RunFolder:
     @property
     def holds_a_run(self) -> bool:
         return any(fixed(self.path / name).exists() for name in (RESULTS_FILE, JOURNAL_HEAD, JOURNAL))
+
+    def is_locked(self) -> bool:
+        """Whether something is writing here now. A killed run leaves the lock's file behind, but not the lock."""
+        if not fixed(self.path / _LOCK).exists():
+            return False
+        try:
+            with _locked(self.path, seconds_to_wait=0):
+                return False
+        except SandtableError:
+            return True
 
     def archive(self, under: Path | None = None) -> Path | None:
         """Move the run that is here, if any, to `earlier/<runId>/` in this folder or `under` another, and say where."""
@@ -168,6 +186,7 @@ class RunFolder:
         """Open the journal of a new run, or of one that goes on. `manifest.unplayed` counts all its planned trials."""
         self._close_journal()
         write_results(manifest, self.path / JOURNAL_HEAD)
+        self._prompts_file.unlink(missing_ok=True)  # the manifest has them now
         self._journal = Journal(self.path / JOURNAL)
 
     def append(self, trial: Trial | PackedTrial) -> None:
@@ -183,6 +202,12 @@ class RunFolder:
         if self._turns is None:
             self._turns = Journal(self._turns_file)
         self._turns.append(line.json())
+
+    def append_prompts(self, line: PromptLine) -> None:
+        """Add a line to the prompt journal."""
+        if self._prompts is None:
+            self._prompts = Journal(self._prompts_file)
+        self._prompts.append(line.model_dump_json().encode())
 
     def discard_turns(self) -> None:
         """Delete the turn journal. Only once its usage is saved, and no trial could go on from its replies."""
@@ -210,11 +235,12 @@ class RunFolder:
         if not keep_journal and self.results_file.name == RESULTS_FILE:
             fixed(self.path / JOURNAL).unlink(missing_ok=True)
             fixed(self.path / JOURNAL_HEAD).unlink(missing_ok=True)
+            self._prompts_file.unlink(missing_ok=True)
 
     def _close_journal(self) -> None:
-        if self._journal:
-            self._journal.close()
-            self._journal = None
-        if self._turns:
-            self._turns.close()
-            self._turns = None
+        for journal in (self._journal, self._turns, self._prompts):
+            if journal:
+                journal.close()
+        self._journal = None
+        self._turns = None
+        self._prompts = None

@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -29,6 +29,31 @@ def read_journal(file: Path, parse: Callable[[bytes], T], what: str, fix: str) -
                     yield parse(line.removeprefix(BOM_UTF8))  # an editor may have added one
                 except ValidationError:
                     raise InputError([Problem(str(file), number, f"this line is not {what}.", fix)]) from None
+
+
+class JournalTail(Generic[T]):
+    """A journal that another process is writing. It is not held open, since Windows could then not delete it."""
+
+    def __init__(self, file: Path, parse: Callable[[bytes], T]) -> None:
+        self._file = fixed(file)
+        self._parse = parse
+        self._position = 0
+
+    def rewind(self) -> None:
+        self._position = 0
+
+    def new_lines(self) -> Iterator[T]:
+        """The whole lines since the last time. A damaged one is left for whoever loads the run to report."""
+        with suppress(FileNotFoundError), self._file.open("rb") as lines:
+            if lines.seek(0, os.SEEK_END) < self._position:
+                self.rewind()  # it has been written anew
+            lines.seek(self._position)
+            for line in lines:
+                if not line.endswith(b"\n"):
+                    return
+                self._position += len(line)
+                with suppress(ValidationError):
+                    yield self._parse(line)
 
 
 class Journal:
