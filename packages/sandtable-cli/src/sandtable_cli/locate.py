@@ -1,10 +1,11 @@
 """Finding and loading the files that a command line names."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sandtable_cli.output.console import notice
-from sandtable_spec import Problem
+from sandtable_spec import Problem, SandtableError
 from sandtable_spec.domain import Domain, load_domain
 from sandtable_spec.installation import bundled
 
@@ -38,6 +39,14 @@ def print_warnings(warnings: list[Problem], where_to_see_all: str = "") -> None:
         notice(f"⚠ {warning}")
     if len(warnings) > _MOST_WARNINGS:
         notice(f"⚠ … and {len(warnings) - _MOST_WARNINGS} more{where_to_see_all}")
+
+
+def refuse_overwriting(paths: Iterable[Path], *, force: bool) -> None:
+    """Raise SandtableError if one of a new domain's files is there already, unless `--force` was given."""
+    existing = [path for path in paths if path.exists()]
+    if existing and not force:
+        fix = "Choose another folder with -o, or replace it with --force."
+        raise SandtableError(f"{existing[0]} already exists.\n  {fix}")
 
 
 def all_prices(file: Path | None = None) -> "Prices":

@@ -23,6 +23,7 @@ _MODULE_OF = {
     "domain_from_example": "new_domain",
     "domain_from_openapi": "openapi",
     "domain_from_tool_list": "tool_lists",
+    "domain_from_voice_export": "voice",
     "open_review": "review",
     "read_prose": "documents",
     "read_transcripts": "documents",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from sandtable_adapters.importers.stored_conversation import add_task as add_task
     from sandtable_adapters.importers.tool_lists import domain_from_tool_list as domain_from_tool_list
     from sandtable_adapters.importers.transcripts import TaskDraft as TaskDraft
+    from sandtable_adapters.importers.voice import domain_from_voice_export as domain_from_voice_export
 else:
     __all__ = list(_MODULE_OF)
 

@@ -6,6 +6,7 @@ from collections.abc import Container
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
+_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _PLURALS = {"person": "people", "child": "children", "status": "statuses", "alias": "aliases", "movie": "movies"}
 _PLURALS |= {"cache": "caches", "cookie": "cookies", "bus": "buses", "bonus": "bonuses", "analysis": "analyses"}
 _PLURALS |= {"menu": "menus", "sku": "skus", "api": "apis", "uri": "uris"}
@@ -23,6 +24,11 @@ def snake(name: str) -> str:
 def slug(name: str) -> str:
     """A name in lower case, with hyphens between its words."""
     return snake(name.lower()).replace("_", "-")
+
+
+def is_tool_name(name: str) -> bool:
+    """Whether a domain's tool may have this name."""
+    return bool(_TOOL_NAME.fullmatch(name))
 
 
 def bare(name: str) -> str:

@@ -1,10 +1,9 @@
 """Drafting a domain from a list of tools, as OpenAI's, Anthropic's or MCP's API gives it."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-from sandtable_adapters.importers.names import slug, snake, unique
+from sandtable_adapters.importers.names import is_tool_name, slug, snake, unique
 from sandtable_adapters.importers.new_domain import NewDomain, draft_header, draft_text, drafted_domain
 from sandtable_adapters.tool_schemas import params_from_schema
 from sandtable_spec import InputError
@@ -12,7 +11,6 @@ from sandtable_spec.domain import parse_domain
 from sandtable_spec.files import Document, Noted, read_document
 
 CALLS_TABLE = "requests"
-_LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 _WRAPPER_KEYS = ("result", "tools", "functions")
 _NOTE = "This only records the call. Give it ops or a handler that do what the real tool does."
@@ -69,7 +67,7 @@ def _is_the_providers_own(entry: Any) -> bool:
 def _tool(definition: dict[str, Any], taken: dict[str, Noted], source: Path) -> Noted:
     notes = [_NOTE]
     name = definition["name"]
-    if not _LEGAL_NAME.fullmatch(name) or name in taken:
+    if not is_tool_name(name) or name in taken:
         name = unique(snake(name) or "tool", taken)
         notes.append(f"Its name was {definition['name']}, which a tool here cannot have.")
     schema: dict[str, Any] = next(

@@ -58,7 +58,7 @@ def _constant(value: Json) -> Template:
 def _compile_text(text: str, params: Params | None, left_out: LeftOut) -> Template:
     parts: list[Template] = []
     for position, piece in enumerate(PLACEHOLDER.split(text)):
-        if position % 2:  # split gives text and placeholders by turns
+        if position % 2 and piece != "$":  # split gives text and placeholders by turns, and `${$}` is a plain `$`
             written = "${" + piece + "}"
             parts.append(_compile_name(piece, written, params) or _constant(written))
         elif piece:
