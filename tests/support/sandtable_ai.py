@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 POLITE = "The agent is polite."
-CAP = {"id": "cap", "description": "Refund 50 at most.", "limit": {"tool": "refund", "arg": "amount", "lte": 50}}
 
 
 def _trial(task, number, *, refunded=None, looked=True):
