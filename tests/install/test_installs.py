@@ -127,7 +127,7 @@ def readme_blocks(wheel, language):
 def test_a_wheel_holds_its_files_and_no_others(wheel, wheels, files):
     held, source = contents(wheels[wheel]), f"packages/sandtable-{wheel}/src/"
     wanted = {name.removeprefix(source) for name in files if name.startswith(source)}
-    if bundled := {"cli": "examples/", "adapters": "prices/"}.get(wheel):
+    if bundled := {"cli": ("examples/", "plugin/skills/"), "adapters": "prices/"}.get(wheel):
         wanted |= {f"sandtable_{wheel}/bundled/{name}" for name in files if name.startswith(bundled)}
     assert {name for name in held if ".dist-info/" not in name} == wanted
     assert f"sandtable_{wheel}/py.typed" in held
@@ -149,6 +149,7 @@ def use_the_command(environment):
     environment.run("sandtable run examples/freight -a scripted:careful -u scripted --fail-under 100 -o careful")
     assert (environment.folder / "careful/report.html").exists()
     assert "Rough cost: $" in environment.run("sandtable run examples/freight -a claude -u claude --dry-run")
+    assert "3 skills" in environment.run("sandtable init --skills skills")
     for line in readme_blocks("cli", "sh")[1].splitlines():
         environment.run(line)
     assert len(list(environment.folder.glob(".sandtable/runs/*/report.html"))) == 3

@@ -47,6 +47,10 @@ class InitOptions:
         Literal["freight", "clinic", "minimal"] | None,
         Option("--example", case_sensitive=False, help="Copy this starter."),
     ] = None
+    skills: Annotated[
+        Path | None,
+        Option("--skills", metavar="FOLDER", help="Copy sandtable's skills for coding agents into this folder."),
+    ] = None
     out: Annotated[Path, Option("-o", "--out", help="The domain's folder.")] = Path("sandtable")
     include: Annotated[
         list[str] | None,
@@ -58,7 +62,7 @@ class InitOptions:
         Option("--call-date", help="For transcripts that start with no date: 2027-03-08 or 2027-03-08T14:20."),
     ] = None
     force: Annotated[
-        bool, Option("--force", help="Replace an existing domain, or draft from a transcript a second time.")
+        bool, Option("--force", help="Replace an existing domain or skill, or draft from a transcript a second time.")
     ] = False
     dry_run: DryRun = False
     prices: PricesFile = None
@@ -68,7 +72,8 @@ class InitOptions:
         self.globs = parse_names("--include", self.include) or []
         sources = {"--openapi": self.openapi, "--tools": self.tools, "--example": self.example}
         self.creating = [flag for flag, value in sources.items() if value]
-        if not (self.creating or self.sop or self.transcripts):
+        self.has_source = bool(self.creating or self.sop or self.transcripts)
+        if not (self.has_source or self.skills):
             raise SandtableError("Give at least one source: --openapi, --tools, --sop, --transcripts or --example.")
         if len(self.creating) > 1:
             raise SandtableError(f"{' and '.join(self.creating)} each create the domain. Give one of them.")
@@ -87,7 +92,9 @@ def command(flags: InitOptions) -> None:
     """
     from sandtable_adapters.importers import domain_file
     from sandtable_cli.output.init import print_new_domain
+    from sandtable_cli.skills import SkillsCopy
 
+    skills = SkillsCopy(flags.skills, force=flags.force) if flags.skills else None
     file = domain_file(flags.out)
     call_date = _parse_call_date(flags.call_date)
     new_domain = _new_domain(flags, file)
@@ -97,14 +104,23 @@ def command(flags: InitOptions) -> None:
     if flags.dry_run:
         if new_domain:
             print_new_domain("Would draft", new_domain)
+        if skills:
+            say(f"Would put {skills.summary}")
         say("Dry run: nothing was sent or written.")
         return
     if new_domain and not job:
         new_domain.write()
         print_new_domain("✓", new_domain)
+    if skills:
+        skills.write()
+        say(f"✓ {skills.summary}")
+    if flags.has_source:
+        _print_next_steps(flags, drafted=job is not None)
 
+
+def _print_next_steps(flags: InitOptions, *, drafted: bool) -> None:
     place = shlex.quote(str(flags.out))
-    next_command = "lint" if flags.example and not job else "review"
+    next_command = "lint" if flags.example and not drafted else "review"
     say(f"Next: sandtable {next_command} {place}")
     if flags.tools and not flags.transcripts:
         say("      Then write a task: a list of tools gives none.")
