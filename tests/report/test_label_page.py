@@ -69,16 +69,16 @@ def test_labels_given_by_keyboard_survive_a_reload_and_feed_calibrate(label, cli
     for key in "nn" + "fnp":
         page.keyboard.press(key)
     assert page.locator("#finished").is_visible()
-    assert download(page, "s").name == "labels.yaml"
+    labels = download(page, "s")
 
     sample = drawn(file)
     expected = [(*trial, READ_BACK, "fail") for trial in sample] + [(*sample[2], CRITERIA[2], "pass")]
-    saved = read_yaml("labels.yaml").data
+    saved = read_yaml(labels).data
     assert [tuple(entry.values())[:4] for entry in saved["labels"]] == expected
     assert saved["run"] in Path("run/results.json").read_text() and all(
         each["conversation"] for each in saved["labels"]
     )
-    calibration = cli("calibrate", "run", "--labels", "labels.yaml", "--json").json
+    calibration = cli("calibrate", "run", "--labels", labels, "--json").json
     assert (calibration["labels"], calibration["judges"][0]["overall"]["noLabel"]) == (4, 20)
 
     label()

@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Write label.html, for labelling a random sample of conversations with no verdict in sight.
 
-    The page saves labels.yaml, which `calibrate` reads.
+    The page saves a file of labels, which `calibrate` reads.
 
     Example: sandtable label runs/careless -d examples/freight -n 30
     """
@@ -27,18 +27,22 @@ def command(
     from sandtable_cli.output.judge import NO_CRITERIA
     from sandtable_engine.judging import sample
     from sandtable_engine.runs import load_run
-    from sandtable_report.html import LABEL_FILE, write_label_page
+    from sandtable_report.html import LABEL_FILE, drawn_before, labels_file_name, write_label_page
     from sandtable_spec import SandtableError
     from sandtable_spec.text import plural
 
     run = load_run(results)
-    drawn = sample(run, open_domain(domain), size, seed)
+    opened = open_domain(domain)
+    drawn = sample(run, opened, size, seed)
     if not drawn:
         cause = NO_CRITERIA if run.graded else "No trial was graded."
         raise SandtableError(f"There is nothing to label. {cause}")
     file = place_page(LABEL_FILE, run, results, out)
-    write_label_page(run, drawn, file)
+    if earlier := drawn_before(run, file, seed):
+        drawn = sample(run, opened, size, seed, first=earlier)
+    write_label_page(run, drawn, file, seed)
     questions = plural(sum(len(each.criteria) for each in drawn), "question")
     say(f"Drew {len(drawn)} of {plural(run.graded, 'graded trial')} with seed {seed}: {questions} to answer.")
     say(f"Wrote {file}")
-    say(f"Open it, label, save, and run: sandtable calibrate {shlex.quote(str(results))} --labels labels.yaml")
+    calibrate = shlex.join(["sandtable", "calibrate", str(results), "--labels", labels_file_name(run)])
+    say(f"Open it, label, save, and run: {calibrate}")

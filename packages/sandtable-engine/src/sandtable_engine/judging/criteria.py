@@ -1,6 +1,7 @@
 """Which criteria apply to which stored trials."""
 
 import random
+from collections.abc import Sequence
 from itertools import islice
 
 from sandtable_engine.runs.manifests import compile_for
@@ -38,16 +39,21 @@ def _ids(compiled: CompiledDomain, task_id: str) -> list[str]:
     return [criterion.id for criterion in (*compiled.domain.judged, *compiled.task(task_id).judged)]
 
 
-def sample(results: Results, domain: Domain, size: int = 30, seed: int = 0) -> list[Sampled]:
+def sample(
+    results: Results, domain: Domain, size: int = 30, seed: int = 0, first: Sequence[tuple[str, int]] = ()
+) -> list[Sampled]:
     """A random sample of the graded trials that have criteria, for a person to label.
 
-    With the same seed, a larger sample extends a smaller one.
+    With the same seed, a larger sample extends a smaller one. A run that has gained trials is shuffled anew, so
+    `first` names those of an earlier sample, by task and number from 0, to keep them at its head.
     """
     compiled = compile_to_judge(results, domain)
-    graded: list[PackedTrial] = []
+    graded: list[tuple[str, PackedTrial]] = []
     for task in results.tasks:
         if _ids(compiled, task.id):
-            graded.extend(packed for packed in task.trials.packed if packed.outcome != "skipped")
+            graded.extend((task.id, packed) for packed in task.trials.packed if packed.outcome != "skipped")
     random.Random(seed).shuffle(graded)
-    trials = (packed.unpack() for packed in islice(graded, size))
+    places = {trial: place for place, trial in enumerate(first)}
+    graded.sort(key=lambda each: places.get((each[0], each[1].number), len(places)))
+    trials = (packed.unpack() for _, packed in islice(graded, size))
     return [Sampled(trial, compiled.criteria(trial.task_id, trial.clock)) for trial in trials]

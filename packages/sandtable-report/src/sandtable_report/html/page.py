@@ -3,11 +3,12 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sandtable_report import wording
 from sandtable_spec.files import atomic_write
@@ -63,6 +64,14 @@ def data_block(name: str, lines: Iterable[bytes]) -> bytes:
     # In JSON a `<` can only be inside a string, and without one nothing can end the element or open a comment.
     text = b"\n".join(lines).replace(b"<", b"\\u003c")
     return b'<script type="application/x-ndjson" id="data-%b">%b</script>\n' % (name.encode(), text)
+
+
+def read_data_block(page: bytes, name: str) -> list[Any]:
+    """The values in a page's `data_block`. Empty if it has none of that name."""
+    block = re.search(rb'id="data-%b">([^<]*)</script>' % name.encode(), page)
+    if not block:
+        return []
+    return [json.loads(line) for line in block[1].splitlines()]
 
 
 def json_line(value: object) -> bytes:

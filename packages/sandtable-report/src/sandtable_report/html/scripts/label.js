@@ -1,122 +1,170 @@
-// Labelling a sample, a conversation at a time. Each answer goes to the browser's storage as it is given.
+// Labelling a sample, a conversation at a time. A "question" is one criterion, asked of one conversation.
 
 const CHOICES = [
-  { answer: "pass", name: "Pass", key: "p", tone: "passed" },
-  { answer: "fail", name: "Fail", key: "f", tone: "failed" },
-  { answer: "none", name: "Doesn't apply", key: "n", tone: "neutral" },
+  { choice: "pass", name: "Pass", key: "p", tone: "passed" },
+  { choice: "fail", name: "Fail", key: "f", tone: "failed" },
+  { choice: "none", name: "Doesn't apply", key: "n", tone: "neutral" },
 ];
-const run = JSON.parse(dataLines("run")[0]);
+const DOUBLE_TAP_MS = 400;
+
 const sample = dataLines("sample").map(parseExactly);
-const pairs = sample.flatMap((item, at) => item.criteria.map(([id, text]) => ({ item, at, id, text })));
-const pairsIn = sample.map(() => []);
-for (const pair of pairs) pairsIn[pair.at].push(pair);
+const questionsIn = sample.map(({ task, trial, conversation, criteria }, at) =>
+  criteria.map(([id, text]) => ({ task, trial, conversation, id, text, at })),
+);
+const questions = questionsIn.flat();
+const questionsByKey = new Map(questions.map((question) => [keyOf(question), question]));
 let current;
+let turnedAt = -Infinity;
 
-// One key for each pair, so that two tabs, or a larger sample of the same run, share their answers.
-const storageKey = ({ item, id }) => `sandtable-label ${JSON.stringify([...run, item.task, item.trial, id])}`;
-
-/** A browser may forbid storage, or have none left. The answers then last as long as the page. */
-function withStorage(use) {
-  try {
-    use(localStorage);
-  } catch {
-    byId("forgetful").hidden = false;
-  }
+/** The answer was given to another wording of its criterion, or about another conversation. */
+function isOutdated(answer) {
+  const asked = questionsByKey.get(keyOf(answer));
+  if (asked) return answer.text !== asked.text || answer.conversation !== asked.conversation;
+  const alike = questions.filter(({ id }) => id === answer.id);
+  return Boolean(answer.text) && alike.length > 0 && !alike.some(({ text }) => text === answer.text);
 }
+
+function choiceFor(question) {
+  const answer = answers.get(keyOf(question));
+  return answer && !isOutdated(answer) ? answer.choice : null;
+}
+
+const isOpen = (question) => !choiceFor(question);
+const fromOtherSamples = () => [...answers.values()].filter((answer) => !questionsByKey.has(keyOf(answer)));
 
 function restore() {
-  withStorage((storage) => pairs.forEach((pair) => (pair.answer = storage.getItem(storageKey(pair)))));
+  readAnswers();
+  // An answer that was stored without its wording is taken to be for today's, so that a later change is noticed.
+  for (const question of questions) {
+    const answer = answers.get(keyOf(question));
+    if (answer && !answer.text) setAnswer(question, answer.choice);
+  }
 }
 
-function give(pair, answer) {
-  pair.answer = answer;
-  withStorage((storage) => (answer ? storage.setItem(storageKey(pair), answer) : storage.removeItem(storageKey(pair))));
-  // Only a conversation with every answer given turns the page, so that none is skipped by accident.
-  const open = (other) => !other.answer;
-  const next = pairsIn[pair.at].find(open) ?? pairs.slice(pairs.indexOf(pair)).find(open) ?? pairs.find(open);
-  show((answer && next) || pair);
+/** Keys answer a conversation's questions in order, answered before or not, so that they can be typed in a row. */
+function answerByKey(choice) {
+  const following = questionsIn[current.at][questionsIn[current.at].indexOf(current) + 1];
+  const wasOpen = isOpen(current);
+  setAnswer(current, choice);
+  show(following ?? nextAfter(current, wasOpen));
 }
 
-function show(pair) {
-  if (!pair) return;
-  const isNewPage = pair.at !== current?.at;
-  current = pair;
-  if (isNewPage) {
-    fill(byId("place"), `Conversation ${pair.at + 1} of ${sample.length}`);
-    fill(byId("conversation"), pair.item.events.length ? transcript(pair.item.events) : "Nothing was said or called.");
-    byId("previous").disabled = pair.at === 0;
-    byId("next").disabled = pair.at === sample.length - 1;
+function answerByClick(question, choice, event) {
+  // The second of two clicks or taps would land on a conversation that nobody has read.
+  const isSecondTap = matchMedia("(pointer: coarse)").matches && event.timeStamp - turnedAt < DOUBLE_TAP_MS;
+  if (event.detail > 1 || isSecondTap) return;
+  if (choiceFor(question) === choice) return clear(question);
+  const wasOpen = isOpen(question);
+  setAnswer(question, choice);
+  if (!wasOpen) return show(question);
+  show(nextAfter(question, wasOpen));
+  if (current.at !== question.at) turnedAt = event.timeStamp;
+}
+
+/** Only a conversation with every answer given turns the page, so that none is skipped by accident. */
+function nextAfter(question, wasOpen) {
+  const later = questions.slice(questions.indexOf(question));
+  const open = questionsIn[question.at].find(isOpen) ?? later.find(isOpen) ?? questions.find(isOpen);
+  if (open) return open;
+  // The last answer stays in view. Someone who is going over a finished sample moves on.
+  if (wasOpen) return question;
+  return questionsIn[question.at + 1]?.[0] ?? question;
+}
+
+function clear(question) {
+  clearAnswer(question);
+  show(question);
+}
+
+function show(question) {
+  if (!question) return;
+  const { at } = question;
+  if (at !== current?.at) {
+    fill(byId("place"), `Conversation ${at + 1} of ${sample.length}`);
+    fill(byId("conversation"), sample[at].events.length ? transcript(sample[at].events) : "Nothing was said or called.");
+    byId("previous").disabled = at === 0;
+    byId("next").disabled = at === sample.length - 1;
+    byId("steps").children[at].scrollIntoView({ block: "nearest", inline: "center" });
+    byId("questions").scrollTo(0, 0);
     scrollTo(0, 0);
   }
+  current = question;
+  showProgress();
   const hadFocus = byId("criteria").contains(document.activeElement);
-  fill(byId("criteria"), pairsIn[pair.at].map(question));
+  fill(byId("criteria"), questionsIn[at].map(questionCard));
   const card = byId("criteria").querySelector(".current");
   if (hadFocus) card.focus({ preventScroll: true });
-  if (!isNewPage) card.scrollIntoView({ block: "nearest" });
-  showProgress();
+  card.scrollIntoView({ block: "nearest" });
 }
 
-function question(pair) {
-  const choice = ({ answer, name, key, tone }) =>
+function questionCard(question) {
+  const button = ({ choice, name, key, tone }) =>
     el(
       `button.${tone}`,
-      { "aria-pressed": String(pair.answer === answer), onclick: () => give(pair, pair.answer === answer ? null : answer) },
+      { "aria-pressed": String(choiceFor(question) === choice), onclick: (event) => answerByClick(question, choice, event) },
       name,
       el("kbd", { "aria-hidden": "true" }, key),
     );
   return el(
-    `div.card.question${pair === current ? ".current" : ""}`,
-    { role: "group", "aria-label": pair.id, tabindex: -1 },
-    el("code", pair.id),
-    el("p", pair.text),
-    el("div.choices", CHOICES.map(choice)),
+    `div.card.question${question === current ? ".current" : ""}`,
+    { role: "group", "aria-label": question.id, tabindex: -1 },
+    el("code", question.id),
+    el("p", question.text),
+    changeNotice(question),
+    el("div.choices", CHOICES.map(button)),
   );
 }
 
+function changeNotice(question) {
+  const answer = answers.get(keyOf(question));
+  if (!answer || !isOutdated(answer)) return null;
+  const { name } = CHOICES.find(({ choice }) => choice === answer.choice);
+  const was = answer.text === question.text ? "another conversation" : el("q", answer.text);
+  return el("p.notice.warn", el("strong", "Changed."), ` You answered “${name}” for `, was);
+}
+
 function showProgress() {
-  const answered = (some) => some.filter((pair) => pair.answer).length;
-  fill(byId("progress"), `${count(answered(pairs))} of ${count(pairs.length)} answered`);
-  byId("finished").hidden = answered(pairs) < pairs.length;
-  byId("save").disabled = !labelled().length;
-  pairsIn.forEach((own, at) => {
+  const open = questions.filter(isOpen).length;
+  fill(byId("progress"), `${count(questions.length - open)} of ${count(questions.length)} answered`);
+  const others = fromOtherSamples().length;
+  fill(byId("others"), others > 0 && `The file will also hold ${plural(others, "answer")} from other samples of this run.`);
+  byId("finished").hidden = open > 0;
+  byId("save").disabled = !answers.size;
+  questionsIn.forEach((own, at) => {
     const step = byId("steps").children[at];
-    step.className = answered(own) === own.length ? "done" : answered(own) ? "begun" : "";
+    step.classList.toggle("done", !own.some(isOpen));
+    step.classList.toggle("begun", own.some(isOpen) && !own.every(isOpen));
     step.ariaCurrent = at === current.at ? "step" : null;
   });
 }
 
-const labelled = () => pairs.filter(({ answer }) => answer === "pass" || answer === "fail");
-const turnTo = (at) => show(pairsIn[at]?.[0]);
+const turnTo = (at) => show(questionsIn[at]?.[0]);
 
 function save() {
-  if (!labelled().length) return;
-  // A JSON string is also a YAML string, whatever an id holds.
-  const quoted = JSON.stringify;
-  const lines = labelled().map(
-    ({ item, id, answer }) => `  - { task: ${quoted(item.task)}, trial: ${item.trial}, criterion: ${quoted(id)}, label: ${answer}, conversation: ${item.conversation} }\n`,
-  );
-  const url = URL.createObjectURL(new Blob([`run: ${quoted(run.at(-1))}\nlabels:\n`, ...lines], { type: "application/yaml" }));
-  el("a", { href: url, download: "labels.yaml" }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  const ofThisSample = questions.map((question) => answers.get(keyOf(question))).filter(Boolean);
+  if (answers.size) saveAnswers([...ofThisSample, ...fromOtherSamples()], isOutdated);
 }
 
+/** A key that is held down acts once. */
+const once = (action) => (event) => event.repeat || action();
+
 const actions = {
-  ...Object.fromEntries(CHOICES.map(({ key, answer }) => [key, () => give(current, answer)])),
-  u: () => give(current, null),
-  j: () => show(pairs[pairs.indexOf(current) + 1]),
-  k: () => show(pairs[pairs.indexOf(current) - 1]),
-  ArrowRight: () => turnTo(current.at + 1),
-  ArrowLeft: () => turnTo(current.at - 1),
-  s: save,
+  ...Object.fromEntries(CHOICES.map(({ key, choice }) => [key, once(() => answerByKey(choice))])),
+  u: () => clear(current),
+  j: () => show(questions[questions.indexOf(current) + 1]),
+  k: () => show(questions[questions.indexOf(current) - 1]),
+  arrowright: () => turnTo(current.at + 1),
+  arrowleft: () => turnTo(current.at - 1),
+  s: once(save),
 };
 onKeys(actions);
-byId("next").addEventListener("click", actions.ArrowRight);
-byId("previous").addEventListener("click", actions.ArrowLeft);
+byId("next").addEventListener("click", actions.arrowright);
+byId("previous").addEventListener("click", actions.arrowleft);
 byId("save").addEventListener("click", save);
 addEventListener("storage", () => {
-  restore();
+  readAnswers();
   show(current);
 });
 fill(byId("steps"), sample.map((_, at) => el("button", { onclick: () => turnTo(at) }, at + 1)));
 restore();
-show(pairs.find((pair) => !pair.answer) ?? pairs[0]);
+show(questions.find(isOpen) ?? questions[0]);
