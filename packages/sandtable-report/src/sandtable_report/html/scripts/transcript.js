@@ -4,6 +4,9 @@ const LONGEST_PREVIEW = 240;
 const isRecord = (value) => value?.constructor === Object;
 const valueText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value ?? null, null, indent));
 
+/** A pattern for what a reader searches for. Text that is copied from the page may have other spaces or line breaks. */
+const searchPattern = (query) => literalPattern(query).replace(/\s+/g, "\\s+");
+
 /**
  * `flags` is a list of {at, tone, title, id?, detail?, words?, quotes?, source?}, where `at` is a place in `events`.
  * `words` are marked in that event, and each of `quotes` in the event that it names.
@@ -31,7 +34,7 @@ function speech(event, flags, find) {
       ? "The domain's fixed greeting"
       : event.latencyMs >= 100 && duration(event.latencyMs);
   const text = event.text ? highlighted(event.text, find, flags) : el("i.muted", "said nothing");
-  return [el("div.bubble", text), note && el("small.aside-note", note)];
+  return [el("div.bubble", { dir: directionOf(event.text) }, text), note && el("small.aside-note", note)];
 }
 
 /** `text` with each flag's words marked in its tone, and `find` marked plainly. */
@@ -43,7 +46,7 @@ function highlighted(text, find, flags = []) {
       const whole = `(?<![\\p{L}\\p{N}])${literalPattern(words)}(?![\\p{L}\\p{N}])`;
       return [RegExp(whole, "u").test(text) ? whole : literalPattern(words), `mark.${tone}`];
     });
-  if (find) patterns.push([literalPattern(find), "mark"]);
+  if (find) patterns.push([searchPattern(find), "mark"]);
   if (!patterns.length) return text;
   const parts = [];
   let end = 0;
@@ -54,13 +57,21 @@ function highlighted(text, find, flags = []) {
   return [parts, text.slice(end)];
 }
 
-function toolCall(event, find) {
+/** A tool call's answer, and its arguments and answer as they are shown on one line. */
+function callParts(event) {
   const answer = event.ok ? event.result : event.error;
   const pairs = (record) => Object.entries(record).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
   const args = isRecord(event.args) ? pairs(event.args).join(", ") : valueText(event.args ?? "");
   const preview = isRecord(answer) ? pairs(answer).join(", ") : valueText(answer);
+  return { answer, args, preview };
+}
+
+function toolCall(event, find) {
+  const { answer, args, preview } = callParts(event);
   const payload = (title, value) => el("div.payload", el("small", title), el("pre", highlighted(valueText(value, 2), find)));
-  const isFoundInside = find && `${args.slice(LONGEST_PREVIEW)} ${preview}`.toLowerCase().includes(find.toLowerCase());
+  const holds = (text) => RegExp(searchPattern(find), "iu").test(text);
+  const isOnlyInArguments = () => !holds(shorten(args, LONGEST_PREVIEW)) && [args, valueText(event.args, 2)].some(holds);
+  const isFoundInside = find && (holds(preview) || holds(valueText(answer, 2)) || isOnlyInArguments());
   return [
     el(
       "details.call",
@@ -95,7 +106,7 @@ function flagNote({ tone, title, id, detail, source }) {
 }
 
 function quotation(source) {
-  return source?.quote && el("blockquote.quotation", el("q", source.quote), source.file && el("small", source.file));
+  return source?.quote && el("blockquote.quotation", el("q", { dir: directionOf(source.quote) }, source.quote), source.file && el("small", source.file));
 }
 
 /** One row's change, field by field. An update shows only the fields that differ. */
