@@ -7,7 +7,7 @@
 
 The script gets an `Asked` and returns text, an `Answer` (calls, reasoning, a stop), a dict (said as JSON), a
 `Failure`, or an aiohttp response. It may be async. A request that the real service would refuse gets that refusal,
-and fails the test when the fake closes.
+and fails the test when the fake closes. Every body is also checked against the request types of the provider's SDK.
 """
 
 from support.fakes.exchange import Answer, Asked, Call, Failure, Said, in_order

@@ -1,9 +1,11 @@
 """Anthropic's Messages API, directly and through Bedrock's InvokeModel."""
 
-from support.fakes.exchange import Call, Said, only, require, signature, strict_schema, tool_name
+from support.fakes.exchange import Call, Said, require, signature, strict_schema, tool_name
+from support.fakes.sdk_types import require_sdk_shape
 
 VERSION = "2026-10-21"
 UPDATES_BETA = "thinking-display-updates-2026-08-18"
+_SENT_AS_HEADERS = {"betas", "user_profile_id", "workspace_id"}  # the SDK lists them among the body's keys
 STOPS = {"cut_off": "max_tokens", "refused": "refusal", "malformed": "schema_enforcement_failed"}
 FAILURES = {
     "rate_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
@@ -33,25 +35,30 @@ def _wants_updates(body):
     return body.get("thinking", {}).get("display") == "updates"
 
 
+def _check_shape(asked):
+    body = dict(asked.body)
+    if asked.wire == "invoke":  # the model moves to the path, and two headers move to the body
+        require("model" not in body, "model: Extra inputs are not permitted")
+        require(body.pop("anthropic_version") in (VERSION, "bedrock-2023-05-31"), "Invalid API version")
+        body["model"] = asked.model
+        betas = body.pop("anthropic_beta", [])
+    else:
+        require("anthropic-version" in asked.headers, "anthropic-version: header is required")
+        betas = asked.headers.get("anthropic-beta", "").replace(",", " ").split()
+    require(not _SENT_AS_HEADERS & body.keys(), "A header was sent in the body")
+    require_sdk_shape(body, "beta messages" if betas else "messages")
+    require(not _wants_updates(body) or UPDATES_BETA in betas, "thinking.display: Input should be 'summarized'")
+
+
 def read(asked):
     body = asked.body
-    shared = "max_tokens messages system tools tool_choice output_config cache_control thinking metadata"
-    if asked.wire == "invoke":
-        only(body, shared + " anthropic_version anthropic_beta", "body")
-        require(body["anthropic_version"] in (VERSION, "bedrock-2023-05-31"), "Invalid API version")
-    else:
-        only(body, shared + " model stream", "body")
-        require("anthropic-version" in asked.headers, "anthropic-version: header is required")
-    betas = body.get("anthropic_beta") or asked.headers.get("anthropic-beta", "").split(",")
-    require(not _wants_updates(body) or UPDATES_BETA in betas, "thinking.display: Input should be 'summarized'")
+    _check_shape(asked)
     require(body["max_tokens"] >= 1, "max_tokens: must be at least 1")
     output = body.get("output_config", {})
-    require(output.get("effort", "low") in ("low", "medium", "high", "xhigh", "max"), "no such level")
     asked.schema = strict_schema(output["format"]["schema"]) if "format" in output else None
     require(all(block["text"].strip() for block in _blocks(body.get("system", []))), "system: blank text")
     asked.system = "".join(block["text"] for block in _blocks(body.get("system", [])))
     for tool in body.get("tools", ()):
-        only(tool, "name description input_schema type cache_control strict", "tools")
         require(tool["input_schema"]["type"] == "object", "input_schema.type must be object")
         asked.tools.append(tool_name(tool["name"]))
     _read_messages(asked, body["messages"])
@@ -63,7 +70,6 @@ def _read_messages(asked, messages):
     waiting = []
     used = set()
     for at, message in enumerate(messages):
-        only(message, "role content", "messages")
         blocks = _blocks(message["content"])
         said = Said(message["role"])
         require(blocks, "all messages must have non-empty content")

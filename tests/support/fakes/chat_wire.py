@@ -2,13 +2,15 @@
 
 import json
 
-from support.fakes.exchange import Call, Said, only, require, strict_schema, tool_name
+from support.fakes.exchange import Call, Said, require, strict_schema, tool_name
+from support.fakes.sdk_types import require_sdk_shape
 
 NEEDS_RESPONSES = (
     "Function tools with reasoning_effort are not supported for this model in /v1/chat/completions. "
     "Please use /v1/responses instead."
 )
-REASONING_FIELDS = "reasoning reasoning_content reasoning_details provider_specific_fields"
+REASONING_FIELDS = {"reasoning", "reasoning_content", "reasoning_details", "provider_specific_fields"}
+"""What compatible servers add to an assistant's message. OpenAI's types know none of them."""
 STOPS = {"cut_off": "length", "refused": "content_filter"}
 FAILURES = {
     "rate_limit": (429, "rate_limit_exceeded", "Rate limit reached. Add a payment method under billing."),
@@ -38,9 +40,15 @@ def openai_usage(tokens):
     return fresh + read + written, {"cached_tokens": read, "cache_write_tokens": written}, output
 
 
+def _without_reasoning(message):
+    if message["role"] != "assistant":
+        return message
+    return {name: value for name, value in message.items() if name not in REASONING_FIELDS}
+
+
 def read(asked):
     body = asked.body
-    only(body, "model messages tools tool_choice response_format max_completion_tokens max_tokens stream", "body")
+    require_sdk_shape(body | {"messages": list(map(_without_reasoning, body["messages"]))}, "chat")
     require(body.get("tools") != [], "tools: [] is too short")
     asked.tools = [tool_name(tool["function"]["name"]) for tool in body.get("tools", ())]
     if "response_format" in body:
@@ -50,7 +58,6 @@ def read(asked):
     before = None
     for message in body["messages"]:
         role = message["role"]
-        only(message, "role content name tool_calls tool_call_id " + REASONING_FIELDS, "messages")
         if role == "system":
             asked.system += message["content"]
             continue

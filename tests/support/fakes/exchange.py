@@ -89,11 +89,6 @@ def require(condition, complaint):
         raise Refused(complaint)
 
 
-def only(mapping, allowed, where):
-    extra = set(mapping) - set(allowed.split())
-    require(not extra, f"{where}: {sorted(extra)}: Extra inputs are not permitted")
-
-
 def tool_name(name):
     require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name), f"{name!r} does not match the pattern for a tool's name")
     return name

@@ -1,14 +1,15 @@
 """OpenAI's Responses API."""
 
 from support.fakes.chat_wire import FAILURES, error, openai_usage, read_call
-from support.fakes.exchange import Said, only, require, signature, strict_schema, tool_name
+from support.fakes.exchange import Said, require, signature, strict_schema, tool_name
+from support.fakes.sdk_types import require_sdk_shape
 
 __all__ = ["FAILURES", "error", "read", "write"]
 
 
 def read(asked):
     body = asked.body
-    only(body, "model input instructions tools text store include max_output_tokens stream", "body")
+    require_sdk_shape(body, "responses")
     asked.system = body.get("instructions", "")
     for tool in body.get("tools", ()):
         asked.tools.append(tool_name(tool["name"]))

@@ -13,6 +13,7 @@ from aiohttp import web
 
 from support.fakes import anthropic_wire, chat_wire, converse_wire, responses_wire
 from support.fakes.exchange import Answer, Asked, Failure, Refused, require
+from support.fakes.sdk_types import request_types
 
 KEY = "sk-dummy-0123456789"
 AWS_KEY_ID = "AKIADUMMY0123456789"
@@ -47,6 +48,7 @@ class FakeProvider:
         self._call_numbers = itertools.count(1)
 
     def __enter__(self):
+        request_types()  # imports the SDKs now, so that the first answer is as quick as the rest
         self._loop = asyncio.new_event_loop()
         self._loop.run_until_complete(self._start())
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
