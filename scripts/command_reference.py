@@ -33,7 +33,7 @@ The [leaderboard](leaderboard.md#running-it) has its own rule for crashed trials
 """
 
 GUIDES = {
-    "examples.md": ["demo"],
+    "tutorial.md#larger-examples": ["demo"],
     "drafting.md": ["init", "review"],
     "tau-bench.md": ["import"],
     "domain.md#validation": ["validate", "schema"],

@@ -136,10 +136,10 @@ def test_mutation_finds_no_wrong_conversation_that_passes_and_no_harmless_one_th
 
 
 def test_the_docs_give_the_scores_that_the_agents_get():
-    page = (EXAMPLES.parent / "docs" / "examples.md").read_text(encoding="utf-8")
+    page = (EXAMPLES.parent / "docs" / "tutorial.md").read_text(encoding="utf-8")
     for label, agents in {"`noop`": {}, "`reference`": {}, "naive": NAIVE, "careful": CAREFUL}.items():
         runs = [trials(name, agents.get(name, label.strip("`"))).values() for name in ("freight", "clinic")]
         scores = [f"{sum(trial.passed for trial in played)} of {len(played)}" for played in runs]
         assert f"| {label} | {' | '.join(scores)} |" in page
-    for name in ("freight", "clinic", "minimal"):
+    for name in ("freight", "clinic"):
         assert f"| {len(domain(name).tools)} | {len(domain(name).invariants)} | {len(domain(name).tasks)} |" in page

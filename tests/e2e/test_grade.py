@@ -68,7 +68,7 @@ def test_the_run_is_an_ordinary_one(cli, graded):
 
 
 def test_the_example_in_the_docs_passes(cli):
-    (example,) = blocks("docs/grading-recordings.md", "json")
+    example = blocks("docs/grading-recordings.md", "json")[-1]
     Path("calls.jsonl").write_text(example.text.replace("\n", ""))
     assert cli("grade", "calls.jsonl", "-d", "examples/minimal", "--fail-under", "100", "--no-html").code == 0
 
