@@ -375,7 +375,7 @@ def test_an_elevenlabs_route_that_cannot_be_served_is_left_out(cli, path, reason
     files = export_of("elevenlabs")
     files["tools/hire.json"]["api_schema"] |= {"url": f"https://desk.example{path}", "method": "GET"}
     domain, shown = imported(cli, "elevenlabs", files)
-    assert [tool.http and tool.http.path for tool in domain.tools[:2]] == ["/boats/{boat_id}", None]
+    assert [tool.http and tool.http.path for tool in domain.tools[:2]] == ["/boats/{boat_id}", "/tools/hire_boat"]
     assert reason in shown
     assert "a1b2c3" not in written() + shown
 

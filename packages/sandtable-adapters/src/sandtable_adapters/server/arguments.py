@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from sandtable_adapters.recorded.fields import decoded
 from sandtable_adapters.server.web import ServedRequest, Unreadable
 from sandtable_spec.domain import HttpRoute, Param, Tool
 
@@ -57,6 +58,30 @@ async def arguments_in(
     if not isinstance(data, dict):
         return _as_text(body)
     return arguments | dict(_renamed(data.items(), names))
+
+
+def without_dropped_fields(arguments: Any, tool: Tool | None) -> Any:
+    """The arguments without the fields that the tool's route maps to None, whichever route they came by.
+
+    A voice platform adds such fields to what its model sent. A dotted name is a field inside an argument.
+    """
+    if tool is None or tool.http is None or not tool.http.names:
+        return arguments
+    for name, param in tool.http.names.items():
+        if param is None and name not in tool.params:
+            arguments = _without(decoded(arguments), name.split("."))
+    return arguments
+
+
+def _without(value: Any, path: list[str]) -> Any:
+    name, *rest = path
+    if isinstance(value, list):
+        return [_without(item, path) if isinstance(item, dict) else item for item in value]
+    if not isinstance(value, dict) or name not in value:
+        return value
+    if rest:
+        return value | {name: _without(value[name], rest)}
+    return {key: item for key, item in value.items() if key != name}
 
 
 def _as_text(body: bytes) -> str:

@@ -86,7 +86,7 @@ def _operation(spec: dict[str, Any], route: HttpRoute) -> dict[str, Any]:
     # Each param is taken out as it finds its place: in the path, as the whole body, or else as a field.
     unplaced = dict(schema["properties"])
     parameters = [
-        {"name": name, "in": "path", "required": True, "schema": unplaced.pop(name)}
+        {"name": name, "in": "path", "required": True, "schema": unplaced.pop(name, {"type": "string"})}
         for name in dict.fromkeys(placeholders(route.path))
     ]
     body = unplaced.pop(route.body, None)

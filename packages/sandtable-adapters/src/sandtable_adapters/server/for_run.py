@@ -86,10 +86,11 @@ class _InSession:
     async def reply(self, message: str) -> str:
         reply = await self._agent.reply(message)
         episode = self._session.episode
-        if self._session.unread and episode.ended:  # what an agent raises after the end is passed over
-            episode.crash = episode.crash or self._session.unread
-        elif self._session.unread:
-            raise PlayError(self._session.unread)
+        unchecked = self._session.unread or self._session.doubt
+        if unchecked and episode.ended:  # what an agent raises after the end is passed over
+            episode.crash = episode.crash or unchecked
+        elif unchecked:
+            raise PlayError(unchecked)
         return reply
 
     async def aclose(self) -> None:

@@ -79,7 +79,9 @@ class McpHandler:
     def _session(self, request: ServedRequest) -> Session | None:
         """An agent that connects as it starts up may shake hands and list the tools before any session is open."""
         manager = self._world.manager
-        if request.session_id is not None or _is_tool_call(request):
+        if _is_tool_call(request):
+            return self._world.session_for_tool_call(request)
+        if request.session_id is not None:
             return self._world.session(request)
         if manager and request.call_id:
             return manager.open_session_of(request.call_id)

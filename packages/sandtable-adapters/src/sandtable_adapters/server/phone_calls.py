@@ -1,14 +1,14 @@
 """Ending a phone call with its platform's report."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from sandtable_adapters.recorded.conversation import AgentLine, BadRecord, CallerLine, Item, RecordedCall
+from sandtable_adapters.server.endings import make_platforms_last_call
 from sandtable_adapters.server.session_manager import SessionManager
 from sandtable_adapters.server.sessions import Session
 from sandtable_adapters.server.transcript import MOST_LINES, add_line
-from sandtable_adapters.server.verdicts import verdict_of
+from sandtable_adapters.server.verdicts import ENDED_BEFORE, verdict_of
 from sandtable_adapters.server.voice.message import PlatformMessage
 from sandtable_adapters.server.web import ServedRequest
 from sandtable_engine.markup import spoken
@@ -17,19 +17,24 @@ from sandtable_spec.results import Trial
 
 _SEND_THE_ID = "Have each tool send the call's id in the header X-Sandtable-Call."
 _MIXED_UP = f"The session's tool calls are not those in the report, so phone calls were mixed up. {_SEND_THE_ID}"
-_MAY_HAVE_CALLED = f"A tool call came with no call id, and the report does not say if it was this one's. {_SEND_THE_ID}"
+_MAY_HAVE_CALLED = f"A request came with no call id, and may have been a tool call of this phone call. {_SEND_THE_ID}"
 _WENT_ON = "The conversation went on after a tool that `ends_call` in this domain, so the rest was not checked."
 _EMPTY = "The report has no lines, and no tool was called, so there is nothing to grade."
+_SECONDS_TO_REPORT = 5 * 60
+"""How long after a phone call its report is taken to come, at most."""
 
 
 def end_phone_call(manager: SessionManager, request: ServedRequest, report: PlatformMessage) -> dict[str, Any]:
     """Grade the phone call that a report is of, once, and give the answer for the platform."""
     if manager.has_ended(request.session_id or request.call_id):
-        return {"ignored": "This phone call has ended, and was graded then."}
+        return ENDED_BEFORE
+    if request.session_id is None and not request.call_id and not manager.sessions.has_shared:
+        return {"ignored": "This report has no call id, and no session is open that it could be for."}
+    waiting = manager.session_waiting_for(request.call_id)
     is_a_guess = False
     if request.session_id is not None or not request.call_id:
         session = manager.sessions.find(request.session_id)
-    elif report.tool_calls_lack_id and (waiting := manager.session_waiting_for(request.call_id)):
+    elif waiting and (report.tool_calls_lack_id or waiting.took_nameless_message):
         session = waiting
         is_a_guess = True
     else:
@@ -40,19 +45,19 @@ def end_phone_call(manager: SessionManager, request: ServedRequest, report: Plat
 
 def _graded(manager: SessionManager, session: Session, report: PlatformMessage, *, is_a_guess: bool) -> Trial:
     try:
-        items = report.transcript()
+        items = make_platforms_last_call(session, report.transcript(), report)
         transcript = _transcript_of(items, session)
     except BadRecord as error:
         # The platform would only send the same again, so the tool calls are kept without the words.
         return manager.end(session, None, f"The report of this phone call could not be read: {error.message}")
 
-    _make_platforms_last_call(session, items)
-    if is_a_guess and items and not session.made_the_calls_in(transcript):
+    can_be_compared = bool(transcript.calls or (items and report.tool_calls_lack_id))
+    if is_a_guess and can_be_compared and not session.made_the_calls_in(transcript):
         return manager.end_ungraded(session, transcript, _MIXED_UP)
     if not session.call_times:
         if not transcript.lines:
             return manager.end(session, transcript, _EMPTY)
-        if not report.lists_tool_calls and manager.sessions.has_turned_a_call_away:
+        if _had_stray_call(manager, session, report, transcript):
             return manager.end(session, transcript, _MAY_HAVE_CALLED)
     if session.episode.ended and not session.episode.crash:
         return manager.end(session, *_with_parting_words(session, transcript))
@@ -79,29 +84,18 @@ def _transcript_of(items: Sequence[Item], session: Session) -> Transcript:
     return Transcript(lines, calls)
 
 
-def _make_platforms_last_call(session: Session, items: Sequence[Item]) -> None:
-    """A platform hangs up and transfers by itself, so only its report tells us of such a tool call.
-
-    It is made now if it came last, and has what the domain's tool needs. Otherwise it counts as one that never came.
-    """
-    episode = session.episode
-    tools = episode.compiled.tools
-    listed = [item for item in items if isinstance(item, RecordedCall) and item.name in tools]
-    missing = Counter(call.name for call in listed) - Counter(call.tool for call in episode.log.calls)
-    if not missing or missing != {listed[-1].name: 1}:
-        return
-    tool = tools[listed[-1].name]
-    sent = listed[-1].arguments if isinstance(listed[-1].arguments, dict) else {}
-    arguments = {}
-    for name, param in tool.params.items():
-        if name in sent:
-            arguments[name] = sent[name]
-        elif param.required and param.enum and len(param.enum) == 1:
-            arguments[name] = param.enum[0]  # a platform does not ask the model for a transfer's only destination
-        elif param.required:
-            return
-    if tool.ends_call:
-        session.call_now(tool.name, arguments, "webhook")
+def _had_stray_call(manager: SessionManager, session: Session, report: PlatformMessage, transcript: Transcript) -> bool:
+    """Whether a tool call with no call id may have been made during this phone call, whose session took none."""
+    sessions = manager.sessions
+    shared = sessions.only_shared()
+    if not report.lists_tool_calls and shared is not None and shared.call_times:
+        return True
+    if sessions.last_stray_at is None:
+        return False
+    # Only the phone call's length is used, since the platform's clock need not agree with ours.
+    times = [line.at for line in transcript.lines if line.at is not None]
+    length = max(times, default=0) - min(times, default=0)
+    return sessions.last_stray_at > session.opened_at - length - _SECONDS_TO_REPORT
 
 
 def _with_parting_words(session: Session, transcript: Transcript) -> tuple[Transcript, str | None]:

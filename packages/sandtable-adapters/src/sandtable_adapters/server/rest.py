@@ -37,7 +37,8 @@ class RestHandlers:
         # A voice platform sends its own envelope to whatever address its tool has.
         if isinstance(arguments, dict) and self._webhook.is_from_platform(name, arguments):
             return await self._webhook.call_tool(request, name, arguments)
-        return _response(await self._world.session(request).call(name, arguments, "rest"), status)
+        session = self._world.session_for_tool_call(request)
+        return _response(await session.call(name, arguments, "rest"), status)
 
 
 def _response(result: ToolResult, success_status: int) -> Response:

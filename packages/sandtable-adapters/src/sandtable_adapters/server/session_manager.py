@@ -40,8 +40,8 @@ class SessionManager:
         self._on_trial = on_trial
         self._default_task = task or _only_task(compiled)
         self._by_call_id: dict[str, Session] = {}
-        self._ended: set[str] = set()
-        """The ids of the sessions that have ended, and their call ids."""
+        self._ended_sessions: set[str] = set()
+        self._ended_calls: set[str] = set()
 
     def open(self, task_id: str | None = None, *, call_id: str = "", session_id: str | None = None) -> Session:
         """Open a session of a task, or of the default one. With a call id, it takes only that conversation."""
@@ -67,10 +67,13 @@ class SessionManager:
             self._by_call_id[call_id] = session
 
     def _is_new(self, call_id: str) -> bool:
-        return call_id not in self._by_call_id and call_id not in self._ended
+        return call_id not in self._by_call_id and not self.has_ended(call_id)
 
     def has_ended(self, session_or_call_id: str) -> bool:
-        return session_or_call_id in self._ended
+        return session_or_call_id in self._ended_sessions or self.has_ended_call(session_or_call_id)
+
+    def has_ended_call(self, call_id: str) -> bool:
+        return call_id in self._ended_calls
 
     def open_session_of(self, call_id: str) -> Session | None:
         """The session of a call id, if it has one that is open. It then counts as used."""
@@ -81,7 +84,7 @@ class SessionManager:
         """The session of a call id, which is opened if this is its first request."""
         if session := self.open_session_of(call_id):
             return session
-        if call_id in self._ended:
+        if self.has_ended(call_id):
             raise Refusal(409, f'The conversation "{shorten(call_id, 80)}" has ended.')
         # A variable that the platform did not fill in would put every phone call in one world.
         if "{{" in call_id or len(call_id) > LONGEST_CALL_ID:
@@ -122,7 +125,7 @@ class SessionManager:
         error = session.unread or error
         has_every_call = transcript is not None and bool(transcript.calls) and session.made_the_calls_in(transcript)
         if not has_every_call:
-            error = error or session.maybe_unread
+            error = error or session.doubt
         if transcript is None:
             return episode.grade(number, "error" if error else "user_stop", error, speech=False)
         times = SessionTimes(_began_at(session, transcript), session.call_times, time.time())
@@ -131,10 +134,10 @@ class SessionManager:
     def _record(self, session: Session, trial: Trial) -> Trial:
         trial = trial.replace(duration_ms=round((time.time() - session.opened_at) * 1000, 1))
         self.sessions.close(session)
-        self._ended.add(session.id)
+        self._ended_sessions.add(session.id)
         if session.call_id is not None:
             del self._by_call_id[session.call_id]
-            self._ended.add(session.call_id)
+            self._ended_calls.add(session.call_id)
             trial = trial.replace(call_id=clean(session.call_id))
         trial = attributed(trial, self.compiled)
         self._recording.add(trial)

@@ -7,7 +7,7 @@ from starlette.routing import BaseRoute
 from sandtable_adapters.server.session_manager import SessionManager
 from sandtable_adapters.server.sessions import Session
 from sandtable_adapters.server.transcript import read_transcript
-from sandtable_adapters.server.verdicts import verdict_of
+from sandtable_adapters.server.verdicts import ENDED_BEFORE, verdict_of
 from sandtable_adapters.server.web import Endpoint, JsonResponse, Refusal, ServedRequest
 from sandtable_spec.surrogates import clean
 from sandtable_spec.text import shorten
@@ -33,6 +33,8 @@ def session_routes(manager: SessionManager) -> list[BaseRoute]:
 
     async def end_session(request: ServedRequest) -> JsonResponse:
         named = request.path_params["session_id"]
+        if manager.has_ended_call(named):
+            return JsonResponse(ENDED_BEFORE)
         session = manager.open_session_of(named) or manager.sessions.find(named)
         sent = _only_field(request, "transcript")
         transcript = None

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from typing import Any
 
+from sandtable_adapters.server.arguments import without_dropped_fields
 from sandtable_adapters.server.web import Refusal
 from sandtable_engine.trial import Episode, ToolResult, Transcript
 
@@ -41,6 +42,18 @@ class Session:
         """Why the conversation cannot pass, if a request of its own was not understood."""
         self.maybe_unread: str | None = None
         """The same, for a request that may have been another conversation's."""
+        self.turned_away: str | None = None
+        """The same, for a tool call that named no conversation and so was not run."""
+        self.uses_own_address = False
+        self.took_nameless_message = False
+        """It took tool calls in a platform's message that had no call id."""
+
+    @property
+    def doubt(self) -> str | None:
+        """Why a tool call of this conversation may have gone unchecked, if one may have."""
+        if self.uses_own_address:
+            return self.maybe_unread
+        return self.maybe_unread or self.turned_away
 
     def addresses(self, origin: str) -> dict[str, str]:
         """The URLs to give an agent, on a server at `origin`."""
@@ -52,7 +65,10 @@ class Session:
         if not self.is_open:
             raise Refusal(404, GONE)
         if len(self.call_times) >= MOST_CALLS:
-            raise Refusal(429, f"This session has made {MOST_CALLS:,} calls, which is the limit.")
+            reason = f"This session has made {MOST_CALLS:,} calls, which is the limit."
+            self.unread = self.unread or f"{reason} Later ones were not checked."
+            raise Refusal(429, reason)
+        arguments = without_dropped_fields(arguments, self.episode.compiled.tools.get(name))
         self._note_call_time()
         result = await self.episode.acall(name, arguments, via=via, same_reply=same_reply)
         if result.latency_ms:
@@ -88,8 +104,8 @@ class Sessions:
     def __init__(self) -> None:
         self._open: dict[str, Session] = {}
         self._shared: dict[str, Session] = {}
-        self.has_turned_a_call_away = False
-        """Some request has named no conversation, and found no session."""
+        self.last_stray_at: float | None = None
+        """When a request last came that may have been a tool call, and that named no conversation."""
 
     def __len__(self) -> int:
         return len(self._open)
@@ -132,17 +148,23 @@ class Sessions:
     def _not_found(self, session_id: str | None) -> Refusal:
         if session_id is not None:
             return Refusal(404, GONE)
-        self.has_turned_a_call_away = True
         if self._shared:
             return Refusal(409, "Several sessions are open. Use your own session's address: /s/<session>/…")
         return Refusal(404, _NONE_IS_OPEN)
 
     def note_unread_by_any(self, reason: str) -> None:
         """Note a request that was not understood, and that may be of any open conversation."""
-        self.has_turned_a_call_away = True
+        self.last_stray_at = time.time()
         sessions = self.all()
         if len(sessions) == 1:
             sessions[0].note_unread(reason)
         doubt = f"A request that named no conversation was not understood, and may have been this one's: {reason}"
         for session in sessions:
             session.maybe_unread = doubt
+
+    def note_stray_call(self, reason: str, taken_by: Session | None = None) -> None:
+        """Note a tool call that may be of any open conversation, and that one session took, or none."""
+        self.last_stray_at = time.time()
+        for session in self.all():
+            if session is not taken_by:
+                session.turned_away = f"A tool call named no open conversation, and may have been this one's. {reason}"

@@ -6,6 +6,7 @@ from sandtable_adapters.server.sessions import Session
 from sandtable_engine.grading import TRANSCRIPT_FIXES
 from sandtable_spec.results import Trial
 
+ENDED_BEFORE = {"ignored": "This conversation has ended, and was graded then."}
 _ORDER_INFERRED = "The transcript does not show which turn each call fell in. The verdict is the same in any order."
 
 

@@ -30,7 +30,7 @@ class WebhookHandlers:
         if message := message_in(sent):
             return await self._from_platform(request, message)
         self._take_call_id(request, call_id_in(sent))
-        session = self._world.session(request)
+        session = self._world.session_for_tool_call(request)
         name = first(sent, "name", "tool")
         if not name or not isinstance(name, str):
             raise Unreadable(400, _PLAIN_FORM)
@@ -46,7 +46,7 @@ class WebhookHandlers:
         if isinstance(sent, dict):
             return await self.call_tool(request, name, sent)
         request.check_size()
-        session = self._world.session(request)
+        session = self._world.session_for_tool_call(request)
         session.note_unread("The body must be a JSON object.")
         return _response(await session.call(name, sent, "webhook"), error_status=400)
 
@@ -61,7 +61,7 @@ class WebhookHandlers:
         if message := message_in(sent, params):
             return await self._from_platform(request, message)
         self._take_call_id(request, _call_id_beside_arguments(sent, params))
-        session = self._world.session(request)
+        session = self._world.session_for_tool_call(request)
         return _response(await session.call(name, _unwrapped(sent, name, params), "webhook"))
 
     def _params_of(self, name: str) -> Container[str]:
@@ -92,7 +92,7 @@ class WebhookHandlers:
                 with suppress(Refusal):  # news of a phone call that has ended, say
                     self._world.session(request)  # which opens it, or restarts its idle timer
             return JsonResponse({})
-        session = self._world.session(request)
+        session = self._world.session_for_message(request)
         results = []
         for call in calls:
             results.append((call, await session.call(call.name, call.arguments, "webhook", same_reply=call.same_reply)))

@@ -13,6 +13,7 @@ from sandtable_spec.domain import parse_domain
 from sandtable_spec.language import CONSTRAINT_TYPES
 
 _COMBINING = ("anyOf", "oneOf", "allOf", "$ref")
+_ADD_IT = "Add it, and take it out of http.names."
 
 
 def function_tool(
@@ -49,7 +50,7 @@ def _pruned(
             tool.notes.append(f"The platform fills in {path}{name}, so it is no param.")
         elif combining:
             tool.ignored.append(path + name)
-            tool.notes.append(f"The param {path}{name} is left out, because it uses {combining[0]}. Add it.")
+            tool.notes.append(f"The param {path}{name} is left out, because it uses {combining[0]}. {_ADD_IT}")
         else:
             properties[name] = _pruned(field, f"{path}{name}.", tool, is_filled_in)
     if properties or not path:

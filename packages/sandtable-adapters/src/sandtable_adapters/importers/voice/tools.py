@@ -9,7 +9,7 @@ from sandtable_adapters.importers.voice.export import Export
 from sandtable_spec.files import Folded, Noted
 
 _DESCRIPTIONS = {"end": "End the phone call.", "transfer": "Transfer the phone call."}
-_RUN_BY_THE_PLATFORM = "The platform runs this tool itself, so under `serve` no request comes for it."
+_RUN_BY_THE_PLATFORM = "The platform runs this tool itself, so `serve` learns of it from the report of the phone call."
 
 
 class Toolbox:
@@ -45,6 +45,10 @@ class Toolbox:
             draft["params"] = Noted(tool.params)
         if tool.http:
             draft["http"] = tool.http
+        if tool.ignored:
+            # Under `serve` these fields do come, and would be refused as unknown arguments.
+            route = tool.http or {"method": "POST", "path": f"/tools/{name}"}
+            draft["http"] = route | {"names": dict.fromkeys(tool.ignored)}
         if tool.kind == "end":
             draft |= {"ops": [{"respond": {"status": "ended"}}], "ends_call": True}
             draft.notes.append(_RUN_BY_THE_PLATFORM)

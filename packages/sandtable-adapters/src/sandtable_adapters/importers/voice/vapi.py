@@ -49,7 +49,10 @@ def _tool(definition: dict[str, Any], export: Export) -> VoiceTool | None:
     name = text_at(definition, "function.name", "name")
     description = text_at(definition, "function.description")
     if kind == "function" and name:
-        return function_tool(name, description, value_at(definition, "function.parameters"))
+        tool = function_tool(name, description, value_at(definition, "function.parameters"))
+        fixed = [text_at(each, "key") for each in maps_at(definition, "parameters")]
+        tool.ignored += [key for key in fixed if key and key not in tool.params]
+        return tool
     if kind == "endCall":
         return VoiceTool(kind, "end", description, aliases=[name])
     if kind == "transferCall":

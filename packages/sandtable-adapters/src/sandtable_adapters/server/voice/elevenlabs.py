@@ -3,9 +3,9 @@
 import re
 
 from sandtable_adapters.recorded.conversation import Item
-from sandtable_adapters.recorded.fields import Fields, objects_in, text_in
+from sandtable_adapters.recorded.fields import Fields, object_in, objects_in, text_in
 from sandtable_adapters.recorded.formats import elevenlabs
-from sandtable_adapters.server.voice.message import PlatformMessage, is_recent_hmac
+from sandtable_adapters.server.voice.message import Ending, PlatformMessage, is_recent_hmac
 
 _TIME = re.compile(r"\bt=([0-9]{1,13})\b")
 _DIGEST = re.compile(r"\bv0=([0-9a-f]{64})\b")
@@ -16,6 +16,7 @@ class ElevenLabsMessage(PlatformMessage):
     """A body with a `type`, an `event_timestamp` and `data`."""
 
     envelope_key = "event_timestamp"
+    transfer_tool = "transfer_to_number"
     signature_header = "elevenlabs-signature"
     tool_calls_lack_id = True
 
@@ -48,6 +49,15 @@ class ElevenLabsMessage(PlatformMessage):
         conversation = self.body["data"]
         turns = [_without_unsent_calls(turn) for turn in objects_in(conversation, "transcript")]
         return elevenlabs.read_transcript(conversation | {"transcript": turns})
+
+    def ending(self) -> Ending | None:
+        """Its hang-up is always in the transcript, under the tool's own name."""
+        for turn in reversed(objects_in(self.body["data"], "transcript")):
+            for call in objects_in(_without_unsent_calls(turn), "tool_calls"):
+                destination = text_in(object_in(call, "params_as_json"), "transfer_number")
+                if destination and call.get("type") == "system":
+                    return Ending(self.transfer_tool, destination)
+        return None
 
 
 def _without_unsent_calls(turn: Fields) -> Fields:

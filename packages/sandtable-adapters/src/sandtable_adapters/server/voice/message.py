@@ -4,6 +4,7 @@ import hmac
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sandtable_adapters.recorded.conversation import Item, RecordedCall
@@ -11,11 +12,23 @@ from sandtable_adapters.recorded.fields import Fields
 from sandtable_engine.trial import ToolResult
 
 
+@dataclass(frozen=True)
+class Ending:
+    """A hang-up or a transfer that the agent asked of its platform. No request comes for it."""
+
+    tool: str
+    """The name that `import` gives such a tool, where it has none of its own."""
+    destination: str | None = None
+    """Where a transfer went, which is empty if the report does not say. None for a hang-up."""
+
+
 class PlatformMessage(ABC):
     """One request from a voice platform: tool calls, the report that ends a phone call, or news of one."""
 
     envelope_key: ClassVar[str]
     """A key that every message of the platform has."""
+    transfer_tool: ClassVar[str]
+    """The usual name of the platform's own tool that transfers a phone call."""
     token_header: ClassVar[str | None] = None
     """A header of its own in which the platform can send the token."""
     signature_header: ClassVar[str | None] = None
@@ -58,6 +71,10 @@ class PlatformMessage(ABC):
     @abstractmethod
     def transcript(self) -> list[Item]:
         """The report's lines and tool calls, in the platform's order. Raises BadRecord."""
+
+    @abstractmethod
+    def ending(self) -> Ending | None:
+        """How the agent ended the phone call that this is the report of, if it did. Raises BadRecord."""
 
     def tool_calls(self) -> list[RecordedCall]:
         """The tool calls that the message asks for. Raises BadRecord."""

@@ -5,7 +5,7 @@ import re
 from sandtable_adapters.recorded.conversation import Item
 from sandtable_adapters.recorded.fields import Fields, moment, objects_in, text_in
 from sandtable_adapters.recorded.formats import retell
-from sandtable_adapters.server.voice.message import PlatformMessage, is_recent_hmac
+from sandtable_adapters.server.voice.message import Ending, PlatformMessage, is_recent_hmac
 
 _SIGNATURE = re.compile(r"v=([0-9]{1,16}),d=([0-9a-f]{64})")
 _SECONDS_ALLOWED = 5 * 60
@@ -15,6 +15,7 @@ class RetellMessage(PlatformMessage):
     """A body with an `event` and a `call`."""
 
     envelope_key = "event"
+    transfer_tool = "transfer_call"
     signature_header = "x-retell-signature"
 
     @staticmethod
@@ -53,6 +54,16 @@ class RetellMessage(PlatformMessage):
         started_at = moment(call.get("start_timestamp"))
         entries = objects_in(call, "transcript_object")
         return [item for entry in entries for item in retell.read_entry(entry, started_at)]
+
+    def ending(self) -> Ending | None:
+        call = self.body["call"]
+        reason = call.get("disconnection_reason")
+        if reason in ("call_transfer", "transfer_bridged"):
+            destination, _, _ = text_in(call, "transfer_destination").partition(";transport=")
+            return Ending(self.transfer_tool, destination)
+        if reason == "agent_hangup":
+            return Ending("end_call")
+        return None
 
 
 def call_id_in(body: Fields) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from sandtable_adapters.recorded.conversation import BadRecord, Item, RecordedCall
-from sandtable_adapters.recorded.fields import Fields, object_in, objects_in, text_in
+from sandtable_adapters.recorded.fields import Fields, object_in, objects_in, shown, text_in
 from sandtable_adapters.recorded.formats import vapi
 from sandtable_adapters.recorded.formats.openai_chat import read_call
-from sandtable_adapters.server.voice.message import PlatformMessage
+from sandtable_adapters.server.voice.message import Ending, PlatformMessage
 from sandtable_engine.trial import ToolResult
 
 _LISTS = ("toolCallList", "toolWithToolCallList")
@@ -20,6 +20,7 @@ class VapiMessage(PlatformMessage):
 
     envelope_key = "message"
     token_header = "x-vapi-secret"
+    transfer_tool = "transferCall"
 
     def __init__(self, body: Fields) -> None:
         super().__init__(body["message"])
@@ -42,8 +43,19 @@ class VapiMessage(PlatformMessage):
     def transcript(self) -> list[Item]:
         return vapi.read_transcript(self.body)
 
+    def ending(self) -> Ending | None:
+        reason = self.body.get("endedReason")
+        if reason == "assistant-forwarded-call":
+            return Ending(self.transfer_tool, destination=text_in(self.body.get("destination"), "number", "sipUri"))
+        if reason == "assistant-ended-call":
+            return Ending("endCall")
+        return None
+
     def tool_calls(self) -> list[RecordedCall]:
-        if self.body.get("type") not in _ASKS_FOR_TOOLS:
+        kind = self.body.get("type")
+        if kind not in _ASKS_FOR_TOOLS:
+            if any(map(self.body.get, _LISTS)):
+                raise BadRecord(f'has tool calls, but its type is {shown(kind)} and not "tool-calls".')
             return []
         entries = objects_in(self.body, "toolCallList")
         if not entries:

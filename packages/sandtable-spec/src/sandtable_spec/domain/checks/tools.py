@@ -68,10 +68,13 @@ def _check_route(http: Node, tool: ToolFacts, routes: dict[str, Node]) -> None:
     path = http["path"].text
     if path is None:
         return
+    dropped = {name for name, param in http["names"].entries().items() if param.value is None}
     for braced, after_colon in _PATH_PARAM.findall(path):
-        tool.check_arg(http["path"], braced or after_colon)
-    for name in (http["body"], *http["names"].entries().values()):
-        tool.check_arg(name)
+        name = braced or after_colon
+        if name not in dropped:
+            tool.check_arg(http["path"], name)
+    for param in (http["body"], *http["names"].entries().values()):
+        tool.check_arg(param)
     route = f"{str(http['method'].value).upper()} {_PATH_PARAM.sub('{}', path)}"
     earlier = routes.setdefault(route, http)
     if earlier is not http:
