@@ -66,6 +66,22 @@ def test_it_plays_the_caller(cli, server):
     assert results["usage"]["user"]["smol"]["output"] > 0
 
 
+def test_doctor_gives_a_true_account_of_it(cli, server):
+    finished = cli("doctor", "-a", "openai:smol", "-u", "openai:another-name", "--timeout", 300, "--json")
+    agent, caller = ({check["name"]: check for check in side["checks"]} for side in finished.json["sides"])
+    assert {name: check["status"] for name, check in agent.items() if check["status"] != "passed"} == {
+        "tool result": "failed",  # whatever the tool returns, it repeats the answer in its template
+        "reasoning": "not checked",
+        "price": "warning",
+    }
+    assert finished.code == 1
+    assert "Thanks, I have found you." in agent["tool result"]["detail"]
+    assert "needs none" in agent["key"]["detail"]
+    # The server answers to any name.
+    assert (caller["model"]["status"], caller["second turn"]["status"]) == ("warning", "passed")
+    assert '"smol"' in caller["model"]["detail"]
+
+
 def test_it_answers_to_a_schema(server):
     colour = {"type": "string", "enum": ["red", "green"]}
     schema = {"type": "object", "properties": {"colour": colour}, "required": ["colour"], "additionalProperties": False}

@@ -22,8 +22,8 @@ from sandtable_spec.start_folder import paths_fixed
 # In the order that `--help` lists them.
 COMMANDS = (
     *("demo", "init", "import", "review", "validate", "lint", "mutate", "expand", "schema"),
-    *("run", "serve", "leaderboard", "show", "report", "history", "compare", "regrade", "grade", "add-task", "merge"),
-    *("judge", "label", "calibrate"),
+    *("doctor", "run", "serve", "leaderboard", "show", "report", "history", "compare", "regrade", "grade"),
+    *("add-task", "merge", "judge", "label", "calibrate"),
 )
 # The settings that messages name whose flag is not simply their name with dashes.
 _IRREGULAR_FLAGS = {

@@ -11,7 +11,7 @@ from sandtable_spec.files.text import AnyPath
 from sandtable_spec.results import Tokens
 from sandtable_spec.suggestions import misspelling_of
 
-__all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices"]
+__all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices", "price_of"]
 
 Rate = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 
@@ -74,14 +74,14 @@ def load_prices(path: AnyPath) -> dict[str, Price]:
     return load_file(path, BarePrices).root
 
 
-def _price_of(model: str, prices: Prices) -> Price | None:
-    """LiteLLM's `openai/x` and `anthropic/x` cost what `x` does, unless they have a price of their own."""
+def price_of(model: str, prices: Prices) -> Price | None:
+    """A model's price. LiteLLM's `openai/x` and `anthropic/x` cost what `x` does, unless they have their own."""
     return prices.get(model) or prices.get(model.removeprefix("openai/").removeprefix("anthropic/"))
 
 
 def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
     """What tokens cost, in USD. None if the model has no price, or charges for tokens that were not all reported."""
-    price = _price_of(model, prices)
+    price = price_of(model, prices)
     if price is None or (tokens.unreported and (price.input or price.output)):
         return None
     cache_read = price.input if price.cache_read is None else price.cache_read

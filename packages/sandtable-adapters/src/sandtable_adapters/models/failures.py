@@ -40,6 +40,10 @@ _UNKNOWN_MODEL = re.compile(
 )
 
 
+class KeyRefused(FatalError):
+    """An error that is about the key: it is missing or wrong, lacks a workspace, or has no credit."""
+
+
 class Rejection(Exception):
     """An error that the endpoint answered with."""
 
@@ -81,11 +85,11 @@ class Rejection(Exception):
         if status < 400:
             return FatalError(f"answered {status}, a redirect.\n  A key must not follow one. Give the final URL.")
         if status == 402 or _SPENT.search(self.error_text):
-            return FatalError(f"{answered}\n  The quota or credit is spent. Resume when there is more.")
+            return KeyRefused(f"{answered}\n  The quota or credit is spent. Resume when there is more.")
         if status == 400 and "anthropic-workspace-id" in self.error_text:
-            return FatalError(f"{answered}\n  Set ANTHROPIC_WORKSPACE_ID to the id of one of this key's workspaces.")
+            return KeyRefused(f"{answered}\n  Set ANTHROPIC_WORKSPACE_ID to the id of one of this key's workspaces.")
         if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.error_text)):
-            return FatalError(f"{answered}\n  {key_hint}")
+            return KeyRefused(f"{answered}\n  {key_hint}")
         if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.error_text)):
             return FatalError(f"{answered}\n  {_name_hint(model)}")
         if status in (429, 529) and "request too large" not in self.error_text:  # no wait makes that one fit

@@ -54,6 +54,8 @@ class RemoteModel:
     """The extra of sandtable-adapters that installs what `connect` imports."""
     timeout: float | None = None
     key_hint: str | None = None
+    answered_as: str | None = field(default=None, init=False)
+    """The model that the last answer named, if it named one."""
     _first_refusals: Counter[str] | None = field(default_factory=Counter, init=False)
     """How often each refusal has come. None once the model has answered."""
     _transport: Transport | None = field(default=None, init=False)
@@ -99,7 +101,8 @@ class RemoteModel:
         while True:
             encoded = EncodedRequest.of(self.format, request)
             try:
-                reply = _read(await self._post(encoded), encoded)
+                answer = await self._post(encoded)
+                reply = _read(answer, encoded)
             except Rejection as rejection:
                 if rejection.is_about_the_token_limit and (request.max_tokens or 0) >= 2 * _LOWEST_TOKEN_LIMIT:
                     request = replace(request, max_tokens=(request.max_tokens or 0) // 2)
@@ -114,6 +117,7 @@ class RemoteModel:
                     self.format = fallback
             else:
                 self._first_refusals = None
+                self.answered_as = str(answer.get("model") or "") or None
                 return reply
 
     def _error_for(self, rejection: Rejection) -> PlayError:

@@ -70,6 +70,12 @@ def resolve_model(spec: str, options: Options | None = None, role: Role | None =
     return made
 
 
+def model_behind(spec: str, options: Options, role: Role) -> Model | None:
+    """The model that would play this role, or None if the spec names a player that is no model."""
+    made = _adapt_or_scripted(spec, _for_role(options, role))
+    return None if isinstance(made, Player) else made
+
+
 def _adapt_or_scripted(spec: str, options: Options) -> Model | Player[Any, Any]:
     """With no name after it, "scripted" is the built-in caller and not the adapter for a domain's agents."""
     if spec.strip().lower() == "scripted":

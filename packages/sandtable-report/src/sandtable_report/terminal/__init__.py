@@ -1,6 +1,7 @@
 """Results for a terminal or a CI log."""
 
 from sandtable_report.terminal.console import print_blocks
+from sandtable_report.terminal.diagnosis import print_diagnosis
 from sandtable_report.terminal.expansion import print_expansion
 from sandtable_report.terminal.history import print_history
 from sandtable_report.terminal.judging import print_calibration, print_judged
@@ -24,6 +25,7 @@ __all__ = [
     "print_brief",
     "print_calibration",
     "print_comparison",
+    "print_diagnosis",
     "print_expansion",
     "print_history",
     "print_judged",

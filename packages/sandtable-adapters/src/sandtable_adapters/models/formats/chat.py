@@ -12,7 +12,7 @@ from sandtable_engine.models import Reply, Request, ToolOutputs, TransientError
 from sandtable_engine.trial import ToolRequest
 
 # Where various servers put reasoning, or its signature, that they want back. Other fields may be refused.
-_REASONING_FIELDS = (
+REASONING_FIELDS = (
     "extra_content",
     "provider_specific_fields",
     "reasoning",
@@ -100,7 +100,7 @@ class Chat(Format):
             return replace(self, limit_name=other, has_renamed_limit=True)
         if self.enforces_schema and ("response_format" in error_text or "json_schema" in error_text):
             return replace(self, enforces_schema=False)
-        named = set(re.findall(r"\w+", error_text)).intersection(_REASONING_FIELDS) - self.refused_fields
+        named = set(re.findall(r"\w+", error_text)).intersection(REASONING_FIELDS) - self.refused_fields
         if named and _UNKNOWN_FIELD.search(error_text):
             return replace(self, refused_fields=self.refused_fields | named)
         return None
@@ -134,7 +134,7 @@ def _call(call: ToolRequest) -> Json:
 
 def _reasoning(source: Json) -> Json:
     """The fields to send back. Empty text is kept, since some servers need the field on every turn."""
-    fields = {name: source[name] for name in _REASONING_FIELDS if source.get(name) or source.get(name) == ""}
+    fields = {name: source[name] for name in REASONING_FIELDS if source.get(name) or source.get(name) == ""}
     # LiteLLM moves this one aside, and OpenRouter looks for it at the top.
     if details := fields.get("provider_specific_fields", {}).get("reasoning_details"):
         fields.setdefault("reasoning_details", details)

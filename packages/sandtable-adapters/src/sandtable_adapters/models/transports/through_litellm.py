@@ -11,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from sandtable_adapters.models.address import Address, provider_headers
-from sandtable_adapters.models.failures import Rejection, causes, connection_failure
+from sandtable_adapters.models.failures import KeyRefused, Rejection, causes, connection_failure
 from sandtable_adapters.models.formats.base import EncodedRequest
 from sandtable_adapters.models.json_bytes import decode
 from sandtable_adapters.models.remote import MAX_ANSWER_BYTES, read_answer, too_large
@@ -139,7 +139,7 @@ def _failure(error: Exception) -> Exception:
         return connection_failure(error)
     status = getattr(error, "status_code", None)
     if re.search("api.key|credentials", str(error), re.IGNORECASE):  # it found none, and sent nothing
-        return FatalError(f"has no key: {' '.join(str(error).split())}")
+        return KeyRefused(f"has no key: {' '.join(str(error).split())}")
     # LiteLLM gives a status to its own bugs too, under this name. Any other stands for something the provider said.
     if isinstance(status, int) and status >= 400 and type(error).__name__ != "APIConnectionError":
         return Rejection(status, str(error), {})
