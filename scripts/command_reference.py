@@ -33,6 +33,7 @@ The [leaderboard](leaderboard.md#running-it) has its own rule for crashed trials
 """
 
 GUIDES = {
+    "models.md": ["doctor"],
     "tutorial.md#larger-examples": ["demo"],
     "drafting.md": ["init", "review"],
     "tau-bench.md": ["import"],

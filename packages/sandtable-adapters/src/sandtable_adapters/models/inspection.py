@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from sandtable_adapters.models.formats.base import Format, Json
+from sandtable_adapters.models.formats.base import Json
 from sandtable_adapters.models.formats.chat import REASONING_FIELDS
 from sandtable_adapters.models.remote import RemoteModel
 from sandtable_engine.markup import spoken
@@ -28,7 +28,7 @@ class Inspection:
 
     def __init__(self, model: Model) -> None:
         self._remote = model if isinstance(model, RemoteModel) else None
-        self._first_format: Format | None = self._remote and self._remote.format
+        self._first_format = self._remote.format if self._remote else None
 
     def credentials(self) -> str | None:
         """Where the key comes from, in words. None if the endpoint is sent no key."""
