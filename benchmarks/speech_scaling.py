@@ -74,12 +74,29 @@ def many_turns(folder, turns, rules):
     write_log(folder, [messages])
 
 
-def large_results(folder, rules):
+def sentence(rng):
+    return " ".join(rng.choices(PROSE.split(), k=14))
+
+
+def prose(rng):
+    return ". ".join(sentence(rng) for _ in range(14_500))
+
+
+def ledger(rng):
+    def entry():
+        day = f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+        return f"{day} item {rng.randrange(10**5)} paid ${rng.randrange(10**5) / 100:.2f}"
+
+    return "\n".join(entry() for _ in range(29_000))
+
+
+def records(rng):
+    return [{"step": rng.randrange(10**6), "note": sentence(rng)} for _ in range(10_000)]
+
+
+def large_results(folder, rules, megabyte):
     rng = random.Random(1)
-    rows = [order(number) for number in range(10)]
-    for each in rows:
-        notes = (" ".join(rng.choices(PROSE.split(), k=14)) for _ in range(10_000))
-        each["history"] = [{"step": rng.randrange(10**6), "note": note} for note in notes]
+    rows = [order(number) | {"history": megabyte(rng)} for number in range(10)]
     write_domain(folder, rules, rows)
     messages = []
     for n in range(10):
@@ -93,8 +110,8 @@ def main(*others):
     table("`sandtable grade`: CPU and peak memory", "Case", "This", *others)
     cases = [(f"100,000 rows, clocks: {n}", many_clocks, n) for n in (1, 20)]
     cases += [(f"never_invent, {n} turns", many_turns, n, [INVENT]) for n in (200, 400, 800)]
-    cases += [("ten 1 MB results, no rules", large_results, [])]
-    cases += [("ten 1 MB results, three rules", large_results, [SECRET, NAME, INVENT])]
+    for megabyte in (prose, ledger, records):
+        cases += [(f"ten 1 MB results of {megabyte.__name__}", large_results, [SECRET, NAME, INVENT], megabyte)]
     every_rule = [SECRET, INVENT, READ_BACK, *NEW_RULES]
     alone = [(f"five rules, {n} turns", many_turns, n, every_rule) for n in (800, 1600, 3200)]
     for case in [*cases, *alone]:

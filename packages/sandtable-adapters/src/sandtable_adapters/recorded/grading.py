@@ -1,14 +1,14 @@
 """From files of recorded conversations to an ordinary run."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple
 
 from sandtable_adapters.prices import builtin_prices
-from sandtable_adapters.recorded.conversation import BadRecord, Conversation
+from sandtable_adapters.recorded.conversation import BadRecord, Conversation, Move
 from sandtable_adapters.recorded.messages import SHAPE
 from sandtable_adapters.recorded.numbering import NumberedTrials
 from sandtable_adapters.recorded.playback import (
@@ -113,16 +113,24 @@ class _Grader:
         if not moves and not (task_id and conversation.crash):
             raise BadRecord("this conversation has no message from the user or the assistant.", "Remove it.")
         clock = self._clock_of(conversation, task_id)
-        given = None
+        given = self.trials.given_number(conversation, task_id) if task_id else None
+        number = self.trials.likely_number(task_id or NO_TASK, given)
+        trial = self._play(conversation, moves, task_id, clock, number)
+        place = self.trials.add(attributed(trial, self.compiled), given)
+        self._tasks_read.add(trial.task_id)
+        if task_id and conversation.reward is not None:
+            self._rewards.append(Reward(task_id, place, conversation.reward, trial.outcome))
+
+    def _play(
+        self, conversation: Conversation, moves: Sequence[Move], task_id: str | None, clock: str | None, number: int
+    ) -> Trial:
         from_prompt = []
         episode: RecordedEpisode
         if task_id:
-            given = self.trials.given_number(conversation, task_id)
             episode = RecordedEpisode(self.compiled, task_id, clock)
         else:
             from_prompt = values_from_prompt(conversation)
             episode = TrustedEpisode(self.compiled, NO_TASK, clock, from_prompt)
-        number = self.trials.likely_number(task_id or NO_TASK, given)
         for use in conversation.usage:
             episode.record_usage("agent", use.model, use.tokens)
         if isinstance(episode, TrustedEpisode):
@@ -131,11 +139,7 @@ class _Grader:
             trial = play_task(episode, conversation, moves, number)
         if conversation.usage:
             trial = priced_trial(trial, builtin_prices())
-        trial = _with_facts(trial, conversation, from_prompt, trusted=not task_id)
-        place = self.trials.add(attributed(trial, self.compiled), given)
-        self._tasks_read.add(trial.task_id)
-        if task_id and conversation.reward is not None:
-            self._rewards.append(Reward(task_id, place, conversation.reward, trial.outcome))
+        return _with_facts(trial, conversation, from_prompt, trusted=not task_id)
 
     def _task_of(self, conversation: Conversation) -> str | None:
         task = conversation.task

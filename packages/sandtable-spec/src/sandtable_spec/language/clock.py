@@ -16,7 +16,9 @@ _CLOCK = re.compile(r"[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}")
 _MOMENT = re.compile(r"(today|now)(\s*[+-].*)?", re.DOTALL)
 _OFFSET = re.compile(r"([+-][0-9]{1,12})([dhm])")
 _MINUTES = {"d": 24 * 60, "h": 60, "m": 1}
-_MENTION = re.compile(r"\A\$(?:today|now)(?:\Z|\s*[+-])|\$\{(?:today|now)(?:\}|\s*[+-])")
+# Two patterns, because one with a fixed start is found in a long text many times sooner.
+_WHOLE_MENTION = re.compile(r"\$(?:today|now)(?:\Z|\s*[+-])")
+_INNER_MENTION = re.compile(r"\$\{(?:today|now)(?:\}|\s*[+-])")
 
 
 def parse_clock(text: str) -> datetime:
@@ -109,7 +111,7 @@ def mentions_clock(data: Json) -> bool:
         data = (data,)
     for item in data:
         if isinstance(item, str):
-            if "$" in item and _MENTION.search(item):
+            if "$" in item and (_WHOLE_MENTION.match(item) or _INNER_MENTION.search(item)):
                 return True
         elif isinstance(item, (dict, list)) and mentions_clock(item):
             return True

@@ -10,6 +10,7 @@ from sandtable_engine.grading.speech.language import ENGLISH
 from sandtable_engine.grading.speech.matcher import Mentions
 from sandtable_engine.grading.speech.numbers import numbers_in_words
 from sandtable_engine.grading.speech.values import Scalar, Sought, sought
+from sandtable_engine.grading.speech.words import fold, squeeze
 
 _PAGE = 4_000
 _OVERLAP = 400
@@ -32,7 +33,14 @@ _SEARCHES_PER_INDEXING = 50
 
 
 class _Page(Mentions):
-    """A part of a document, which can tell cheaply that it lacks a value."""
+    """A part of a document, which can tell cheaply that it lacks a value.
+
+    Most pages are never parsed, so one keeps its squeezed text and a few facts, and not its folded text too.
+    """
+
+    @cached_property
+    def squeezed(self) -> str:
+        return squeeze(fold(self.text))
 
     def may_state(self, form: Sought) -> bool:
         if form.number is not None:
@@ -45,24 +53,29 @@ class _Page(Mentions):
         digits = number.replace(".", "").removeprefix("0")
         if digits in self.squeezed:
             return True
-        is_named = all(any(word in self.folded for word in _DIGIT_WORDS.get(digit, [""])) for digit in set(digits))
+        is_named = all(self._has_any(_DIGIT_WORDS.get(digit, [""])) for digit in set(digits))
         if is_named and number in self._numbers_in_words:
             return True
         if "." in number:
-            return " cent" in self.folded
+            return self._has_any([" cent"])
         return number.endswith("0") and self._has_scale
+
+    def _has_any(self, pieces: Iterable[str]) -> bool:
+        return any(piece.strip() in self.squeezed and piece in fold(self.text) for piece in pieces)
 
     @cached_property
     def _numbers_in_words(self) -> set[str]:
-        return {digits for digits, _ in numbers_in_words(self.folded)}
+        return {digits for digits, _ in numbers_in_words(fold(self.text))}
 
     @cached_property
     def _has_scale(self) -> bool:
-        return any(word in self.folded for word in ("thousand", "illion", "grand")) or bool(_SCALED.search(self.folded))
+        if self._has_any(["thousand", "illion", "grand"]):
+            return True
+        return "k" in self.squeezed and bool(_SCALED.search(fold(self.text)))
 
     def _may_state_date(self, day: str) -> bool:
         names = (name for name, number in ENGLISH.months.items() if number == int(day[5:7]))
-        return any(name in self.folded for name in names) or bool(_DATE_IN_DIGITS.search(self.folded))
+        return self._has_any(names) or bool(_DATE_IN_DIGITS.search(self.folded))
 
 
 class Document:
