@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from sandtable_spec.results import read_results
+from support.bike_domain import write_bikes
 from support.refund_desk import AGENTS, write_desk
 
 
@@ -45,6 +46,12 @@ def test_each_task_is_a_test_and_a_failure_shows_the_conversation(project):
         ]
     )
     assert "test_desk[refund-a] PASSED" in result.stdout.str()
+
+
+def test_a_domains_warnings_are_shown(project, pytester):
+    write_bikes(pytester.mkdir("bikes"), ("{ get: bikes, key: $bike_id }", "{ respond: ok }"))
+    result = project("pass", "--collect-only", marker='@pytest.mark.sandtable("bikes")')
+    result.stdout.fnmatch_lines(["*UserWarning: *sandtable.yaml:*can never fire*"])
 
 
 def test_a_skipped_trial_is_never_a_pass(project):

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from sandtable_engine.trial import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.domain import Domain, load_domain
+from sandtable_spec.text import printable
 
 
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
@@ -39,6 +41,8 @@ def _cases(
         if not path.exists():
             path = Path(metafunc.config.rootpath, domain)
         domain = load_domain(path)
+    for warning in domain.warnings:  # any of them may mean that a rule cannot fire
+        warnings.warn(printable(str(warning)), stacklevel=1)
     if isinstance(tasks, str):
         tasks = [tasks]
     if isinstance(tags, str):
