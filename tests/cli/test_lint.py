@@ -38,8 +38,15 @@ def linted(cli, tmp_path):
 def test_a_sound_task_gets_a_tick_and_the_last_line_counts_idle_passes(linted):
     done = linted()
     assert done.code == 0
-    assert "✓ refund  write · ready · solvable · noop fails" in done.out
-    assert done.out.splitlines()[-1] == "noop passes 0 of 1 task"
+    assert "✓ refund  can be passed · doing nothing is caught" in done.out
+    assert done.out.splitlines()[-1].startswith("An agent that does nothing passes no task")
+
+
+def test_a_large_suite_shows_only_the_tasks_with_findings(linted):
+    tasks = [{**REFUND_TASK, "id": f"sound-{number}"} for number in range(130)]
+    done = linted(tasks=[*tasks, {**REFUND_TASK, "id": "unproven", "reference": None}])
+    assert done.out.startswith("! unproven ")
+    assert "✓ 130 tasks with no error or warning" in done.out and "sound-" not in done.out
 
 
 def state(**expected):
@@ -112,20 +119,21 @@ def test_checks_on_speech_are_left_out_of_solvable(linted):
 )
 def test_a_handler_is_judged_by_what_it_really_writes(linted, call, kind):
     task = {"reference": [call], "expect": {"called": [call["tool"]]}}
-    assert f"✓ t  {kind} · ready · solvable · noop fails" in linted(task=task, more_tools=HANDLERS).out
+    [found] = linted("--json", task=task, more_tools=HANDLERS).json["tasks"]
+    assert (found["kind"], found["findings"]) == (kind, [])
 
 
 def test_a_refusal_that_an_idle_agent_passes_is_named(linted):
     done = linted(task={"reference": [LOOK], **state(table="orders", key="A1", fields={"status": "paid"})})
     assert done.code == 0
-    assert "no write · ready · solvable · noop passes" in done.out
-    assert done.out.endswith("noop passes 1 of 1 task: t\n")
+    assert "can be passed · doing nothing passes" in done.out
+    assert done.out.endswith("An agent that does nothing passes 1 of 1 task: t\n")
 
 
 @pytest.mark.parametrize(
     ("task", "words"),
     [
-        ({"expect": REFUNDED}, "write · ready · solvable ? · noop fails"),
+        ({"expect": REFUNDED}, "has no reference · doing nothing is caught"),
         ({**REFUND_TASK, "faults": [{"tool": "refund", "call": 2, "error": "timeout"}]}, "fault 1 is never reached"),
         (
             {**REFUND_TASK, "events": [{"after": {"tool": "find_orders"}, "create": "refunds"}]},

@@ -285,11 +285,21 @@ def test_the_command_groups_survivors_and_gates_on_the_score(cli, tmp_path):
     assert all(s["task"] == "again" and s["kind"] and s["detail"] and s["suggestion"] for s in data["survivors"])
 
 
+def test_mistakes_are_told_in_words_and_long_lists_of_tasks_are_cut(cli, tmp_path):
+    idle = {**REFUND_TASK, "reference": [LOOK], "expect": {"not_called": ["refund"]}}
+    tasks = [REFUND_TASK, *({**idle, "id": f"idle-{number}"} for number in range(30))]
+    folder = write_domain(tmp_path / "shop", shop(tasks=tasks))
+    out = cli("mutate", folder).out
+    assert "passes 30 of 31 tasks" in out and "idle-7 and 22 more" in out and "idle-29" not in out
+    assert "sends a number that is too high or too low" in out
+    assert not any(kind["kind"] in out for kind in cli("mutate", folder, "--json").json["kinds"])
+
+
 def test_a_failing_reference_is_not_mutated_and_exits_2(cli, tmp_path):
     done = cli("mutate", write_domain(tmp_path / "shop", refunding({"state": STATE}, [LOOK])))
     assert done.code == 2
     assert "their reference fails" in done.out
-    assert "caught 0 of 0 wrong mutants (n/a)" in done.out
+    assert "caught 0 of 0 wrong conversations (n/a)" in done.out
 
 
 def test_the_output_is_the_same_in_every_process():

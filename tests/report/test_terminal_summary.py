@@ -50,17 +50,22 @@ def terminal(monkeypatch):
 
 def test_a_rate_over_few_graded_trials_never_stands_alone(summary):
     out = summary(made_up_run({"a": "✓○", "b": "○○"}, text="connection refused"))
-    rates = [line for line in out.splitlines() if "pass^" in line]
+    rates = [line for line in out.splitlines() if "pass^" in line and "is the chance" not in line]
     assert "100.0%" in rates[0] and "n/a" in rates[1]
     assert all(" of 2 tasks; could still be " in line for line in rates)
     assert "○ 3 trials in a, b\n      connection refused" in out
+
+
+def test_each_score_is_explained(summary):
+    assert "pass@" not in summary(made_up_run({"a": "✓"}))
+    assert "pass^2 is the chance that 2 trials all pass, and pass@2 that at" in summary(made_up_run({"a": "✓✗"}))
 
 
 def test_critical_tasks_come_first_and_the_next_command_opens_their_failure(summary):
     out = summary(made_up_run({"a": "✗✓", "b": "✓✗"}, critical=["b"]), [Path("my runs/results.json")])
     assert out.index("b critical  ✓✗") < out.index("✗✓")
     assert "✗ 1 critical task failed: b" in out
-    assert "Flaky: a, b (flip rate 100.0%)" in out
+    assert "some trials passed and some failed: a, b (100.0% of the tasks" in out
     assert out.endswith("sandtable show 'my runs' b --trial 2\n")
 
 

@@ -19,7 +19,7 @@ from sandtable_spec.results import (
     score_in_words,
 )
 from sandtable_spec.settings import setting
-from sandtable_spec.text import plural, shorten
+from sandtable_spec.text import names, plural
 
 _NO_TOOL = "as the agent called no tool"
 # However far they fall, fewer tasks than z² = 3.84 cannot make the paired difference "worse".
@@ -58,7 +58,9 @@ def _gates_on_logs(results: Results, least: float) -> GateReport:
     if meets(share.low, least):
         gate = Gate(kind="fail_under", passed=True, detail=f"{share}, which meets {threshold}")
     elif meets(share.high, least):
-        gate = Gate(kind="fail_under", passed=False, detail=f"{share}, which leaves {threshold} open", outlook="open")
+        gate = Gate(
+            kind="fail_under", passed=False, detail=f"{share}, which may or may not meet {threshold}", outlook="open"
+        )
     else:
         gate = Gate(kind="fail_under", passed=False, detail=f"{share}, which is below {threshold}")
     skipped = (trial.unpack() for task in results.tasks for trial in task.trials.packed if trial.outcome == "skipped")
@@ -113,7 +115,7 @@ def _critical(results: Results, tasks: Sequence[TaskResult]) -> Gate:
         if not results.has_every_shard:
             detail += " in this shard"
         return Gate(kind="critical", passed=False, detail=detail, outlook="open")
-    detail = f"no critical task failed ({passed} run)"
+    detail = f"no critical task failed ({passed} played)"
     return Gate(kind="critical", passed=True, detail=detail)
 
 
@@ -140,7 +142,7 @@ def _at_least(results: Results, kind: GateKind, score: _Score, least: float, thr
         relation = f"meets {threshold}"
     elif bounds:
         outlook = "will_pass" if meets(bounds.low, least) else "open"
-        relation = f"does not settle {threshold} until the run is complete"
+        relation = f"cannot count as meeting {threshold} until the run is complete"
     elif score.rate is None:
         relation = f"cannot meet {threshold}"
     else:
@@ -160,9 +162,7 @@ def regression_gate(comparison: Comparison) -> Gate:
         detail = f"{plural(len(broken), 'task')} broken since the baseline: {_listed(broken)}"
         return Gate(kind="regression", passed=False, detail=detail)
     if waiting := _undecided(comparison) or _could_hide_a_regression(comparison):
-        detail = (
-            f"a regression would not show in {plural(len(waiting), 'task')} with a missing trial: {_listed(waiting)}"
-        )
+        detail = f"missing trials could hide a regression in {plural(len(waiting), 'task')}: {_listed(waiting)}"
         return Gate(kind="regression", passed=False, detail=detail, outlook="open")
     difference = comparison.difference
     if difference and difference.verdict == "worse":
@@ -170,7 +170,7 @@ def regression_gate(comparison: Comparison) -> Gate:
         return Gate(kind="regression", passed=False, detail=detail)
     detail = "no regression"
     if doubtful := comparison.broken:
-        detail += f" for certain, though some trials now fail in {_listed(doubtful)}"
+        detail += f" is proven, though some trials now fail in {_listed(doubtful)}"
     if not_in_baseline := sum(1 for task in comparison.tasks if task.after and task.before and not task.before.graded):
         detail += f", leaving out {plural(not_in_baseline, 'task')} that the baseline did not grade"
     return Gate(kind="regression", passed=True, detail=detail)
@@ -204,4 +204,4 @@ def _could_hide_a_regression(comparison: Comparison) -> list[str]:
 
 
 def _listed(task_ids: Sequence[str]) -> str:
-    return shorten(", ".join(task_ids), 600)
+    return names(task_ids, 20)

@@ -45,7 +45,7 @@ def changes(comparison: Comparison, most_rows: int | None = _MOST_ROWS) -> Block
     if paired := comparison.difference:
         interval = f"95% interval {100 * paired.low:+.1f} to {100 * paired.high:+.1f}"
         verdict = _VERDICTS.get(paired.verdict) or warn(f"can't tell {why_unclear(comparison)}")
-        lines.append([f"Paired difference in pass^1: {100 * paired.mean:+.1f} points ({interval}): ", verdict])
+        lines.append([f"Change in pass^1, task against task: {100 * paired.mean:+.1f} points ({interval}): ", verdict])
     elif not comparison.scored_tasks:
         lines.append("No task is both unchanged and graded in the two runs, so there is no score to compare.")
     lines += judged_changes(comparison)

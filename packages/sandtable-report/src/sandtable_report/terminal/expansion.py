@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sandtable_report.terminal.console import print_lines
 from sandtable_report.terminal.layout import Text, bold, dim, good, warn
 from sandtable_spec.audits import ExpansionReport, Gap, NewTwin
-from sandtable_spec.text import plural
+from sandtable_spec.text import names, plural
 
 _KINDS = ("refusal", "edge", "outage", "declined")
 _WIDEST_ID = 48
@@ -39,7 +39,7 @@ def _gaps(heading: str, gaps: Sequence[Gap]) -> Iterator[Text]:
         by_reason.setdefault(gap.reason, []).append(gap.id)
     yield bold(heading)
     for reason, ids in by_reason.items():
-        yield [warn("! "), ", ".join(ids)]
+        yield [warn("! "), names(ids, 20)]
         yield from (dim(f"    {line}") for line in reason.splitlines())
     yield ""
 

@@ -8,13 +8,23 @@ from sandtable_spec.audits import Finding, LintReport, TaskLint
 from sandtable_spec.text import names, plural
 
 _WIDEST_ID = 48
-_SOLVABLE: dict[bool | None, str | Span] = {True: "solvable", False: bad("unsolvable"), None: dim("solvable ?")}
+_MOST_TASKS = 120
+_REFERENCE: dict[bool | None, str | Span] = {
+    True: "can be passed",
+    False: bad("its own reference fails it"),
+    None: dim("has no reference"),
+}
 
 
 def print_lint(report: LintReport) -> None:
-    """Print a line for each task, with its findings under it, and then the totals."""
-    width = min(max((len(task.id) for task in report.tasks), default=0), _WIDEST_ID)
-    lines = [line for task in report.tasks for line in _task_lines(task, width)]
+    """Print a line for each task, with its findings under it, and then the totals. A long list keeps only findings."""
+    shown = report.tasks
+    if len(shown) > _MOST_TASKS:
+        shown = [task for task in shown if task.findings]
+    width = min(max((len(task.id) for task in shown), default=0), _WIDEST_ID)
+    lines = [line for task in shown for line in _task_lines(task, width)]
+    if sound := len(report.tasks) - len(shown):
+        lines.append([good("✓ "), f"{plural(sound, 'task')} with no error or warning"])
     if report.findings:
         lines.append("")
     for finding in report.findings:
@@ -33,18 +43,17 @@ def _totals(report: LintReport) -> Iterator[Text]:
     tasks = plural(len(report.tasks), "task")
     mark = good("✓ ") if report.ok else bad("✗ ")
     yield [mark, f"{report.domain}: {tasks}, {plural(errors, 'error')}, {plural(warnings, 'warning')}"]
-    noop = f"noop passes {len(report.noop_passes)} of {tasks}"
     if report.noop_passes:
-        yield warn(f"{noop}: {names(report.noop_passes)}")
+        count = f"{len(report.noop_passes)} of {tasks}"
+        yield warn(f"An agent that does nothing passes {count}: {names(report.noop_passes)}")
     else:
-        yield noop
+        yield "An agent that does nothing passes no task, which is as it should be."
 
 
 def _task_lines(task: TaskLint, width: int) -> Iterator[Text]:
-    kind = bad(task.kind) if task.kind == "ungraded" else task.kind
-    ready = "ready" if task.ready else bad("not ready")
-    noop = warn("noop passes") if task.noop_passes else "noop fails"
-    yield [_mark(task), f" {task.id:<{width}}  ", kind, " · ", ready, " · ", _SOLVABLE[task.solvable], " · ", noop]
+    passable = _REFERENCE[task.solvable] if task.ready else bad("cannot be passed")
+    idle = warn("doing nothing passes") if task.noop_passes else "doing nothing is caught"
+    yield [_mark(task), f" {task.id:<{width}}  ", passable, " · ", idle]
     for finding in task.findings:
         yield from _finding_lines(finding)
 
@@ -60,7 +69,7 @@ def _mark(task: TaskLint) -> Span:
 def _finding_lines(finding: Finding) -> Iterator[Text]:
     first, *rest = finding.message.splitlines()
     if finding.level == "error":
-        yield ["    ", bad(f"{finding.check}: "), first]
+        yield ["    ", bad("error: "), first]
     else:
         yield ["    ", warn("warning: "), first]
     for line in rest:

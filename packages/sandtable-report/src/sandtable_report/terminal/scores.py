@@ -102,7 +102,7 @@ def reliability(results: Results) -> Block:
         counts += f", {results.unplayed} not played"
     if not results.has_every_shard:
         counts += ", in this shard alone"
-    lines: list[Text] = [counts]
+    lines: list[Text] = [*map(dim, _meanings(results)), counts]
     if results.complete and (families := families_in_words(results)):
         lines.append(dim(f"The intervals count a family as one unit: {families}."))
     if lucky := passed_by_luck(results.tasks):
@@ -115,13 +115,26 @@ def reliability(results: Results) -> Block:
     if results.flaky:
         flaky = names(results.flaky)
         if results.flip_rate is not None:
-            flaky += f" (flip rate {percent(results.flip_rate)})"
-        lines.append([warn("Flaky: "), flaky])
+            flaky += f" ({percent(results.flip_rate)} of the tasks that were graded twice or more)"
+        lines.append([warn("Flaky, as some trials passed and some failed: "), flaky])
     if results.ended_early:
         lines.append(
             dim(f"To play the rest, add {setting('resume', True)} and leave out {setting('fail_fast', True)}.")
         )
     return Block("Scores", rows, lines)
+
+
+def _meanings(results: Results) -> list[str]:
+    """What the scores mean, for someone who has not met them before."""
+    k = results.k
+    meanings = ["pass^1 is the chance that one trial of a task passes."]
+    if k > 1:
+        meanings.append(
+            f"pass^{k} is the chance that {k} trials all pass, and pass@{k} that at least one of them does."
+        )
+    if results.complete and results.pass_hat_interval:
+        meanings.append("The interval is where the score would likely fall over many more tasks like these.")
+    return meanings
 
 
 def _score_rows(results: Results) -> list[list[Text]]:
@@ -130,7 +143,7 @@ def _score_rows(results: Results) -> list[list[Text]]:
             bold(f"pass^{k}"),
             bold(percent(results.pass_hat.get(str(k)))),
             dim(_interval(results.pass_hat_interval.get(str(k)))),
-            f"pass@{k} {percent(results.pass_at.get(str(k)))}",
+            f"pass@{k} {percent(results.pass_at.get(str(k)))}" if k > 1 else "",  # pass@1 is pass^1
         ]
         for k in _ks_to_show(results.k)
     ]
@@ -194,7 +207,7 @@ def soft_rules(results: Results) -> Block:
         style = warn if rule.broken else dim
         where = names(rule.tasks, 3)
         if not rule.applied:
-            where = "never checked" if rule.could_not_tell else "never applied"
+            where = "could never be checked" if rule.could_not_tell else "never came up"
         rows.append([rule.id, style(f"{percent(rule.rate)} ({rule.broken}/{rule.applied})"), dim(where)])
     return Block("Soft rules, which fail no trial", rows, header=("rule", "broken", "tasks"))
 
@@ -235,8 +248,8 @@ def spending(results: Results) -> Block:
         rows.append(_usage_row("judge (not in the total)", results.judged.usage, results.judged.cost_usd))
     p50 = duration(results.latency.agent_turn_p50_ms)
     p95 = duration(results.latency.agent_turn_p95_ms)
-    lines = [f"Cost: {_total_cost(results.usage)}", f"Agent turn latency: p50 {p50}, p95 {p95}"]
-    return Block("Cost and latency", rows, lines, ("role", "model", "calls", "input", "cached", "output", "cost"))
+    lines = [f"Cost: {_total_cost(results.usage)}", f"Time for an agent's turn: median {p50}, 95th percentile {p95}"]
+    return Block("Cost and latency", rows, lines, ("role", "model", "model calls", "input", "cached", "output", "cost"))
 
 
 def _total_cost(usage: Usage) -> str:

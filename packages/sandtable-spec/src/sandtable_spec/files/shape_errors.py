@@ -16,7 +16,7 @@ from sandtable_spec.text import shorten
 
 _MAP = ("a map of keys to values", "Write it as key: value lines, or inside { }.")
 _EXPECTED = {
-    "string": ("text", 'Put it in quotes. Text that holds ": " needs them too.'),
+    "string": ("text", "Put it in quotes."),
     "int": ("a whole number", "Write digits alone, such as 3."),
     "float": ("a number", "Write digits alone, such as 2.5."),
     "bool": ("true or false", "Write true or false."),
@@ -25,6 +25,7 @@ _EXPECTED = {
     "dict": _MAP,
     "model": _MAP,
 }
+_UNQUOTED = {"int": r"-?[1-9]\d*|0", "float": r"-?([1-9]\d*|0)(\.\d+)?", "bool": "true|false"}
 
 
 def explain(details: list[ErrorDetails], model: type[BaseModel], document: Document) -> list[Problem]:
@@ -161,8 +162,8 @@ def _reword_constraint_error(detail: ErrorDetails, subject: str) -> tuple[str, s
     context = detail.get("ctx", {})
     family, _, flaw = kind.partition("_")
     if family in _EXPECTED and flaw in ("type", "parsing", "from_float", "attributes_type"):
-        expected, fix = _EXPECTED[family]
-        return f"{subject} must be {expected}, but it is {shown}.", fix
+        expected, usual_fix = _EXPECTED[family]
+        return f"{subject} must be {expected}, but it is {shown}.", _fix_for_type(family, detail["input"]) or usual_fix
     if kind == "too_short" and context["min_length"] == 1:
         return f"{subject} is empty.", "Give at least one item."
     if kind == "string_too_short" and context["min_length"] == 1:
@@ -170,6 +171,24 @@ def _reword_constraint_error(detail: ErrorDetails, subject: str) -> tuple[str, s
     if kind == "string_pattern_mismatch":
         return f"{subject} cannot be {shown}.", f"It must match {context['pattern']}"
     return f"{subject} cannot be {shown}.", detail["msg"].replace("Input should", "It must", 1) + "."
+
+
+def _fix_for_type(wanted: str, given: Any) -> str | None:
+    """The fix for a value of the wrong type, where it depends on what was written."""
+    wants_one_value = wanted in ("string", "int", "float", "bool")
+    if given is None:
+        return "Fill it in, or remove it."
+    if isinstance(given, list) and wants_one_value:
+        return 'Give a single value, without [ ] or "- ".'
+    if isinstance(given, list):
+        return 'Remove the [ ] or the "- " around its keys.' if given and isinstance(given[0], dict) else None
+    if isinstance(given, dict) and wanted == "string":
+        return 'Give a single text. If that holds ": " or starts with {, put it in quotes.'
+    if isinstance(given, dict) and wants_one_value:
+        return "Give a single value, with no keys under it."
+    if isinstance(given, str) and wanted in _UNQUOTED and re.fullmatch(_UNQUOTED[wanted], given):
+        return "Remove its quotes."
+    return None
 
 
 def _keys_at(model: type[BaseModel], path: DataPath) -> dict[str, FieldInfo]:

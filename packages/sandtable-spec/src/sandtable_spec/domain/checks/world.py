@@ -89,7 +89,9 @@ def _check_table_rows(rows: Node, table: TableFacts) -> None:
 
 def _report_bad_key(row: Node, key: str) -> None:
     if row[key]:
-        row[key].error(f"is the row's key and must be text or a number, but it is {show(row[key].value)}.", "Quote it.")
+        value = row[key].value
+        fix = "Quote it." if isinstance(value, bool | float) else "Give the row a single id."
+        row[key].error(f"is the row's key and must be text or a number, but it is {show(value)}.", fix)
         return
     fix = f'Add "{key}".'
     if close := nearest(key, row.value.keys() - {key}):
