@@ -58,7 +58,7 @@ def main(runs):
         for difficulty, rate in itertools.product(DIFFICULTY, RATES):
             in_run, in_compare, rechecks = simulate(tasks, difficulty, rate, runs)
             print(f"  equal agents at {rate:.0%}, {difficulty} tasks: {in_run:.1%}, {in_compare:.1%}, {rechecks:.1f}")
-            holds &= tasks > 30 or max(in_run, in_compare) <= 0.05
+            holds &= in_run <= 0.05 and (tasks > 30 or in_compare <= 0.05)
         for falls_to in (0.2, 0):
             in_run, in_compare, rechecks = simulate(tasks, "equal", 1, runs, falls_to)
             print(f"  one task falls from 100% to {falls_to:.0%}: {in_run:.1%}, {in_compare:.1%}, {rechecks:.1f}")
@@ -67,4 +67,4 @@ def main(runs):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 4000))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10_000))

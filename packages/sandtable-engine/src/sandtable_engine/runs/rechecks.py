@@ -12,7 +12,8 @@ _MOST_RECHECKS = 60
 _BROKEN_RATE = 0.2
 _ODDS_OF_NOISE = 20
 _LEAST_ODDS_OF_A_BREAK = 20
-_ODDS_FOR_EACH_SUSPECT = 5
+_LEAST_ODDS_FOR_EACH_SUSPECT = 5
+_MOST_ODDS_FOR_EACH_SUSPECT = 50
 
 
 def sequential_test(baseline_trials: int, suspects: int, passes: int, failures: int, rechecks: int) -> RecheckVerdict:
@@ -24,7 +25,9 @@ def sequential_test(baseline_trials: int, suspects: int, passes: int, failures: 
     sound_rate = 0.1 ** (1 / max(baseline_trials, 4))
     evidence = failures * math.log((1 - _BROKEN_RATE) / (1 - sound_rate))
     evidence -= passes * math.log(sound_rate / _BROKEN_RATE)
-    if evidence >= math.log(max(_ODDS_FOR_EACH_SUSPECT * suspects, _LEAST_ODDS_OF_A_BREAK)):
+    # A large suite has some tasks that passed by luck and are seldom right, so it needs more than its share of odds.
+    odds_for_each = min(max(suspects / 2, _LEAST_ODDS_FOR_EACH_SUSPECT), _MOST_ODDS_FOR_EACH_SUSPECT)
+    if evidence >= math.log(max(odds_for_each * suspects, _LEAST_ODDS_OF_A_BREAK)):
         return "broken"
     if evidence <= -math.log(_ODDS_OF_NOISE) or rechecks >= _MOST_RECHECKS:
         return "noise"
