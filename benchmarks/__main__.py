@@ -9,6 +9,7 @@ from pathlib import Path
 NAMES = (
     "against_peers",
     "fail_fast",
+    "auto_concurrency",
     "scaling",
     "backend",
     "rules",

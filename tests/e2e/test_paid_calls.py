@@ -74,7 +74,7 @@ def out_of_quota_after(provider, calls):
 
 @pytest.mark.parametrize("wire", ["messages", "chat", "responses"])
 def test_spent_quota_keeps_the_conversations_in_play_and_a_resume_goes_on_from_them(cli, provider, wire):
-    provider.delay = 0.02
+    provider.delay = lambda: 0.3 if provider.sent == 14 else 0.02  # the last answer comes after the refusal
     out_of_quota_after(provider, 14)
     assert cli(*command(MODELS[wire]), "-k", 3).code == 2
     assert calls_counted() == 14 and load_run("run").part_played
@@ -130,7 +130,7 @@ def test_interrupt_waits_for_the_answers_that_are_on_their_way(provider):
 
 def test_calls_of_trials_in_play_keep_another_from_starting(cli, provider):
     assert cli(*command(), "-k", 8, "-c", 4, "--max-cost", 0.2).code == 2
-    assert provider.sent == calls_counted() == 4 * CALLS_IN_A_TRIAL
+    assert provider.sent == calls_counted() == 2 * CALLS_IN_A_TRIAL
 
 
 def test_results_that_are_moved_without_their_journals_keep_the_cost_and_the_words(cli, provider):

@@ -5,6 +5,7 @@ A group is a dataclass whose fields are flags. A command takes a whole group as 
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
@@ -33,7 +34,6 @@ Tasks = Annotated[
     Option("-t", "--tasks", metavar="IDS", help="Only these task ids or globs; comma-separated or repeated."),
 ]
 Trials = Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")]
-Concurrency = Annotated[int, Option("-c", "--concurrency", min=1, metavar="N", help="How many at once.")]
 NoHtml = Annotated[bool, Option("--no-html", help="Write no report.html.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and stop. Needs no credentials.")]
@@ -93,7 +93,7 @@ class ExecutionOptions:
     """The flags that say how and where the trials are played."""
 
     concurrency: Annotated[
-        int | None, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once: 4, or 1 with --serve.")
+        str | None, Option("-c", "--concurrency", metavar="N|auto", help="Trials at once: 4, or 1 with --serve.")
     ] = None
     resume: Annotated[bool, Option("--resume", help="With -o: play only what is missing, skipped or edited.")] = False
     fail_fast: FailFast = False
@@ -297,6 +297,16 @@ def parse_tasks(values: list[str] | None) -> list[str] | None:
     elif len(named) < len(names):
         notice(f"⚠ --tasks has an empty name, so only these are used: {', '.join(named)}")
     return named or None
+
+
+def parse_concurrency(text: str) -> int | Literal["auto"]:
+    """The value of `-c`."""
+    if text.strip().lower() == "auto":
+        return "auto"
+    with suppress(ValueError):
+        if int(text) >= 1:
+            return int(text)
+    raise SandtableError(f'-c takes a number from 1, or auto, not "{text}".')
 
 
 def parse_pass_mark(text: str | None) -> float | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from sandtable_engine.event_loop import run_to_end
+from sandtable_engine.models.pace import Concurrency
 from sandtable_engine.players import AgentLike, CallerLike, Options, resolve_agent, resolve_caller
 from sandtable_engine.runs import Plan, Progress, RunConfig, StartFrom, default_folder, play
 from sandtable_spec.domain import Domain, load_domain
@@ -18,7 +19,7 @@ def run(
     user: CallerLike = "scripted",
     *,
     k: int = RunConfig.k,
-    concurrency: int = RunConfig.concurrency,
+    concurrency: Concurrency = RunConfig.concurrency,
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
     failed: Results | None = None,
@@ -48,7 +49,7 @@ def run(
         user: The caller: a class that is built with a `CallerBrief` and has `speak`, a function that builds such an
             object, a name, or a `Player`.
         k: Trials of each task.
-        concurrency: Trials in play at once.
+        concurrency: Trials in play at once, or "auto" for as many as the endpoints bear.
         tasks: Play only the tasks that match these ids or globs.
         tags: Play only the tasks with one of these tags.
         failed: Play only the tasks that did not pass in these results.
@@ -105,7 +106,7 @@ async def arun(
     user: CallerLike = "scripted",
     *,
     k: int = RunConfig.k,
-    concurrency: int = RunConfig.concurrency,
+    concurrency: Concurrency = RunConfig.concurrency,
     tasks: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
     failed: Results | None = None,

@@ -5,10 +5,14 @@ import contextlib
 import contextvars
 import queue
 import threading
-from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from typing import Any, Generic, TypeVar
 
 Returned = TypeVar("Returned")
+Job = TypeVar("Job")
+
+_SECONDS_BETWEEN_LOOKS = 0.02
+_SECONDS_TO_START_ALL = 0.2
 
 
 async def run_concurrently(coroutines: Iterable[Coroutine[Any, Any, None]]) -> None:
@@ -19,6 +23,79 @@ async def run_concurrently(coroutines: Iterable[Coroutine[Any, Any, None]]) -> N
                 group.create_task(coroutine)
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
+
+
+class WorkerPool(Generic[Job]):
+    """Tasks that each take one job after another. How many there may be can change as they work.
+
+    `take` gives the next job, or None if there is none just now. `gap` is the seconds between two workers' starts.
+    """
+
+    def __init__(
+        self,
+        take: Callable[[], Job | None],
+        do: Callable[[Job], Awaitable[None]],
+        size: Callable[[], int],
+        gap: float = 0,
+    ) -> None:
+        self._take = take
+        self._do = do
+        self._size = size
+        self._gap = gap
+        self._workers: set[asyncio.Task[None]] = set()
+        self._errors: list[BaseException] = []
+        self._has_run_dry = False
+        self._needs_a_look = asyncio.Event()
+
+    async def run(self) -> None:
+        """Work until no job is left or under way, or until one raises. Call `cancel` afterwards, however it ends."""
+        while True:
+            self._top_up()
+            self._needs_a_look.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_SECONDS_BETWEEN_LOOKS):
+                    await self._needs_a_look.wait()
+            if self._errors:
+                raise self._errors[0]
+            if not self._workers:
+                return
+
+    async def cancel(self, timeout: float | None = None) -> None:
+        """Cancel the jobs under way, and wait for them to end."""
+        for worker in self._workers:
+            worker.cancel()
+        if self._workers:
+            await asyncio.wait(self._workers, timeout=timeout)
+
+    def _top_up(self) -> None:
+        wanted = self._size() - len(self._workers)
+        if self._has_run_dry:
+            wanted = min(wanted, 1)  # one is enough to find out whether there are jobs again
+        for number in range(wanted):
+            delay = number * min(self._gap, _SECONDS_TO_START_ALL / wanted)
+            worker = asyncio.create_task(self._work(delay))
+            worker.add_done_callback(self._ended)
+            self._workers.add(worker)
+
+    async def _work(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        while len(self._workers) <= self._size():
+            job = self._take()
+            self._has_run_dry = job is None
+            if job is None:
+                break
+            await self._do(job)
+            await asyncio.sleep(0)  # a job may never wait, and an interrupt needs a moment to land
+        self._workers.discard(asyncio.current_task())  # at once, so that no more leave than are too many
+
+    def _ended(self, worker: asyncio.Task[None]) -> None:
+        self._workers.discard(worker)
+        if worker.cancelled():
+            self._errors.append(asyncio.CancelledError())
+        elif error := worker.exception():
+            self._errors.append(error)
+        if self._errors or not self._workers:
+            self._needs_a_look.set()
 
 
 class OwnThread:

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 import pytest
 
@@ -27,7 +27,7 @@ class RehearsalSettings(TypedDict, total=False):
     """The keywords of `sandtable_engine.run`, but for those that choose tasks or gate a whole run."""
 
     k: int
-    concurrency: int
+    concurrency: int | Literal["auto"]
     tags: Sequence[str] | None
     max_turns: int | None
     max_tool_rounds: int

@@ -6,12 +6,14 @@ import re
 from base64 import b64decode
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from sandtable_adapters.agents.step_answer import read_answer
+from sandtable_adapters.models.failures import Rejection
 from sandtable_engine.errors import FatalError, PlayError
-from sandtable_engine.models import as_chat, public_url, url_secrets
+from sandtable_engine.models import TransientError, as_chat, current_pace, public_url, url_secrets, with_retries
 from sandtable_engine.players import AgentPlayer, Options, Player
 from sandtable_engine.redaction import redact, strike_out
 from sandtable_engine.trial import Answered, Step, TrialHandle
@@ -45,6 +47,7 @@ def http(name: str, options: Options) -> AgentPlayer:
         check=endpoint.check,
         close=endpoint.close,
         takes_history=True,
+        is_paced=True,
         is_sent_prompt=True,
     )
 
@@ -117,7 +120,11 @@ class _Endpoint:
             await session.close()
 
     async def step(self, request: dict[str, Any], trial: TrialHandle) -> Step:
-        status, body = await self._post(json.dumps(request).encode())
+        content = json.dumps(request).encode()
+        if current_pace.get():
+            status, body = await with_retries(self.shown, partial(self._post, content))
+        else:
+            status, body = await self._post(content)
         if not 200 <= status < 300:
             answered = f"{self.shown} answered HTTP {status}"
             if 300 <= status < 400:
@@ -162,6 +169,9 @@ class _Endpoint:
                         raise PlayError(
                             f"the answer from {self.shown} is over the limit of {LARGEST_ANSWER >> 20} MiB."
                         )
+                if response.status == 429 and current_pace.get():
+                    answered = f"{self.shown} answered HTTP 429: {self._quote(bytes(body))}"
+                    raise TransientError(answered, "limited", Rejection(429, "", response.headers).retry_after)
                 return response.status, bytes(body)
         except TimeoutError:
             fix = f"{setting('timeout')} allows more."

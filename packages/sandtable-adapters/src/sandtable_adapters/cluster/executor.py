@@ -23,6 +23,8 @@ SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60
 MOST_DEATHS_PER_TRIAL = 3
 _LARGEST_BATCH = 64
+# With automatic concurrency, each worker thread finds its own. This stands in for it where batches are sized.
+_BATCH_AT_ITS_OWN_PACE = 64
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_TO_STOP = 5
 
@@ -156,7 +158,7 @@ class _Dispatcher:
             self._loop.call_soon_threadsafe(self._batch_ended.set)
 
     def _next_batch(self, threads: int) -> list[TrialKey]:
-        concurrency = self._plan.concurrency
+        concurrency = _BATCH_AT_ITS_OWN_PACE if self._plan.pace else self._plan.concurrency
         while self._lost:
             lost = [self._lost.popleft() for _ in range(min(len(self._lost), concurrency))]
             if still_lost := [key for key in lost if key in self._pending]:

@@ -16,7 +16,9 @@ def command(
         str, typer.Option("-m", "--model", help="A Claude model id, or bedrock:<id>, openai:<model>, litellm:<model>.")
     ] = options.DEFAULT_JUDGE,
     out: options.Out = None,
-    concurrency: options.Concurrency = 4,
+    concurrency: Annotated[
+        str, typer.Option("-c", "--concurrency", metavar="N|auto", help="Model calls at once.")
+    ] = "4",
     dry_run: options.DryRun = False,
     no_html: options.NoHtml = False,
     prices: options.PricesFile = None,
@@ -36,7 +38,9 @@ def command(
     known_prices = all_prices(prices)
     judge = resolve_model(model, provider.player_options(), "judge")
     output = JudgeOutput(html=not no_html, dry_run=dry_run)
-    code = output.judge(results, loaded, judge, out=out, concurrency=concurrency, prices=known_prices)
+    code = output.judge(
+        results, loaded, judge, out=out, concurrency=options.parse_concurrency(concurrency), prices=known_prices
+    )
     if code:
         notice("Every verdict so far is saved. The same command sends the rest.")
     raise typer.Exit(code)

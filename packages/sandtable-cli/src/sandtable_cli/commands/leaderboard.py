@@ -21,8 +21,8 @@ def command(
     tasks: options.Tasks = None,
     tag: Annotated[list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags.")] = None,
     concurrency: Annotated[
-        int, Option("-c", "--concurrency", min=1, metavar="N", help="Trials at once, for each model.")
-    ] = 4,
+        str, Option("-c", "--concurrency", metavar="N|auto", help="Trials at once, for each model.")
+    ] = "4",
     out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
     fail_fast: options.FailFast = False,
@@ -62,7 +62,7 @@ def command(
         k=trials or file.k or 4,
         tasks=options.parse_tasks(tasks),
         tags=options.parse_names("--tag", tag),
-        concurrency=concurrency,
+        concurrency=options.parse_concurrency(concurrency),
         prices=all_prices(prices),
         fail_fast=fail_fast,
         exact_score=True,

@@ -107,14 +107,17 @@ def _run_config(
     from sandtable_cli.locate import all_prices
     from sandtable_engine.runs import RunConfig, load_run
 
-    default_concurrency = 1 if execution.serve else 4
+    default_concurrency = "1" if execution.serve else "4"
+    concurrency = options.parse_concurrency(execution.concurrency or default_concurrency)
+    if execution.serve and concurrency == "auto":
+        raise SandtableError("With --serve, -c takes a number: only you know if the agent keeps its sessions apart.")
     return RunConfig(
         k=selection.trials,
         tasks=options.parse_tasks(selection.tasks),
         tags=options.parse_names("--tag", selection.tag),
         failed=load_run(selection.failed) if selection.failed else None,
         shard=options.parse_shard(selection.shard),
-        concurrency=execution.concurrency or default_concurrency,
+        concurrency=concurrency,
         max_turns=limits.max_turns,
         max_tool_rounds=limits.max_tool_rounds,
         prices=all_prices(limits.prices),

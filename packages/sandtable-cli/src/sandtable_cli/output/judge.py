@@ -4,6 +4,7 @@ import shlex
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Literal
 
 from sandtable_cli.interrupts import run_interruptibly
 from sandtable_cli.options import DEFAULT_JUDGE, JudgeOptions, OutputOptions, ProviderOptions
@@ -38,7 +39,14 @@ class JudgeOutput(Listener, ExitStack):
         self._saved: tuple[Results, list[Path]] | None = None
 
     def judge(
-        self, results: Path, domain: Domain, model: Model, *, out: Path | None = None, concurrency: int, prices: Prices
+        self,
+        results: Path,
+        domain: Domain,
+        model: Model,
+        *,
+        out: Path | None = None,
+        concurrency: int | Literal["auto"],
+        prices: Prices,
     ) -> int:
         """Judge stored results, and print the outcome. Returns the exit code."""
         judging = ajudge(

@@ -1,18 +1,18 @@
 """Sending a plan's requests to the judge, and saving each answer as it comes."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandtable_engine.concurrency import run_concurrently
+from sandtable_engine.concurrency import WorkerPool
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.event_loop import run_to_end
 from sandtable_engine.judging.destination import AnyPath, Destination
 from sandtable_engine.judging.plan import JudgePlan, JudgeRequest
 from sandtable_engine.judging.prompt import read_answer, request_for
 from sandtable_engine.models import Model, TransientError, ask_json
+from sandtable_engine.models.pace import Concurrency, Pace, check_concurrency, current_pace
 from sandtable_engine.players import resolve_model
 from sandtable_engine.redaction import redact
 from sandtable_engine.runs import RunFolder, RunStopped, score
@@ -65,14 +65,13 @@ async def ajudge(
     model: Model | str = DEFAULT_JUDGE,
     *,
     out: AnyPath | None = None,
-    concurrency: int = 4,
+    concurrency: Concurrency = 4,
     prices: Prices | None = None,
     dry_run: bool = False,
     listener: Listener | None = None,
 ) -> Results:
     """The async form of `judge`, for code that is already on an event loop. Cancelling it saves the verdicts so far."""
-    if concurrency < 1:
-        raise SandtableError(f"concurrency must be at least 1, not {concurrency}.")
+    check_concurrency(concurrency)
     if not isinstance(domain, Domain):
         domain = load_domain(domain)
     if isinstance(model, str):
@@ -88,7 +87,7 @@ async def ajudge(
             if plan.calls:
                 await model.check()
             folder = destination.open(plan.results, listener.notice)
-            return await _JudgeRun(plan, folder, listener).run(concurrency)
+            return await _JudgeRun(plan, folder, listener, concurrency).run()
         finally:
             await model.aclose()
 
@@ -99,7 +98,7 @@ def judge(
     model: Model | str = DEFAULT_JUDGE,
     *,
     out: AnyPath | None = None,
-    concurrency: int = 4,
+    concurrency: Concurrency = 4,
     prices: Prices | None = None,
     dry_run: bool = False,
     listener: Listener | None = None,
@@ -119,8 +118,11 @@ def judge(
 class _JudgeRun:
     """Judging in progress: it makes the plan's calls, and records each answer as it comes."""
 
-    def __init__(self, plan: JudgePlan, folder: RunFolder | None, listener: Listener) -> None:
+    def __init__(self, plan: JudgePlan, folder: RunFolder | None, listener: Listener, concurrency: Concurrency) -> None:
         self._plan = plan
+        self._calls = iter(plan.calls)
+        self._concurrency = concurrency
+        self._pace = Pace()
         self._folder = folder
         self._listener = listener
         self._tally = Tally(len(plan.calls))
@@ -132,27 +134,40 @@ class _JudgeRun:
         self._has_kept_copy = False
         self._why_stopped: str | None = None
 
-    async def run(self, concurrency: int) -> Results:
-        calls = iter(self._plan.calls)
-        workers = min(concurrency, len(self._plan.calls))
+    async def run(self) -> Results:
+        pool = WorkerPool(self._next_call, self._make, self._at_once)
         try:
-            await run_concurrently(self._worker(calls) for _ in range(workers))
+            await pool.run()
         finally:
-            results = self._finish()
+            try:
+                await pool.cancel()
+            finally:
+                results = self._finish()
         if self._why_stopped:
             raise RunStopped(self._why_stopped, results)
         return results
 
-    async def _worker(self, calls: Iterator[JudgeRequest]) -> None:
+    def _at_once(self) -> int:
+        if self._concurrency == "auto":
+            return self._pace.conversations()
+        return min(self._concurrency, len(self._plan.calls))
+
+    def _next_call(self) -> JudgeRequest | None:
         # A stop starts no more calls, but waits for those under way, which are being paid for.
-        while not self._why_stopped and (call := next(calls, None)):
-            packed = self._plan.trials.get(call.task_id, call.trial)
-            assert packed
-            try:
-                await self._ask(packed.unpack(), call)
-            except FatalError as error:
-                self._why_stopped = redact(str(error), self._plan.model.secrets)
-            self._listener.progressed(self._tally)
+        if self._why_stopped:
+            return None
+        return next(self._calls, None)
+
+    async def _make(self, call: JudgeRequest) -> None:
+        if self._concurrency == "auto":
+            current_pace.set(self._pace)
+        packed = self._plan.trials.get(call.task_id, call.trial)
+        assert packed
+        try:
+            await self._ask(packed.unpack(), call)
+        except FatalError as error:
+            self._why_stopped = redact(str(error), self._plan.model.secrets)
+        self._listener.progressed(self._tally)
 
     async def _ask(self, trial: Trial, call: JudgeRequest) -> None:
         model = self._plan.model

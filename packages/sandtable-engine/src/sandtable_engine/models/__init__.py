@@ -13,7 +13,8 @@ from sandtable_engine.models.messages import (
     UserText,
 )
 from sandtable_engine.models.model import EFFORTS, ErrorKind, Model, ModelOptions, Role, TransientError
-from sandtable_engine.models.retry import OnUsage, ask
+from sandtable_engine.models.pace import current_pace
+from sandtable_engine.models.retry import OnUsage, ask, with_retries
 from sandtable_engine.models.structured import ask_json, most_tokens
 from sandtable_engine.redaction import public_url, url_secrets
 
@@ -37,7 +38,9 @@ __all__ = [
     "as_chat",
     "ask",
     "ask_json",
+    "current_pace",
     "most_tokens",
     "public_url",
     "url_secrets",
+    "with_retries",
 ]

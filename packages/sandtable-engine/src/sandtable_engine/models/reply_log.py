@@ -11,7 +11,7 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic_core import from_json, to_json
 
@@ -19,6 +19,8 @@ from sandtable_engine.errors import PlayError
 from sandtable_engine.models.messages import Reply, Request, ToolOutputs, ToolRequest
 from sandtable_engine.models.model import TransientError
 from sandtable_spec.results import Tokens
+
+Answer = TypeVar("Answer")
 
 
 class StoredReply(NamedTuple):
@@ -41,7 +43,7 @@ class StoredReply(NamedTuple):
 class ReplyLog:
     """One trial's model calls: the replies that it may use again, and those that it has newly paid for."""
 
-    def __init__(self, earlier: Iterable[StoredReply], on_replay: Callable[[float], None]) -> None:
+    def __init__(self, earlier: Iterable[StoredReply], add_time: Callable[[float], None]) -> None:
         self.unsaved: list[StoredReply] = []
         self.calls_under_way = 0
         self.stopping = False
@@ -49,7 +51,8 @@ class ReplyLog:
         self.met_outage = False
         """A call failed for a reason that has nothing to do with what was said."""
         self._has_paid = False
-        self._on_replay = on_replay
+        self._add_time = add_time
+        self._seconds_held_back = 0.0
         self._earlier: dict[int, deque[StoredReply]] = defaultdict(deque)
         for stored in earlier:
             self._earlier[stored.request].append(stored)
@@ -62,25 +65,36 @@ class ReplyLog:
         if not replies:
             return None
         stored = replies.popleft()
-        self._on_replay(stored.seconds)
+        self._add_time(stored.seconds)
         return stored.restored()
 
     async def send(self, request: Request, complete: Callable[[], Awaitable[Reply]]) -> Reply:
         """Get a new reply from `complete`, and keep it."""
-        if self.stopping:
-            await asyncio.Event().wait()  # until it is cancelled
         started = time.perf_counter()
-        self.calls_under_way += 1
+        self._seconds_held_back = 0
         try:
             reply = await complete()
         except PlayError as error:
             self._note_failure(error.__context__)
             raise
+        self._has_paid = True
+        self._keep(request, reply, time.perf_counter() - started - self._seconds_held_back)
+        return reply
+
+    def held_back(self, seconds: float) -> None:
+        """Take a wait for the run's own pace out of the trial's times, since the model did not cause it."""
+        self._seconds_held_back += seconds
+        self._add_time(-seconds)
+
+    async def try_once(self, send: Callable[[], Awaitable[Answer]]) -> Answer:
+        """Make one try, unless the run is ending: it would be paid for, and its answer might come too late."""
+        if self.stopping:
+            await asyncio.Event().wait()  # until it is cancelled
+        self.calls_under_way += 1
+        try:
+            return await send()
         finally:
             self.calls_under_way -= 1
-        self._has_paid = True
-        self._keep(request, reply, time.perf_counter() - started)
-        return reply
 
     def _note_failure(self, last_try: BaseException | None) -> None:
         if isinstance(last_try, TransientError):

@@ -2,15 +2,17 @@
 
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from weakref import WeakKeyDictionary
 
 from sandtable_engine.errors import FatalError, PlayError
 from sandtable_engine.models.messages import Reply, Request
 from sandtable_engine.models.model import ErrorKind, Model, TransientError
-from sandtable_engine.models.reply_log import current_reply_log
+from sandtable_engine.models.pace import Window, current_pace
+from sandtable_engine.models.reply_log import Answer, current_reply_log
 from sandtable_spec.results import Tokens
 
 OnUsage = Callable[[str, Tokens], None]
@@ -66,12 +68,18 @@ class _Endpoint:
         self.failing_since = None
         self.has_answered = True
 
+    def seconds_failing(self) -> float:
+        """How long there have been only failures."""
+        if self.failing_since is None:
+            return 0
+        return monotonic() - self.failing_since
+
     def seems_down(self, policy: RetryPolicy) -> bool:
         """Note a failure, and say whether there has been nothing else for too long."""
         if self.failing_since is None:
             self.failing_since = monotonic()
         allowed = policy.seconds if self.has_answered else policy.seconds_at_first
-        return monotonic() - self.failing_since >= allowed
+        return self.seconds_failing() >= allowed
 
 
 # By event loop, so that a later run in the same process starts afresh.
@@ -94,32 +102,62 @@ async def ask(model: Model, request: Request, on_usage: OnUsage) -> Reply:
 
 async def _answer(model: Model, request: Request, on_usage: OnUsage) -> Reply:
     log = current_reply_log.get()
+    complete = partial(with_retries, model.endpoint, partial(model.complete, request))
     if log is None:
-        reply = await _complete_with_retries(model, request)
+        reply = await complete()
     elif earlier := log.replay(request):
         return earlier
     else:
-        reply = await log.send(request, lambda: _complete_with_retries(model, request))
+        reply = await log.send(request, complete)
     on_usage(model.name, reply.tokens)
     return reply
 
 
-async def _complete_with_retries(model: Model, request: Request) -> Reply:
+async def with_retries(address: str, send: Callable[[], Awaitable[Answer]]) -> Answer:
+    """Call `send` until it raises no TransientError, at a pace that the endpoint at `address` bears."""
     endpoints = _endpoints.setdefault(asyncio.get_running_loop(), {})
-    endpoint = endpoints.setdefault(model.endpoint, _Endpoint())
+    endpoint = endpoints.setdefault(address, _Endpoint())
+    if log := current_reply_log.get():
+        send = partial(log.try_once, send)
+    if pace := current_pace.get():
+        send = partial(_within_window, pace.windows[address], endpoint, send)
     started = monotonic()
     failures: list[ErrorKind] = []
     while True:
         await endpoint.wait_until_open()
         try:
-            reply = await model.complete(request)
+            answer = await send()
         except TransientError as error:
             failures.append(error.kind)
             _give_up_if_hopeless(error, endpoint, failures, monotonic() - started)
             await asyncio.sleep(_plan_wait(error, endpoint, len(failures)))
         else:
             endpoint.answered()
-            return reply
+            return answer
+
+
+async def _within_window(window: Window, endpoint: _Endpoint, send: Callable[[], Awaitable[Answer]]) -> Answer:
+    asked_at = monotonic()
+    sent = await window.enter()
+    while endpoint.closed_until > monotonic():  # it closed while this request waited for a place
+        window.leave()
+        await endpoint.wait_until_open()
+        sent = await window.enter()
+    if log := current_reply_log.get():
+        log.held_back(sent.at - asked_at)
+    try:
+        answer = await send()
+    except TransientError as error:
+        if error.kind == "timeout":
+            window.timed_out(sent)
+        elif error.kind in ("limited", "unavailable"):
+            window.turned_away(sent, error.retry_after)
+        raise
+    else:
+        window.answered(sent)
+        return answer
+    finally:
+        window.leave()
 
 
 def _give_up_if_hopeless(error: TransientError, endpoint: _Endpoint, failures: list[ErrorKind], elapsed: float) -> None:
@@ -141,6 +179,9 @@ def _plan_wait(error: TransientError, endpoint: _Endpoint, tries: int) -> float:
     backoff = min(FIRST_WAIT * 2.0**doublings, RETRY_POLICY[error.kind].longest_wait)
     if error.retry_after:
         endpoint.close_for(error.retry_after)
-    elif error.kind == "limited" and backoff >= SHARED_FROM:
-        endpoint.close_for(backoff)
+    elif error.kind == "limited":
+        # While the endpoint answers others, holding them up for one unlucky request would leave it idle.
+        shared = min(backoff, endpoint.seconds_failing())
+        if shared >= SHARED_FROM:
+            endpoint.close_for(shared)
     return backoff * _jitter.uniform(0.5, 1)

@@ -81,6 +81,8 @@ class Player(Generic[Given, Built]):
     """Holds an agent's own tools against the domain's. It gives warnings, or raises SandtableError."""
     takes_history: bool = False
     """It goes on from the `history` of its handle or its brief, so a trial may start part-way."""
+    is_paced: bool = False
+    """Though it is no model, it sends its requests through `with_retries` when the concurrency is automatic."""
     is_sent_prompt: bool = False
     """Its model or its endpoint is sent the trial's prompt and tools as they are. Others are only offered them."""
 

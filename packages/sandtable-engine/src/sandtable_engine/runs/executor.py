@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
+from sandtable_engine.concurrency import WorkerPool
 from sandtable_engine.errors import FatalError
+from sandtable_engine.models.pace import current_pace
 from sandtable_engine.models.reply_log import current_reply_log
 from sandtable_engine.runs.attribution import attributed
 from sandtable_engine.runs.plan import Plan, TrialKey
@@ -16,7 +18,6 @@ from sandtable_engine.trial.handle import TrialHandle
 
 # Trials that start together stay in step, and each round of answers then queues for the one event loop.
 _SECONDS_BETWEEN_STARTS = 0.001
-_SECONDS_TO_START_ALL = 0.2
 # A request that has been sent is paid for, so a run that is stopping waits this long for its answer.
 SECONDS_FOR_ANSWERS_AT_AN_INTERRUPT = 2
 _SECONDS_FOR_ANSWERS_AT_AN_ERROR = 10
@@ -63,18 +64,11 @@ class _Workers:
 
     async def play(self) -> None:
         plan = self._plan
-        count = min(plan.concurrency, len(plan.trial_keys))
-        if count == 0:
-            return
-        gap = 0.0
-        if plan.agent.models or plan.caller.models:
-            gap = min(_SECONDS_BETWEEN_STARTS, _SECONDS_TO_START_ALL / count)
-        workers = [asyncio.create_task(self._work(number * gap)) for number in range(count)]
+        gap = _SECONDS_BETWEEN_STARTS if plan.agent.models or plan.caller.models else 0
+        pool = WorkerPool(self._next_key, self._play_trial, lambda: min(plan.concurrency, len(plan.trial_keys)), gap)
         catching_up = asyncio.create_task(self._keep_journal_current())
         try:
-            ended, _ = await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
-            for worker in ended:
-                worker.result()
+            await pool.run()
         except asyncio.CancelledError:
             await self._wait_for_answers(SECONDS_FOR_ANSWERS_AT_AN_INTERRUPT)
             raise
@@ -83,7 +77,7 @@ class _Workers:
             raise
         finally:
             catching_up.cancel()
-            await self._end(workers)
+            await self._end(pool)
 
     async def _keep_journal_current(self) -> None:
         """Words are written down with the next model call, and a follower should not have to wait for that."""
@@ -92,11 +86,10 @@ class _Workers:
             for recorder in self._in_play:
                 recorder.catch_up()
 
-    async def _work(self, delay: float) -> None:
-        await asyncio.sleep(delay)
-        while not self._is_stopping and (key := next(self._trial_keys, None)):
-            await self._play_trial(key)
-            await asyncio.sleep(0)  # an offline trial never waits, and an interrupt needs a moment to land
+    def _next_key(self) -> TrialKey | None:
+        if self._is_stopping:
+            return None
+        return next(self._trial_keys, None)
 
     async def _play_trial(self, key: TrialKey) -> None:
         plan = self._plan
@@ -109,6 +102,7 @@ class _Workers:
         if self._records_each_line:
             episode.on_line = recorder.spoke
         current_reply_log.set(recorder.replies)
+        current_pace.set(plan.pace)
         handle = TrialHandle(episode, f"{self._session}/{key.task_id}#{key.number}", plan.settings.max_tool_rounds)
         conversation = Conversation(handle, plan.secrets, prefix)
         conversation.on_put_back = recorder.put_back
@@ -140,16 +134,11 @@ class _Workers:
                 while any(recorder.replies.calls_under_way for recorder in self._in_play):
                     await asyncio.sleep(0.01)
 
-    async def _end(self, workers: list[asyncio.Task[None]]) -> None:
+    async def _end(self, pool: WorkerPool[TrialKey]) -> None:
         """Cancel what is still in play, and record how far it got. An agent that will not end is left behind."""
         self._stop_sending()
-        for worker in workers:
-            worker.cancel()
         try:
-            await asyncio.wait(workers, timeout=_SECONDS_TO_CLOSE)
+            await pool.cancel(_SECONDS_TO_CLOSE)
         finally:
             for recorder in self._in_play:
                 recorder.stopped()
-            for worker in workers:
-                if worker.done() and not worker.cancelled():
-                    worker.exception()  # only the first is raised, and asyncio would log the others as unnoticed

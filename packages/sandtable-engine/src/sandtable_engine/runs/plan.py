@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from sandtable_engine.models.pace import Concurrency, Pace, check_concurrency
 from sandtable_engine.players.player import AgentPlayer, CallerPlayer
 from sandtable_engine.redaction import public_url, redact
 from sandtable_engine.runs.comparing import compare, why_not_comparable
@@ -22,6 +23,9 @@ from sandtable_spec.results import UNTAGGED, Floor, Results, Setup, Shard, Side,
 from sandtable_spec.settings import setting
 from sandtable_spec.text import names, shorten
 
+DEFAULT_CONCURRENCY = 4
+# Each trial on a back end holds a process and database connections, which no endpoint's answers reveal.
+_MOST_TRIALS_ON_A_BACKEND = 16
 # Their values are hashes, which would tell a reader nothing.
 _HASHES_OF_TASKS = ("the agent's references", "the caller's scripts")
 _HASHED = ("the agent's file", "the caller's file", *_HASHES_OF_TASKS)
@@ -40,7 +44,7 @@ class RunConfig:
     """Play only the tasks that did not pass in this run."""
     start_from: StartFrom | None = None
     """Play one task, with each trial going on from this turn of a stored conversation."""
-    concurrency: int = 4
+    concurrency: Concurrency = DEFAULT_CONCURRENCY
     max_turns: int | None = None
     max_tool_rounds: int = 16
     prices: Prices = field(default_factory=dict)
@@ -61,7 +65,8 @@ class RunConfig:
     """(i, n): play the i-th of n parts, counted from 1."""
 
     def __post_init__(self) -> None:
-        for name in ("k", "concurrency", "max_turns", "max_tool_rounds"):
+        check_concurrency(self.concurrency)
+        for name in ("k", "max_turns", "max_tool_rounds"):
             value = getattr(self, name)
             if value is not None and value < 1:
                 raise SandtableError(f"{name} must be 1 or more, not {value}.")
@@ -223,10 +228,26 @@ class Plan:
             handler_code=handler_code(self.compiled.domain),
         )
 
+    @cached_property
+    def pace(self) -> Pace | None:
+        """The run's pace, if the concurrency is automatic and all that either side sends can be paced."""
+        if self.settings.concurrency != "auto":
+            return None
+        if not all(side.models or side.is_script or side.is_paced for side in (self.agent, self.caller)):
+            return None
+        if self.compiled.backend:
+            return Pace(_MOST_TRIALS_ON_A_BACKEND)
+        return Pace()
+
     @property
     def concurrency(self) -> int:
+        """How many trials may be in play just now."""
         if self.agent.one_at_a_time or self.caller.one_at_a_time:
             return 1
+        if self.pace:
+            return self.pace.conversations()
+        if self.settings.concurrency == "auto":
+            return DEFAULT_CONCURRENCY
         return self.settings.concurrency
 
     @property

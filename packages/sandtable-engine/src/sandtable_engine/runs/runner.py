@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 from sandtable_engine.errors import bulleted
+from sandtable_engine.runs.budget import Reserve
 from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.edited_tasks import TaskEdits, differences_beyond_tasks
@@ -73,6 +74,11 @@ async def play(
             on_notice(plan.start.description)
             for warning in plan.start.warnings:
                 on_warning(warning)
+        if plan.settings.concurrency == "auto" and plan.pace is None:
+            on_notice(
+                f"{setting('concurrency', 'auto')} cannot see the requests that a side's own code sends, "
+                f"so it plays {plural(plan.concurrency, 'trial')} at once. Give a number for more."
+            )
         await executor.check(plan)
         if out is None or isinstance(out, RunFolder):
             folder = out
@@ -191,6 +197,9 @@ class _Run:
         self._lock = threading.Lock()
         self._outcomes: Counter[str] = Counter()
         self._over_budget: str | None = None
+        self._reserve = None
+        if plan.settings.max_cost is not None:
+            self._reserve = Reserve(plan, plan.settings.max_cost)
         if stored:
             self._resume_from(stored)
         self._prompts = PromptRecorder(plan, stored)
@@ -254,14 +263,26 @@ class _Run:
 
     async def _play_from(self, take: Callable[[], TrialKey | None], executor: Executor) -> None:
         def take_within_budget() -> TrialKey | None:
-            if self._over_budget:
+            if self._over_budget or self._must_wait():
                 return None
             key = take()
-            if key:
-                self._over_budget = self._why_over_budget()
-            return None if self._over_budget else key
+            if key is None:
+                return None
+            self._over_budget = self._why_over_budget()
+            if self._over_budget:
+                return None
+            if self._reserve:
+                with self._lock:
+                    self._reserve.started(key)
+            return key
 
         await executor.play(self._plan, _Keys(take_within_budget), self._session, self)
+
+    def _must_wait(self) -> bool:
+        if self._reserve is None:
+            return False
+        with self._lock:
+            return self._reserve.must_wait(self._spent or 0)
 
     def _why_over_budget(self) -> str | None:
         budget = self._plan.settings.max_cost
@@ -293,6 +314,8 @@ class _Run:
                 self._spent = None
             elif line.usd and self._spent is not None:
                 self._spent += line.usd
+            if self._reserve:
+                self._reserve.note(line)
             self._part_played.add(line)
             if self._folder:
                 self._folder.append_turn(line)
@@ -311,6 +334,8 @@ class _Run:
             self._folder.append(packed)
         with self._lock:
             self._record_prompts(trial.task_id, trial.clock)
+            if self._reserve:
+                self._reserve.ended(trial)
         if self._fail_fast and trial.trial < self._plan.settings.k:
             self._fail_fast.record(trial)
         if self._rechecks:
