@@ -8,7 +8,7 @@ PENDING = ("persona: hurried", "review: pending")
 
 def test_a_valid_domain_prints_its_name_and_counts(cli, tmp_path):
     done = cli("validate", write_bikes(tmp_path), "--strict")
-    assert (done.code, done.out) == (0, "✓ bike-hire: 2 tables, 2 tools, 6 invariants, 1 task\n")
+    assert (done.code, done.out) == (0, "✓ bike-hire: 2 tables, 2 tools, 6 rules, 1 task\n")
 
 
 def test_an_invalid_domain_exits_1_with_every_error(cli, tmp_path):

@@ -52,6 +52,9 @@ def _root(
 ) -> None:
     """Rehearse an AI agent against simulated callers, and grade what it did.
 
+    A domain is a folder that describes your records, tools, rules and tasks. A trial is one graded conversation on one
+    task, and a run is a set of trials. To see one, start with the example.
+
     Example: sandtable demo
     """
 

@@ -6,7 +6,7 @@ A group is a dataclass whose fields are flags. A command takes a whole group as 
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -33,12 +33,19 @@ Tasks = Annotated[
     list[str] | None,
     Option("-t", "--tasks", metavar="IDS", help="Only these task ids or globs; comma-separated or repeated."),
 ]
-Trials = Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task.")]
+Trials = Annotated[int, Option("-k", "--trials", min=1, metavar="N", help="How many times to play each task.")]
 NoHtml = Annotated[bool, Option("--no-html", help="Write no report.html.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and stop. Needs no credentials.")]
-PricesFile = Annotated[Path | None, Option("--prices", help="More prices, which win over the built-in ones.")]
-FailUnder = Annotated[str | None, Option(metavar="PCT", help="Exit 1 if pass^k is below this.")]
+PricesFile = Annotated[
+    Path | None, Option("--prices", help="A file of models' prices, which win over the built-in ones.")
+]
+FailUnder = Annotated[
+    str | None,
+    Option(
+        metavar="PCT", help="Exit 1 if pass^k, the chance that all k trials of a task pass, is below this percentage."
+    ),
+]
 FailOnRegression = Annotated[
     bool,
     Option(
@@ -49,7 +56,8 @@ FailFast = Annotated[
     bool, Option("--fail-fast", help="Play only the trials that can still change pass^k or the exit code.")
 ]
 Timeout = Annotated[
-    float | None, Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one step or model call.")
+    float | None,
+    Option(min=0.001, metavar="SECONDS", help="Seconds to wait for one model call, or one answer from your own agent."),
 ]
 
 
@@ -62,8 +70,13 @@ class SelectionOptions:
     tag: Annotated[
         list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags; comma-separated or repeated.")
     ] = None
-    failed: Annotated[Path | None, Option(metavar="RESULTS", help="Only the tasks that did not pass there.")] = None
-    shard: Annotated[str | None, Option(metavar="I/N", help="Play one part of the trials, for merge.")] = None
+    failed: Annotated[
+        Path | None, Option(metavar="RESULTS", help="Only the tasks that did not pass in these earlier results.")
+    ] = None
+    shard: Annotated[
+        str | None,
+        Option(metavar="I/N", help="Split the trials into N parts and play part I. `merge` joins the parts."),
+    ] = None
 
 
 @dataclass
@@ -78,7 +91,7 @@ class StartOptions:
     ] = None
     turn: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="With --from: the first turn to play anew; by default, the first fault's."),
+        Option(min=1, metavar="N", help="With --from: the turn to go on from; by default, where it first went wrong."),
     ] = None
 
     def __post_init__(self) -> None:
@@ -93,12 +106,22 @@ class ExecutionOptions:
     """The flags that say how and where the trials are played."""
 
     concurrency: Annotated[
-        str | None, Option("-c", "--concurrency", metavar="N|auto", help="Trials at once: 4, or 1 with --serve.")
+        str | None,
+        Option(
+            "-c",
+            "--concurrency",
+            metavar="N|auto",
+            help="How many trials to play at once; by default 4, or 1 with --serve.",
+        ),
     ] = None
-    resume: Annotated[bool, Option("--resume", help="With -o: play only what is missing, skipped or edited.")] = False
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the run in -o. Only unplayed, skipped or edited trials are played.")
+    ] = False
     fail_fast: FailFast = False
     dry_run: DryRun = False
-    serve: Annotated[bool, Option("--serve", help="Serve each trial's world over REST and MCP.")] = False
+    serve: Annotated[
+        bool, Option("--serve", help="Serve the tools over REST and MCP, for an agent that calls them by itself.")
+    ] = False
     port: Annotated[int, Option(min=0, max=65535, metavar="PORT", help="The port for --serve; 0 picks one.")] = 4010
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None
 
@@ -130,8 +153,11 @@ class GateOptions:
     """The flags that make a command exit 1 when the scores are too low."""
 
     fail_under: FailUnder = None
-    floor: Annotated[list[str] | None, Option(metavar="TAG=PCT", help="Exit 1 if a tag's pass^k is below this.")] = None
-    baseline: Annotated[Path | None, Option(help="Results to compare with.")] = None
+    floor: Annotated[
+        list[str] | None,
+        Option(metavar="TAG=PCT", help="Exit 1 if pass^k of the tasks with this tag is below this percentage."),
+    ] = None
+    baseline: Annotated[Path | None, Option(help="The results of an earlier run, to compare this one with.")] = None
     fail_on_regression: FailOnRegression = False
 
     def __post_init__(self) -> None:
@@ -160,12 +186,18 @@ class JudgeOptions:
 class LimitOptions:
     """The flags that bound what a run may spend, in money, turns and time."""
 
-    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Start no trial past this cost.")] = None
+    max_cost: Annotated[
+        float | None,
+        Option(metavar="USD", min=0, help="Once the run has cost this many dollars, start no more trials."),
+    ] = None
     prices: PricesFile = None
     max_turns: Annotated[
-        int | None, Option(min=1, metavar="N", help="Caller turns in a trial, in place of the domain's limit.")
+        int | None,
+        Option(min=1, metavar="N", help="The most times that the caller may speak, in place of the domain's limit."),
     ] = None
-    max_tool_rounds: Annotated[int, Option(min=1, metavar="N", help="Rounds of tool calls in one turn.")] = 16
+    max_tool_rounds: Annotated[
+        int, Option(min=1, metavar="N", help="The most rounds of tool calls that the agent may make in one turn.")
+    ] = 16
     timeout: Timeout = None
 
 
@@ -182,16 +214,33 @@ class AgentOptions:
     system_prompt: Annotated[
         Path | None, Option(help="Your prompt for a model agent; may use {{ policy }}, {{ context }} and {{ now }}.")
     ] = None
-    without_policy: Annotated[bool, Option("--without-policy", help="Give a model agent no policy.")] = False
+    without_policy: Annotated[
+        bool, Option("--without-policy", help="Leave the policy out of a model agent's prompt.")
+    ] = False
     effort: Annotated[
         Literal["low", "medium", "high", "xhigh", "max"] | None,
-        Option(case_sensitive=False, help="A Claude agent's effort; medium by default."),
+        Option(case_sensitive=False, help="How hard a Claude agent thinks; medium by default."),
     ] = None
     header: Annotated[
         list[str] | None,
         Option(metavar="HEADER", callback=_keep_stray_words, help="'Name: value', sent to an HTTP agent. Repeatable."),
     ] = None
-    agent_version: Annotated[str | None, Option(help="Your agent's version: stored, and matched on resume.")] = None
+    agent_version: Annotated[
+        str | None, Option(help="Your agent's version. It is stored with the run, and --resume must match it.")
+    ] = None
+
+    def applied_to(self, options: "Options") -> "Options":
+        """The engine's `Options`, with these flags filled in."""
+        from sandtable_spec.files import read_text
+
+        return replace(
+            options,
+            effort=self.effort,
+            headers=self.header or (),
+            agent_version=self.agent_version,
+            system_prompt=read_text(self.system_prompt) if self.system_prompt else None,
+            without_policy=self.without_policy,
+        )
 
     def check_headers(self, stray_words: list[str]) -> None:
         """Refuse what looks like an unquoted header, without repeating it."""
@@ -205,8 +254,16 @@ class AgentOptions:
 class CallerOptions:
     """The flags that give the simulated caller an endpoint and a key of its own."""
 
-    user_base_url: Annotated[str | None, Option(help="The caller's own endpoint.")] = None
-    user_api_key_env: Annotated[str | None, Option(help="The variable that holds the caller's own key.")] = None
+    user_base_url: Annotated[
+        str | None, Option(help="The URL of the caller's model, if it is not on the agent's server.")
+    ] = None
+    user_api_key_env: Annotated[
+        str | None, Option(help="The name of the environment variable with the caller's own key.")
+    ] = None
+
+    def applied_to(self, options: "Options") -> "Options":
+        """The engine's `Options`, with these flags filled in."""
+        return replace(options, base_url=self.user_base_url, api_key_env=self.user_api_key_env)
 
 
 @dataclass
@@ -217,9 +274,13 @@ class ProviderOptions:
         Literal["anthropic", "bedrock"],
         Option(envvar="SANDTABLE_PROVIDER", case_sensitive=False, help="Where Claude is reached."),
     ] = "anthropic"
-    region: Annotated[str | None, Option(help="AWS region; else AWS_REGION, AWS_DEFAULT_REGION, the profile's.")] = None
+    region: Annotated[
+        str | None, Option(help="The AWS region; by default AWS_REGION, AWS_DEFAULT_REGION or the profile's.")
+    ] = None
     aws_profile: Annotated[str | None, Option(help="AWS profile for Bedrock.")] = None
-    openai_base_url: Annotated[str | None, Option(help="An OpenAI-compatible endpoint for openai:.")] = None
+    openai_base_url: Annotated[
+        str | None, Option(help="The URL of an OpenAI-compatible server, for models named openai:<model>.")
+    ] = None
 
     def player_options(self, **more: Any) -> "Options":
         """The engine's `Options`, with these flags filled in."""

@@ -10,12 +10,16 @@ from sandtable_cli.output.console import notice, say
 
 def command(
     results: ResultsArgument,
-    task: Annotated[str, Argument(metavar="TASK", help="The task that it is stored under: no-task for a log.")],
+    task: Annotated[
+        str, Argument(metavar="TASK", help="The conversation's task in those results, or no-task for a log.")
+    ],
     domain: DomainOption,
-    trial: Annotated[int | None, Option("--trial", min=1, metavar="N", help="By default, the first to fail.")] = None,
+    trial: Annotated[
+        int | None, Option("--trial", min=1, metavar="N", help="Which trial; by default, the first that failed.")
+    ] = None,
     new_id: Annotated[str | None, Option("--id", metavar="ID", help="The new task's id.")] = None,
 ) -> None:
-    """Add a stored conversation to the domain as a pending task. Calls no model.
+    """Add a stored conversation to the domain as a new task, for you to review. Calls no model.
 
     Example: sandtable add-task runs/logs no-task --trial 12 -d sandtable
     """

@@ -11,10 +11,10 @@ from sandtable_cli.output.console import say_json
 
 def command(
     results: ResultsArgument,
-    labels: Annotated[Path, Option("--labels", help="YAML or JSON: `labels: [{task, trial, criterion, label}]`.")],
+    labels: Annotated[Path, Option("--labels", help="The file of labels that the page from `label` saved.")],
     as_json: AsJson = False,
 ) -> None:
-    """Hold a judge's verdicts against your own labels. Calls no model and writes nothing.
+    """Measure how often the judge agrees with your own labels. Calls no model and writes nothing.
 
     Example: sandtable calibrate runs/careless --labels labels.yaml
     """

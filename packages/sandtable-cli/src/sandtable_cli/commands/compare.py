@@ -19,7 +19,7 @@ def command(
     no_html: options.NoHtml = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the tasks that broke or got better since a baseline, and say whether the difference is real.
+    """List the tasks that broke or got better since a baseline, and say whether that is more than chance.
 
     Example: sandtable compare runs/main runs/branch --fail-on-regression
     """

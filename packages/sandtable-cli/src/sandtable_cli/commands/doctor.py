@@ -1,6 +1,5 @@
 """`sandtable doctor`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -38,20 +37,12 @@ def command(
     from sandtable_cli.interrupts import run_interruptibly
     from sandtable_cli.locate import all_prices, open_domain
     from sandtable_report.terminal import print_diagnosis
-    from sandtable_spec.files import read_text
 
     agent_options.check_headers(stray_words=context.args)
     loaded = open_domain(domain) if domain else None
-    for_agent = provider.player_options(
-        domain_folder=loaded.folder if loaded else None,
-        effort=agent_options.effort,
-        timeout=timeout,
-        headers=agent_options.header or (),
-        agent_version=agent_options.agent_version,
-        system_prompt=read_text(agent_options.system_prompt) if agent_options.system_prompt else None,
-        without_policy=agent_options.without_policy,
-    )
-    for_caller = replace(for_agent, base_url=caller_options.user_base_url, api_key_env=caller_options.user_api_key_env)
+    folder = loaded.folder if loaded else None
+    for_agent = agent_options.applied_to(provider.player_options(domain_folder=folder, timeout=timeout))
+    for_caller = caller_options.applied_to(for_agent)
     with stdout_reserved(as_json):
         work = diagnose(agent, user, for_agent, for_caller, prices=all_prices(prices), domain=loaded)
         diagnosis = run_interruptibly(work)

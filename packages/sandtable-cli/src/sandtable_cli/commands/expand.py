@@ -15,7 +15,10 @@ def command(
     tasks: Tasks = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the twins of each task: refusals, edge cases, outages and a caller who says no. Calls no model.
+    """Make more tasks from those that you have. Calls no model.
+
+    Each new task is a twin of one of yours, with one thing changed: the agent must refuse, a value is at its limit,
+    a tool is down, or the caller says no.
 
     Example: sandtable expand examples/freight -t book-at-posted-rate -o twins.yaml
     """

@@ -18,7 +18,9 @@ def command(
     conversations: Annotated[list[Path], Argument(metavar="CONVERSATIONS...", help=_FILE_HELP)],
     domain: options.DomainOption,
     out: options.Out = None,
-    agent: Annotated[str | None, Option("-a", "--agent", help="What the run calls the recorded agent.")] = None,
+    agent: Annotated[
+        str | None, Option("-a", "--agent", help="The name to give the recorded agent in the results.")
+    ] = None,
     log_format: Annotated[str | None, Option("--format", metavar="NAME", help=_FORMAT_HELP)] = None,
     no_task: Annotated[bool, Option("--no-task", help=_NO_TASK_HELP)] = False,
     fail_under: options.FailUnder = None,

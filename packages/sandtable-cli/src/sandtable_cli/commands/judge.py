@@ -13,7 +13,10 @@ def command(
     results: options.ResultsArgument,
     domain: options.DomainOption,
     model: Annotated[
-        str, typer.Option("-m", "--model", help="A Claude model id, or bedrock:<id>, openai:<model>, litellm:<model>.")
+        str,
+        typer.Option(
+            "-m", "--model", help="The judge: a Claude model id, bedrock:<id>, openai:<model>, litellm:<model>."
+        ),
     ] = options.DEFAULT_JUDGE,
     out: options.Out = None,
     concurrency: Annotated[

@@ -12,13 +12,13 @@ from sandtable_cli.output.console import say
 def command(
     results: options.ResultsArgument,
     domain: options.DomainOption,
-    size: Annotated[int, Option("-n", min=1, help="How many trials to draw.")] = 30,
+    size: Annotated[int, Option("-n", min=1, metavar="N", help="How many conversations to draw.")] = 30,
     seed: Annotated[int, Option("--seed", help="Another seed draws another sample.")] = 0,
     out: options.PageOut = None,
 ) -> None:
-    """Write label.html, for labelling a random sample of conversations with no verdict in sight.
+    """Write a page on which you judge a random sample of conversations yourself.
 
-    The page saves a file of labels, which `calibrate` reads.
+    The page, label.html, hides the judge's verdicts. It saves a file of labels, which `calibrate` reads.
 
     Example: sandtable label runs/careless -d examples/freight -n 30
     """

@@ -13,17 +13,22 @@ from sandtable_cli.output.console import notice
 def command(
     *,
     domain: options.DomainArgument,
-    models: Annotated[Path, Option("-m", "--models", help="{user?, k?, models: [{label, agent, effort?}]}, as YAML.")],
-    user: Annotated[str | None, Option("-u", "--user", help="The caller; else the file's, else claude.")] = None,
+    models: Annotated[Path, Option("-m", "--models", help="A YAML file that lists each agent under `models`.")],
+    user: Annotated[
+        str | None, Option("-u", "--user", help="The caller; by default the file's `user`, or claude.")
+    ] = None,
     trials: Annotated[
-        int | None, Option("-k", "--trials", min=1, metavar="N", help="Trials of each task; else the file's, else 4.")
+        int | None,
+        Option("-k", "--trials", min=1, metavar="N", help="Trials of each task; by default the file's `k`, or 4."),
     ] = None,
     tasks: options.Tasks = None,
     tag: Annotated[list[str] | None, Option(metavar="TAGS", help="Only tasks with one of these tags.")] = None,
     concurrency: Annotated[
-        str, Option("-c", "--concurrency", metavar="N|auto", help="Trials at once, for each model.")
+        str, Option("-c", "--concurrency", metavar="N|auto", help="How many trials to play at once, for each model.")
     ] = "4",
-    out: Annotated[Path | None, Option("-o", "--out", help="By default, leaderboard/<domain name>.")] = None,
+    out: Annotated[
+        Path | None, Option("-o", "--out", help="The folder to write to; by default, leaderboard/<domain name>.")
+    ] = None,
     no_resume: Annotated[bool, Option("--no-resume", help="Run every model again, and replace its results.")] = False,
     fail_fast: options.FailFast = False,
     prices: options.PricesFile = None,

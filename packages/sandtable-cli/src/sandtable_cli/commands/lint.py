@@ -9,7 +9,7 @@ from sandtable_cli.output.console import say_json, stdout_reserved
 def command(domain: DomainArgument, tasks: Tasks = None, as_json: AsJson = False) -> None:
     """Check that each task can be passed, and not by doing nothing. Calls no model.
 
-    Exits 1 if a task has an error.
+    It replays each task's reference, which is what a right agent would do. Exits 1 if a task has an error.
 
     Example: sandtable lint examples/freight
     """

@@ -17,9 +17,9 @@ def command(
     ci_files: options.CiFileOptions,
     no_html: options.NoHtml = False,
 ) -> None:
-    """Join the shards of one run.
+    """Join the parts of a run that was split with --shard.
 
-    With --fail-under it gates the whole as run would, critical tasks and floors included.
+    With --fail-under, it also exits 1 if a critical task failed or a tag is below its floor, as `run` would.
 
     Example: sandtable merge runs/shard-1 runs/shard-2 -o runs/all --fail-under 90
     """

@@ -12,13 +12,14 @@ def command(
     domain: DomainArgument,
     tasks: Tasks = None,
     fail_under: Annotated[
-        str | None, typer.Option("--fail-under", metavar="PCT", help="Exit 1 if fewer wrong mutants are caught.")
+        str | None, typer.Option("--fail-under", metavar="PCT", help="Exit 1 if less than this percentage is caught.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test the tests: show the wrong conversations that would pass. Calls no model.
+    """Show the mistakes that your tasks would not catch. Calls no model.
 
-    Exits 2 if a task could not be mutated because its reference fails.
+    It puts mistakes into each task's reference, which is what a right agent would do, and lists those that still pass.
+    Exits 2 if a task fails with its own reference, and so could not be tested.
 
     Example: sandtable mutate examples/freight --fail-under 95
     """

@@ -17,7 +17,7 @@ def command(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List what is pending in a draft, with its quotes and notes, or accept items in place.
+    """List the drafted tools, rules and tasks that still need your review, or accept them.
 
     Example: sandtable review sandtable --accept get_order
     """

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from sandtable_engine.runs import RunConfig
 
 _AGENT_HELP = (
-    "claude[:model], bedrock:<id>, openai:<model>, litellm:<model>, a URL, agent.py[:Name], package.module:Name, "
-    "scripted:<name>, noop or reference."
+    "The agent to test. A model: claude[:model], bedrock:<id>, openai:<model> or litellm:<model>. "
+    "Your own: a URL, agent.py[:Name] or package.module:Name. "
+    "One that needs no model: scripted:<name>, noop (does nothing) or reference (does what each task says is right)."
 )
+_CALLER_HELP = "The caller: a model, scripted (says each task's script) or human (you type its lines)."
 
 
 def command(
@@ -24,7 +26,7 @@ def command(
     context: typer.Context,
     domain: options.DomainArgument,
     agent: Annotated[str, Option("-a", "--agent", help=_AGENT_HELP)] = "claude",
-    user: Annotated[str, Option("-u", "--user", help="The caller: a model, scripted or human.")] = "claude",
+    user: Annotated[str, Option("-u", "--user", help=_CALLER_HELP)] = "claude",
     selection: options.SelectionOptions,
     start: options.StartOptions,
     execution: options.ExecutionOptions,
@@ -37,7 +39,10 @@ def command(
     provider: options.ProviderOptions,
     caller_options: options.CallerOptions,
 ) -> None:
-    """Play each task k times and grade it.
+    """Play a domain's tasks against an agent, and grade each conversation.
+
+    Exits 1 if a gate fails: a critical task, --fail-under, --floor or --fail-on-regression.
+    Exits 2 if a trial could not be graded.
 
     Example: sandtable run examples/freight --agent scripted:careful --user scripted -k 2 --fail-under 90
     """
@@ -46,7 +51,6 @@ def command(
     from sandtable_cli.output.run import TerminalRun, print_plan
     from sandtable_engine.players import resolve_agent, resolve_caller
     from sandtable_engine.runs import Plan, RunFolder, StartFrom, load_run
-    from sandtable_spec.files import read_text
 
     agent_options.check_headers(stray_words=context.args)
     if execution.resume and not output.out:
@@ -64,16 +68,8 @@ def command(
     if config.failed and config.failed.domain == loaded.name and not config.failed.not_passed:
         notice(f"Every task passed in {selection.failed}, so there is nothing to play.")
         return
-    for_agent = provider.player_options(
-        domain_folder=loaded.folder,
-        effort=agent_options.effort,
-        timeout=limits.timeout,
-        headers=agent_options.header or (),
-        agent_version=agent_options.agent_version,
-        system_prompt=read_text(agent_options.system_prompt) if agent_options.system_prompt else None,
-        without_policy=agent_options.without_policy,
-    )
-    for_caller = replace(for_agent, base_url=caller_options.user_base_url, api_key_env=caller_options.user_api_key_env)
+    for_agent = agent_options.applied_to(provider.player_options(domain_folder=loaded.folder, timeout=limits.timeout))
+    for_caller = caller_options.applied_to(for_agent)
     with stdout_reserved(output.as_json):
         player = resolve_agent(agent, for_agent)
         if execution.serve:

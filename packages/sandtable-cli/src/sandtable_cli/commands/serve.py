@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 def command(
     domain: DomainArgument,
     task: Annotated[
-        str | None, Option("-t", "--task", "--tasks", help="The task of a session that is opened without one.")
+        str | None, Option("-t", "--task", "--tasks", help="The task for a conversation that names none.")
     ] = None,
-    port: Annotated[int, Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free one.")] = 4010,
-    host: Annotated[str, Option("--host", help="On any other address, every request needs the token.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option("--port", min=0, max=65535, metavar="PORT", help="The port; 0 picks a free one.")
+    ] = 4010,
+    host: Annotated[
+        str, Option("--host", help="The address to listen on. On any other, requests need the token.")
+    ] = "127.0.0.1",
     token: Annotated[
         str | None,
         Option(
@@ -40,7 +44,9 @@ def command(
     out: Out = None,
     no_html: NoHtml = False,
 ) -> None:
-    """Serve the world over REST and MCP for conversations that another system drives, and grade each as it ends.
+    """Serve a domain's tools over REST and MCP, and grade each conversation that uses them.
+
+    Use it when another system, such as a voice platform, holds the conversation.
 
     Example: sandtable serve examples/freight -t book-at-posted-rate
     """

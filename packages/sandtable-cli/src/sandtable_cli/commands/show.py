@@ -24,7 +24,7 @@ def command(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print one conversation with its calls and failed checks; by default, the first that failed.
+    """Print one conversation with its tool calls and failed checks; by default, the first that failed.
 
     Example: sandtable show runs/today late-parcel --trial 2
     """

@@ -51,19 +51,23 @@ def _counts(domain: "Domain") -> dict[str, int]:
     return {
         "table": len(domain.world.tables),
         "tool": len(domain.tools),
-        "invariant": len(domain.invariants),
+        "rule": len(domain.invariants),
         "task": len(domain.tasks),
     }
 
 
 def _print_json(domain: "Domain", *, fails: bool) -> None:
+    counts = _counts(domain)
     say_json(
         {
             "valid": True,
             "ok": not fails,
             "errors": [],
             "name": domain.name,
-            **{f"{noun}s": count for noun, count in _counts(domain).items()},
+            "tables": counts["table"],
+            "tools": counts["tool"],
+            "invariants": counts["rule"],
+            "tasks": counts["task"],
             "warnings": [asdict(problem) for problem in domain.warnings],
             "pending": [{"kind": item.kind, "id": item.id} for item in domain.pending()],
         }

@@ -124,7 +124,7 @@ def verdict(results: Results, gates: GateReport | None) -> Block:
         if results.logs:
             advice = f"Set one with {setting('fail_under')}."
         lines.append([MARKS["warning"], f" {plural(failed, 'trial')} failed, but no gate is set for that. {advice}"])
-    return Block("Gates", lines=lines)
+    return Block("Gates, which decide the exit code", lines=lines)
 
 
 def _mark(gate: Gate) -> Span:

@@ -150,6 +150,9 @@ def check_operand(name: str, operand: Json, *, from_argument: bool) -> None:
     if name == "$exists" and not isinstance(operand, bool):
         raise NotationError(f"$exists takes true or false, not {shown}.", "Write $exists: true or $exists: false.")
     if name in (*ORDERINGS, "$regex") and not _has_text(operand):
-        raise NotationError(f"{name} takes text or a number, not {shown}.", "If that is meant as text, quote it.")
+        fix = "Give a single value." if isinstance(operand, list | Mapping) else "If that is meant as text, quote it."
+        if name == "$regex" and isinstance(operand, list):
+            fix = "Give a single pattern. If it starts with [, quote it."
+        raise NotationError(f"{name} takes text or a number, not {shown}.", fix)
     if name == "$regex":
         compile_pattern(as_text(operand))

@@ -1,6 +1,5 @@
 """From `module:name` to the tools, or the state, that it stands for."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 from sandtable_adapters.backends.worker.errors import Misconfigured
 from sandtable_adapters.backends.worker.importing import import_module
 from sandtable_adapters.backends.worker.tools import OwnTool, as_tool, finished, framework_of, is_function
+from sandtable_spec.suggestions import nearest
 
 _LIFE_CYCLE = ("close", "aclose")
 _LIBRARY_BASES = ("builtins", "pydantic", "abc", "typing")
@@ -26,8 +26,8 @@ class Finder:
         found: Any = import_module(reference, key)
         for name in filter(None, reference.partition(":")[2].split(".")):
             if not hasattr(found, name):
-                close = difflib.get_close_matches(name, dir(found), 1)
-                advice = f'Did you mean "{close[0]}"?' if close else "Write module:name."
+                close = nearest(name, dir(found))
+                advice = f'Did you mean "{close}"?' if close else "Write module:name."
                 raise Misconfigured(f'"{reference}" names "{name}", which is not there.\n{advice}', key)
             found = self._built(getattr(found, name), key)
         return found
