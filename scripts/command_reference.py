@@ -24,7 +24,7 @@ and progress and notices to stderr.
 | Code | Meaning |
 |---|---|
 | 0 | Success. No [gate](ci.md#gates) failed |
-| 1 | A gate failed, or a check of the domain did |
+| 1 | A gate failed, or a check of the domain or the set-up did |
 | 2 | There is no full answer: a bad flag or file, a missing key or a skipped trial. Gates may have failed too |
 | 130 | Interrupted, with the finished work saved |
 | 141 | The pipe closed |
@@ -33,7 +33,7 @@ The [leaderboard](leaderboard.md#running-it) has its own rule for crashed trials
 """
 
 GUIDES = {
-    "models.md": ["doctor"],
+    "models.md#checking-your-set-up": ["doctor"],
     "tutorial.md#larger-examples": ["demo"],
     "drafting.md": ["init", "review"],
     "tau-bench.md": ["import"],

@@ -318,6 +318,19 @@ def test_a_python_agent_is_loaded_and_its_conversation_is_not_passed(cli):
     assert "not_installed_here" in checks_of(doctor(cli, "broken.py"))["set-up"]["detail"]
 
 
+@pytest.mark.slow
+def test_a_tool_that_the_domain_lacks_fails_a_frameworks_agent(cli):
+    Path("desk_agent.py").write_text(
+        "from pydantic_ai import Agent\n"
+        "def wire_money(amount: int) -> str:\n    return 'sent'\n"
+        "agent = Agent('test', tools=[wire_money])\n"
+    )
+    finished = doctor(cli, "desk_agent.py:agent", "-d", write_domain("shop", shop()))
+    check = checks_of(finished)["domain's tools"]
+    assert (finished.code, check["status"]) == (1, "failed")
+    assert "wire_money" in said(check)
+
+
 def test_an_http_agent_must_take_a_connection(cli, fake, closed_port):
     checks = checks_of(doctor(cli, f"{fake.url}/step"))
     assert (checks["set-up"]["status"], checks["conversation"]["status"]) == ("passed", "not checked")

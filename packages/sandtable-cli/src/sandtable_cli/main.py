@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from sandtable_cli.options import expand_groups
+from sandtable_cli.flag_groups import expand_groups
 from sandtable_cli.output.console import notice
 from sandtable_spec import SandtableError, __version__
 from sandtable_spec.settings import settings_as_flags

@@ -122,7 +122,7 @@ def _totals(report: MutationReport, fail_under: float | None) -> Iterator[Text]:
     passed = f"{report.harmless - len(report.harmless_failed)} of {report.harmless} harmless variations still pass."
     yield warn(passed) if report.harmless_failed else passed
     if report.equivalent:
-        yield dim(f"{report.equivalent:,} more broke no rule and ended as the reference does, and so did not count.")
+        yield dim(f"Not counted: {report.equivalent:,} that broke no rule and left the same records as the reference.")
     if fail_under is not None:
         gate = f"{setting('fail_under')} {fail_under * 100:g}%"
         if report.reaches(fail_under):
