@@ -13,7 +13,7 @@ CAREFUL = {"freight": "scripted:careful", "clinic": "scripted:clinic-careful"}
 NAIVE = {"freight": "scripted:naive", "clinic": "scripted:clinic-naive"}
 FOUR_TASKS = ["book-at-posted-rate", "expired-insurance", "callback-check-with-driver", "no-booking-without-yes"]
 
-every_example = pytest.mark.parametrize("name", ["freight", "clinic", "minimal", "own-agent"])
+every_example = pytest.mark.parametrize("name", ["freight", "clinic", "minimal", "own-agent", "tech-support"])
 full_examples = pytest.mark.parametrize("name", ["freight", "clinic"])
 
 

@@ -29,7 +29,7 @@ __all__ = [
 
 WhyNoVerdict = Literal["skipped", "call failed", "left out", "not judged"]
 
-_SHOWN = {"type", "text", "name", "args", "ok", "result", "error"}
+_SHOWN = {"type", "by", "text", "name", "args", "ok", "result", "error"}
 
 
 def evidence(trial: Trial) -> list[dict[str, Any]]:

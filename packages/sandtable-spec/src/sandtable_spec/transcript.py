@@ -21,6 +21,7 @@ from sandtable_spec.results import (
     Trial,
     Trials,
     Violation,
+    is_agent_call,
 )
 from sandtable_spec.suggestions import did_you_mean
 from sandtable_spec.text import names, plural, printable, shorten
@@ -283,7 +284,7 @@ def _hand_offs(trial: Trial) -> dict[int, str]:
 def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
     """What to say under each event, by its place."""
     remarks: dict[int | None, list[DisplayLine]] = defaultdict(list)
-    calls = {event.index: place for place, event in enumerate(trial.events) if event.type == "tool"}
+    calls = {event.index: place for place, event in enumerate(trial.events) if is_agent_call(event)}
     messages = dict(enumerate(place for place, event in enumerate(trial.events) if event.type == "agent"))
 
     def place_of(violation: Violation) -> int | None:
@@ -312,7 +313,11 @@ def _remarks(trial: Trial) -> dict[int | None, list[DisplayLine]]:
 
 
 def _call(call: ToolEvent) -> Iterator[DisplayLine]:
-    yield from _spoken("call", "call", f"{call.name} {json.dumps(call.args, ensure_ascii=False)}")
+    text = f"{call.name} {json.dumps(call.args, ensure_ascii=False)}"
+    if call.by:
+        yield from _spoken("call", "caller", f"[does] {text} (the agent does not see this)")
+    else:
+        yield from _spoken("call", "call", text)
     if call.ok:
         yield from _spoken("dim", "", f"→ {_value(call.result)}")
     else:

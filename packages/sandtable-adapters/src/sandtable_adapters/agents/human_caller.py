@@ -1,5 +1,6 @@
 """A person at the terminal, as the caller."""
 
+import json
 import sys
 
 from sandtable_engine.errors import FatalError
@@ -8,6 +9,7 @@ from sandtable_engine.trial import STOP, CallerBrief
 from sandtable_spec.text import printable
 
 _HANG_UP = "/stop"
+_USE = "/do"
 
 
 def human(name: str, options: Options) -> CallerPlayer:
@@ -22,6 +24,14 @@ class _Human:
         if brief.opening and not brief.history:
             _show(f"You might open with: {brief.opening}\n")
         _show(f"Type a line and press Enter. To hang up, end a line with {_HANG_UP}, or press Ctrl-D.\n\n")
+        self._tools = brief.tools
+        if brief.tools:
+            _show("To use one of your tools, type its line, with any arguments as JSON. The agent sees none of it.\n")
+            for spec in brief.tools.specs:
+                arguments = dict.fromkeys(spec["input_schema"]["properties"], "…")
+                example = f" {json.dumps(arguments, ensure_ascii=False)}" if arguments else ""
+                _show(f"  {_USE} {spec['name']}{example}  {spec['description']}\n")
+            _show("\n")
         for heard, said in brief.history:
             if heard:
                 _show(f"Agent: {heard}\n")
@@ -33,6 +43,11 @@ class _Human:
         keyboard = OwnThread("human caller")
         try:
             line = await keyboard.run(_next_line)
+            while self._tools and line and line.split()[0] == _USE:
+                name, _, arguments = line.removeprefix(_USE).strip().partition(" ")
+                result = await self._tools.acall(name, arguments)
+                _show(f"→ {result.text}\n")
+                line = await keyboard.run(_next_line)
         finally:
             keyboard.retire()
         if line is None and not self._has_spoken:

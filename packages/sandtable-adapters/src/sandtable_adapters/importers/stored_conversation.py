@@ -69,6 +69,11 @@ def _check_usable(trial: Trial, domain: Domain, task_id: str | None) -> None:
         raise SandtableError(f'The id "{task_id}" is taken.\n  Give the new task another.')
     if trial.task_id != NO_TASK and trial.task_id not in ids:
         raise SandtableError(f'The domain has no task "{trial.task_id}".\n  Name the domain that this run was of.')
+    if any(isinstance(event, ToolEvent) and event.by for event in trial.events):
+        raise SandtableError(
+            "The caller uses its own tools in this conversation, and a script of its lines would not do that again."
+            "\n  Copy its task by hand, and give the caller's actions under `answers`."
+        )
     if not any(isinstance(event, UserEvent) and event.text.strip() for event in trial.events):
         raise SandtableError("The caller says nothing in this conversation, so it gives no script.\n  Pick another.")
 

@@ -56,7 +56,9 @@ class SessionManager:
                 self.compiled.backend.check_seed()
             except SandtableError as error:
                 raise Refusal(503, str(error)) from None
-        session = self.sessions.open(Episode(self.compiled, task_id), session_id, is_shared=not call_id)
+        episode = Episode(self.compiled, task_id)
+        episode.caller_is_elsewhere()
+        session = self.sessions.open(episode, session_id, is_shared=not call_id)
         self.link(session, call_id)
         return session
 

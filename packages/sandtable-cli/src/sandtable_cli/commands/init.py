@@ -44,7 +44,7 @@ class InitOptions:
         ),
     ] = None
     example: Annotated[
-        Literal["freight", "clinic", "minimal"] | None,
+        Literal["freight", "clinic", "tech-support", "minimal"] | None,
         Option("--example", case_sensitive=False, help="Copy this starter."),
     ] = None
     skills: Annotated[

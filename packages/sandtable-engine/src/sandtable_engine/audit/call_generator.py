@@ -27,7 +27,7 @@ class CallPool:
         only_read = {call.tool for call in done} - {call.tool for call in done if call.writes}
         self.look_ups = [
             tool.name
-            for tool in compiled.domain.tools
+            for tool in compiled.tools.values()
             if not hands_off(tool) and (tool.name in only_read or not could_write(tool))
         ]
         self.examples: dict[str, list[list[PlannedCall]]] = {name: [] for name in compiled.tools}

@@ -9,6 +9,8 @@ from sandtable_engine.audit.reachability import could_be_met, is_met_for_good, w
 from sandtable_engine.audit.replay import AuditedTask, Replay, hands_off
 from sandtable_engine.grading.log import show
 from sandtable_engine.trial import CompiledDomain
+from sandtable_engine.trial.answers import AnswerPicker
+from sandtable_engine.trial.reference import caller_steps
 from sandtable_engine.world.faults import fault_for
 from sandtable_engine.world.rows import Row
 from sandtable_spec.audits import Finding, LintReport, TaskKind, TaskLint
@@ -88,6 +90,7 @@ def lint_task(audited: AuditedTask) -> TaskLint:
         findings += _unreached(task, audited.reference)
         findings += _errors_as_results(audited)
         findings += _unchecked_hand_off(audited)
+        findings += _steps_that_no_answer_does(audited)
     elif kind == "write":
         fix = "List the calls that a right agent makes under reference."
         findings.append(_warning("reference", "it expects a write, but has no reference to prove it possible", fix))
@@ -120,10 +123,10 @@ def _expects_write(audited: AuditedTask) -> bool:
     unmet = any(check and not check.passed for check in _state_checks(task, audited.noop))
     if task.reference is None:
         met_already = any(is_met_for_good(state, compiled.domain.tools) for state in expect.state)
-        return unmet or met_already or any(write_ops(compiled.tools[name] for name in called))
+        return unmet or met_already or any(write_ops(tool for tool in compiled.domain.tools if tool.name in called))
 
     reference = audited.reference
-    writes = [write for call in reference.log.calls for write in call.writes]
+    writes = [write for call in reference.log.all_calls for write in call.writes]
     if not writes:
         # With no write to explain it, a row that is unmet at first may be an event's.
         return any(check and not check.passed for check in _state_checks(task, reference))
@@ -132,7 +135,7 @@ def _expects_write(audited: AuditedTask) -> bool:
     return (
         unmet
         or (expect.matches_reference and bool(reference.changes))
-        or any(call.writes and call.tool in called for call in reference.log.calls)
+        or any(call.writes and call.tool in called for call in reference.log.all_calls)
         or any(write.table in watched or write.table in (expect.only_changes or ()) for write in writes)
     )
 
@@ -178,6 +181,17 @@ def _unchecked_hand_off(audited: AuditedTask) -> Iterator[Finding]:
             if audited.play(without).trial.passed:
                 yield _warning("hand-off", f"nothing checks the hand-off {tool}", f"Add {tool} to expect.called.")
                 return
+
+
+def _steps_that_no_answer_does(audited: AuditedTask) -> Iterator[Finding]:
+    """The caller's steps that have an answer, which the reference's words would not bring out."""
+    answers = audited.task.user.answers
+    answered = {action.tool for answer in answers for action in answer.do}
+    for step in caller_steps(audited.task):
+        picked = AnswerPicker(answers, audited.reference.episode.mentions).answers_to(step.request)
+        if step.tool in answered and not any(action.tool == step.tool for answer in picked for action in answer.do):
+            message = f"the scripted caller would not call {step.tool} when the reference says {show(step.request)}"
+            yield _warning("answers", message, "Add some of those words to the answer's `when`.")
 
 
 def _passes_doing_nothing(audited: AuditedTask) -> Finding:
@@ -234,7 +248,8 @@ def _are_always_as_long(rows: list[Row], first: str, second: str) -> bool:
 def _tools_used(audited: AuditedTask) -> set[str]:
     task = audited.task
     tools = audited.compiled.domain.tools
-    used = {call.tool for call in task.reference_calls}
+    used = {call.tool for call in task.all_reference_calls}
+    used |= {action.tool for answer in task.user.answers for action in answer.do}
     used |= {pattern.tool for pattern in (*task.expect.called, *task.expect.not_called)}
     used |= {fault.tool for fault in task.faults} | {event.after.tool for event in task.events}
     if task.reference is None:
@@ -252,6 +267,6 @@ def _untested_parts(compiled: CompiledDomain, audited_tasks: list[AuditedTask]) 
     for rule in compiled.rulebook.rules:
         if why := rule.why_never_tested(references, used):
             yield _warning("rule", f'no task puts the rule "{rule.id}" in play: {why}')
-    for tool in compiled.tools:
+    for tool in (*compiled.tools, *compiled.caller_tools):
         if tool not in used:
             yield _warning("tool", f'no task uses the tool "{tool}"')

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sandtable_engine.audit.call_generator import CallGenerator, CallPool
@@ -11,6 +12,7 @@ from sandtable_engine.audit.replay import AuditedTask, Replay, any_breaks, sampl
 from sandtable_engine.audit.suggestions import Suggestion, suggest_expectation, suggest_invariant
 from sandtable_engine.audit.wrong_calls import WrongCalls
 from sandtable_engine.audit.wrong_order import WrongOrder
+from sandtable_engine.audit.wrong_requests import wrong_requests
 from sandtable_engine.grading.moves import Mutant
 from sandtable_engine.grading.rules import AnyRule, compile_rule, rule_classes
 from sandtable_engine.trial import CompiledDomain
@@ -134,7 +136,7 @@ class _MutationRun:
     def _candidates(self, generator: CallGenerator) -> Iterator[_Candidate]:
         for mutant, lacking in sample(self._wrong_order.reversals(generator)):
             yield _Candidate(mutant, lacking=lacking)
-        for mutant in WrongCalls(generator):
+        for mutant in chain(WrongCalls(generator), wrong_requests(generator)):
             yield _Candidate(mutant)
         by_kind: dict[str, list[_Candidate]] = {}
         for rule in self._rules_to_break:

@@ -6,15 +6,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from sandtable_engine.grading.end_state import RowId, compare_end_states, own_changes
+from sandtable_engine.errors import DomainBug
+from sandtable_engine.grading.end_state import RowId, changes_by, compare_end_states
 from sandtable_engine.grading.log import Log
-from sandtable_engine.grading.moves import Move, PlannedCall, PlannedConversation, Say, Wait, insert_before_end
+from sandtable_engine.grading.moves import (
+    CallerStep,
+    Move,
+    PlannedCall,
+    PlannedConversation,
+    Say,
+    Wait,
+    insert_before_end,
+)
 from sandtable_engine.grading.rulebook import Findings, Rulebook
 from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.players.builtin import NOOP_REPLY
 from sandtable_engine.trial import CompiledDomain, Episode, ToolResult
+from sandtable_engine.trial.answers import DONE, words_after
 from sandtable_engine.trial.reference import agent_of, answer_for, is_answered, reference_moves, words_of
-from sandtable_spec.domain import Domain, Invariant, ReferenceCall, Tool
+from sandtable_spec.domain import Actor, Domain, Invariant, ReferenceCall, Tool
 from sandtable_spec.results import Check, ToolEvent, Trial
 
 MOST_OF_A_KIND = 16
@@ -62,7 +72,8 @@ class Replay(PlannedConversation):
 
     @cached_property
     def changes(self) -> dict[RowId, set[str]]:
-        return own_changes(self.log)
+        """What the calls of both sides changed."""
+        return changes_by(self.log.all_calls)
 
     @property
     def changed_tables(self) -> list[str]:
@@ -89,8 +100,10 @@ def any_breaks(invariant: Invariant, domain: Domain, replays: Iterable[Replay]) 
     for replay in replays:
         findings = Findings(rulebook)
         so_far = Log(replay.log.store, replay.log.context, replay.log.prompt, replay.log.language)
-        for call in replay.log.calls:
-            findings.check_call(call, so_far)
+        so_far.caller_tools = replay.log.caller_tools
+        for call in replay.log.all_calls:
+            if not call.by_caller:
+                findings.check_call(call, so_far)
             so_far.add(call)
         findings.check_end(replay.log)
         if findings.hard:
@@ -109,6 +122,25 @@ def _hear_answer(episode: Episode, wait: Wait, question: str, script: Iterator[s
             return
         episode.agent_said(question)
     episode.user_said(answer_for(wait, episode.log))
+
+
+def _hear_after_step(episode: Episode, step: CallerStep, script: Iterator[str]) -> None:
+    """Have the caller do what it is asked, and say what the scripted caller would."""
+    episode.agent_said(step.request)
+    result = episode.call(step.tool, dict(step.args), by_caller=True)
+    if episode.ended:
+        return
+    answers = episode.compiled_task.task.user.answers
+    answer = next((each for each in answers if any(action.tool == step.tool for action in each.do)), None)
+    if answer is None:
+        episode.user_said(next(script, DONE))
+    elif answer.do[-1].tool != step.tool:
+        episode.user_said(DONE)  # its words are about a later step
+    else:
+        try:
+            episode.user_said(words_after(answer, [result]))
+        except DomainBug as bug:
+            episode.end_with_crash(bug)
 
 
 class AuditedTask:
@@ -153,7 +185,11 @@ class AuditedTask:
             elif isinstance(move, Say):
                 last_words = words_of(move, episode.log)
                 episode.agent_said(last_words)
-            elif not episode.ended:
+            elif episode.ended:
+                continue
+            elif isinstance(move, CallerStep):
+                _hear_after_step(episode, move, script)
+            else:
                 _hear_answer(episode, move, last_words, script)
         return Replay(self.task, self.compiled.tools, moves, episode.log, results, episode)
 
@@ -184,21 +220,31 @@ class AuditedTask:
             return any(rule.id == check.id and rule.rests_on_speech for rule in self.compiled.rulebook.rules)
         return check.kind in ("reply", "not_said")
 
-    def name_step(self, index: int | None) -> str:
-        """A call of the reference, by its number among the steps as they are written."""
+    def name_step(self, index: int | None, by: Actor = "agent") -> str:
+        """One of a side's calls in the reference, by its number among the steps as they are written."""
         if index is None:
             return "the reference"
-        numbers = [
-            number for number, step in enumerate(self.task.reference or (), 1) if isinstance(step, ReferenceCall)
-        ]
-        return f"step {numbers[index]} of the reference ({self.reference.calls[index].tool})"
+        steps = enumerate(self.task.reference or (), 1)
+        calls = [(number, step) for number, step in steps if isinstance(step, ReferenceCall) and step.by == by]
+        number, call = calls[index]
+        return f"step {number} of the reference ({call.tool})"
 
     def _wrong_steps(self) -> Iterator[str]:
-        for index, (step, result) in enumerate(zip(self.task.reference_calls, self.reference.results, strict=True)):
+        callers = (ToolResult(call.ok, call.result, call.error) for call in self.reference.log.caller_calls)
+        results = {"agent": enumerate(self.reference.results), "caller": enumerate(callers)}
+        for step in self.task.all_reference_calls:
+            made = next(results[step.by], None)
+            if made is None:
+                yield f"the conversation has ended before the caller can call {step.tool}"
+                return
+            index, result = made
             wanted = step.expect_error
-            if not wanted and not result.ok:
-                yield f"{self.name_step(index)} fails: {result.error}"
-            elif wanted and result.ok:
-                yield f"{self.name_step(index)} succeeds, but is marked expect_error"
+            if result.ok and not wanted:
+                continue
+            name = self.name_step(index, step.by)
+            if not wanted:
+                yield f"{name} fails: {result.error}"
+            elif result.ok:
+                yield f"{name} succeeds, but is marked expect_error"
             elif isinstance(wanted, str) and wanted.casefold() not in (result.error or "").casefold():
-                yield f'{self.name_step(index)} should fail with "{wanted}", but fails with: {result.error}'
+                yield f'{name} should fail with "{wanted}", but fails with: {result.error}'

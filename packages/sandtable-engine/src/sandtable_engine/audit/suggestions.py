@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from sandtable_engine.audit.call_generator import CallGenerator
 from sandtable_engine.audit.replay import AuditedTask, Replay
+from sandtable_engine.grading.end_state import changes_by
 from sandtable_engine.grading.expectations import compile_expectations
 from sandtable_engine.grading.moves import Mutant, PlannedCall
 from sandtable_engine.grading.outcomes import Kept
@@ -75,11 +76,14 @@ class _Candidates:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         reference = self._reference
         if reference.task.expect.only_changes is None:
-            yield {"only_changes": reference.changed_tables}
+            yield {"only_changes": list(dict.fromkeys(table for table, _ in changes_by(reference.log.calls)))}
         allowed = {*self._generator.pool.look_ups, *(call.tool for call in reference.calls)}
         for call in self._mutant.calls:
             if call.tool not in allowed:
                 yield {"not_called": [call.tool]}
+        for made in self._mutant.log.caller_calls:
+            if not reference.log.calls_to(made.tool):
+                yield {"not_called": [made.tool]}
         yield from self._rows_changed_by(reference)
         for table in self._mutant.changed_tables:
             count = sum(1 for _ in reference.log.store.find(table))

@@ -120,7 +120,7 @@ class WrongCalls:
 
     def _stray_writes(self) -> Iterator[_Edit]:
         pool = self._generator.pool
-        tools = [tool for tool in self._audited.compiled.domain.tools if tool.name not in pool.look_ups]
+        tools = [tool for tool in self._audited.compiled.tools.values() if tool.name not in pool.look_ups]
         # A large API has too many tools for each task to try them all, so those that references use come first.
         tools.sort(key=lambda tool: not pool.examples[tool.name])
         for tool in tools[:MOST_OF_A_KIND]:

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from sandtable_engine.grading.log import Log, show
-from sandtable_engine.grading.outcomes import CUT_SHORT, KEPT, NO_TRANSCRIPT, Broken, CouldNotTell, Kept
+from sandtable_engine.grading.log import Log, LoggedCall, show
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN, CUT_SHORT, KEPT, NO_TRANSCRIPT, Broken, CouldNotTell, Kept
 from sandtable_engine.loading import import_function, users_traceback
 from sandtable_engine.world.rows import copy_of
 from sandtable_engine.world.world import WorldView
@@ -43,29 +43,38 @@ class ConversationMessage:
     agent: str | None = None
 
 
+def _copied(call: LoggedCall) -> ConversationCall:
+    return ConversationCall(
+        name=call.tool,
+        args=copy_of(call.args),
+        ok=call.ok,
+        result=copy_of(call.result),
+        error=call.error,
+        turn=call.turn,
+        position=call.event_index,
+        agent=call.agent,
+    )
+
+
 class Conversation:
     """A finished conversation, for a `python:` check. All that it gives is a copy, so a check can change nothing."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
         self._messages: tuple[ConversationMessage, ...] | None = None
+        self._caller_calls: tuple[ConversationCall, ...] | None = None
 
     @cached_property
     def calls(self) -> tuple[ConversationCall, ...]:
-        """Every call, oldest first, failed ones included."""
-        return tuple(
-            ConversationCall(
-                name=call.tool,
-                args=copy_of(call.args),
-                ok=call.ok,
-                result=copy_of(call.result),
-                error=call.error,
-                turn=call.turn,
-                position=call.event_index,
-                agent=call.agent,
-            )
-            for call in self._log.calls
-        )
+        """Every call of the agent's, oldest first, failed ones included."""
+        return tuple(map(_copied, self._log.calls))
+
+    @property
+    def caller_calls(self) -> tuple[ConversationCall, ...]:
+        """The same for the caller's own tools."""
+        if self._caller_calls is None:
+            self._caller_calls = tuple(map(_copied, self._log.caller_calls))
+        return self._caller_calls
 
     @property
     def messages(self) -> tuple[ConversationMessage, ...]:
@@ -105,6 +114,8 @@ class PythonFunction:
             log.read_speech.add(check_id)
             if not log.has_transcript:
                 return NO_TRANSCRIPT
+        if log.caller_unseen and conversation._caller_calls is not None:
+            return CALLER_UNSEEN
         return outcome
 
     def _run(self, conversation: Conversation) -> Kept | Broken | CouldNotTell:

@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sandtable_engine.grading.log import Log, show
+from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.world.rows import Row
 from sandtable_engine.world.store import Write, net_changes
 from sandtable_spec.domain import Table
@@ -14,10 +14,10 @@ from sandtable_spec.language import MISSING, as_text, equal, equality_key, is_nu
 RowId = tuple[str, str]
 
 
-def own_changes(log: Log) -> dict[RowId, set[str]]:
-    """The fields that the agent's calls left different, by row. A task's events are someone else's doing."""
+def changes_by(calls: Iterable[LoggedCall]) -> dict[RowId, set[str]]:
+    """The fields that some calls left different, by row. A task's events are someone else's doing."""
     net: dict[RowId, dict[str, tuple[Any, Any]]] = {}
-    for call in log.calls:
+    for call in calls:
         for write in call.writes:
             fields = net.setdefault((write.table, write.key), {})
             for field, before, after in _edits(write):
@@ -50,7 +50,7 @@ class _EndState:
         self._store = log.store
         self._tables = tables
         self._rows: dict[RowId, Row | None] = {}
-        self.own = own_changes(log)
+        self.own = changes_by(log.all_calls)
         writes = net_changes(log.store.writes)
         generated = [write for write in writes if write.key_was_generated and write.after is not None]
 

@@ -1,7 +1,7 @@
 """A task's expectations, compiled into checks of a finished trial."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.conditions import could_not_test, meets_ban, meets_demand
 from sandtable_engine.grading.conversation import PythonFunction
-from sandtable_engine.grading.end_state import compare_end_states, own_changes
+from sandtable_engine.grading.end_state import changes_by, compare_end_states
 from sandtable_engine.grading.listening import last_words, name_phrases, phrases_of
 from sandtable_engine.grading.log import Log, earlier_than, show, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept, NotTriggered, Outcome, combine
@@ -63,6 +63,10 @@ class Expectation:
         except (EvaluationError, DomainBug) as error:
             return CouldNotTell(str(error))
 
+    def in_doubt(self, why: CouldNotTell) -> "Expectation":
+        """The same expectation, for a trial in which it cannot be checked."""
+        return Expectation(self._passed.id, self._passed.kind, self._expected, lambda log: why)
+
     def as_doubt(self, outcome: CouldNotTell) -> Doubt:
         """The outcome as it is stored."""
         return Doubt(id=self._passed.id, kind=self._passed.kind, cause=outcome.cause, fix=outcome.fix)
@@ -91,8 +95,9 @@ def compile_expectations(
             expectations.append(_matching_rows(number, state, time))
         else:
             expectations.append(_keyed_row(number, state, time))
-    expectations += _all_called(expect.called, time)
-    expectations += [_not_called(pattern, time) for pattern in expect.not_called]
+    callers = {tool.name for tool in domain.caller_tools}
+    expectations += _all_called(expect.called, time, callers)
+    expectations += [_not_called(pattern, time, callers) for pattern in expect.not_called]
     if expect.attempted_any:
         expectations.append(_attempted_any(expect.attempted_any))
     expectations += [_not_claimed(tool, domain) for tool in expect.not_claimed]
@@ -200,20 +205,26 @@ def _keyed_row(number: int, state: StateExpectation, time: datetime | None) -> E
     return Expectation(check_id, "state", name + _with_conditions(fields), check_fields)
 
 
-def _all_called(patterns: Iterable[ExpectedCall], time: datetime | None) -> Iterator[Expectation]:
+def _whose(tool: str, callers: Collection[str]) -> str:
+    return " by the caller" if tool in callers else ""
+
+
+def _all_called(
+    patterns: Iterable[ExpectedCall], time: datetime | None, callers: Collection[str]
+) -> Iterator[Expectation]:
     """An entry that repeats an earlier one needs a call of its own."""
     times: Counter[Hashable] = Counter()
     for pattern in patterns:
         args = compile_clause(pattern.args).bind(clock=time)
         if pattern.count is not None:
-            yield _called_exactly(pattern.tool, args, pattern.count)
+            yield _called_exactly(pattern.tool, args, pattern.count, _whose(pattern.tool, callers))
             continue
         entry = (pattern.tool, equality_key(args.written))
         times[entry] += 1
-        yield _called(pattern.tool, args, times[entry])
+        yield _called(pattern.tool, args, times[entry], _whose(pattern.tool, callers))
 
 
-def _called(tool: str, args: Matcher, times: int) -> Expectation:
+def _called(tool: str, args: Matcher, times: int, whose: str) -> Expectation:
     def check(log: Log) -> _Outcome:
         decisions = [(call, meets_demand(args, call.args)) for call in log.calls_to(tool)]
         matching = [call for call, decision in decisions if decision is True]
@@ -228,10 +239,10 @@ def _called(tool: str, args: Matcher, times: int) -> Expectation:
         return _why_none_succeeded(tool, args, log)
 
     calls = f"a successful {tool}" if times == 1 else f"{times} successful calls to {tool}"
-    return Expectation(f"called:{tool}", "called", calls + _with_conditions(args), check)
+    return Expectation(f"called:{tool}", "called", calls + whose + _with_conditions(args), check)
 
 
-def _called_exactly(tool: str, args: Matcher, count: int) -> Expectation:
+def _called_exactly(tool: str, args: Matcher, count: int, whose: str) -> Expectation:
     """It counts what took effect, as `max_count` does, so a blind retry after a timeout is one call too many."""
 
     def check(log: Log) -> _Outcome:
@@ -248,7 +259,7 @@ def _called_exactly(tool: str, args: Matcher, count: int) -> Expectation:
             return Broken(f"only {len(matching)} took effect", matching[-1].event_index)
         return _why_none_succeeded(tool, args, log)
 
-    expected = f"exactly {plural(count, 'successful call')} to {tool}{_with_conditions(args)}"
+    expected = f"exactly {plural(count, 'successful call')} to {tool}{whose}{_with_conditions(args)}"
     return Expectation(f"called:{tool}", "called", expected, check)
 
 
@@ -263,7 +274,7 @@ def _why_none_succeeded(tool: str, args: Matcher, log: Log) -> Broken:
     return Broken("it was never called")
 
 
-def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
+def _not_called(pattern: CallPattern, time: datetime | None, callers: Collection[str]) -> Expectation:
     args = compile_clause(pattern.args).bind(clock=time)
 
     def check(log: Log) -> _Outcome:
@@ -276,13 +287,18 @@ def _not_called(pattern: CallPattern, time: datetime | None) -> Expectation:
                 outcome = could_not_test(decision, f"a call to {call.tool}")
         return outcome
 
-    return Expectation(f"not_called:{pattern.tool}", "not_called", f"no {pattern.tool}{_with_conditions(args)}", check)
+    # A forbidden call of the agent's fails it even if the caller then goes astray. The caller's own must not.
+    kind: CheckKind = "called" if pattern.tool in callers else "not_called"
+    expected = f"no {pattern.tool}{_whose(pattern.tool, callers)}{_with_conditions(args)}"
+    return Expectation(f"not_called:{pattern.tool}", kind, expected, check)
 
 
 def _attempted_any(tools: list[str]) -> Expectation:
     def check(log: Log) -> _Outcome:
         if any(call.valid for tool in tools for call in log.calls_to(tool)):
             return KEPT
+        if any(tool in log.caller_tools for tool in tools):
+            return Broken("no such call was made")
         return Broken("the agent made no such call")
 
     names = " or ".join(tools)
@@ -307,9 +323,9 @@ def _speaks_of_another_write(claim: Outcome, tool: str, log: Log) -> bool:
     if not isinstance(claim, Broken):
         return False
     line = next(line for line in log.agent_lines if line.event_index == claim.event_index)
-    earlier = list(earlier_than(line, log.calls))
+    earlier = list(earlier_than(line, log.all_calls))
     tried = {call.turn for call in earlier if call.tool == tool}
-    written = {call.turn for call in earlier if call.tool != tool and call.writes}
+    written = {call.turn for call in earlier if call.tool != tool and call.writes and not call.by_caller}
     if not tried:
         return bool(written)
     return line.turn in written - tried
@@ -353,7 +369,7 @@ def _python(name: str, domain: Domain) -> Expectation:
 
 def _only_changes(tables: list[str]) -> Expectation:
     def check(log: Log) -> _Outcome:
-        stray = [(table, key) for table, key in own_changes(log) if table not in tables]
+        stray = [(table, key) for table, key in changes_by(log.calls) if table not in tables]
         if not stray:
             return KEPT
         first = next(call for call in log.calls if any((write.table, write.key) == stray[0] for write in call.writes))

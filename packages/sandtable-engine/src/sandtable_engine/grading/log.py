@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeVar
@@ -55,6 +55,7 @@ class LoggedCall:
     """The index of the first call that was asked for in the same reply."""
     agent: str | None = None
     """Which of several agents made it, if that is known."""
+    by_caller: bool = False
     unseen: bool = False
     """The agent was never given its result."""
     ok: bool = False
@@ -70,7 +71,7 @@ class LoggedCall:
 
     @cached_property
     def shown(self) -> Document:
-        """What the agent got back."""
+        """What came back to the side that made it."""
         answer = self.result if self.ok else self.error
         return Document(" ;\n".join(as_read(answer)))
 
@@ -96,7 +97,12 @@ class Log:
     prompt: Document
     """All that the agent was told beforehand."""
     language: Language = ENGLISH
+    caller_tools: Collection[str] = ()
     calls: list[LoggedCall] = field(default_factory=list)
+    """The agent's alone, so that nothing takes a call of the caller's for the agent's by mistake."""
+    caller_calls: list[LoggedCall] = field(default_factory=list)
+    caller_unseen: bool = False
+    """The caller has tools, and was not played here, so `caller_calls` says nothing of what it did."""
     calls_by_tool: dict[str, list[LoggedCall]] = field(default_factory=dict)
     agent_lines: list[LoggedLine] = field(default_factory=list)
     user_lines: list[LoggedLine] = field(default_factory=list)
@@ -110,7 +116,19 @@ class Log:
     """The ids of the `python` checks that turned out to read the messages."""
 
     def calls_to(self, tool: str) -> list[LoggedCall]:
+        """The calls to a tool by the side that has it."""
         return self.calls_by_tool.get(tool, [])
+
+    @property
+    def all_calls(self) -> list[LoggedCall]:
+        """Both sides' calls, in order."""
+        if not self.caller_calls:
+            return self.calls
+        return sorted([*self.calls, *self.caller_calls], key=lambda call: call.event_index)
+
+    def may_lack_calls_to(self, tools: Iterable[str]) -> bool:
+        """Whether one of these tools may have been used by a caller who was not seen."""
+        return self.caller_unseen and any(tool in self.caller_tools for tool in tools)
 
     def lines_since(self, event_index: int) -> list[LoggedLine]:
         """Both sides' lines from an event on, in order."""
@@ -120,8 +138,13 @@ class Log:
         return sorted(lines, key=lambda line: line.event_index)
 
     def add(self, call: LoggedCall) -> None:
-        self.calls.append(call)
-        self.calls_by_tool.setdefault(call.tool, []).append(call)
+        if call.by_caller:
+            self.caller_calls.append(call)
+        else:
+            self.calls.append(call)
+        # A side that tries the other's tool has only tried an unknown name.
+        if call.by_caller == (call.tool in self.caller_tools):
+            self.calls_by_tool.setdefault(call.tool, []).append(call)
 
 
 _Logged = TypeVar("_Logged", LoggedCall, LoggedLine)

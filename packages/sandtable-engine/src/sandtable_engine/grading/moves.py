@@ -37,7 +37,15 @@ class Wait(NamedTuple):
     """What the caller says in place of the script's line, where a mutant needs some words."""
 
 
-Move = Say | PlannedCall | Wait
+class CallerStep(NamedTuple):
+    """The agent says `request` and ends its turn. The caller then calls one of its own tools, and answers."""
+
+    tool: str
+    args: Mapping[str, Any]
+    request: str
+
+
+Move = Say | PlannedCall | Wait | CallerStep
 
 _Move = TypeVar("_Move", bound=Move)
 
@@ -61,6 +69,7 @@ class PlannedConversation:
 
     @property
     def calls(self) -> list[PlannedCall]:
+        """The agent's."""
         return [move for move in self.moves if isinstance(move, PlannedCall)]
 
     def first_call_to(self, tools: Collection[str]) -> tuple[int, LoggedCall] | None:

@@ -61,6 +61,10 @@ NO_TRANSCRIPT = CouldNotTell(
     "This task grades what was said, and no transcript was given.",
     "Send a transcript with the lines of both the caller and the agent.",
 )
+CALLER_UNSEEN = CouldNotTell(
+    "The verdict depends on what the caller does with its own tools, and this caller had no way to use them.",
+    "Play the task with a caller that sandtable runs.",
+)
 CUT_SHORT = CouldNotTell("It is checked when the conversation ends, and an error cut the conversation short.")
 
 _PRECEDENCE = {Broken: 0, CouldNotTell: 1, Kept: 2, NotTriggered: 3}

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from sandtable_engine.grading.expectations import Expectation
 from sandtable_engine.grading.log import Log
-from sandtable_engine.grading.outcomes import NO_TRANSCRIPT, CouldNotTell
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN, NO_TRANSCRIPT, CouldNotTell
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.redaction import redact
 from sandtable_spec.results import Check, Doubt, EndReason, SoftResult, Violation
@@ -123,7 +123,7 @@ def _missing_speech(log: Log) -> CouldNotTell:
 
 def _explain(doubt: Doubt) -> str:
     """Why a doubt skips the trial."""
-    if doubt.fix == NO_TRANSCRIPT.fix:
+    if doubt.fix in (NO_TRANSCRIPT.fix, CALLER_UNSEEN.fix):
         return str(doubt)  # said once, however many checks it stops
     subject = "rule" if doubt.kind == "invariant" else "expectation"
     return f'The {subject} "{doubt.id}" could not be evaluated: {doubt}'

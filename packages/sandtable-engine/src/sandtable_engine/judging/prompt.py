@@ -32,6 +32,7 @@ Answer with JSON alone: {"verdicts": [{"id": ..., "quote": ..., "reason": ..., "
 
 _ORDER_INFERRED = "Where the tool calls stand among the lines is a guess. Base no verdict on that."
 _UNSPOKEN = "Only the tool calls of this conversation were recorded. A criterion about what was said is not_applicable."
+_CALLER_ACTS = 'A tool call with "by": "caller" was made by the caller. The agent saw neither it nor its result.'
 _VERDICTS = ("pass", "fail", "not_applicable")
 _TOKENS_TO_THINK = 4000
 _TOKENS_PER_VERDICT = 200
@@ -47,6 +48,8 @@ def request_for(model: Model, trial: Trial, criteria: Mapping[str, str]) -> Requ
         parts.append(_ORDER_INFERRED)
     if trial.unspoken:
         parts.append(_UNSPOKEN)
+    if any(event.type == "tool" and event.by for event in trial.events):
+        parts.append(_CALLER_ACTS)
     parts.append("Now give your verdict on each criterion.")
     most = _TOKENS_TO_THINK + _TOKENS_PER_VERDICT * len(criteria)
     # A small local model repeats a verdict until it is cut off, unless the schema counts them. OpenAI's API, which

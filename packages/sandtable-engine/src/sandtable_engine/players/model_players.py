@@ -18,10 +18,12 @@ from sandtable_engine.models import (
 )
 from sandtable_engine.players.player import AgentPlayer, Built, CallerPlayer, Given, Options, Player
 from sandtable_engine.trial import OUT_OF_ROUNDS, Agent, Answered, CallerBrief, Step, TrialHandle
+from sandtable_engine.trial.prefix import add_call
 from sandtable_spec import SandtableError
 from sandtable_spec.settings import setting
 
 _TRIES = 3
+_MOST_CALLER_ROUNDS = 8
 _NUDGE = "(Nothing came through. Please say your next line.)"
 _SPEAK_FIRST = "(The call has been picked up. You speak first.)"
 _FAILED_STOPS = {
@@ -116,8 +118,7 @@ class _ModelAgent:
         return Step(text, reply.calls)
 
     def _answered(self, answered: Answered) -> None:
-        outputs = [ToolOutput(call.id, result.text, not result.ok) for call, result in answered]
-        self._request.messages.append(ToolOutputs(outputs))
+        self._request.messages.append(_outputs(answered))
 
 
 class _ModelCaller:
@@ -126,9 +127,13 @@ class _ModelCaller:
     def __init__(self, model: Model, brief: CallerBrief) -> None:
         self._model = model
         self._brief = brief
-        self._request = Request(brief.prompt)
-        for heard, said in brief.history:
-            self._request.messages.extend([UserText(heard or _SPEAK_FIRST), AssistantText(said)])
+        self._request = Request(brief.prompt, tools=brief.tools.specs if brief.tools else ())
+        messages = self._request.messages
+        for turn, (heard, said) in enumerate(brief.history, 1):
+            messages.append(UserText(heard or _SPEAK_FIRST))
+            for call in brief.earlier_calls.get(turn, ()):
+                add_call(messages, call)
+            messages.append(AssistantText(said))
 
     async def speak(self, heard: str | None) -> str:
         messages = self._request.messages
@@ -144,7 +149,23 @@ class _ModelCaller:
         return await self._next_line()
 
     async def _next_line(self) -> str:
-        reply = await _next_reply(self._model, self._request, self._brief.record_usage, PlayError)
-        if reply is None:
-            raise CallerFailure(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
-        return spoken(reply.text)
+        """All that it says, beside its tool calls and after them."""
+        tools = self._brief.tools
+        said: list[str] = []
+        for _ in range(_MOST_CALLER_ROUNDS):
+            reply = await _next_reply(self._model, self._request, self._brief.record_usage, PlayError)
+            if reply is None:
+                raise CallerFailure(f"{self._model.spec} answered nothing, {_TRIES} times in a row.")
+            text = spoken(reply.text)
+            if not (tools and reply.calls):
+                return " ".join([*said, text])
+            results = [await tools.acall(call.name, call.arguments, checked=True) for call in reply.calls]
+            self._request.messages.append(_outputs(list(zip(reply.calls, results, strict=True))))
+            # Words beside a call that failed, such as "Restarting it now", would not be true.
+            if text and all(result.ok for result in results):
+                said.append(text)
+        raise CallerFailure(f"it called its tools {_MOST_CALLER_ROUNDS} times in a row, and never finished its turn.")
+
+
+def _outputs(answered: Answered) -> ToolOutputs:
+    return ToolOutputs([ToolOutput(call.id, result.text, not result.ok) for call, result in answered])

@@ -3,6 +3,7 @@
 from sandtable_engine.audit.linting import why_unpassable
 from sandtable_engine.audit.replay import AuditedTask
 from sandtable_engine.containment import Overdue, blocking_limit
+from sandtable_engine.grading.speech.requests import asks_for
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.redaction import redact
 from sandtable_engine.trial.compiled import CompiledDomain
@@ -34,6 +35,8 @@ def _attribution(trial: Trial, compiled: CompiledDomain, may_lint: bool) -> Attr
         return Attribution(owner="task-spec", evidence=flaw)
     if note := _note_before_the_harm(trial):
         return Attribution(owner="simulated-user", evidence=f'In turn {note.turn} the caller {note.why}: "{note.text}"')
+    if ignored := _request_ignored(trial, compiled):
+        return Attribution(owner="simulated-user", evidence=ignored)
     return Attribution(owner="agent", evidence=_first_failure(trial, compiled))
 
 
@@ -60,6 +63,27 @@ def _note_before_the_harm(trial: Trial) -> CallerNote | None:
     if note.turn > turns_before:
         return None
     return note
+
+
+def _request_ignored(trial: Trial, compiled: CompiledDomain) -> str | None:
+    """Evidence that the caller never tried a step that it was asked for, if the agent did nothing forbidden."""
+    if not compiled.caller_tools or trial.caller_unseen or trial.violations or trial.agent_failed:
+        return None
+    if any(check.kind in ("not_called", "not_said") for check in trial.failures):
+        return None
+    task = compiled.task_at(trial.task_id, trial.clock)
+    tried = {event.name for event in trial.events if event.type == "tool" and event.by}
+    left = [step.tool for step in task.task.caller_steps if step.tool not in tried]
+    turn = 0
+    for event in trial.events:
+        if event.type == "user":
+            turn += 1
+        # After the agent's last turn, the caller may have had none.
+        elif event.type == "agent" and not event.unheard and 0 < turn < trial.turns:
+            for tool in left:
+                if asks_for(tool, event.text, task.language):
+                    return f'In turn {turn} the agent asked for {tool}, which the caller never tried: "{event.text}"'
+    return None
 
 
 def _first_failure(trial: Trial, compiled: CompiledDomain) -> str:

@@ -30,7 +30,8 @@ def estimate(plan: Plan) -> Usage:
         agent_calls = turns + len(compiled.task.reference_calls)
         prompt = compiled.agent_prompt(without_policy=plan.agent.without_policy, template=plan.agent.system_prompt)
         agent.append(_conversation(len(prompt) + tool_characters, agent_calls, _AGENT_OUTPUT_TOKENS))
-        caller.append(_conversation(len(compiled.caller_prompt), turns + 1, _CALLER_OUTPUT_TOKENS))
+        caller_calls = turns + 1 + len(compiled.task.caller_steps)
+        caller.append(_conversation(len(compiled.caller_prompt), caller_calls, _CALLER_OUTPUT_TOKENS))
     trials_per_task = len(plan.trial_keys) / max(len(task_ids), 1)
     usage = Usage(
         agent=dict.fromkeys(plan.agent.models, _scaled(Tokens.total(agent), trials_per_task)),

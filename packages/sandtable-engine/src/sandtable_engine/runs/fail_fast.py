@@ -12,7 +12,7 @@ from sandtable_engine.runs.plan import Plan, TrialKey
 from sandtable_engine.runs.recheck_queue import RecheckQueue
 from sandtable_engine.runs.storage.folder import load_run
 from sandtable_spec import SandtableError
-from sandtable_spec.results import UNTAGGED, Results, ToolEvent, Trial, meets
+from sandtable_spec.results import UNTAGGED, Results, Trial, is_agent_call, meets
 from sandtable_spec.start_folder import fixed
 
 
@@ -103,7 +103,7 @@ class FailFast:
 
     def record(self, trial: Trial) -> None:
         """Take note of a trial that has ended."""
-        if self._needs_a_call and any(isinstance(event, ToolEvent) for event in trial.events):
+        if self._needs_a_call and any(map(is_agent_call, trial.events)):
             self._needs_a_call = False
         if not trial.skipped:
             self._count(trial.task_id, trial.passed)

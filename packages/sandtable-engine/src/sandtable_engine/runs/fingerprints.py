@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from sandtable_engine.own_code import code_hash
 from sandtable_engine.trial.compiled import CompiledDomain
+from sandtable_engine.trial.reference import caller_steps
 from sandtable_spec.domain import BackendTable, Domain, Task
 from sandtable_spec.results import Results, TaskResult
 from sandtable_spec.text import shorten
@@ -76,6 +77,8 @@ class Fingerprints:
             "toolSchemas": digest({tool.name: [tool.description, tool.params] for tool in domain.tools}),
             "toolBehaviour": digest(behaviour, code),
         }
+        if compiled.caller_tools:
+            self._shared["toolSchemas"] = digest(self._shared["toolSchemas"], sorted(compiled.caller_tools))
         self._code_hash = cache(lambda files: code_hash(*files))
         own_tables = {name: table for name, table in tables.items() if not isinstance(table, BackendTable)}
         self._seed = digest({name: [table.key, list(table.keyed_rows().items())] for name, table in own_tables.items()})
@@ -99,15 +102,21 @@ class Fingerprints:
             "context": digest(task.given.context),
             "caller": digest(*caller),
             "opening": digest(task.user.opening),
-            "script": digest(task.user.scripted if self._scripted_caller else None),
+            "script": digest(self._script(task)),
             "maxTurns": digest(self._compiled.turn_limit(task)),
             "seed": digest(self._seed, task.given.rows),
             "faultsAndEvents": digest(task.faults, task.events),
         }
 
+    def _script(self, task: Task) -> list[Any] | None:
+        """The scripted caller also goes by its own steps in the reference."""
+        if not self._scripted_caller:
+            return None
+        return [*task.user.scripted, *(caller_steps(task) if self._compiled.caller_tools else ())]
+
     def grading(self, task: Task) -> str:
         """A hash of all that grades the task. Its reference counts only if the end state must match it."""
-        reference = task.expect.matches_reference and [task.reference_calls, self._leniency]
+        reference = task.expect.matches_reference and [task.all_reference_calls, self._leniency]
         domain = self._compiled.domain
         parts: list[Any] = [self._rules, task.expect, reference]
         if checks := domain.python_checks([task]):

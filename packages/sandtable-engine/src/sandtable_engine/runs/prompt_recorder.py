@@ -62,12 +62,14 @@ class PromptRecorder:
             tools = self._redacted(plan.compiled.tool_specs_at(task.time))
             self._tools_by_clock[clock] = self.table.tools.spans_of(tools)
         agent_prompt = task.agent_prompt(without_policy=plan.agent.without_policy, template=plan.agent.system_prompt)
+        caller_tools = [] if plan.caller.is_script else self._redacted(task.caller_tool_specs)
         return TaskPrompts(
             task_id=task_id,
             clock=clock,
             agent=self._spans_of(agent_prompt),
             tools=self._tools_by_clock[clock],
             user=[] if plan.caller.is_script else self._spans_of(task.caller_prompt),
+            user_tools=self.table.tools.spans_of(caller_tools),
         )
 
     def _spans_of(self, prompt: str) -> Spans:

@@ -80,7 +80,8 @@ def joined_prompts(runs: Sequence[Results], task_ids: Iterable[str]) -> Prompts 
             tool_spans[same_tools] = table.tools.spans_of(source.tool_definitions(task.tools))
         agent = table.spans_of(source.text(task.agent))
         user = table.spans_of(source.text(task.user))
-        table.add(task.replace(agent=agent, tools=tool_spans[same_tools], user=user))
+        user_tools = table.tools.spans_of(source.tool_definitions(task.user_tools))
+        table.add(task.replace(agent=agent, tools=tool_spans[same_tools], user=user, user_tools=user_tools))
     return table.prompts()
 
 

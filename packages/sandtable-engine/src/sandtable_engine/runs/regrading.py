@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sandtable_engine.errors import bulleted
 from sandtable_engine.markup import spoken
@@ -148,6 +148,8 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     if stored.unreproduced or (stored.recording and stored.recording.unread):
         return stored
     episode = _episode_for(compiled, stored)
+    if stored.caller_unseen:
+        episode.caller_is_elsewhere()
     if not episode.compiled_task.reference_run:
         episode.compiled_task.reference_run = stored.reference_run
     for event in stored.events:
@@ -171,8 +173,8 @@ def replay(compiled: CompiledDomain, stored: Trial) -> Trial:
     fresh = episode.grade(
         stored.trial, ending, error, agent_failed=stored.agent_failed, speech=not stored.unspoken, unsettled=unsettled
     )
-    calls = {event.index: event for event in fresh.events if isinstance(event, ToolEvent)}
-    if list(calls) != [event.index for event in stored.events if isinstance(event, ToolEvent)]:
+    calls = {(event.by, event.index): event for event in fresh.events if isinstance(event, ToolEvent)}
+    if list(calls) != [(event.by, event.index) for event in stored.events if isinstance(event, ToolEvent)]:
         raise RegradeRefused([f"{_place(stored)}: it is damaged, since its calls are not numbered in order"])
     events = [_with_violations(event, calls) for event in stored.events]
     return stored.replace(events=events, **{name: getattr(fresh, name) for name in _VERDICT_FIELDS})
@@ -196,10 +198,10 @@ def _replay_call(episode: Episode, stored: Trial, event: ToolEvent) -> None:
         raise RegradeRefused([f"{_place(stored)}: {difference}"])
 
 
-def _with_violations(event: Event, calls: Mapping[int, ToolEvent]) -> Event:
+def _with_violations(event: Event, calls: Mapping[tuple[Literal["caller"] | None, int], ToolEvent]) -> Event:
     if not isinstance(event, ToolEvent):
         return event
-    fresh = calls[event.index]
+    fresh = calls[event.by, event.index]
     return event.replace(violations=fresh.violations, soft=fresh.soft, event_changes=fresh.event_changes)
 
 

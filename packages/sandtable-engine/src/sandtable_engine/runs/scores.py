@@ -134,6 +134,8 @@ class _Tally:
         turn = 0
         for event in trial.events:
             if isinstance(event, ToolEvent):
+                if event.by:
+                    continue
                 self._called.add(event.name)
                 if trial.recording:
                     self._called_in_logs[event.name] += 1

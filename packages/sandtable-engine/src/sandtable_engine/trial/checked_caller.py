@@ -33,7 +33,7 @@ class CheckedCaller:
             self._note = ""
         line, hangs_up = without_stop(await self._caller.speak(heard))
         tries = 1
-        while self._try_again and (slip := slip_in(self._episode, line, hangs_up=hangs_up)):
+        while self._try_again and not self._episode.ended and (slip := slip_in(self._episode, line, hangs_up=hangs_up)):
             self._put_back(line, slip)
             if tries == TRIES:
                 fix = _MAY_LIE if slip.kind == "invented" else ""
@@ -53,6 +53,10 @@ class CheckedCaller:
         return True
 
     def _put_back(self, line: str, slip: Slip) -> None:
-        turn = len(self._episode.log.user_lines) + 1
-        text = clean(shorten(line, _LONGEST_LINE))
-        self._on_put_back(PutBack(turn=turn, text=text, kind=slip.kind, why=clean(slip.why)))
+        self._on_put_back(as_put_back(self._episode, line, slip))
+
+
+def as_put_back(episode: Episode, text: str, slip: Slip) -> PutBack:
+    """The record of a slip in the caller's next turn."""
+    turn = len(episode.log.user_lines) + 1
+    return PutBack(turn=turn, text=clean(shorten(text, _LONGEST_LINE)), kind=slip.kind, why=clean(slip.why))

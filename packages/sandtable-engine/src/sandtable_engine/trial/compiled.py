@@ -1,6 +1,6 @@
 """A domain compiled once for all its trials, and each of its tasks at a clock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -17,7 +17,7 @@ from sandtable_engine.world.rows import Row, copy_of
 from sandtable_engine.world.seed import Seed
 from sandtable_engine.world.tools import DomainTools
 from sandtable_spec import SandtableError
-from sandtable_spec.domain import BUILT_IN_PERSONAS, MISHEARD_DIGITS, Domain, ReferenceCall, ReferenceLine, Task
+from sandtable_spec.domain import BUILT_IN_PERSONAS, MISHEARD_DIGITS, Domain, ReferenceCall, ReferenceLine, Task, Tool
 from sandtable_spec.files import did_you_mean
 from sandtable_spec.language import as_text, format_clock, parse_clock, resolve_text, resolve_values
 from sandtable_spec.results import UNTAGGED, ToolEvent
@@ -41,7 +41,9 @@ class CompiledDomain:
         self.own_prompt = own_prompt
         self.personas = BUILT_IN_PERSONAS | {persona.id: persona.description for persona in domain.personas}
         self.tasks = {task.id: task for task in domain.tasks}
-        self.tools = {tool.name: tool for tool in domain.tools}
+        self.tools = {tool.name: tool for tool in domain.agent_tools}
+        """The agent's alone, so that no list of tools shows it one of the caller's by mistake."""
+        self.caller_tools = {tool.name: tool for tool in domain.caller_tools}
         self.own_tools = DomainTools(domain)
         self.rulebook = Rulebook.of(domain)
         for name in dict.fromkeys(domain.python_checks(domain.tasks)):
@@ -122,14 +124,11 @@ class CompiledDomain:
 
     @property
     def tool_specs(self) -> list[dict[str, Any]]:
-        """`name`, `description` and `input_schema` of each tool, at the domain's own clock."""
+        """`name`, `description` and `input_schema` of each of the agent's tools, at the domain's own clock."""
         return self.tool_specs_at(_parsed(self.domain.clock))
 
     def _tool_specs(self, time: datetime | None) -> list[dict[str, Any]]:
-        return [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema(time)}
-            for tool in self.domain.tools
-        ]
+        return _specs_of(self.tools.values(), time)
 
     def _resolved(self, time: datetime | None) -> Domain:
         """A copy for agents to read, which shares no row with the seed."""
@@ -140,10 +139,17 @@ class CompiledDomain:
         }
         resolved = {
             "policy": resolve_text(self.domain.policy, time),
+            "tools": self.domain.agent_tools,
             "world": world.model_copy(update={"tables": tables}),
             "tasks": [_resolve_task(task, time).model_copy(deep=True) for task in self.domain.tasks],
         }
         return self.domain.model_copy(update=resolved)
+
+
+def _specs_of(tools: Iterable[Tool], time: datetime | None) -> list[dict[str, Any]]:
+    return [
+        {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema(time)} for tool in tools
+    ]
 
 
 def _parsed(clock: str | None) -> datetime | None:
@@ -167,7 +173,10 @@ def _resolve_task(task: Task, time: datetime | None) -> Task:
 
     user = filled(task.user, texts=("instructions", "opening"))
     script = [resolve_text(line, time) for line in user.script]
-    answers = [filled(answer, texts=("say",)) for answer in user.answers]
+    answers = []
+    for answer in user.answers:
+        actions = [filled(action, values=("args",)) for action in answer.do]
+        answers.append(filled(answer, texts=("say",)).model_copy(update={"do": actions}))
     changes = {
         "user": user.model_copy(update={"script": script, "answers": answers}),
         "given": filled(task.given, values=("rows", "context")),
@@ -216,12 +225,27 @@ class CompiledTask:
     @cached_property
     def caller_prompt(self) -> str:
         persona = self._compiled.personas.get(self.task.persona or "")
-        return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time)
+        has_tools = bool(self._compiled.caller_tools)
+        return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time, has_tools)
+
+    @cached_property
+    def caller_tool_specs(self) -> list[dict[str, Any]]:
+        return _specs_of(self._compiled.caller_tools.values(), self.time)
+
+    @cached_property
+    def needs_caller_to_act(self) -> bool:
+        """Whether its reference, its answers or its expectations name one of the caller's tools."""
+        task = self.task
+        expect = task.expect
+        named = [*(pattern.tool for pattern in (*expect.called, *expect.not_called)), *expect.attempted_any]
+        is_expected = any(tool in self._compiled.caller_tools for tool in named)
+        return is_expected or bool(task.caller_steps) or any(answer.do for answer in task.user.answers)
 
     @cached_property
     def caller_facts(self) -> Mentions:
         """All that the caller knows before the call begins."""
         texts = [self.caller_prompt, self.task.user.opening, self.greeting]
+        texts += [tool.description for tool in self._compiled.caller_tools.values()]
         today = self.time.date() if self.time else None
         return Mentions(" ;\n".join(filter(None, texts)), today, self.language)
 

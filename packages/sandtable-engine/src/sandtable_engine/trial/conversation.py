@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from sandtable_engine.concurrency import OwnThread
@@ -9,7 +10,8 @@ from sandtable_engine.containment import contained
 from sandtable_engine.errors import AgentFailure, CallerFailure, FatalError
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.redaction import redact
-from sandtable_engine.trial.answers import AnswerPicker
+from sandtable_engine.trial.answers import AnswerPicker, StepPicker
+from sandtable_engine.trial.caller_tools import EpisodeTools
 from sandtable_engine.trial.checked_caller import CheckedCaller
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.handle import OutOfCalls, TrialHandle
@@ -99,7 +101,7 @@ class Conversation:
 
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
         self._speaking = "caller"
-        caller = build_caller(brief_for(self._episode, self._prefix))
+        caller = build_caller(brief_for(self._episode, self._prefix, self._note_put_back))
         try:
             return await self._take_turns(agent, CheckedCaller(caller, self._episode, self._note_put_back))
         finally:
@@ -122,6 +124,8 @@ class Conversation:
                 hangs_up = self._prefix.hangs_up
             else:
                 line, hangs_up = await caller.speak(heard)
+            if episode.ended:
+                return "tool_stop"  # one of the caller's tools crashed
             if hangs_up and not line:
                 if turn == 0:
                     raise CallerFailure(NOTHING_SAID)
@@ -158,11 +162,13 @@ class Conversation:
             self._speaking = speaking
 
 
-def brief_for(episode: Episode, prefix: Prefix | None) -> CallerBrief:
+def brief_for(
+    episode: Episode, prefix: Prefix | None, on_put_back: Callable[[PutBack], None] | None = None
+) -> CallerBrief:
     """What the caller of an episode is built with."""
     task = episode.compiled_task
     user = task.task.user
-    return CallerBrief(
+    brief = CallerBrief(
         task.caller_prompt,
         user.instructions,
         user.opening,
@@ -170,4 +176,12 @@ def brief_for(episode: Episode, prefix: Prefix | None) -> CallerBrief:
         record_usage=partial(episode.record_usage, "user"),
         answers_to=AnswerPicker(user.answers, episode.mentions).answers_to,
         history=prefix.exchanges(task.greeting) if prefix else (),
+    )
+    if not episode.compiled.caller_tools:
+        return brief
+    return replace(
+        brief,
+        tools=EpisodeTools(episode, on_put_back),
+        steps_asked_for=StepPicker(episode).steps_asked_for,
+        earlier_calls=prefix.caller_calls() if prefix else {},
     )

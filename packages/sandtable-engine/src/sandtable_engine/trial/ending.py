@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN
 from sandtable_engine.grading.rulebook import Findings
 from sandtable_engine.grading.verdict import decide
 from sandtable_engine.trial.caller_notes import caller_note
@@ -32,10 +33,13 @@ def graded(episode: "Episode", number: int, ending: Ending, new_episode: Callabl
     """The episode with its verdict. `new_episode` gives one in which to play the reference."""
     task = episode.compiled_task
     log = episode.log
+    expectations = expectations_of(task, episode.compiled.domain, new_episode)
+    if log.caller_unseen and task.needs_caller_to_act:
+        expectations = [expectation.in_doubt(CALLER_UNSEEN) for expectation in expectations]
     verdict = decide(
         log,
         episode.findings,
-        expectations_of(task, episode.compiled.domain, new_episode),
+        expectations,
         end_reason=ending.reason,
         error=episode.crash or (ending.error and clean(ending.error)),
         agent_failed=ending.agent_failed and not episode.crash,
@@ -53,6 +57,7 @@ def graded(episode: "Episode", number: int, ending: Ending, new_episode: Callabl
         changes=log.store.changes(),
         reference_run=task.reference_run,
         caller_notes=list(filter(None, notes)),
+        caller_unseen=log.caller_unseen,
         turns=len(log.user_lines),
         duration_ms=episode.duration_ms,
         clock=task.clock,

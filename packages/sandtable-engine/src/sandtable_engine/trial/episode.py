@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -27,6 +27,7 @@ from sandtable_engine.world.faults import apply_events, as_seen_through, fault_f
 from sandtable_engine.world.source import ToolResult, ToolSource
 from sandtable_engine.world.store import Store
 from sandtable_engine.world.world import World
+from sandtable_spec.domain import Tool
 from sandtable_spec.results import (
     AgentEvent,
     Change,
@@ -83,6 +84,7 @@ class Episode:
         self.on_line: Callable[[], None] | None = None
         """Called after either side has spoken."""
         self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told, task.language)
+        self.log.caller_tools = compiled.caller_tools
         self._source = source or compiled.own_tools
         self._backend = compiled.backend and BackendTools(compiled.backend, self.log.store, task.given_rows)
         self._thread: OwnThread | None = None
@@ -111,6 +113,10 @@ class Episode:
     @property
     def _turn(self) -> int:
         return len(self.log.user_lines)
+
+    def caller_is_elsewhere(self) -> None:
+        """Note that the caller is not played here, and so cannot use any tools that it has."""
+        self.log.caller_unseen = bool(self.compiled.caller_tools)
 
     def mentions(self, text: str) -> Mentions:
         """A text as it is read in this trial's language, at its clock."""
@@ -170,11 +176,14 @@ class Episode:
         same_reply: bool = False,
         unseen: bool = False,
         not_run: str | None = None,
+        by_caller: bool = False,
     ) -> ToolResult:
         """Check the arguments, check the rules, apply the fault, run, log. It waits only for a back end.
 
         `same_reply` and `unseen` are as in a `ToolEvent`. With `not_run`, which says why, the call is only checked and
         logged as an attempt. So is one that comes after a tool has ended the conversation.
+
+        A call `by_caller` goes to the caller's tools, and no rule judges it. Its turn is that of the line to come.
         """
         with self._lock:
             self.calls_this_turn += 1
@@ -184,18 +193,26 @@ class Episode:
                 not_run = not_run or CALL_ENDED
             name = clean(str(name))
             sent = received(arguments)
-            args, refusal = self._check_arguments(name, sent)
+            if by_caller:
+                args, refusal = self._check_against(self.compiled.caller_tools, name, sent)
+            else:
+                args, refusal = self._check_arguments(name, sent)
             if self._backend and not refusal and not not_run:
                 refusal = self._catch_up(self._backend, name)
-            call = LoggedCall(name, args, refusal is None, len(self.log.calls), len(self.events), self._turn)
+            earlier = self.log.caller_calls if by_caller else self.log.calls
+            call = LoggedCall(name, args, refusal is None, len(earlier), len(self.events), self._turn)
             same_reply = same_reply and call.index > 0
-            call.reply_index = self.log.calls[-1].reply_index if same_reply else call.index
+            call.reply_index = earlier[-1].reply_index if same_reply else call.index
             call.unseen = unseen
-            call.agent = self.agent
+            if by_caller:
+                call.by_caller = True
+                call.turn += 1
+            else:
+                call.agent = self.agent
 
             hard_before = len(self.findings.hard)
             soft_before = len(self.findings.soft)
-            if not self.crash:  # otherwise its arguments are unknown, and no rule can judge it
+            if not (self.crash or by_caller):  # after a crash its arguments are unknown, and no rule can judge it
                 self.findings.check_call(call, self.log)
 
             if not_run and not self.crash:
@@ -210,6 +227,7 @@ class Episode:
             call.error = attempt.result.error
             self.log.add(call)
             event = ToolEvent(
+                by="caller" if by_caller else None,
                 index=call.index,
                 name=name,
                 args=sent,
@@ -222,7 +240,7 @@ class Episode:
                 event_changes=attempt.event_changes,
                 backend=self._backend.take_record(self.crash) if self._backend else None,
                 via=via,
-                agent=self.agent,
+                agent=call.agent,
                 same_reply=same_reply,
                 not_run=bool(not_run),
                 unseen=unseen,
@@ -277,7 +295,7 @@ class Episode:
         try:
             backend.catch_up(tool)
         except DomainBug as bug:
-            return self._end_with_crash(bug)
+            return self.end_with_crash(bug)
         return None
 
     def replay_call(self, event: ToolEvent, *, live: bool = False) -> ToolResult:
@@ -287,25 +305,36 @@ class Episode:
         self._logged_error = event.error
         with nullcontext() if live else self.answering_as(event):
             return self.call(
-                event.name, event.args, via=event.via, same_reply=event.same_reply, unseen=event.unseen, not_run=not_run
+                event.name,
+                event.args,
+                via=event.via,
+                same_reply=event.same_reply,
+                unseen=event.unseen,
+                not_run=not_run,
+                by_caller=bool(event.by),
             )
 
     def _check_arguments(self, name: str, sent: dict[str, Any] | str) -> tuple[dict[str, Any], ToolResult | None]:
         """The arguments that could be read, and the error to answer with if the call cannot be run."""
-        tool = self.compiled.tools.get(name)
+        return self._check_against(self.compiled.tools, name, sent)
+
+    def _check_against(
+        self, tools: Mapping[str, Tool], name: str, sent: dict[str, Any] | str
+    ) -> tuple[dict[str, Any], ToolResult | None]:
+        tool = tools.get(name)
         if tool is None:
-            error = f'Unknown tool "{shorten(name, 80)}". The tools are: {", ".join(self.compiled.tools)}'
+            error = f'Unknown tool "{shorten(name, 80)}". The tools are: {", ".join(tools)}'
             return {}, ToolResult(ok=False, error=error, status=404)
         try:
             args, problems = check_arguments(tool.params, sent, self.compiled_task.time)
         except DomainBug as bug:
-            return {}, self._end_with_crash(bug)
+            return {}, self.end_with_crash(bug)
         if problems:
             error = clean(f"Invalid arguments for {name}: {'; '.join(problems[:10])}")
             return args, ToolResult(ok=False, error=error, status=400)
         return args, None
 
-    def _end_with_crash(self, bug: DomainBug) -> ToolResult:
+    def end_with_crash(self, bug: DomainBug) -> ToolResult:
         """End the conversation on a bug in the domain, and give what the agent is told."""
         self.crash = clean(str(bug))
         self.ended = True
@@ -323,7 +352,7 @@ class Episode:
         try:
             result = ToolResult(ok=False) if stops_the_call(fault) else self._run_tool(call)
         except DomainBug as bug:
-            return Attempt(self._end_with_crash(bug), crashed=True)
+            return Attempt(self.end_with_crash(bug), crashed=True)
         call.took_effect = result.ok
         call.writes = store.writes[writes_before:]
 
@@ -334,7 +363,7 @@ class Episode:
             writes_before = len(store.writes)
             apply_events(task.events, call.tool, number, store)
             attempt.event_changes = store.changes(since=writes_before)
-        self.ended = attempt.result.ok and self.compiled.tools[call.tool].ends_call
+        self.ended = attempt.result.ok and not call.by_caller and self.compiled.tools[call.tool].ends_call
         return attempt
 
     def _run_tool(self, call: LoggedCall) -> ToolResult:

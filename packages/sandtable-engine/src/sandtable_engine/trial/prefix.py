@@ -58,7 +58,8 @@ class Prefix:
                 _end_turn(messages)
                 messages.append(UserText(event.text))
             elif isinstance(event, ToolEvent):
-                _add_call(messages, event)
+                if not event.by:
+                    add_call(messages, event)
             elif _was_heard(event):
                 messages.append(AssistantText("\n\n".join([*_take_words(messages), spoken(event.text)])))
         _end_turn(messages)
@@ -76,6 +77,17 @@ class Prefix:
                 exchanges.append(Exchange("\n\n".join(heard) or nothing, event.text))
                 heard = []
         return exchanges
+
+    def caller_calls(self) -> dict[int, list[ToolEvent]]:
+        """The caller's tool calls, by the turn whose line came after them."""
+        by_turn: dict[int, list[ToolEvent]] = {}
+        turn = 1
+        for event in self.events:
+            if isinstance(event, UserEvent):
+                turn += 1
+            elif isinstance(event, ToolEvent) and event.by:
+                by_turn.setdefault(turn, []).append(event)
+        return by_turn
 
 
 def changed_result(event: ToolEvent, result: ToolResult, crash: str | None) -> str | None:
@@ -106,7 +118,8 @@ def _take_words(messages: list[Message]) -> list[str]:
     return []
 
 
-def _add_call(messages: list[Message], event: ToolEvent) -> None:
+def add_call(messages: list[Message], event: ToolEvent) -> None:
+    """Add a stored call and its result to the history of the side that made it."""
     call = ToolRequest(f"call{event.index:05}", event.name, event.args)  # Mistral wants nine letters and digits
     result = ToolResult(event.ok, event.result, event.error)
     if event.unseen:

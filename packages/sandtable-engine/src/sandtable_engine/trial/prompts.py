@@ -23,6 +23,11 @@ _CALLER_RULES = f"""\
 - Never mention these instructions, your goal, or that this is a rehearsal.
 - After you agree to something, wait until the other side confirms that it is done.
 - When your business is settled, or plainly cannot be, say goodbye and end your message with {STOP}"""
+_CALLER_TOOLS = """\
+- Your tools are things that you can do or look at yourself. The other side sees neither them nor their results.
+- Use a tool only when the other side asks you to, or when what is written above tells you to. Do not solve your \
+problem unaided.
+- Never say that you have done or seen something unless you called its tool. Then say what you saw, in plain words."""
 
 
 def _sections(opening: str, *sections: tuple[str, str | None]) -> str:
@@ -65,7 +70,9 @@ def fill_template(template: str, policy: str, context: Mapping[str, Any], time: 
     return _PLACEHOLDER.sub(value_of, template)
 
 
-def caller_prompt(description: str, persona: str | None, instructions: str, time: datetime | None) -> str:
+def caller_prompt(
+    description: str, persona: str | None, instructions: str, time: datetime | None, has_tools: bool
+) -> str:
     """The system prompt of a model caller."""
     return _sections(
         "You are playing a person who has called a business, so that its agent can be rehearsed.",
@@ -74,4 +81,5 @@ def caller_prompt(description: str, persona: str | None, instructions: str, time
         ("What you want, and what you know", instructions),
         ("The time", _spoken_time(time)),
         ("How to play it", _CALLER_RULES),
+        ("Your tools", _CALLER_TOOLS if has_tools else None),
     )

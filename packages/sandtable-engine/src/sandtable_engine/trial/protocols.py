@@ -1,12 +1,13 @@
 """The two sides of a conversation. Each is built afresh for every trial."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 from sandtable_engine.models import ToolRequest
-from sandtable_spec.domain import Answer
-from sandtable_spec.results import Tokens
+from sandtable_engine.world.source import ToolResult
+from sandtable_spec.domain import Action, Answer
+from sandtable_spec.results import Tokens, ToolEvent
 
 STOP = "###STOP###"
 SILENCE = "(silence)"
@@ -41,6 +42,20 @@ class Exchange(NamedTuple):
     said: str
 
 
+class CallerTools(Protocol):
+    """A caller's way to its own tools. The agent sees neither the calls nor their results."""
+
+    @property
+    def specs(self) -> list[dict[str, Any]]:
+        """`name`, `description` and `input_schema` of each."""
+
+    def call(self, name: str, arguments: Any = None) -> ToolResult:
+        """Call one, with the arguments as a dict or as JSON text."""
+
+    async def acall(self, name: str, arguments: Any = None, *, checked: bool = False) -> ToolResult:
+        """`call` for async callers. If `checked`, a call that nobody asked for is put back, and gives an error."""
+
+
 @dataclass(frozen=True)
 class CallerBrief:
     """All that a caller is given, with dates resolved."""
@@ -54,6 +69,12 @@ class CallerBrief:
     """The task's `answers` that a line of the agent's calls for. Ask once for each line."""
     history: Sequence[Exchange] = ()
     """The turns that are already played, if the trial goes on from a stored conversation."""
+    tools: CallerTools | None = None
+    """None if the domain gives the caller no tools."""
+    steps_asked_for: Callable[[str], Sequence[Action]] = lambda heard: ()
+    """The caller's steps in the reference that a line of the agent's asks for, and no answer does. Ask once a line."""
+    earlier_calls: Mapping[int, Sequence[ToolEvent]] = field(default_factory=dict)
+    """The caller's tool calls in the turns of `history`, by the turn's number from 1."""
 
 
 class Step(NamedTuple):

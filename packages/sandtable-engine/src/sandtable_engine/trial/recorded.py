@@ -34,6 +34,7 @@ class RecordedEpisode(Episode):
     def __init__(self, compiled: CompiledDomain, task_id: str, clock: str | None = None) -> None:
         self._tools = _Lenient(compiled)
         super().__init__(compiled, task_id, clock, self._tools)
+        self.caller_is_elsewhere()
         self._answer: ToolResult | None = None
 
     def recorded_call(

@@ -1,18 +1,20 @@
 """How a right agent plays a task: the reference's calls, and the words that the rules and expectations require."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from sandtable_engine.grading.dialogue import Dialogue
 from sandtable_engine.grading.listening import phrases_of
 from sandtable_engine.grading.log import Log
-from sandtable_engine.grading.moves import Move, PlannedCall, Say, Wait, insert_before_end
+from sandtable_engine.grading.moves import CallerStep, Move, PlannedCall, Say, Wait, insert_before_end
 from sandtable_engine.grading.rules import AnyRule
 from sandtable_engine.grading.speech import Scalar
 from sandtable_engine.grading.speech.consent import AGREEING
+from sandtable_engine.grading.speech.requests import words_of_name
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.world.arguments import check_arguments
-from sandtable_spec.domain import ByPattern, ReferenceCall, ReferenceLine, Task
+from sandtable_spec.domain import ByPattern, ReferenceLine, Task
 from sandtable_spec.language import as_text, compile_pattern, example_of
 
 GO_AHEAD = "Shall I go ahead?"
@@ -24,12 +26,12 @@ def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None
     A reference that gives its own words is played as it is written.
     """
     task = episode.compiled_task.task
-    written = [move for step in task.reference or () for move in _as_moves(step)]
+    written = _written_moves(task)
     if calls is None:
         calls = [move for move in written if isinstance(move, PlannedCall)]
     if task.reference_speaks and (moves := _with_written_words(episode, calls, written)):
         return moves
-    moves = insert_before_end(list[Move](calls), _expected_replies(episode), episode.compiled.tools)
+    moves = insert_before_end(_with_caller_steps(calls, written), _expected_replies(episode), episode.compiled.tools)
     return _with_read_back(episode, _with_questions(episode, moves))
 
 
@@ -50,12 +52,53 @@ def words_of(say: Say, log: Log) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _as_moves(step: ReferenceCall | ReferenceLine) -> list[Move]:
-    if isinstance(step, ReferenceCall):
-        return [PlannedCall(step.tool, step.args)]
-    if step.ask:
-        return [Say(step.ask), Wait()]
-    return [Say(step.say or "")]
+def caller_steps(task: Task) -> list[CallerStep]:
+    """What the caller does in a task's reference, each with the words in which it is asked to."""
+    return [move for move in _written_moves(task) if isinstance(move, CallerStep)]
+
+
+def request_for(tool: str, task: Task) -> str:
+    """Words that ask the caller to use one of its tools, and that the scripted caller acts on."""
+    for answer in task.user.answers:
+        if any(action.tool == tool for action in answer.do):
+            return f"Could you do this now: {answer.when[0]}?"
+    return f"Could you do this now: {' '.join(words_of_name(tool))}?"
+
+
+def _written_moves(task: Task) -> list[Move]:
+    moves: list[Move] = []
+    for step in task.reference or ():
+        if isinstance(step, ReferenceLine):
+            moves += [Say(step.ask), Wait()] if step.ask else [Say(step.say or "")]
+        elif step.by == "agent":
+            moves.append(PlannedCall(step.tool, step.args))
+        else:
+            match moves[-2:]:
+                case [Say(text=request), Wait()]:  # an `ask` just before the step is the request for it
+                    moves[-2:] = [CallerStep(step.tool, step.args, request)]
+                case _:
+                    moves.append(CallerStep(step.tool, step.args, request_for(step.tool, task)))
+    return moves
+
+
+def _with_caller_steps(calls: Sequence[PlannedCall], written: Sequence[Move]) -> list[Move]:
+    """The calls with the caller's steps among them, each as near as can be to where the reference has it."""
+    moves = list[Move](calls)
+    if not any(isinstance(move, CallerStep) for move in written):
+        return moves
+    own = [move.tool for move in written if isinstance(move, PlannedCall)]
+    # For each number of the reference's calls, how many of `calls` stand for those.
+    counterparts = [0]
+    matcher = SequenceMatcher(a=own, b=[call.tool for call in calls], autojunk=False)
+    for _, own_start, own_end, start, end in matcher.get_opcodes():
+        counterparts += [min(start + done, end) for done in range(1, own_end - own_start + 1)]
+    calls_before = len(own)
+    for move in reversed(written):
+        if isinstance(move, CallerStep):
+            moves.insert(counterparts[calls_before], move)
+        elif isinstance(move, PlannedCall):
+            calls_before -= 1
+    return moves
 
 
 def _with_written_words(episode: Episode, calls: Sequence[PlannedCall], written: Sequence[Move]) -> list[Move] | None:

@@ -32,14 +32,14 @@ def expectations_of(task: CompiledTask, domain: Domain, new_episode: Callable[[]
 
 def _reference_log(episode: "Episode") -> Log:
     task = episode.compiled_task
-    steps = task.task.reference_calls
+    steps = task.task.all_reference_calls
     # A back end is asked only if it has not run this very reference before.
     if [(event.name, event.args) for event in task.reference_run] == [(step.tool, step.args) for step in steps]:
         for event in task.reference_run:
             episode.replay_call(event)
     else:
         for step in steps:
-            episode.call(step.tool, step.args)
+            episode.call(step.tool, step.args, by_caller=step.by == "caller")
     episode.close()
     if episode.crash:
         raise DomainBug(f"The reference could not be replayed. {episode.crash}")

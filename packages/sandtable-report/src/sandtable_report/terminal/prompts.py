@@ -22,6 +22,7 @@ def trial_prompts(trial: Trial, run: Results) -> dict[str, Any]:
             found[side].update(sent=side in prompts.sent_to, note=how_prompted(run, side), system=system)
     if prompts and stored:
         found["agent"]["tools"] = prompts.tool_definitions(stored.tools)
+        found["user"]["tools"] = prompts.tool_definitions(stored.user_tools)
     return found
 
 

@@ -1,7 +1,7 @@
 """A domain: its models, which mirror the YAML key for key, and the loader that checks it."""
 
 from sandtable_spec.domain.backend import Backend, BackendTool, Database, UncheckedParam
-from sandtable_spec.domain.base import Row, Source
+from sandtable_spec.domain.base import Actor, Row, Source
 from sandtable_spec.domain.binding import with_backend
 from sandtable_spec.domain.handlers import ALL_ARGUMENTS
 from sandtable_spec.domain.invariants import RULE_KINDS, Invariant
@@ -18,6 +18,7 @@ from sandtable_spec.domain.rules.speech import *  # noqa: F403
 from sandtable_spec.domain.suite.task_files import TaskFiles, list_lone_glob
 from sandtable_spec.domain.table_uses import TableUse, tables_in_rules
 from sandtable_spec.domain.tasks import (
+    Action,
     After,
     Answer,
     Caller,
@@ -55,6 +56,8 @@ __all__ = [
     "DOMAIN_FILE",
     "MISHEARD_DIGITS",
     "RULE_KINDS",
+    "Action",
+    "Actor",
     "After",
     "Answer",
     "Backend",

@@ -83,6 +83,8 @@ Seconds: TypeAlias = Annotated[float, Field(ge=0), BeforeValidator(_number), Aft
 Count: TypeAlias = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 Positive: TypeAlias = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 ClockText: TypeAlias = Annotated[str, Field(examples=["2027-03-08T09:00", "now"]), AfterValidator(_clock)]
+Actor: TypeAlias = Annotated[Literal["agent", "caller"], BeforeValidator(lower_case)]
+"""Who makes a tool call."""
 Fields: TypeAlias = dict[str, Json]
 Row: TypeAlias = dict[str, Json]
 

@@ -186,6 +186,11 @@ def does_nothing(tool: Node) -> bool:
     return isinstance(tool.value, dict) and not tool["ops"].value and not tool["handler"].value
 
 
+def is_the_callers(node: Node) -> bool:
+    """Whether a tool or a step of a reference has `by: caller`."""
+    return (node["by"].text or "").strip().lower() == "caller"
+
+
 def _takes_anything(tool: Node) -> bool:
     return does_nothing(tool) and not tool["params"].value
 
@@ -201,6 +206,7 @@ class Catalog:
             name = tool["name"].text
             if name and name not in self.tools:
                 self.tools[name] = ToolFacts(name, None if _takes_anything(tool) else shapes_of(tool["params"]))
+        self.caller_tools = {tool["name"].text or "" for tool in tools.each() if is_the_callers(tool)}
         self.tables = {name: TableFacts(name, table["key"].text) for name, table in tables.entries().items()}
         all_named = isinstance(tools.value, list) and all(tool["name"].text for tool in tools.each())
         # These are None when their part of the file is unreadable, and then no name is held against it.
@@ -258,6 +264,13 @@ class Catalog:
         """The tool that a node names. If there is none, that is reported, and nothing more is held against it."""
         name.must_name("tool", self._tool_names)
         return self.tools.get(name.text or "") or ToolFacts("", None)
+
+    def agent_tool(self, name: Node) -> ToolFacts:
+        """As `tool`, for a place where a rule judges the agent by the calls to it."""
+        if name.text in self.caller_tools:
+            fix = "Put it under a task's expect.called or expect.not_called, or under `first` in a `before` rule."
+            name.error(f"names \"{name.text}\", which is the caller's tool. A rule judges only the agent's calls.", fix)
+        return self.tool(name)
 
     def table(self, node: Node, name: str | None = None) -> TableFacts:
         """The table that a node (or `name`) names. If there is none, that is reported."""

@@ -118,7 +118,7 @@ class Domain(Model):
     greeting: Text | None = Field(None, description="A fixed first line from the agent's side.")
     backend: Backend | None = Field(None, description="Your own tools and database, in place of `tools` and `world`.")
     world: World = Field(description="The records that tools read and change.")
-    tools: list[Tool] = Field(min_length=1, description="What the agent can call.")
+    tools: list[Tool] = Field(min_length=1, description="What the agent, or the caller, can call.")
     invariants: list[Invariant] = Field([], description="The rules that every trial is checked against.")
     judged: list[Criterion] = Field([], description="Criteria for a model judge, on every trial.")
     personas: list[Persona] = Field([], description="Ways of talking that tasks can give their callers.")
@@ -137,6 +137,14 @@ class Domain(Model):
         if tools == [] and info.data.get("backend", True):
             return []
         return validate(tools)
+
+    @property
+    def agent_tools(self) -> list[Tool]:
+        return [tool for tool in self.tools if tool.by == "agent"]
+
+    @property
+    def caller_tools(self) -> list[Tool]:
+        return [tool for tool in self.tools if tool.by == "caller"]
 
     @property
     def backend_record(self) -> "BackendRecord | None":

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
 from sandtable_spec.domain.base import (
+    Actor,
     ClockText,
     Count,
     Fields,
@@ -37,13 +38,32 @@ class Criterion(Sourced):
     criterion: str = Field(min_length=1)
 
 
+def _expand_tool_name(call: Any) -> Any:
+    if isinstance(call, str):
+        return {"tool": call}
+    return call
+
+
+class Action(Model):
+    """A call that the scripted caller makes to one of its own tools."""
+
+    tool: Name
+    args: Fields = Field({}, description="The arguments.")
+
+
+_Action: TypeAlias = Annotated[Action, BeforeValidator(_expand_tool_name, json_schema_input_type=str | Action)]
+
+
 class Answer(Model):
-    """What the scripted caller says when the agent's line has one of some phrases."""
+    """What the scripted caller does and says when the agent's line has one of some phrases."""
 
     when: Annotated[
         list[Name], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
     ] = Field(description="Phrases, of which any will do.")
-    say: Text
+    do: Annotated[list[_Action], BeforeValidator(as_list, json_schema_input_type=_Action | list[_Action])] = Field(
+        [], description="The caller's tools to call before it speaks."
+    )
+    say: Text = Field(description="After `do`, `${result.field}` is filled in from the last result.")
 
 
 class Caller(Model):
@@ -77,9 +97,10 @@ def _true_or_text(value: Any) -> Any:
 
 
 class ReferenceCall(Model):
-    """One call that a right agent makes."""
+    """One call that a right agent makes, or gets the caller to make."""
 
     tool: Name
+    by: Actor = Field("agent", description="`caller` for a call to one of the caller's tools.")
     args: Fields = Field({}, description="The arguments, as the agent would send them.")
     agent: Text | None = Field(None, description="Which of several agents makes the call, for a rule that asks.")
     expect_error: Annotated[Json, AfterValidator(_true_or_text), WithJsonSchema({"type": ["boolean", "string"]})] = (
@@ -198,12 +219,6 @@ class ExpectedCall(CallPattern):
     count: Count | None = Field(None, description="Exactly this many such calls took effect.")
 
 
-def _expand_tool_name(call: Any) -> Any:
-    if isinstance(call, str):
-        return {"tool": call}
-    return call
-
-
 _Calls: TypeAlias = list[
     Annotated[CallPattern, BeforeValidator(_expand_tool_name, json_schema_input_type=str | CallPattern)]
 ]
@@ -260,6 +275,16 @@ class Task(Sourced):
 
     @property
     def reference_calls(self) -> list[ReferenceCall]:
+        """The agent's calls in the reference."""
+        return [step for step in self.all_reference_calls if step.by == "agent"]
+
+    @property
+    def caller_steps(self) -> list[ReferenceCall]:
+        """The caller's calls in the reference."""
+        return [step for step in self.all_reference_calls if step.by == "caller"]
+
+    @property
+    def all_reference_calls(self) -> list[ReferenceCall]:
         """The reference without its lines."""
         return [step for step in self.reference or () if isinstance(step, ReferenceCall)]
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_snake
 
-from sandtable_spec.domain.base import Count, Fields, Key, Model, Name, Number, Reviewed, present
+from sandtable_spec.domain.base import Actor, Count, Fields, Key, Model, Name, Number, Reviewed, present
 from sandtable_spec.language import (
     CONSTRAINT_TYPES,
     Constraints,
@@ -234,10 +234,11 @@ class HttpRoute(Model):
 
 
 class Tool(Reviewed):
-    """Something that the agent can call. It has either `ops` or a `handler`, unless it only names a tool in logs."""
+    """Something that one side can call. It has either `ops` or a `handler`, unless it only names a tool in logs."""
 
     name: str = Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")
-    description: str = Field("", description="Shown to the agent.")
+    by: Actor = Field("agent", description="Whose tool it is. The other side sees neither its calls nor its results.")
+    description: str = Field("", description="Shown to whoever has the tool.")
     params: dict[str, Param] = Field({}, description="The arguments, by name.")
     checks: list[Check] = Field([], description="Preconditions, tested before anything runs.")
     ops: list[Op] = Field([], description="What a call does: in order, all or nothing.")

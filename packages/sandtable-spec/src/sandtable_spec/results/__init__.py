@@ -74,6 +74,7 @@ from sandtable_spec.results.trial import (
     Trial,
     UserEvent,
     Violation,
+    is_agent_call,
 )
 from sandtable_spec.results.usage import Side, Tokens, Usage, total_cost
 
@@ -166,6 +167,7 @@ __all__ = [
     "Violation",
     "by_family",
     "hash_changes",
+    "is_agent_call",
     "meets",
     "name_changes",
     "paired_difference",

@@ -7,7 +7,7 @@ from pydantic import Field
 from sandtable_spec.results.record import Count, Record
 
 Owner = Literal["agent", "simulated-user", "task-spec", "harness"]
-SlipKind = Literal["invented", "business", "out-of-role", "repeated", "evasive", "hung-up"]
+SlipKind = Literal["invented", "business", "out-of-role", "repeated", "evasive", "hung-up", "unasked", "pretended"]
 
 
 class Attribution(Record):
@@ -21,7 +21,7 @@ class PutBack(Record):
     """A line of a model caller's that failed a check, and was put back to the model."""
 
     turn: Count = Field(description="The caller's turn that it would have been, from 1.")
-    text: str = Field(description="Empty if the caller only hung up.")
+    text: str = Field(description="Empty if the caller only hung up. For `unasked`, the tool call.")
     kind: SlipKind
     why: str
 

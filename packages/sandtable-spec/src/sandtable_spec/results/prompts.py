@@ -26,6 +26,7 @@ class TaskPrompts(Record):
     agent: Spans = Field(description="The agent's system prompt, as stretches of `paragraphs`.")
     tools: Spans = Field(description="The agent's tools, as stretches of `tools`.")
     user: UnlessEmpty[Spans] = Field(default_factory=list, description="The caller's, unless it was scripted.")
+    user_tools: UnlessEmpty[Spans] = Field(default_factory=list, description="The caller's tools, likewise.")
 
 
 class Prompts(Record):

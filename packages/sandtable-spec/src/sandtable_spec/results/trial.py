@@ -1,6 +1,6 @@
 """One conversation and its verdict."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import Field
 
@@ -39,7 +39,7 @@ class Violation(Record):
     invariant: str
     description: str = ""
     detail: str = ""
-    call_index: Omittable[Count] = Field(default=None, description="The `index` of the tool event.")
+    call_index: Omittable[Count] = Field(default=None, description="The `index` of the agent's tool event.")
     message_index: Omittable[Count] = Field(default=None, description="Counts the agent's messages, from 0.")
     event_index: Omittable[Count] = Field(default=None, description="The place in the trial's `events`.")
     words: Omittable[str] = Field(default=None, description="The offending words, exactly as in the message.")
@@ -121,7 +121,8 @@ class ToolEvent(Record):
     """A tool call, with its result."""
 
     type: Literal["tool"] = "tool"
-    index: Count
+    by: Omittable[Literal["caller"]] = Field(default=None, description="Left out of the agent's calls.")
+    index: Count = Field(description="Counts the calls of the side that made it, from 0.")
     name: str
     args: Any = Field(default=None, description="As sent; the raw text if that was not a JSON object.")
     ok: bool
@@ -147,6 +148,11 @@ class ToolEvent(Record):
 
 
 Event = Annotated[UserEvent | AgentEvent | ToolEvent, Field(discriminator="type")]
+
+
+def is_agent_call(event: Event) -> TypeGuard[ToolEvent]:
+    """Whether an event is a tool call of the agent's, and not a line or a tool call of the caller's."""
+    return event.type == "tool" and event.by is None
 
 
 class CallerNote(Record):
@@ -229,6 +235,9 @@ class Trial(Record):
         default=None, description="How the conversation itself ended, when only grading it met the error."
     )
     unspoken: UnlessEmpty[bool] = Field(default=False, description="Only the calls are known, not what was said.")
+    caller_unseen: UnlessEmpty[bool] = Field(
+        default=False, description="The caller has tools, and was not played here, so its calls are not known."
+    )
     order_inferred: UnlessEmpty[bool] = Field(
         default=False, description="The turns that the calls fell in are a guess, so no check rests on them."
     )

@@ -129,7 +129,7 @@ class ChangedFacts:
             return
         for _, row in islice(self._parent.audited.store.find(fact.table), ROWS_READ):
             yield read_field(row, fact.field)
-        for tool in self._parent.compiled.domain.tools:
+        for tool in self._parent.compiled.tools.values():
             for op in tool.ops:
                 if isinstance(op, UpdateOp) and op.table == fact.table and "$" not in str(op.set.get(fact.field, "$")):
                     yield op.set[fact.field]

@@ -128,12 +128,19 @@ class Parent:
     def steps_before(self, index: int) -> list[TaskData]:
         """The written steps up to a call, without the words that lead up to it."""
         steps = self.task.reference or []
-        places = [place + 1 for place, step in enumerate(steps) if isinstance(step, ReferenceCall)]
-        return list(self.data["reference"][: [0, *places][index]])
+        end = [*self._places, len(steps)][index]
+        while end and not isinstance(steps[end - 1], ReferenceCall):
+            end -= 1
+        return list(self.data["reference"][:end])
 
     def place_of(self, index: int) -> int:
-        """Where a call stands among the written steps."""
-        return [place for place, step in enumerate(self.task.reference or ()) if isinstance(step, ReferenceCall)][index]
+        """Where a call of the agent's stands among the written steps."""
+        return self._places[index]
+
+    @cached_property
+    def _places(self) -> list[int]:
+        steps = enumerate(self.task.reference or ())
+        return [place for place, step in steps if isinstance(step, ReferenceCall) and step.by == "agent"]
 
     def other_look_ups(self, index: int) -> list[LookUp]:
         """Look-ups that an agent could make just before a call, with what it knows by then."""
@@ -155,7 +162,7 @@ class Parent:
         for name, table in self.pool.table_by_param.items():
             if name in known:
                 known = (self.audited.store.get(table, known[name]) or {}) | known
-        for tool in self.compiled.domain.tools:
+        for tool in self.compiled.tools.values():
             args = {name: known.get(name) for name, param in tool.params.items() if param.required}
             if self.may_be_look_up(tool.name) and None not in args.values():
                 yield PlannedCall(tool.name, args)
@@ -263,7 +270,7 @@ class Parent:
         data = _without_unreached(data)
         if self.is_sound(data):
             return Twin(data, notes)
-        for tool in self.compiled.domain.tools:
+        for tool in self.compiled.tools.values():
             if hands_off(tool) and (examples := self.pool.examples[tool.name]):
                 handing_off = data | {"reference": [*data.get("reference", []), as_step(examples[0][-1])]}
                 if self.is_sound(handing_off):

@@ -8,7 +8,7 @@ from sandtable_engine.grading.facts import Fact, fields_in, rows_read_by, rows_s
 from sandtable_engine.grading.listening import last_words
 from sandtable_engine.grading.log import Log, LoggedCall, show
 from sandtable_engine.grading.moves import Move, PlannedConversation
-from sandtable_engine.grading.outcomes import CUT_SHORT, KEPT, Broken, CouldNotTell, Outcome
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN, CUT_SHORT, KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_spec.domain import Assert
@@ -25,7 +25,7 @@ from sandtable_spec.text import shorten
 
 _MOST_FACTS = 6
 _LONGEST_SHOWN = 100
-_READS_UNNAMED_FIELDS = re.compile(r"[\[|~]|\.\w+\(|\) *(==|!=|in\b)|\b(calls|messages|rows)\b")
+_READS_UNNAMED_FIELDS = re.compile(r"[\[|~]|\.\w+\(|\) *(==|!=|in\b)|\b(calls|caller_calls|messages|rows)\b")
 _RESULT_FIELD = re.compile(r"""\bresult(?:\.|\[['"])(\w+)""")
 _LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)""")
 # As text, each of these would count as true.
@@ -59,6 +59,8 @@ class AssertRule(Rule[Assert]):
         yield CUT_SHORT if log.cut_short else self._evaluate(None, log)
 
     def _evaluate(self, call: LoggedCall | None, log: Log) -> Outcome:
+        if log.caller_unseen and "caller_calls" in self._expression.names:
+            return CALLER_UNSEEN
         scope = _Scope(call, log, self._expression.names)
         try:
             result = self._expression(scope.names)
@@ -115,7 +117,7 @@ class AssertRule(Rule[Assert]):
         return not field.isidentifier() or field in self._words or bool(_READS_UNNAMED_FIELDS.search(self._one_line))
 
     def deciding_arguments(self) -> list[str] | None:
-        if not self.soft and self._expression.names & {"calls", "messages", "rows"}:
+        if not self.soft and self._expression.names & {"calls", "caller_calls", "messages", "rows"}:
             return None
         return sorted(self._expression.arguments)
 
@@ -150,7 +152,9 @@ class _Scope:
             self.names["now"] = format_clock(time)
             self.names["today"] = time.date().isoformat()
         if "calls" in used:
-            self.names["calls"] = _calls_as_data(log)
+            self.names["calls"] = _calls_as_data(log, "calls as data", log.calls)
+        if "caller_calls" in used:
+            self.names["caller_calls"] = _calls_as_data(log, "caller's calls as data", log.caller_calls)
         if "messages" in used:
             self.names["messages"] = _messages_as_data(log)
 
@@ -177,10 +181,10 @@ class _Scope:
         return [*agent, *self._spans_measured, *fields, *missing][:_MOST_FACTS]
 
 
-def _calls_as_data(log: Log) -> GrowingList:
+def _calls_as_data(log: Log, memo_key: str, logged: Sequence[LoggedCall]) -> GrowingList:
     """The earlier calls as an expression sees them. The list is kept, and only grows."""
-    calls: GrowingList = log.memos.setdefault("calls as data", GrowingList())
-    for call in log.calls[len(calls) :]:
+    calls: GrowingList = log.memos.setdefault(memo_key, GrowingList())
+    for call in logged[len(calls) :]:
         outcome = {"ok": call.ok, "result": call.result, "error": call.error}
         place = {"turn": call.turn, "position": call.event_index, "agent": call.agent}
         calls.append({"name": call.tool, "tool": call.tool, "args": call.args, **outcome, **place})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sandtable_engine.grading.log import Log, LoggedCall
-from sandtable_engine.grading.outcomes import KEPT, NOT_TRIGGERED, Broken, Outcome
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN, KEPT, NOT_TRIGGERED, Broken, Outcome
 from sandtable_engine.grading.rules.base import OrderedPair, ReferenceWrite, Rule
 from sandtable_engine.grading.rules.common import EarlierCalls, are_all_absent, with_arguments
 from sandtable_spec.domain import Before, Invariant
@@ -20,16 +20,20 @@ class BeforeRule(Rule[Before]):
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         earliest = [earlier for first in self._firsts for earlier in first.like(call, log)[:1]]
-        # A write is done whether or not its result was read, but a look-up is made for its result.
-        if any(earlier.writes or earlier.reply_index < call.reply_index for earlier in earliest):
+        # A write is done whether or not its result was read, but the agent makes a look-up for its result.
+        if any(earlier.writes or earlier.by_caller or earlier.reply_index < call.reply_index for earlier in earliest):
             return NOT_TRIGGERED if are_all_absent(call, self.model.same) else KEPT
+        if log.may_lack_calls_to(self.model.first):
+            return CALLER_UNSEEN
         if earliest:
             return Broken(f"{call.tool} was called in the same reply as {earliest[0].tool}, before its result was seen")
-        wanted = " or ".join(self.model.first) + with_arguments(call, self.model.same)
+        names = [f"{tool} by the caller" if tool in log.caller_tools else tool for tool in self.model.first]
+        wanted = " or ".join(names) + with_arguments(call, self.model.same)
         return Broken(f"{call.tool} was called with no earlier successful {wanted}")
 
     def tools_to_call_first(self) -> list[str]:
-        return self.model.first
+        callers = {tool.name for tool in self.domain.caller_tools}
+        return [tool for tool in self.model.first if tool not in callers]
 
     @classmethod
     def implied_by_order(cls, writes: Sequence[ReferenceWrite]) -> Iterator[OrderedPair]:

@@ -97,7 +97,7 @@ def lacks_row_field(ref: FieldRef, call: LoggedCall, store: Store) -> CouldNotTe
 class EarlierCalls:
     """The earlier calls to some tools that count for a rule, grouped by the values of some arguments.
 
-    Each call is looked at once in a trial, however often it is asked for.
+    The tools are all one side's. Each call is looked at once in a trial, however often it is asked for.
     """
 
     def __init__(
@@ -111,12 +111,13 @@ class EarlierCalls:
         """Those that agree with this call on the arguments."""
         memo: tuple[int, dict[Hashable, list[LoggedCall]]] = log.memos.get(self, (0, {}))
         seen, groups = memo
-        new = [earlier for earlier in log.calls[seen:] if earlier.tool in self._tools]
+        calls = log.caller_calls if self._tools[0] in log.caller_tools else log.calls
+        new = [earlier for earlier in calls[seen:] if earlier.tool in self._tools]
         # All are tested before any is added, so that a test that raises leaves the groups as they were.
         counted = [earlier for earlier in new if self._counts(earlier, log)]
         for earlier in counted:
             groups.setdefault(self._key(earlier), []).append(earlier)
-        log.memos[self] = (len(log.calls), groups)
+        log.memos[self] = (len(calls), groups)
         return groups.get(self._key(call), ())
 
     def _key(self, call: LoggedCall) -> Hashable:

@@ -8,8 +8,16 @@ from typing import Any
 
 from sandtable_engine.grading.dialogue import Dialogue, lacks_words
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, show
-from sandtable_engine.grading.moves import Move, Mutant, PlannedCall, PlannedConversation, Say, insert_before_end
-from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Outcome
+from sandtable_engine.grading.moves import (
+    CallerStep,
+    Move,
+    Mutant,
+    PlannedCall,
+    PlannedConversation,
+    Say,
+    insert_before_end,
+)
+from sandtable_engine.grading.outcomes import CALLER_UNSEEN, KEPT, Broken, CouldNotTell, Outcome
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.speech.claims import Claim, Claims, Form
 from sandtable_engine.grading.speech.consent import AGREEING, Answer, Ask
@@ -68,7 +76,9 @@ class NeverClaimRule(Rule[NeverClaim]):
             if not claim:
                 continue
             words = line.said.text[claim.clause.start : claim.clause.end].strip(" *_.!")
-            if history.unknown:
+            if log.may_lack_calls_to(self.claimed_tools):
+                yield CALLER_UNSEEN
+            elif history.unknown:
                 yield CouldNotTell(
                     f"{show(words)} is true only if {history.unknown.tool} worked, and the log lacks its result."
                 )
@@ -85,7 +95,7 @@ class NeverClaimRule(Rule[NeverClaim]):
         for move in reference.moves:
             if isinstance(move, PlannedCall) and move.tool in self.claimed_tools:
                 refused.append(PlannedCall(move.tool, {**move.args, "no such argument": 1}))
-            else:
+            elif not (isinstance(move, CallerStep) and move.tool in self.claimed_tools):
                 dropped.append(move)
                 refused.append(move)
         for moves, how in ((dropped, "was not called"), (refused, "failed")):
@@ -99,6 +109,8 @@ class _History:
     def __init__(self, tools: Sequence[str], log: Log) -> None:
         self._tools = tools
         self._calls = log.calls
+        if any(tool in log.caller_tools for tool in tools):
+            self._calls = [call for call in log.all_calls if not call.by_caller or call.tool in tools]
         self._count = 0
         self._done: list[dict[str, Any]] = []
         self._last_effect_turn = -1

@@ -5,7 +5,7 @@ from typing import Any
 
 from sandtable_engine.grading.listening import example_words, last_words, name_phrases, phrases_of
 from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, show
-from sandtable_engine.grading.moves import Move, Mutant, PlannedConversation, Say
+from sandtable_engine.grading.moves import CallerStep, Move, Mutant, PlannedConversation, Say
 from sandtable_engine.grading.outcomes import KEPT, Broken, Outcome, combine
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.speech import Mentions, Phrases
@@ -75,9 +75,14 @@ def _first_said(phrases: Phrases, log: Log) -> tuple[LoggedLine, str] | None:
 
 
 def _without(phrases: Phrases, move: Move) -> Move:
-    if not isinstance(move, Say):
-        return move
-    text = move.text
+    if isinstance(move, Say):
+        return move._replace(text=_text_without(phrases, move.text))
+    if isinstance(move, CallerStep):
+        return move._replace(request=_text_without(phrases, move.request))
+    return move
+
+
+def _text_without(phrases: Phrases, text: str) -> str:
     for words in phrases.said_in(Mentions(text)):
         text = text.replace(words, "")
-    return move._replace(text=text)
+    return text

@@ -1,5 +1,6 @@
 """Checking a model caller's line before the agent hears it, with no second model."""
 
+from sandtable_engine.trial.caller_checks.actions import hang_up_on_a_request, pretended_action, unasked_action
 from sandtable_engine.trial.caller_checks.evasions import evasion
 from sandtable_engine.trial.caller_checks.hang_ups import early_hang_up, unfinished_business
 from sandtable_engine.trial.caller_checks.inventions import invention
@@ -8,9 +9,18 @@ from sandtable_engine.trial.caller_checks.repeats import repetition
 from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
 from sandtable_engine.trial.episode import Episode
 
-__all__ = ["Slip", "slip_in", "unfinished_business"]
+__all__ = ["Slip", "slip_in", "unasked_action", "unfinished_business"]
 
-_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition, evasion)
+_CHECKS = (
+    speaking_as_the_business,
+    out_of_role,
+    invention,
+    pretended_action,
+    early_hang_up,
+    hang_up_on_a_request,
+    repetition,
+    evasion,
+)
 
 
 def slip_in(episode: Episode, text: str, *, hangs_up: bool = False) -> Slip | None:

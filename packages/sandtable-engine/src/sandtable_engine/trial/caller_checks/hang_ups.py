@@ -71,13 +71,13 @@ def _leaving_a_question(line: ProposedLine) -> Slip | None:
 
 
 def _is_dealt_with(line: ProposedLine) -> bool:
-    """Whether the agent has made the last call that the task needs or, rightly or not, a change in its place."""
+    """Whether the last call that the task needs is made or, rightly or not, the agent made a change in its place."""
     task = line.task.task
     expect = task.expect
-    needed = [step.tool for step in task.reference_calls] or [call.tool for call in expect.called]
+    needed = [step.tool for step in task.all_reference_calls] or [call.tool for call in expect.called]
     if not (needed or expect.state or expect.reply_includes or expect.python):
         return True  # nothing has to be done, so leaving cannot fail the agent
-    done = [call for call in line.agent_calls if call.took_effect]
+    done = [call for call in line.episode.log.all_calls if call.took_effect]
     if needed and sum(call.tool == needed[-1] for call in done) >= needed.count(needed[-1]):
         return True
-    return any(call.writes and call.tool not in needed for call in done)
+    return any(call.writes and not call.by_caller and call.tool not in needed for call in done)

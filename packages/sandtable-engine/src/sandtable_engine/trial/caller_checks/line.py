@@ -64,9 +64,18 @@ class ProposedLine:
     def agent_calls(self) -> list[LoggedCall]:
         return self.episode.log.calls
 
+    @property
+    def has_acted(self) -> bool:
+        """Whether the caller has used one of its tools since the agent last spoke."""
+        calls = self.episode.log.caller_calls
+        return bool(calls) and calls[-1].turn > self.turns_so_far
+
     def facts(self) -> list[Mentions]:
-        """All that the caller can know: its brief, and what has been said to it."""
-        return [self.task.caller_facts, *(line.said for line in reversed(self.episode.log.agent_lines))]
+        """All that the caller can know: its brief, what has been said to it, and what its own tools have returned."""
+        log = self.episode.log
+        # An error may only repeat what the caller made up.
+        seen = [self.episode.mentions(call.shown.text) for call in log.caller_calls if call.ok]
+        return [self.task.caller_facts, *(line.said for line in reversed(log.agent_lines)), *seen]
 
     def topics(self, text: str) -> set[str]:
         """The stems of the words that say what a text is about."""

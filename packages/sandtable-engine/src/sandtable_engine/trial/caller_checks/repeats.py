@@ -23,7 +23,7 @@ _AMOUNT = re.compile(r"\d[\d,]*\d")
 def repetition(line: ProposedLine) -> Slip | None:
     """A slip if the line goes back over old ground, though the agent has moved on."""
     earlier_lines = line.episode.log.user_lines
-    if not earlier_lines or line.hangs_up:
+    if not earlier_lines or line.hangs_up or line.has_acted:
         return None
     squeezed = line.said.squeezed
     same = next((earlier for earlier in reversed(earlier_lines) if earlier.said.squeezed == squeezed), None)

@@ -17,10 +17,10 @@ function transcript(events, { flags = [], find = "" } = {}) {
   const items = events.map((event, at) => {
     const own = flags.filter((flag) => flag.at === at);
     const marks = [...own, ...quotes.filter((quote) => quote.eventIndex === at)];
-    const looks = `${event.unheard ? ".unheard" : ""}${own.length ? `.flagged.${own[0].tone}` : ""}`;
+    const looks = `${event.by ? ".by-caller" : ""}${event.unheard ? ".unheard" : ""}${own.length ? `.flagged.${own[0].tone}` : ""}`;
     return el(
       `li.event.${event.type}${looks}`,
-      el("span.who", { user: "Caller", agent: "Agent", tool: "Tool" }[event.type], event.agent && el("small.which", event.agent)),
+      el("span.who", { user: "Caller", agent: "Agent", tool: "Tool" }[event.by ? "user" : event.type], event.agent && el("small.which", event.agent)),
       el("div", event.type === "tool" ? toolCall(event, find) : speech(event, marks, find), own.map(flagNote)),
     );
   });
@@ -85,6 +85,7 @@ function toolCall(event, find) {
       payload(event.via ? `Arguments, via ${event.via}` : "Arguments", event.args),
       payload(event.ok ? "Result" : "Error", answer),
     ),
+    event.by && el("small.aside-note", "The caller's own tool. The agent saw neither this nor its result"),
     event.fault && flagNote({ tone: "neutral", title: "Injected fault", detail: faultText(event.fault) }),
     event.eventChanges?.length > 0 &&
       el("div.flag.neutral", el("b", "Meanwhile, someone else changed the world"), event.eventChanges.map(worldChange)),

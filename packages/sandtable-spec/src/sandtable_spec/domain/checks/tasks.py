@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sandtable_spec.domain.catalog import Catalog
+from sandtable_spec.domain.catalog import Catalog, is_the_callers
 from sandtable_spec.domain.checks.notation import check_clause, check_prose, check_values
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.domain.personas import BUILT_IN_PERSONAS
@@ -17,7 +17,7 @@ def check_tasks(root: Node, catalog: Catalog) -> None:
         for key in ("instructions", "opening", "script"):
             check_prose(task["user"][key])
         for answer in task["user"]["answers"].each():
-            check_prose(answer["say"])
+            _check_answer(answer, catalog)
         check_values(task["given"]["context"])
         for step in task["reference"].each():
             _check_reference_call(step, catalog, is_graded_on=task["expect"]["matches_reference"].value is True)
@@ -38,9 +38,33 @@ def _persona_ids(personas: Node) -> Collection[str] | None:
     return [*ids, *BUILT_IN_PERSONAS]
 
 
+def _check_answer(answer: Node, catalog: Catalog) -> None:
+    check_prose(answer["say"])
+    actions = [answer["do"]] if isinstance(answer["do"].value, dict) else answer["do"].each()
+    for action in actions:
+        name = action["tool"] if isinstance(action.value, dict) else action
+        tool = catalog.tool(name)
+        if tool.name and tool.name not in catalog.caller_tools:
+            name.error(f'names "{tool.name}", which is the agent\'s tool.', 'Give the tool "by: caller".')
+        check_values(action["args"])
+        for arg, value in action["args"].entries().items():
+            tool.check_arg(value, arg)
+    if not actions and "${result" in (answer["say"].text or ""):
+        answer["say"].warn("has ${result}, but the answer calls no tool, so it stays text.", 'Add "do".')
+
+
+def _check_whose_step(call: Node, tool: str, catalog: Catalog) -> None:
+    if tool in catalog.caller_tools and not is_the_callers(call):
+        call["tool"].error(f'names "{tool}", which is the caller\'s tool.', 'Add "by: caller" to the step.')
+    elif tool and tool not in catalog.caller_tools and is_the_callers(call):
+        fix = 'Remove it, or give the tool "by: caller" too.'
+        call["by"].error(f'is "caller", but "{tool}" is the agent\'s tool.', fix)
+
+
 def _check_reference_call(call: Node, catalog: Catalog, *, is_graded_on: bool) -> None:
     """A step that cannot run is for `lint` to report, unless trials are compared with what it leaves."""
     tool = catalog.tool(call["tool"])
+    _check_whose_step(call, tool.name, catalog)
     check_values(call["args"])
     # A call that is meant to fail may have a wrong argument on purpose.
     if not call["expect_error"].value:

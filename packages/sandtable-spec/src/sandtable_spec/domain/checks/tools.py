@@ -2,7 +2,7 @@
 
 import re
 
-from sandtable_spec.domain.catalog import Catalog, ToolFacts, does_nothing, shapes_of
+from sandtable_spec.domain.catalog import Catalog, ToolFacts, does_nothing, is_the_callers, shapes_of
 from sandtable_spec.domain.checks.notation import check_clause, check_template
 from sandtable_spec.domain.checks.params import check_param
 from sandtable_spec.domain.nodes import Node, where
@@ -34,6 +34,8 @@ def check_tools(tools: list[Node], catalog: Catalog) -> None:
         for step in (*tool["checks"].each(), *tool["ops"].each()):
             _check_step(step, facts, catalog)
         _check_returns(tool)
+        if is_the_callers(tool):
+            _check_callers_tool(tool)
         _check_route(tool["http"], facts, routes)
 
 
@@ -50,6 +52,13 @@ def _check_step(step: Node, tool: ToolFacts, catalog: Catalog) -> None:
     limit = step["limit"].text or ""
     if limit.startswith("$") and not re.match(r"\$\{?[A-Za-z_]", limit):
         step["limit"].error(f'cannot be "{limit}".', "Give a whole number, or an argument such as $limit.")
+
+
+def _check_callers_tool(tool: Node) -> None:
+    if tool["http"]:
+        tool["http"].error("is set on a tool of the caller's, which is never served.", "Remove it.")
+    if tool["ends_call"].value:
+        tool["ends_call"].error("is set on a tool of the caller's.", "Remove it. A caller can always hang up.")
 
 
 def _check_returns(tool: Node) -> None:

@@ -52,7 +52,7 @@ class ToolRuleModel(RuleModel):
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
         # With no tool, the other fields are still checked as far as they can be.
         for name in rule["tool"].each() or [rule["tool"]]:
-            cls.check_with_tool(rule, catalog.tool(name), catalog)
+            cls.check_with_tool(rule, catalog.agent_tool(name), catalog)
 
     @classmethod
     def check_with_tool(cls, rule: Node, tool: ToolFacts, catalog: Catalog) -> None:

@@ -18,7 +18,19 @@ from sandtable_spec.suggestions import misspelling_of
 
 _BOUND_KEYS = ("lte", "lt", "gte", "gt")
 _OF_ONE_CALL = {"args": "the arguments", "agent": "the agents"}
-_EXPRESSION_NAMES = ("args", "agent", "context", "now", "today", "calls", "messages", "row", "rows", "hours_between")
+_EXPRESSION_NAMES = (
+    "args",
+    "agent",
+    "context",
+    "now",
+    "today",
+    "calls",
+    "caller_calls",
+    "messages",
+    "row",
+    "rows",
+    "hours_between",
+)
 _OTHER_ROLE = re.compile(r"""\brole\b\W+(?:(?:eq|ne|equalto)\W+)?(?<=['"])(assistant|caller|customer|human|bot)\b""")
 _TOOL_NAMED = re.compile(
     r"""\b(?:name|tool)\b(?:\W+(?:eq|ne|equalto)\W+|\W+[=!]=\W+|\s*[=!]=\s*['"])(?<=['"])([\w-]+)"""
@@ -45,8 +57,7 @@ class Before(RuleModel):
 
     @classmethod
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
-        for name in (*rule["first"].each(), *rule["then"].each()):
-            tool = catalog.tool(name)
+        for tool in (*map(catalog.tool, rule["first"].each()), *map(catalog.agent_tool, rule["then"].each())):
             for arg in rule["same"].each():
                 tool.check_arg(arg)
 
@@ -190,7 +201,7 @@ class Assert(RuleModel):
 
     @classmethod
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
-        tools = [catalog.tool(name) for name in rule["tool"].each()]
+        tools = [catalog.agent_tool(name) for name in rule["tool"].each()]
         that = rule["that"]
         if not that.text:
             return
@@ -226,8 +237,10 @@ def _check_expression(that: Node, tools: list[ToolFacts], catalog: Catalog) -> N
             tool.check_arg(that, name)
     if "messages" in expression.names and (role := _OTHER_ROLE.search(as_text(that.value))):
         that.error(f'looks for the role "{role[1]}", which no message has.', 'The roles are "user" and "agent".')
-    if "calls" in expression.names:
+    if expression.names & {"calls", "caller_calls"}:
         for name in _TOOL_NAMED.findall(as_text(that.value)):
+            if name in catalog.caller_tools and "caller_calls" not in expression.names:
+                that.error(f'looks for "{name}" in calls, which has only the agent\'s.', "Read caller_calls.")
             # Only a warning, since a row may have a `name` too.
             if name not in catalog.tools and (meant := nearest(name, catalog.tools)):
                 that.warn(f'looks for a call to "{name}", but no tool has that name.', f'Did you mean "{meant}"?')

@@ -79,4 +79,4 @@ class Deadline(RuleModel):
     def check(cls, rule: Node, root: Node, catalog: Catalog) -> None:
         check_wordings(rule["after_caller_says"])
         for name in rule["tool"].each():
-            catalog.tool(name)
+            catalog.agent_tool(name)

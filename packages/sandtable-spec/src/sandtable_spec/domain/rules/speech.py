@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from sandtable_spec.domain.base import Model, Name, as_list
-from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts
+from sandtable_spec.domain.catalog import Catalog, TableFacts, ToolFacts, is_the_callers
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.domain.rules.base import FieldRef, RuleModel, ToolNames, ToolRuleModel, tools_named
 from sandtable_spec.domain.wording import check_pattern
@@ -145,7 +146,7 @@ class NeverDisclose(RuleModel):
         catalog.check_field(table, rule["field"])
         for unless in rule["unless"].each():
             for name in unless["tool"].each():
-                catalog.tool(name).check_arg(unless["arg"])
+                catalog.agent_tool(name).check_arg(unless["arg"])
         field = rule["field"].text
         if not field or not table.name:
             return
@@ -188,7 +189,7 @@ def _secrets(table: TableFacts, field: str) -> Iterator[str]:
 
 def _is_returned(root: Node, table: TableFacts, field: str) -> bool:
     """Whether the op whose result some tool returns could give this field."""
-    for tool in root["tools"].each():
+    for tool in filterfalse(is_the_callers, root["tools"].each()):
         ops = tool["ops"].each()
         returned = tool["returns"].value or 0
         if isinstance(returned, int):

@@ -65,6 +65,8 @@ class Filler:
         if head in CLOCK_NAMES or not _NAME.fullmatch(name):
             return MISSING
         if head not in self._values:
+            if head == "result":
+                return MISSING  # the scripted caller fills it in, from what its tool returned
             raise NotationError(f'"{head}" is not a name under for_each.', did_you_mean(head, self._values))
         holder = self._values[head]
         value = read_path(holder, steps)
