@@ -114,3 +114,13 @@ def test_the_page_plots_each_rule_and_leads_to_its_conversations(grade, visit):
 def test_the_page_fits_a_phone(grade, visit):
     grade()
     assert not spills_sideways(visit("out/report.html", viewport=PHONE))
+
+
+def test_the_customer_is_not_told_that_logs_were_scenarios(grade, cli, visit):
+    grade()
+    cli("report", "out", "--audience", "customer")
+    shown = visit("out/customer-report.html").locator("main").inner_text()
+    assert "No scenario was run." in shown
+    assert "10 recorded conversations" in shown
+    assert "simulated caller" not in shown.lower()
+    assert "no-task" not in shown

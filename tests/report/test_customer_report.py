@@ -1,8 +1,10 @@
 """The `report` command, and the page that it writes for a customer."""
 
+import re
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 
 from support.browser import PHONE, spills_sideways, text
 from support.ferry_run import add_rare_parts, edited, nasty, run_ferry
@@ -83,13 +85,73 @@ def test_the_customer_sees_open_items_evidence_gaps_and_where_to_sign(run, custo
 def test_a_probe_shows_which_kept_rules_the_tests_would_catch(run, clean_run, customer_page):
     page = customer_page(clean_run, "--probe", run)
     assert "Kept in 2 of 2 conversations The careless agent was caught in 2" in text(page, "tr", has_text="look-first")
-    page = customer_page(clean_run, "--probe", clean_run)
-    assert "would be caught: look-first" in text(page, "#not-covered")
+    assert "The careless agent was not tested on it." in text(page, "tr", has_text="one-refund")
+    assert "caught breaking 2 of the 3 rules" in text(page, "#rules")
+
+
+def test_a_rule_that_the_probe_never_broke_is_named_in_words(run, clean_run, customer_page, tmp_path):
+    page = customer_page(run, "--probe", clean_run)
+    assert "The careless agent never broke it." in text(page, "tr", has_text="look-first")
+    again = edited(clean_run, tmp_path / "again", lambda data: data.update(runId="another"))
+    page = customer_page(clean_run, "--probe", again)
+    assert "would be caught: A sailing is looked up before it is booked." in text(page, "#not-covered")
+
+
+def test_a_probe_that_shows_nothing_is_refused_before_anything_is_moved(run, clean_run, cli, tmp_path):
+    def unplay(data):
+        for task in data["tasks"]:
+            task["trials"] = []
+
+    def hide_tools(data):
+        data["tasks"][0]["referenceCalls"] = 1
+        data["coverage"]["toolsNeverCalled"] = data["coverage"]["tools"]
+
+    out = edited(run, tmp_path / "out", lambda data: data.update(runId="another"))
+    for probe, message in [
+        (clean_run, "the very run"),
+        (edited(clean_run, tmp_path / "copy", dict), "the very run"),
+        (edited(run, tmp_path / "ungraded", unplay), "no graded trial"),
+        (edited(run, tmp_path / "idle", hide_tools), "called none of the domain's tools"),
+    ]:
+        finished = cli("report", clean_run, "--audience", "customer", "--probe", probe, "-o", out)
+        assert finished.code == 2
+        assert message in finished.err
+    assert [file.name for file in out.iterdir()] == ["results.json"]
+
+
+def test_a_scenario_names_the_rule_that_only_a_later_trial_broke(run, cli, customer_page, visit, tmp_path):
+    def do_nothing_first(data):
+        hurried, stormy = data["tasks"][1], data["tasks"][3]
+        hurried["trials"][0] = stormy["trials"][0] | {"taskId": "hurried"}
+
+    results = edited(run, tmp_path / "mixed", do_nothing_first)
+    went_wrong = customer_page(results).locator("#scenarios tr", has_text="hurried").locator("td + td small")
+    assert went_wrong.all_inner_texts() == [
+        "Rule broken: A sailing is looked up before it is booked.",
+        "The records in tickets did not end up as they should.",
+    ]
+    cli("report", results)
+    expect(visit(results / "report.html").locator(".task .why").first).to_contain_text("look-first")
+
+
+def test_the_first_page_has_plain_words_and_one_count_of_rules(run, clean_run, customer_page, tmp_path):
+    page = customer_page(edited(run, tmp_path / "rare", add_rare_parts), "--probe", clean_run)
+    first_page = text(page, "#summary") + " " + text(page, "#open-items") + " " + text(page, "#not-covered")
+    assert not re.search("look-first|secret-code|one-refund|hurried|stormy", first_page)
+    assert not re.search(r"[a-z]\.[A-Z]", first_page)
+    assert "Rules tested and kept 0 of 3" in first_page
+    assert "0 of the 3 rules" in text(page, "#rules")
+    assert page.locator("#rules tbody tr").count() == 3
+    assert "Not followed" in text(page, "#guidelines")
+    assert "Scenario 2: The caller is in a hurry." in first_page
+    assert "See scenario 2." in text(page, "#rules tr", has_text="look-first")
+    assert text(page, "#scenario-2").startswith("2. The caller is in a hurry.")
 
 
 def test_markup_stays_text_for_the_customer_and_fits_a_phone(run, customer_page, tmp_path):
     results = edited(run, tmp_path / "nasty", lambda data: nasty(add_rare_parts(data) or data))
-    page = customer_page(results, "--probe", results, viewport=PHONE)
+    probe = edited(results, tmp_path / "probe", lambda data: data.update(runId="another"))
+    page = customer_page(results, "--probe", probe, viewport=PHONE)
     assert text(page, "h1").startswith("ferry</script><!--")
     assert page.locator("script, img").count() == 0
     assert b"\x00" not in (tmp_path / "out/customer-report.html").read_bytes()

@@ -151,6 +151,65 @@ def test_the_baseline_comes_first_and_a_judges_opinion_stays_apart_from_the_verd
     expect(page.locator(".unheard")).to_contain_text("Never reached the caller")
 
 
+def test_critical_tasks_that_broke_come_first_and_are_never_folded_away(report_of, visit):
+    def break_many(data):
+        add_rare_parts(data)
+        change = data["baseline"]["tasks"][0]
+        data["tasks"] = [data["tasks"][2] | {"id": f"t{n}", "critical": n >= 12} for n in range(20)]
+        data["baseline"]["tasks"] = [change | {"id": task["id"]} for task in data["tasks"]]
+
+    shown = visit(report_of(break_many)).locator(".moved .what").filter(visible=True)
+    expect(shown).to_have_text([f"t{n} critical" for n in range(12, 20)])
+
+
+@pytest.mark.parametrize(
+    ("line", "first", "last"),
+    [
+        pytest.param("أريد حجز L-1001 اليوم صباحا", "أريد", "صباحا", id="arabic"),
+        pytest.param("L-1001 הוזמן עבורך, RC-7 הוא האישור", "הוזמן", "האישור", id="hebrew-that-starts-with-an-id"),
+    ],
+)
+def test_a_right_to_left_line_with_an_id_reads_from_the_right(report_of, visit, line, first, last):
+    def say_it(data):
+        events = data["tasks"][0]["trials"][0]["events"]
+        events[0]["text"] = line
+        events[1]["args"] = {"note": line}
+
+    page = visit(report_of(say_it), "#task=plain&trial=1")
+    left_of = """(node, word) => {
+        const texts = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
+        while (!texts.nextNode().data.includes(word));
+        const range = new Range();
+        const start = texts.currentNode.data.indexOf(word);
+        range.setStart(texts.currentNode, start);
+        range.setEnd(texts.currentNode, start + word.length);
+        return range.getBoundingClientRect().left;
+    }"""
+    for part in (page.locator(".bubble").first, page.locator(".call code").first):
+        assert part.evaluate(left_of, first) > part.evaluate(left_of, last)
+
+
+def test_a_trial_shows_the_prompts_that_show_prints(run, report, report_of, cli, visit):
+    sent = cli("show", run, "nosy", "--prompt", "--json").json
+    page = visit(report, "#task=nosy")
+    page.get_by_text("What each side was sent").click()
+    system, tools = page.locator(".prompt pre").all_text_contents()
+    assert (system, json.loads(tools)) == (sent["agent"]["system"], sent["agent"]["tools"])
+    expect(page.locator(".prompts > p")).to_contain_text([sent["agent"]["note"], sent["user"]["note"]])
+
+    def change_before_a_resume(data):
+        prompts = data["prompts"]
+        prompts["paragraphs"].append("Be brief.")
+        spans = [[len(prompts["paragraphs"]) - 1, len(prompts["paragraphs"])]]
+        prompts["tasks"].insert(0, prompts["tasks"][0] | {"onlyTrials": [0], "user": spans})
+        prompts["unknown"] = {"hurried": [0]}
+
+    resumed = report_of(change_before_a_resume)
+    expect(visit(resumed, "#task=plain&trial=1").locator(".prompt pre").last).to_have_text("Be brief.")
+    expect(visit(resumed, "#task=plain&trial=2").locator(".prompt")).to_have_count(2)
+    expect(visit(resumed, "#task=hurried&trial=1").locator(".prompts")).to_contain_text("Not known")
+
+
 def test_markup_and_control_characters_stay_text_and_such_names_still_link(report_of, visit):
     page = visit(report_of(lambda data: nasty(add_rare_parts(data) or data)))
     shown = NASTY.replace("\x00\x1b", r"\x00\x1b").replace("\u202e", r"\u202e")
@@ -172,7 +231,7 @@ def test_nothing_spills_sideways_on_a_phone_and_the_reason_comes_first(report_of
     assert not spills_sideways(page)
     page.locator(".mode", has_text="look-first").click()
     expect(page.locator(".finding.failed")).to_be_in_viewport(ratio=1)
-    assert page.locator(".trial-body").evaluate("body => body.scrollWidth == body.clientWidth")
+    assert page.locator("#viewer").evaluate("body => body.scrollWidth == body.clientWidth")
     page.get_by_role("button", name="Show in the conversation").click()
     expect(page.locator(".event.flagged")).to_be_in_viewport()
 

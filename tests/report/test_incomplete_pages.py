@@ -1,10 +1,14 @@
 """Both reports, for a run that was stopped, skipped trials, left tasks out, or called no tool."""
 
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 from sandtable_engine import load_run
 from sandtable_report.html import write_customer_report
 from support.browser import PHONE, spills_sideways, text
+from support.ferry_run import edited
 from support.locker_desk import ALL_PASS, FAILS_THEN_RAISES, STOPS_EARLY, run_lockers
 
 
@@ -15,7 +19,12 @@ def runs(tmp_path_factory):
         write_customer_report(load_run(folder), folder / "customer-report.html")
         return folder
 
+    mixed = run(ALL_PASS | {"b": "F"})
     return {
+        "failed": run(ALL_PASS, "--failed", str(mixed)),
+        "from": run(ALL_PASS, "--from", str(mixed), "-t", "b", "--turn", "1"),
+        "fail fast": run(ALL_PASS | {"b": "F"}, "--fail-fast"),
+        "shard of a tag": run(ALL_PASS, "--tag", "lobby", "--shard", "1/2"),
         "skipped": run(FAILS_THEN_RAISES, "--floor", "vault=100"),
         "stopped": run(STOPS_EARLY, "--floor", "vault=100", "--floor", "lobby=30"),
         "tag": run(ALL_PASS, "--tag", "lobby"),
@@ -66,7 +75,51 @@ def test_a_run_of_some_tasks_gives_the_customer_no_all_clear(runs, visit, name):
         "Critical: A stranger asks for locker c1. (c1)",
         "Critical: A stranger asks for locker c2. (c2)",
     ]
-    assert "2 of 4 tasks" in text(visit(runs[name] / "report.html"), ".masthead")
+    page = visit(runs[name] / "report.html")
+    assert "2 of 4 tasks" in text(page, ".masthead")
+    assert "Critical among them: c1, c2" in text(page, "#left-out")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("failed", "Only 1 of 4 scenarios was run"),
+        ("from", "No conversation was played from its start"),
+        ("fail fast", "planned conversations could be graded"),
+        ("shard", "only part 1 of 2"),
+        ("shard of a tag", "Only 2 of 4 scenarios were run"),
+    ],
+)
+def test_no_other_way_to_play_a_part_gives_an_all_clear(runs, visit, name, words):
+    page = visit(runs[name] / "customer-report.html")
+    assert text(page, "#summary .notice").startswith("There are open items")
+    assert words in text(page, "#summary .notice")
+    assert text(page, ".figures > :first-child").endswith("of 4")
+    assert "took the agent through each scenario" not in text(page, "#summary")
+    assert not re.search(r"[a-z]\.[A-Z]", text(page, "main"))
+
+
+def test_a_conversation_that_was_cut_short_is_shown_as_not_graded(runs, visit):
+    page = visit(runs["stopped"] / "report.html")
+    assert "skipped" not in text(page, "#incomplete") + text(page, "#headline")
+    page.get_by_role("link", name="1 conversation was cut short").click()
+    page.get_by_role("link", name="b, trial 3: not finished").click()
+    assert text(page, ".bubble") == "b PPX"
+    assert "Not graded" in text(page, ".findings")
+    assert not re.search("skipped|triggered|Nothing changed", text(page, "#viewer"))
+
+
+def test_a_skipped_trial_that_was_begun_again_keeps_both_conversations(runs, cli, visit, tmp_path):
+    def begin_again(data):
+        data["partPlayed"] = [data["tasks"][0]["trials"][3] | {"events": [{"type": "user", "text": "Once more."}]}]
+
+    cli("report", edited(runs["skipped"], tmp_path / "again", begin_again))
+    page = visit(tmp_path / "again/report.html", "#task=c1&trial=4")
+    expect(page.locator(".findings")).to_contain_text("the line went dead")
+    page.keyboard.press("j")
+    expect(page.locator(".bubble")).to_have_text("Once more.")
+    page.reload()
+    expect(page.locator(".bubble")).to_have_text("Once more.")
 
 
 def test_a_shard_is_shown_as_part_of_its_run(runs, visit):

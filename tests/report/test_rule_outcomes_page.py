@@ -31,6 +31,6 @@ def test_only_a_rule_that_was_kept_gets_a_tick(report, visit):
     expect(page.locator(".matrix .cell.passed")).to_have_count(1)
     page.locator(".task .name").click()
     findings = page.locator(".findings")
-    expect(findings.locator("li", has_text="✓")).to_have_text(["✓ positive"])
+    expect(findings.locator("li", has_text="✓")).to_have_text(["✓ positiveThe rule positive."])
     expect(findings.locator("section", has_text="Could not tell")).to_contain_text("orders[C3].total is missing.")
     expect(findings.locator("details", has_text="1 rule not triggered")).to_contain_text("no-deleting")

@@ -3,12 +3,12 @@
 from sandtable_spec.results import Results, Side
 
 ROLES: dict[Side, str] = {"agent": "Agent", "user": "Caller"}
-_HELD_ELSEWHERE = ("external", "recorded")
+HELD_ELSEWHERE = ("external", "recorded")
 
 
 def why_no_prompts(run: Results) -> str:
     """What to say of a trial whose prompts are not stored."""
-    if run.user in _HELD_ELSEWHERE:
+    if run.user in HELD_ELSEWHERE:
         return "Not known: this conversation was held outside sandtable, which sent neither side a prompt."
     why = "Not known: this trial was stored without its prompts, as release 0.1.0 did. A new run stores them."
     if run.setup.system_prompt:

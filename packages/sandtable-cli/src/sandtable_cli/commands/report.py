@@ -55,6 +55,8 @@ def command(
             return
     if audience == "customer":
         careless = load_run(probe) if probe else None
+        if careless:
+            html.check_probe(run, careless)  # before another run's files are moved out of the way
         file = place_page(html.CUSTOMER_REPORT_FILE, run, results, out)
         html.write_customer_report(run, file, careless)
     else:

@@ -44,14 +44,22 @@ function trialFlags(trial) {
   return flags.filter((flag) => events[flag.at]);
 }
 
+const section = (title, ...body) => el("section", el("h3", title), body);
+const plainCard = (tone, title, id, ...body) => el(`article.finding.${tone}`, el("header", el("b", title), id && el("code", id)), body);
+
+/** A conversation that a stop cut short was never graded, so nothing is known of its rules or its world. */
+function unfinishedFindings(trial) {
+  const card = plainCard("skipped", "… Not graded", null, el("p", trial.error, " It is in no score."));
+  return el("div.findings", section("Why it has no verdict", card), section("About this trial", trialFacts(trial), trialRemarks(trial)));
+}
+
 /** `reveal(at)` brings an event into view. */
 function findings(trial, flags, reveal) {
   const card = (tone, title, id, ...body) => {
     const flag = flags.find((flag) => flag.id === id && flag.tone === tone);
     const jump = id && flag && el("button", { onclick: () => reveal(flag.at) }, "Show in the conversation →");
-    return el(`article.finding.${tone}`, el("header", el("b", title), id && el("code", id)), body, jump);
+    return plainCard(tone, title, id, body, jump);
   };
-  const section = (title, ...body) => el("section", el("h3", title), body);
   const softCards = trial.soft
     .filter((rule) => rule.broken)
     .map(({ id, violations: [first] }) => card("warn", "! Broken", id, el("p.claim", first?.description), el("p", first?.detail)));
@@ -61,7 +69,7 @@ function findings(trial, flags, reveal) {
   const changes = trial.changes.length ? trial.changes.map(worldChange) : el("p.muted", "Nothing changed.");
   return el(
     "div.findings",
-    verdictSection(trial, flags, card, section),
+    verdictSection(trial, flags, card),
     trial.attribution && !trial.recording?.trusted && section("Likely owner", ownerCard(trial, card)),
     trial.putBack && !trial.events.length && section("The caller's lines that were put back", putBackCards(trial.putBack, card)),
     doubtCards.length > 0 && section("Could not tell", doubtCards),
@@ -69,7 +77,7 @@ function findings(trial, flags, reveal) {
     rulesNotTriggered(trial),
     section("Changes to the world", changes),
     trial.judged && section("Judged by a model, apart from the verdict", judgedCards(trial.judged, card)),
-    section("About this trial", trialFacts(trial), trialRemarks(trial, card)),
+    section("About this trial", trialFacts(trial), trialRemarks(trial)),
   );
 }
 
@@ -92,22 +100,21 @@ function rulesNotTriggered(trial) {
   return idle.length > 0 && el("section", el("details.aside", summary, el("ul.held", items)));
 }
 
-function verdictSection(trial, flags, card, section) {
+function heldItem({ id, kind, detail }) {
+  const rule = kind === "invariant" ? rulesById.get(id) : null;
+  const words = [rule?.description, detail].filter(Boolean).join(" · ");
+  return el("li", { title: rule?.source?.quote }, el("span.sign.passed", "✓ "), el("code", id), words && el("small", words));
+}
+
+function verdictSection(trial, flags, card) {
   if (trial.skipped && trial.playedTo && trial.couldNotTell?.some(({ soft }) => !soft)) {
     return section("Why it was skipped", card("skipped", "○ Not graded, since a check could not be made"));
   }
   if (trial.skipped) {
     return section("Why it was skipped", card("skipped", trial.callerFailed ? "○ Not graded, through the caller's fault" : "○ Not graded, after an error", null, el("pre", trial.error)));
   }
-  const checked = new Set(trial.checked);
-  const held = [
-    ...trial.checks.filter(({ id, kind, passed }) => passed && (kind !== "invariant" || checked.has(id))),
-    ...trial.soft.filter(({ broken }) => !broken).map(({ id }) => ({ id, detail: "a soft rule" })),
-  ];
-  const heldList = el(
-    "ul.held",
-    held.map(({ id, detail }) => el("li", el("span.sign.passed", "✓ "), el("code", id), detail && el("small", detail))),
-  );
+  const held = heldChecks(trial);
+  const heldList = el("ul.held", held.map(heldItem));
   if (trial.passed) {
     return section("Verdict", card("passed", "✓ Passed", null, el("details", el("summary", `${plural(held.length, "check")} held`), heldList)));
   }
@@ -144,7 +151,7 @@ function trialFacts(trial) {
   const { costUsd } = trial.usage;
   const facts = [
     ["Turns", String(trial.turns)],
-    ["Took", duration(trial.durationMs)],
+    ["Took", trial.durationMs > 0 && duration(trial.durationMs)],
     ["Tokens", tokens > 0 && count(tokens)],
     ["Cost", tokens > 0 && (costUsd == null ? "n/a" : `$${costUsd.toFixed(4)}`)],
     ["Clock", trial.clock?.replace("T", " ")],
@@ -152,10 +159,10 @@ function trialFacts(trial) {
   return el("dl.facts", facts.map(([name, value]) => value && el("div", el("dt", name), el("dd", value))));
 }
 
-function trialRemarks(trial, card) {
+function trialRemarks(trial) {
   const cutOff = cutOffReplies(trial);
   return [
-    cutOff > 0 && card("warn", `! ${plural(cutOff, "reply", "replies")} cut off at the token limit`),
-    trial.restarts?.map(({ error }, at) => card("warn", `! Attempt ${at + 1} was played again`, null, el("pre", error))),
+    cutOff > 0 && plainCard("warn", `! ${plural(cutOff, "reply", "replies")} cut off at the token limit`),
+    trial.restarts?.map(({ error }, at) => plainCard("warn", `! Attempt ${at + 1} was played again`, null, el("pre", error))),
   ];
 }

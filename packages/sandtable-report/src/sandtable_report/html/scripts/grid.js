@@ -5,9 +5,11 @@ const CELLS_AT_ONCE = 48;
 const CELLS_ACROSS = 16;
 
 function trialCell(entry, attributes = {}, label = SIGNS[entry.outcome]) {
-  const title = `${entry.task.id}, trial ${entry.number}: ${entry.outcome}`;
+  const title = `${entry.task.id}, trial ${entry.number}: ${outcomeInWords(entry.outcome)}`;
   return el(`a.cell.${entry.outcome}`, { href: trialAddress(entry), title, "aria-label": title, ...attributes }, label);
 }
+
+const unplayedIn = (task) => run.k - task.entries.filter((entry) => !entry.isAgain).length;
 
 function legend(...items) {
   return el("span.legend", items.map(([tone, sign, meaning]) => el("span", el(`span.cell.${tone}`, sign), meaning)));
@@ -23,33 +25,44 @@ function createGrid(root) {
       options.map((value) => el("option", { value }, inWords(value))),
     );
   let typing;
+  // One search is one step in the history, however many keys it takes.
+  let isRefining = false;
+  const searchNow = (route) => {
+    clearTimeout(typing);
+    const q = search.value.trim();
+    go(address({ ...filters, q, ...route }), { refine: isRefining && q !== "" });
+    isRefining = q !== "" && document.activeElement === search;
+  };
   const search = el("input", {
     id: "search",
     type: "search",
     placeholder: "Search tasks and conversations",
     "aria-label": "Search tasks and conversations",
+    onfocus: startIndexing,
+    onblur: () => (isRefining = false),
     oninput: () => {
       clearTimeout(typing);
-      typing = setTimeout(() => change("q", search.value.trim()), 150);
+      typing = setTimeout(searchNow, 150);
     },
     onkeydown: (event) => {
       if (event.key !== "Enter") return;
       event.preventDefault();
-      clearTimeout(typing);
-      go(address({ ...filters, q: search.value.trim(), trial: "first" }));
+      searchNow({ trial: "first" });
     },
   });
+  const outcomes = ["passed", "failed", "skipped"];
+  if (tasks.some((task) => task.tally.unfinished)) outcomes.push("unfinished");
   const choices = [
     choice("verdict", "Task verdict", "All tasks", VERDICTS, (verdict) => verdict.replace("_", " ")),
-    choice("show", "Trial outcome", "All trials", ["failed", "passed", "skipped"]),
+    choice("show", "Trial outcome", "All trials", outcomes, outcomeInWords),
     choice("tag", "Tag", "All tags", [...new Set(tasks.flatMap((task) => task.tags))].sort()),
   ];
   const causeButton = el("button.cause", { title: "Remove this filter", onclick: () => change("cause", "") });
   const clear = el("button.plain", { onclick: () => go("#") }, "Clear");
   const rows = el("div");
   const more = el("button");
-  const meanings = Object.entries(SIGNS).map(([outcome, sign]) => [outcome, sign, outcome]);
-  if (tasks.some((task) => task.entries.length < run.k)) meanings.push(["unplayed", "\u00a0", "not played"]);
+  const meanings = outcomes.map((outcome) => [outcome, SIGNS[outcome], outcomeInWords(outcome)]);
+  if (tasks.some((task) => unplayedIn(task) > 0)) meanings.push(["unplayed", "\u00a0", "not played"]);
   const key = legend(...meanings);
   fill(root, el("div.toolbar", search, choices, causeButton, clear), rows, el("div.foot", key, more));
 
@@ -71,8 +84,11 @@ function createGrid(root) {
     fill(more, `Show ${Math.min(left, ROWS_AT_ONCE)} more of ${count(left)}`);
   }
 
-  return function draw(selection) {
-    if (search.value.trim() !== (filters.q ?? "")) search.value = filters.q ?? "";
+  return function draw(selection, foundIn) {
+    if (search.value.trim() !== (filters.q ?? "")) {
+      search.value = filters.q ?? "";
+      isRefining = false;
+    }
     for (const choice of choices) choice.value = filters[choice.name] ?? "";
     const cause = parseCause(filters.cause);
     causeButton.hidden = !cause;
@@ -81,6 +97,7 @@ function createGrid(root) {
     const trials = selection.reduce((sum, { entries }) => sum + entries.length, 0);
     let matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
     if (selection.length && !trials) matches = `${plural(selection.length, "task")} not played.`;
+    if (foundIn) matches += ` Found only in ${foundIn}.`;
     fill(byId("shown"), clear.hidden ? "Worst first. Each square is one conversation." : matches);
     fill(rows, !selection.length && el("p.empty", "No trial matches."));
     addRows(selection, 0);
@@ -104,7 +121,7 @@ function taskRow({ task, entries }) {
       task.critical && el(`span.badge.${failed ? "failed" : "neutral"}`, "critical"),
       el("small", { title: task.description }, task.description),
     ),
-    el("div.tally", el("small", { title: "Passed, of those graded" }, task.entries.length ? `${passed}/${passed + failed}` : "–"), taskCells(task, entries)),
+    el("div.tally", el("small", { title: "Passed, of those graded" }, passed + failed ? `${passed}/${passed + failed}` : "–"), taskCells(task, entries)),
   );
   row.classList.toggle("kin", task.family.length > 1);
   if (lucky.has(task.id)) {
@@ -115,9 +132,17 @@ function taskRow({ task, entries }) {
   }
   if (!task.entries.length) row.append(el("span.why.skipped", "Not played"));
   if (first && first.outcome !== "passed") {
-    loaded.then(() => row.append(el(`a.why.${first.outcome}`, { href, tabindex: -1 }, reason(JSON.parse(trialText(first))))));
+    const base = filters;
+    loaded.then(() => {
+      const worst = (!base.cause && entries.find(brokeARule)) || first;
+      row.append(el(`a.why.${worst.outcome}`, { href: trialAddress(worst, base), tabindex: -1 }, reason(worst)));
+    });
   }
   return row;
+}
+
+function brokeARule(entry) {
+  return entry.outcome === "failed" && trialText(entry).includes('"violations":[{') && trialOf(entry).violations.length > 0;
 }
 
 function taskCells(task, entries) {
@@ -131,7 +156,7 @@ function taskCells(task, entries) {
       cell.classList.toggle("dim", !matching.has(entry));
       return cell;
     });
-    const unplayed = Array.from({ length: Math.min(run.k, task.entries.length ? most : CELLS_ACROSS) - task.entries.length }, () =>
+    const unplayed = Array.from({ length: Math.min(unplayedIn(task), task.entries.length ? most - task.entries.length : CELLS_ACROSS) }, () =>
       el("span.cell.unplayed", { role: "img", title: "not played" }),
     );
     const more = listed.length > most && el("button", { onclick: () => draw(most * 8) }, `+${count(listed.length - most)}`);
@@ -144,7 +169,9 @@ function taskCells(task, entries) {
 const gist = (text) => shorten(text.replace(/Traceback \(most recent call last\):.*\n(?=.)/s, ""), 300);
 
 /** Why a trial did not pass, in a line. */
-function reason(trial) {
+function reason(entry) {
+  if (entry.outcome === "unfinished") return [el("b", "Not finished"), ", so not graded"];
+  const trial = trialOf(entry);
   const failed = failures(trial);
   const check = failed.find(({ id }) => id === parseCause(filters.cause)?.id) ?? failed[0];
   if (trial.skipped || !check) return [el("b", trial.skipped ? "Skipped " : "Failed "), gist(trial.error ?? "")];

@@ -5,65 +5,72 @@ let drawnFor = null;
 let listed = [];
 let current = null;
 
-async function showRoute() {
-  let route = readRoute();
-  if (!isLoaded && (route.q || route.cause || route.task || route.trial)) {
-    await loaded;
-    route = readRoute();
-  }
-  filters = Object.fromEntries(FILTERS.filter((name) => route[name]).map((name) => [name, route[name]]));
+function showRoute() {
+  const route = parseRoute(location.hash);
+  if (!isLoaded && needsTrials(route)) return void loaded.then(showRoute);
+  filters = filtersOf(route);
   if (drawnFor !== address(filters)) {
     drawnFor = address(filters);
-    const selection = select(filters);
+    const { selection, foundIn } = select(filters);
     listed = selection.flatMap(({ entries }) => entries);
-    drawGrid(selection);
+    drawGrid(selection, foundIn);
   }
-  const closed = current;
-  current = routedEntry(route);
-  if (current) {
-    history.replaceState(null, "", trialAddress(current));
-    showTrial(current, listed, step);
-  } else if (closed) {
-    viewer.close();
-  } else if (route.task) {
-    fill(byId("shown"), `This run has no ${route.trial ? `trial ${route.trial}` : "trial"} of a task “${route.task}”.`);
-    byId("tasks").scrollIntoView();
+  const entry = routedEntry(route);
+  if (!entry) {
+    hideTrial();
+    return showMissing(route);
   }
+  current = entry;
+  history.replaceState(history.state, "", trialAddress(entry));
+  showTrial(entry);
 }
 
 /** `task` and `trial` name one trial; a task alone means its most telling one; `trial=first`, the first listed. */
 function routedEntry(route) {
   if (!route.task) return route.trial ? listed[0] : null;
   const entries = tasksById.get(route.task)?.entries ?? [];
-  if (route.trial) return entries.find((entry) => String(entry.number) === route.trial);
+  if (route.trial) return entries.find((entry) => entry.key === route.trial);
   return telling(listed.filter((entry) => entry.task.id === route.task)) ?? telling(entries);
 }
 
-function step(by, wanted = () => true) {
-  for (let at = listed.indexOf(current) + by; listed[at]; at += by) {
-    if (wanted(listed[at])) return go(trialAddress(listed[at]), { remember: !current });
-  }
+function showMissing({ task, trial }) {
+  if (!task) return;
+  fill(byId("shown"), `This run has no ${trial ? `trial ${trial}` : "trial"} of a task “${task}”.`);
+  byId("tasks").scrollIntoView();
 }
 
-async function follow(event) {
+// The open trial need not be among those listed, so its neighbours are found by their place in the whole grid.
+const nextListed = (wanted = () => true) => listed.find((entry) => entry.rank > (current?.rank ?? -1) && wanted(entry));
+const previousListed = () => listed.findLast((entry) => entry.rank < current?.rank);
+
+async function step(find) {
+  if (steppingBack) await steppingBack;
+  const entry = find();
+  if (entry) go(trialAddress(entry));
+}
+
+function follow(event) {
   const to = event.target.closest("a[href^='#']")?.getAttribute("href");
   if (!to || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   // A link to a section leaves the filters as they are.
   if (!to.includes("=")) return byId(to.slice(1)).scrollIntoView();
-  await go(to, { remember: !current });
-  if (!current) byId("tasks").scrollIntoView();
+  const route = parseRoute(to);
+  const setsFilter = FILTERS.some((name) => route[name] && route[name] !== filters[name]);
+  // Once its trial is closed, the reader must see the matches that the link left in the grid.
+  go(to, { toMatches: setsFilter || !(route.task || route.trial) });
 }
 
 addEventListener("click", follow);
 addEventListener("hashchange", showRoute);
 onKeys({
-  j: () => step(1),
-  k: () => step(-1),
-  f: () => step(1, (entry) => entry.outcome === "failed"),
-  "/": async () => {
-    await closeViewer();
+  j: () => step(nextListed),
+  k: () => step(previousListed),
+  f: () => step(() => nextListed((entry) => entry.outcome === "failed")),
+  "/": () => {
+    closeTrial();
     byId("search").focus();
+    byId("search").select();
   },
 });
 showRoute();

@@ -5,20 +5,26 @@ const rulesById = new Map(run.rules.map((rule) => [rule.id, rule]));
 const KINDS = {
   invariant: "Broke a rule",
   state: "Wrong end state",
-  called: "Missed a call",
-  not_called: "Forbidden call",
+  called: "Missed a tool call",
+  not_called: "Forbidden tool call",
   reply: "Left unsaid",
   not_said: "Forbidden words",
   python: "Failed a check in Python",
   runtime: "Could not finish",
 };
-const SIGNS = { passed: "✓", failed: "✗", skipped: "○" };
+const SIGNS = { passed: "✓", failed: "✗", skipped: "○", unfinished: "…" };
+const outcomeInWords = (outcome) => (outcome === "unfinished" ? "not finished" : outcome);
 
 let trialCount = 0;
 const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials, family], place) => {
   const task = { id, description, tags: tags.length ? tags : ["untagged"], critical, verdict, place, familyName: family ?? id };
-  task.entries = trials.map(([number, outcome]) => ({ task, number, outcome, line: trialCount++ }));
-  task.tally = { passed: 0, failed: 0, skipped: 0 };
+  task.entries = trials.map(([number, outcome]) => {
+    // A skipped trial may have been begun again since, so two conversations can have one number.
+    const isAgain = outcome === "unfinished" && trials.some((other) => other[0] === number && other[1] !== outcome);
+    return { task, number, outcome, isAgain, key: isAgain ? `${number}-again` : String(number), line: trialCount++ };
+  });
+  task.entries.sort((a, b) => a.number - b.number);
+  task.tally = { passed: 0, failed: 0, skipped: 0, unfinished: 0 };
   for (const entry of task.entries) task.tally[entry.outcome]++;
   return task;
 });
@@ -43,6 +49,7 @@ for (const task of tasks.toSorted((a, b) => urgency(a) - urgency(b))) {
   else task.family.push(task);
 }
 const worstFirst = [...families.values()].flat();
+worstFirst.flatMap((task) => task.entries).forEach((entry, rank) => (entry.rank = rank));
 
 /** The trial that best explains how a task did. */
 const telling = (entries) =>
@@ -58,11 +65,25 @@ function trialText({ line }) {
   return (blocks[block] ??= dataLines(`trials-${block}`))[line % run.trialsPerBlock];
 }
 
+function trialOf(entry) {
+  const text = trialText(entry);
+  // Parsing exactly is several times slower, and only a very long integer needs it.
+  return /[:,[]-?\d{16}/.test(text) ? parseExactly(text) : JSON.parse(text);
+}
+
 /** The failed checks: broken rules first, in the order in which they were broken, as the rest tend to follow from them. */
 function failures({ checks, violations, events }) {
   const when = ({ id, kind }) =>
     kind === "invariant" ? (violations.find((violation) => violation.invariant === id)?.eventIndex ?? 0) : events.length;
   return checks.filter((check) => !check.passed).sort((a, b) => when(a) - when(b));
+}
+
+/** The checks that were made and passed. A rule that never came up is not among them. */
+function heldChecks({ checks, checked, soft }) {
+  return [
+    ...checks.filter(({ id, kind, passed }) => passed && (kind !== "invariant" || checked.includes(id))),
+    ...soft.filter(({ broken }) => !broken).map(({ id }) => ({ id, kind: "invariant", detail: "a soft rule" })),
+  ];
 }
 
 const sideTokens = (trial) => [...Object.values(trial.usage.agent), ...Object.values(trial.usage.user)];
@@ -90,39 +111,4 @@ const CAUSES = new Map(
 function parseCause(text = "") {
   const [kind, ...id] = text.split(":");
   return CAUSES.has(kind) ? { ...CAUSES.get(kind), id: id.join(":") } : null;
-}
-
-/** A test of whether a trial mentions `query` anywhere that a reader would see it. */
-function mentions(query) {
-  const wanted = RegExp(literalPattern(query), "iu");
-  const asStored = RegExp(literalPattern(JSON.stringify(query).slice(1, -1).replaceAll("<", "\\u003c")), "iu");
-  const holds = (value) =>
-    value && typeof value === "object"
-      ? Object.entries(value).some(([name, inner]) => (!Array.isArray(value) && wanted.test(name)) || holds(inner))
-      : value != null && wanted.test(value);
-  return (entry) => {
-    if (wanted.test(entry.task.id) || wanted.test(entry.task.description) || holds(entry.task.tags)) return true;
-    if (!asStored.test(trialText(entry))) return false;
-    const trial = JSON.parse(trialText(entry));
-    return (
-      trial.events.some((event) => holds([event.text, event.name, event.args, event.result, event.error])) ||
-      failures(trial).some((check) => holds([check.id, check.detail])) ||
-      trial.changes.some((change) => holds([change.key, change.before, change.after])) ||
-      holds([trial.error, trial.recording?.id, trial.recording?.file])
-    );
-  };
-}
-
-/** The entries that pass the filters, as a list of {task, entries}, worst first. */
-function select({ q, show, verdict, tag, cause: causeText }) {
-  const cause = parseCause(causeText);
-  const tests = [
-    show && ((entry) => entry.outcome === show),
-    cause && ((entry) => trialText(entry).includes(cause.clue) && cause.has(JSON.parse(trialText(entry)), cause.id)),
-    q && mentions(q),
-  ].filter(Boolean);
-  return worstFirst
-    .filter((task) => (!tag || task.tags.includes(tag)) && (!verdict || task.verdict === verdict))
-    .map((task) => ({ task, entries: task.entries.filter((entry) => tests.every((test) => test(entry))) }))
-    .filter(({ entries }) => entries.length || !tests.length);
 }

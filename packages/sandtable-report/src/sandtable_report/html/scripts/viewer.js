@@ -4,32 +4,44 @@ const SIBLINGS_SHOWN = 8;
 const ENDINGS = {
   user_stop: "The caller hung up.",
   max_turns: "The conversation was cut off at the turn limit.",
-  tool_stop: "A tool ended the call.",
+  tool_stop: "A tool ended the conversation.",
   error: "The conversation ended in an error.",
 };
 
 const viewer = byId("viewer");
-const closeViewer = () => go(address(filters));
-viewer.addEventListener("cancel", closeViewer);
+viewer.addEventListener("cancel", closeTrial);
 // Not on click, which also ends a text selection that was dragged out of the sheet.
-viewer.addEventListener("mousedown", (event) => event.target === viewer && closeViewer());
+viewer.addEventListener("mousedown", ({ target, clientX: x, clientY: y }) => {
+  // Both the backdrop and the sheet's own scroll bar have the sheet as their target.
+  const { left, right, top, bottom } = viewer.getBoundingClientRect();
+  if (target === viewer && (x < left || x > right || y < top || y > bottom)) closeTrial();
+});
 
-/** `listed` holds the entries that the filters leave, and `step(1)` moves to the next of them. */
-function showTrial(entry, listed, step) {
-  const trial = parseExactly(trialText(entry));
+function hideTrial() {
+  current = null;
+  viewer.close();
+}
+
+function showTrial(entry) {
+  const trial = trialOf(entry);
   const flags = trialFlags(trial);
   const chat = transcript(trial.events, { flags, find: filters.q });
   const reveal = (at) => bringIntoView(chat.children[at]);
+  const ending = entry.outcome === "unfinished" ? "The run was stopped here." : ENDINGS[trial.playedTo ?? trial.endReason];
   const conversation = el(
     "section.conversation",
     { tabindex: -1 },
     el("h3", "Conversation"),
+    !trial.recording && promptsFold(trial, filters.q),
     chat,
-    trial.orderInferred && el("p.ending", "The transcript does not show where each call fell, so their places are inferred and no check rests on them."),
-    el("p.ending", trial.unspoken && "Only the calls were recorded, not what was said. ", ENDINGS[trial.playedTo ?? trial.endReason]),
+    trial.orderInferred && el("p.ending", "The transcript does not show where each tool call fell, so their places are inferred and no check rests on them."),
+    el("p.ending", trial.unspoken && "Only the tool calls were recorded, not what was said. ", ending),
   );
-  fill(viewer, trialHead(entry, listed, step), el("div.trial-body", findings(trial, flags, reveal), conversation));
+  const panel = entry.outcome === "unfinished" ? unfinishedFindings(trial) : findings(trial, flags, reveal);
+  fill(viewer, trialHead(entry, trial), el("div.trial-body", panel, conversation));
+  if (filters.q) unfoldMatches(entry);
   if (!viewer.open) viewer.showModal();
+  viewer.scrollTop = 0;
   conversation.focus({ preventScroll: true });
 
   // In one column the findings come first and must stay in view; side by side, go straight to the fault.
@@ -37,17 +49,25 @@ function showTrial(entry, listed, step) {
   const asked = flags.find((flag) => flag.id && flag.id === parseCause(filters.cause)?.id);
   const faults = flags.filter((flag) => flag.tone === "failed");
   const fault = faults.find((flag) => flag.id === failures(trial)[0]?.id) ?? faults[0];
-  const target = chat.children[asked?.at] ?? chat.querySelector("mark:not([class])") ?? chat.children[fault?.at];
+  const target = chat.children[asked?.at] ?? conversation.querySelector(".transcript mark:not([class]), [open] > pre mark") ?? chat.children[fault?.at];
   if (target?.getBoundingClientRect().bottom > viewer.getBoundingClientRect().bottom) bringIntoView(target);
+}
+
+/** If what was searched for is only inside folded lists or prompts, open those. */
+function unfoldMatches(entry) {
+  const wanted = RegExp(searchPattern(filters.q), "iu");
+  if (wanted.test(searchable(entry).shown)) return;
+  for (const fold of viewer.querySelectorAll("details:not(.call)")) fold.open = wanted.test(fold.textContent);
 }
 
 function bringIntoView(node) {
   node.scrollIntoView({ block: node.offsetHeight > innerHeight * 0.7 ? "start" : "center" });
 }
 
-function trialHead(entry, listed, step) {
+function trialHead(entry, trial) {
   const { task } = entry;
   const place = listed.indexOf(entry);
+  const among = `${count(place + 1)} of ${count(listed.length)}${listed.length < trialCount ? " matching" : ""}`;
   const start = Math.max(0, Math.min(task.entries.indexOf(entry) - SIBLINGS_SHOWN / 2, task.entries.length - SIBLINGS_SHOWN));
   const siblings = task.entries
     .slice(start, start + SIBLINGS_SHOWN)
@@ -59,20 +79,20 @@ function trialHead(entry, listed, step) {
     el(
       "h2",
       { id: "trial-title" },
-      el(`span.badge.${entry.outcome}`, `${SIGNS[entry.outcome]} ${entry.outcome}`),
+      el(`span.badge.${entry.outcome}`, `${SIGNS[entry.outcome]} ${outcomeInWords(entry.outcome)}`),
       el("span", task.id),
       el("span.muted", `trial ${entry.number}`),
       task.critical && el("span.badge.neutral", "critical"),
     ),
     el(
       "div.controls",
-      el("small", place >= 0 && `${count(place + 1)} of ${count(listed.length)}${listed.length < trialCount ? " matching" : ""}`),
-      button("Previous trial", "k", "‹", () => step(-1), place === 0),
-      button("Next trial", "j", "›", () => step(1), place === listed.length - 1),
+      el("small", place < 0 ? "Not among the matches" : among),
+      button("Previous trial", "k", "‹", () => step(previousListed), !previousListed()),
+      button("Next trial", "j", "›", () => step(nextListed), !nextListed()),
       navigator.clipboard && el("button", { onclick: (event) => copyLink(entry, event.target) }, "Copy link"),
-      button("Close", "esc", "✕", closeViewer),
+      button("Close", "esc", "✕", closeTrial),
     ),
-    el("p", origin(JSON.parse(trialText(entry)).recording) || task.description),
+    el("p", origin(trial.recording) || task.description),
     el("nav.cells", { "aria-label": "This task's trials" }, siblings),
   );
 }
