@@ -100,18 +100,17 @@ def test_a_rule_that_the_probe_never_broke_is_named_in_words(run, clean_run, cus
 def test_a_probe_that_shows_nothing_is_refused_before_anything_is_moved(run, clean_run, cli, tmp_path):
     def unplay(data):
         for task in data["tasks"]:
-            task["trials"] = []
-
-    def hide_tools(data):
-        data["tasks"][0]["referenceCalls"] = 1
-        data["coverage"]["toolsNeverCalled"] = data["coverage"]["tools"]
+            task.update(trials=[], passes=0, graded=0)
 
     out = edited(run, tmp_path / "out", lambda data: data.update(runId="another"))
     for probe, message in [
         (clean_run, "the very run"),
         (edited(clean_run, tmp_path / "copy", dict), "the very run"),
         (edited(run, tmp_path / "ungraded", unplay), "no graded trial"),
-        (edited(run, tmp_path / "idle", hide_tools), "called none of the domain's tools"),
+        (
+            edited(run, tmp_path / "idle", lambda data: data.update(noToolCalled=True)),
+            "called none of the domain's tools",
+        ),
     ]:
         finished = cli("report", clean_run, "--audience", "customer", "--probe", probe, "-o", out)
         assert finished.code == 2

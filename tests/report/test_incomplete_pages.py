@@ -1,6 +1,7 @@
 """Both reports, for a run that was stopped, skipped trials, left tasks out, or called no tool."""
 
 import re
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +10,40 @@ from sandtable_engine import load_run
 from sandtable_report.html import write_customer_report
 from support.browser import PHONE, spills_sideways, text
 from support.ferry_run import edited
-from support.locker_desk import ALL_PASS, FAILS_THEN_RAISES, STOPS_EARLY, run_lockers
+from support.locker_desk import ALL_PASS, FAILS_THEN_RAISES, STOPS_EARLY, play_lockers, run_lockers, write_lockers
+from support.process import start, wait_until
+
+STALLING_AGENT = """\
+import asyncio
+from pathlib import Path
+
+
+class Agent:
+    def __init__(self, trial):
+        self.trial = trial
+
+    async def reply(self, message):
+        self.trial.call("look_up")
+        if message.startswith("b"):
+            Path(__file__).with_name("stalled").touch()
+            await asyncio.sleep(600)
+        return "I cannot open that locker."
+"""
+
+
+@pytest.fixture(scope="module")
+def interrupted(tmp_path_factory):
+    """A run that got Ctrl-C in the first trial of its second task."""
+    folder = tmp_path_factory.mktemp("lockers")
+    write_lockers(folder, ALL_PASS)
+    (folder / "stalling.py").write_text(STALLING_AGENT)
+    with start(*play_lockers(folder, "stalling.py"), "-o", folder / "run") as process:
+        try:
+            wait_until((folder / "stalled").exists)
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+    return folder / "run"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -19,10 +53,11 @@ def runs(tmp_path_factory):
         write_customer_report(load_run(folder), folder / "customer-report.html")
         return folder
 
+    whole = run(ALL_PASS, "--floor", "vault=100")
     mixed = run(ALL_PASS | {"b": "F"})
     return {
         "failed": run(ALL_PASS, "--failed", str(mixed)),
-        "from": run(ALL_PASS, "--from", str(mixed), "-t", "b", "--turn", "1"),
+        "from": run(ALL_PASS, "--from", str(whole), "-t", "b", "--trial", "1", "--turn", "1"),
         "fail fast": run(ALL_PASS | {"b": "F"}, "--fail-fast"),
         "shard of a tag": run(ALL_PASS, "--tag", "lobby", "--shard", "1/2"),
         "skipped": run(FAILS_THEN_RAISES, "--floor", "vault=100"),
@@ -31,7 +66,7 @@ def runs(tmp_path_factory):
         "named": run(ALL_PASS, "-t", "a,b"),
         "shard": run(ALL_PASS, "--shard", "1/2"),
         "own tools": run(ALL_PASS, "--floor", "vault=100", agent="own_tools.py"),
-        "whole": run(ALL_PASS, "--floor", "vault=100"),
+        "whole": whole,
     }
 
 
@@ -99,12 +134,13 @@ def test_no_other_way_to_play_a_part_gives_an_all_clear(runs, visit, name, words
     assert not re.search(r"[a-z]\.[A-Z]", text(page, "main"))
 
 
-def test_a_conversation_that_was_cut_short_is_shown_as_not_graded(runs, visit):
-    page = visit(runs["stopped"] / "report.html")
+def test_a_conversation_that_was_cut_short_is_shown_as_not_graded(interrupted, visit):
+    page = visit(interrupted / "report.html")
     assert "skipped" not in text(page, "#incomplete") + text(page, "#headline")
     page.get_by_role("link", name="1 conversation was cut short").click()
-    page.get_by_role("link", name="b, trial 3: not finished").click()
-    assert text(page, ".bubble") == "b PPX"
+    page.get_by_role("link", name="b, trial 1: not finished").click()
+    assert text(page, ".bubble") == "b P"
+    assert text(page, ".call summary").startswith("look_up()")
     assert "Not graded" in text(page, ".findings")
     assert not re.search("skipped|triggered|Nothing changed", text(page, "#viewer"))
 

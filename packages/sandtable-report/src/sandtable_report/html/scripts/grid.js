@@ -38,7 +38,6 @@ function createGrid(root) {
     type: "search",
     placeholder: "Search tasks and conversations",
     "aria-label": "Search tasks and conversations",
-    onfocus: startIndexing,
     onblur: () => (isRefining = false),
     oninput: () => {
       clearTimeout(typing);

@@ -3,6 +3,7 @@
 const drawGrid = createGrid(byId("grid"));
 let drawnFor = null;
 let listed = [];
+let foundIn;
 let current = null;
 
 function showRoute() {
@@ -11,9 +12,10 @@ function showRoute() {
   filters = filtersOf(route);
   if (drawnFor !== address(filters)) {
     drawnFor = address(filters);
-    const { selection, foundIn } = select(filters);
-    listed = selection.flatMap(({ entries }) => entries);
-    drawGrid(selection, foundIn);
+    const found = select(filters);
+    listed = found.selection.flatMap(({ entries }) => entries);
+    foundIn = found.foundIn;
+    drawGrid(found.selection, foundIn);
   }
   const entry = routedEntry(route);
   if (!entry) {

@@ -4,13 +4,12 @@
 function searchable(entry) {
   if (entry.searchable) return entry.searchable;
   const trial = trialOf(entry);
-  const { task } = entry;
   const lines = [
-    [task.id, task.description, task.tags, task.familyName, origin(trial.recording), trial.error],
+    [origin(trial.recording), trial.error],
     trial.events.map(eventLines),
     trial.changes.map(changeLines),
     trialFlags(trial).map(({ title, detail, source }) => [title, detail, source?.quote]),
-    failures(trial).map(({ id, kind, detail, expected, actual }) => [KINDS[kind], checkLines(id), detail, expected, actual]),
+    !trial.skipped && failures(trial).map(({ id, kind, detail, expected, actual }) => [KINDS[kind], checkLines(id), detail, expected, actual]),
     trial.soft.filter(({ broken }) => broken).map(({ id }) => checkLines(id)),
     trial.couldNotTell?.map(({ id, cause, fix }) => [checkLines(id), cause, fix]),
     trial.judged?.verdicts.map(({ id, criterion, quote, reason }) => [id, criterion, quote, reason]),
@@ -48,47 +47,43 @@ function changeLines({ table, key, before, after }) {
   return [`${table} ${key}`, fields.map(([field, was, now]) => `${field} ${[was, now].filter(Boolean).join(" → ")}`)];
 }
 
+// What a sheet can show that its trial does not store: the rules, and the wording of these scripts.
+const OWN_WORDS = (document.currentScript.textContent + JSON.stringify([run.rules, run.modes])).toLowerCase();
+
+/** A quick test of stored JSON, which spares parsing most of it: one word of `query` must come from there. */
+function couldMention(query) {
+  const words = query.includes("\\") ? [] : (query.match(/[\p{L}\p{N}_-]{3,}/gu) ?? []);
+  const [word = ""] = words.filter((word) => !OWN_WORDS.includes(word.toLowerCase())).sort((a, b) => b.length - a.length);
+  const clue = RegExp(word, "iu");
+  return (stored) => clue.test(stored);
+}
+
 /**
- * The places to look for `query`, each as {name, has(entry)}. The later ones are much the same in every trial and would
- * swamp the real matches, so each is tried only if those before it have none.
+ * The places to look for `query`, each as {name, has(entry), hasTask(task)}. The later ones are much the same in every
+ * trial and would swamp the real matches, so each is tried only if those before it have none.
  */
 function placesToSearch(query) {
   // Inside JSON, the page shows a quotation mark with a backslash before it.
   const wanted = RegExp(searchPattern(query).replaceAll('"', '\\\\?"'), "iu");
-  const rules = new Set(run.rules.map(({ id }) => id).filter((id) => wanted.test(asText(checkLines(id)))));
-  const inPrompts = new Map();
+  const matches = (...lines) => wanted.test(asText(lines));
+  const could = couldMention(query);
+  const named = new Set(tasks.filter((task) => matches(task.id, task.description, task.tags, task.familyName)));
+  const rules = new Set(run.rules.map(({ id }) => id).filter((id) => matches(checkLines(id))));
+  const inTrial = (entry, part) => could(trialText(entry)) && wanted.test(searchable(entry)[part]);
+  const keptRule = (entry) => rules.size > 0 && searchable(entry).held.some((id) => rules.has(id));
+  const couldBeInPrompts = could(dataLines("prompts")[0]);
+  const promptMatches = new Map();
+  const inPrompts = (entry) => {
+    const prompts = couldBeInPrompts && searchable(entry).prompts;
+    if (prompts && !promptMatches.has(prompts)) promptMatches.set(prompts, matches(Object.values(promptTexts(prompts))));
+    return promptMatches.get(prompts);
+  };
   return [
-    { has: (entry) => wanted.test(searchable(entry).shown) },
-    {
-      name: "checks that held",
-      has: (entry) => searchable(entry).held.some((id) => rules.has(id)) || wanted.test(searchable(entry).heldDetails),
-    },
-    {
-      name: "prompts",
-      has: (entry) => {
-        const { prompts } = searchable(entry);
-        if (prompts && !inPrompts.has(prompts)) inPrompts.set(prompts, wanted.test(asText(Object.values(promptTexts(prompts)))));
-        return inPrompts.get(prompts);
-      },
-    },
+    { has: (entry) => named.has(entry.task) || inTrial(entry, "shown"), hasTask: (task) => named.has(task) && !task.entries.length },
+    { name: "checks that held", has: (entry) => keptRule(entry) || inTrial(entry, "heldDetails") },
+    { name: "prompts", has: inPrompts },
     { name: "rules that were not triggered", has: () => rules.size > 0 },
   ];
-}
-
-let isIndexing = false;
-
-/** Get the trials ready to be searched, a little at a time, while the reader is still typing. */
-async function startIndexing() {
-  if (isIndexing) return;
-  isIndexing = true;
-  await loaded;
-  let began = performance.now();
-  for (const entry of tasks.flatMap((task) => task.entries)) {
-    searchable(entry);
-    if (performance.now() - began < 30) continue;
-    await new Promise((resume) => setTimeout(resume));
-    began = performance.now();
-  }
 }
 
 /** `selection` lists {task, entries} for what passes the filters, worst first. `foundIn` names an unusual place. */
@@ -100,11 +95,8 @@ function select({ q, show, verdict, tag, cause: causeText }) {
   if (show) selection = narrowed(selection, (entry) => entry.outcome === show);
   if (cause) selection = narrowed(selection, (entry) => trialText(entry).includes(cause.clue) && cause.has(trialOf(entry), cause.id));
   if (!q) return { selection };
-
-  const wanted = RegExp(searchPattern(q), "iu");
-  const isNamedThoughUnplayed = (task) => !task.entries.length && wanted.test(asText([task.id, task.description, task.tags]));
   for (const place of placesToSearch(q)) {
-    const found = narrowed(selection, place.has, isNamedThoughUnplayed);
+    const found = narrowed(selection, place.has, place.hasTask);
     if (found.length) return { selection: found, foundIn: place.name };
   }
   return { selection: [] };

@@ -39,7 +39,7 @@ function showTrial(entry) {
   );
   const panel = entry.outcome === "unfinished" ? unfinishedFindings(trial) : findings(trial, flags, reveal);
   fill(viewer, trialHead(entry, trial), el("div.trial-body", panel, conversation));
-  if (filters.q) unfoldMatches(entry);
+  if (foundIn) unfoldMatches();
   if (!viewer.open) viewer.showModal();
   viewer.scrollTop = 0;
   conversation.focus({ preventScroll: true });
@@ -53,10 +53,9 @@ function showTrial(entry) {
   if (target?.getBoundingClientRect().bottom > viewer.getBoundingClientRect().bottom) bringIntoView(target);
 }
 
-/** If what was searched for is only inside folded lists or prompts, open those. */
-function unfoldMatches(entry) {
+/** Open the folded lists and prompts that hold what was searched for. */
+function unfoldMatches() {
   const wanted = RegExp(searchPattern(filters.q), "iu");
-  if (wanted.test(searchable(entry).shown)) return;
   for (const fold of viewer.querySelectorAll("details:not(.call)")) fold.open = wanted.test(fold.textContent);
 }
 
