@@ -1,6 +1,7 @@
 """What `grade` shows and gates on for production logs, which have rules and conversations but no pass^k."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,7 @@ def test_the_page_plots_each_rule_and_leads_to_its_conversations(grade, visit):
     for link, call_id in (("broken in 2", "call-08"), ("could not tell in 1", "call-10")):
         cap.get_by_role("link", name=link).click()
         expect(page.locator(".trial-head")).to_contain_text(call_id)
+        expect(page.locator("#viewer")).not_to_contain_text(re.compile("Nothing changed|hung up"))
         page.keyboard.press("Escape")
     page.get_by_role("button", name="Clear").click()
     page.get_by_role("searchbox").fill("call-03")

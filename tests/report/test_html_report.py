@@ -263,6 +263,15 @@ def test_a_large_run_keeps_the_page_small_and_every_trial_in_reach(report_of, vi
     expect(page.locator(".bubble mark")).to_have_text("needle")
 
 
+def test_a_row_too_long_to_show_whole_starts_with_its_failures(report_of, visit):
+    def fail_last(data):
+        passed, failed = data["tasks"][0]["trials"][0], data["tasks"][1]["trials"][0]
+        data["tasks"][0]["trials"] = [trial | {"trial": n} for n, trial in enumerate([passed] * 99 + [failed])]
+
+    row = visit(report_of(fail_last)).locator(".task", has_text="plain")
+    expect(row.locator(".cell").first).to_have_accessible_name("plain, trial 100: failed")
+
+
 def test_results_with_nothing_but_a_name_still_open(report_of, visit):
     page = visit(report_of(lambda data: {"domain": "empty", "tasks": []}))
     expect(page.locator(".big")).to_have_text("n/a")

@@ -75,14 +75,16 @@ function findings(trial, flags, reveal) {
     doubtCards.length > 0 && section("Could not tell", doubtCards),
     softCards.length > 0 && section("Soft rules, which fail no trial", softCards),
     rulesNotTriggered(trial),
-    section("Changes to the world", changes),
+    // A log that is taken at its word has no world behind it, so "nothing changed" would be a guess.
+    !trial.recording?.trusted && section("Changes to the world", changes),
     trial.judged && section("Judged by a model, apart from the verdict", judgedCards(trial.judged, card)),
     section("About this trial", trialFacts(trial), trialRemarks(trial)),
   );
 }
 
 function ownerCard({ attribution: { owner, evidence }, skipped }, card) {
-  // A skipped trial's evidence is its error, which is shown just above.
+  // The evidence against the agent is its failed check, and a skipped trial's is its error. Both are shown just above.
+  if (owner === "agent") return card("neutral", owner, null, el("p.muted", "Nothing points to another owner."));
   return card("neutral", owner, null, !skipped && el("p", evidence));
 }
 

@@ -1,7 +1,6 @@
 // The task × trial grid and its filters.
 
 const ROWS_AT_ONCE = 50;
-const CELLS_AT_ONCE = 48;
 const CELLS_ACROSS = 16;
 
 function trialCell(entry, attributes = {}, label = SIGNS[entry.outcome]) {
@@ -51,11 +50,13 @@ function createGrid(root) {
   });
   const outcomes = ["passed", "failed", "skipped"];
   if (tasks.some((task) => task.tally.unfinished)) outcomes.push("unfinished");
+  const tags = [...new Set(tasks.flatMap((task) => task.tags))].sort();
+  // With one task, as for logs, or one tag, there is nothing to choose between.
   const choices = [
-    choice("verdict", "Task verdict", "All tasks", VERDICTS, (verdict) => verdict.replace("_", " ")),
+    tasks.length > 1 && choice("verdict", "Task verdict", "All tasks", VERDICTS, (verdict) => verdict.replace("_", " ")),
     choice("show", "Trial outcome", "All trials", outcomes, outcomeInWords),
-    choice("tag", "Tag", "All tags", [...new Set(tasks.flatMap((task) => task.tags))].sort()),
-  ];
+    tags.length > 1 && choice("tag", "Tag", "All tags", tags),
+  ].filter(Boolean);
   const causeButton = el("button.cause", { title: "Remove this filter", onclick: () => change("cause", "") });
   const clear = el("button.plain", { onclick: () => go("#") }, "Clear");
   const rows = el("div");
@@ -97,7 +98,7 @@ function createGrid(root) {
     let matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
     if (selection.length && !trials) matches = `${plural(selection.length, "task")} not played.`;
     if (foundIn) matches += ` Found only in ${foundIn}.`;
-    fill(byId("shown"), clear.hidden ? "Worst first. Each square is one conversation." : matches);
+    fill(byId("shown"), clear.hidden ? `${tasks.length > 1 ? "Worst first. " : ""}Each square is one conversation.` : matches);
     fill(rows, !selection.length && el("p.empty", "No trial matches."));
     addRows(selection, 0);
   };

@@ -14,6 +14,8 @@ const KINDS = {
 };
 const SIGNS = { passed: "✓", failed: "✗", skipped: "○", unfinished: "…" };
 const outcomeInWords = (outcome) => (outcome === "unfinished" ? "not finished" : outcome);
+const OUTCOMES_WORST_FIRST = ["failed", "skipped", "unfinished", "passed"];
+const CELLS_AT_ONCE = 48;
 
 let trialCount = 0;
 const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials, family], place) => {
@@ -24,6 +26,10 @@ const tasks = run.tasks.map(([id, description, tags, critical, verdict, trials, 
     return { task, number, outcome, isAgain, key: isAgain ? `${number}-again` : String(number), line: trialCount++ };
   });
   task.entries.sort((a, b) => a.number - b.number);
+  // A row that is too long to show whole must not hide its failures.
+  if (trials.length > CELLS_AT_ONCE) {
+    task.entries.sort((a, b) => OUTCOMES_WORST_FIRST.indexOf(a.outcome) - OUTCOMES_WORST_FIRST.indexOf(b.outcome));
+  }
   task.tally = { passed: 0, failed: 0, skipped: 0, unfinished: 0 };
   for (const entry of task.entries) task.tally[entry.outcome]++;
   return task;
@@ -34,7 +40,7 @@ const VERDICTS = ["failed", "flaky", "skipped", "partly_played", "passed", "not_
 
 function urgency({ verdict, critical, tally }) {
   if (critical && tally.failed) return -1;
-  return VERDICTS.indexOf(verdict);
+  return VERDICTS.indexOf(verdict === "not_played" && tally.unfinished ? "partly_played" : verdict);
 }
 
 /** By the id of each task that passed by luck: its failed refusal twins. */

@@ -27,7 +27,6 @@ function showTrial(entry) {
   const flags = trialFlags(trial);
   const chat = transcript(trial.events, { flags, find: filters.q });
   const reveal = (at) => bringIntoView(chat.children[at]);
-  const ending = entry.outcome === "unfinished" ? "The run was stopped here." : ENDINGS[trial.playedTo ?? trial.endReason];
   const conversation = el(
     "section.conversation",
     { tabindex: -1 },
@@ -35,7 +34,7 @@ function showTrial(entry) {
     !trial.recording && promptsFold(trial, filters.q),
     chat,
     trial.orderInferred && el("p.ending", "The transcript does not show where each tool call fell, so their places are inferred and no check rests on them."),
-    el("p.ending", trial.unspoken && "Only the tool calls were recorded, not what was said. ", ending),
+    el("p.ending", trial.unspoken && "Only the tool calls were recorded, not what was said. ", ending(entry, trial)),
   );
   const panel = entry.outcome === "unfinished" ? unfinishedFindings(trial) : findings(trial, flags, reveal);
   fill(viewer, trialHead(entry, trial), el("div.trial-body", panel, conversation));
@@ -51,6 +50,12 @@ function showTrial(entry) {
   const fault = faults.find((flag) => flag.id === failures(trial)[0]?.id) ?? faults[0];
   const target = chat.children[asked?.at] ?? conversation.querySelector(".transcript mark:not([class]), [open] > pre mark") ?? chat.children[fault?.at];
   if (target?.getBoundingClientRect().bottom > viewer.getBoundingClientRect().bottom) bringIntoView(target);
+}
+
+function ending({ outcome }, { playedTo, endReason, recording }) {
+  if (outcome === "unfinished") return "The run was stopped here.";
+  const reason = playedTo ?? endReason;
+  return recording && reason === "user_stop" ? "The recording ends here." : ENDINGS[reason];
 }
 
 /** Open the folded lists and prompts that hold what was searched for. */
