@@ -39,7 +39,7 @@ GUIDES = {
     "tau-bench.md": ["import"],
     "domain.md#validation": ["validate", "schema"],
     "writing-tasks.md": ["lint", "mutate"],
-    "expanding.md": ["expand"],
+    "large-suites.md": ["expand"],
     "running.md": ["run", "regrade", "merge"],
     "serving.md": ["serve"],
     "leaderboard.md": ["leaderboard"],
