@@ -59,7 +59,7 @@ class Invariant(Sourced):
         if not kinds:
             raise ValueError(f"has no kind\nAdd one of: {', '.join(RULE_KINDS)}.")
         if len(kinds) > 1:
-            raise ValueError(f"has more than one kind: {', '.join(kinds)}\nMake each an invariant of its own.")
+            raise ValueError(f"has more than one kind: {', '.join(kinds)}\nMake each a rule of its own.")
         return self
 
     def _kinds(self) -> list[str]:

@@ -25,7 +25,7 @@ def _expand_function(written: Any) -> Any:
     if isinstance(written, str):
         return {"function": written}
     if not isinstance(written, dict | PythonCheck):
-        raise ValueError("must name one function\nWrite it as checks.py:own_cards. Give each its own invariant.")
+        raise ValueError("must name one function\nWrite it as checks.py:own_cards. Give each its own rule.")
     return written
 
 
