@@ -179,3 +179,12 @@ def test_notes_in_a_prices_file_are_passed_over():
     assert load_prices(write({"prices": {"m": entry}, **notes})) == {"m": Price(input=1, output=2)}
     with pytest.raises(InputError, match="cachedInput"):
         load_prices(write({"m": entry | {"cachedInput": 0.1}}))
+
+
+def test_the_layout_of_the_file_does_not_matter():
+    text = json.dumps(latest_shape(), separators=(",", ":"))
+    trials = [json.dumps(trial, separators=(",", ":")) for task in latest_shape()["tasks"] for trial in task["trials"]]
+    for trial in trials:
+        text = text.replace(trial, f"\r\n{trial}\r\n")
+    Path("lines.json").write_text(text, "utf-8-sig")
+    assert read_results("lines.json") == read_results(write(latest_shape()))

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import Field, FiniteFloat, field_validator
+from pydantic import Field, FiniteFloat, ValidationError, field_validator
 
 from sandtable_spec.limits import MAX_TRIALS
 from sandtable_spec.results.comparison import Comparison, PassCount, RunName, TaskComparison
-from sandtable_spec.results.packing import Trials
+from sandtable_spec.results.packing import PackedTrial, Trials
 from sandtable_spec.results.record import Count, Record
 from sandtable_spec.results.run import (
     Coverage,
@@ -94,6 +94,23 @@ class _Snapshot(Record):
     tasks: list[_EarlierTask]
 
 
+class _Task(Record):
+    id: str
+    trials: list[Trial] = Field(default_factory=list)
+
+    @field_validator("trials", mode="before")
+    @classmethod
+    def _unpacked(cls, trials: Any) -> Any:
+        """A trial that has a line of the file to itself was packed as it was read."""
+        if not isinstance(trials, list):
+            return trials
+        return [trial.unpack() if isinstance(trial, PackedTrial) else trial for trial in trials]
+
+
+class _Tasks(Record):
+    tasks: list[TaskResult]
+
+
 class _OwnShapes(Record):
     """The fields that share a name with ours and differ in shape. Release 1.0 has no `coverage`."""
 
@@ -131,14 +148,15 @@ def from_sandtable_ai(data: dict[str, Any]) -> Results:
     Raises ValidationError if the data is malformed.
     """
     apart = _in_own_shapes(data)
-    results = Results.model_validate({name: value for name, value in data.items() if name not in apart})
+    common = {name: value for name, value in data.items() if name not in apart}
+    if isinstance(data.get("tasks"), list):
+        common["tasks"] = []
+    results = Results.model_validate(common)
     own = _OwnShapes.model_validate({**apart, "k": results.k})
     if own.coverage:
         results = results.replace(coverage=_coverage(own.coverage))
-    tasks = [_task(task) for task in results.tasks]
-    if not any(trial.checked for trial in results.trials()):
-        tasks = [_with_checked_rules(task, results.coverage) for task in tasks]
-    results = results.replace(tasks=tasks, usage=_usage(results.usage))
+    tasks = [_task(task, results.coverage) for task in data.get("tasks", ())]
+    results = results.replace(tasks=_Tasks.model_validate({"tasks": tasks}).tasks, usage=_usage(results.usage))
     results = results.replace(coverage=_with_rules_of_trials(results))
     if own.floors:
         floors = [Floor(tag=tag, floor=least, pass_hat_k=None, passed=False) for tag, least in own.floors.items()]
@@ -159,10 +177,19 @@ def _coverage(coverage: _Coverage) -> Coverage:
     )
 
 
-def _task(task: TaskResult) -> TaskResult:
-    trials = Trials(map(_trial, task.trials))
+def _task(data: Any, coverage: Coverage) -> Any:
+    """A task's data with its trials converted. Packing a trial takes most of the time, so each is packed only here."""
+    try:
+        task = _Task.model_validate(data)
+    except ValidationError:
+        return data  # to be reported with its place in the file
+    trials = [_trial(trial) for trial in task.trials]
+    if not any(trial.checked for trial in trials):
+        cells = {rule.id: rule.tasks.get(task.id, RuleCount()) for rule in coverage.rules}
+        graded = sum(not trial.skipped for trial in trials)
+        trials = [_checked_in(trial, cells, graded) for trial in trials]
     # Its counts of the judge's verdicts would go stale when the run is judged again.
-    return TaskResult.model_validate(task.model_dump(exclude={"trials", "judged"})).replace(trials=trials)
+    return {name: value for name, value in data.items() if name != "judged"} | {"trials": Trials(trials)}
 
 
 def _trial(trial: Trial) -> Trial:
@@ -171,14 +198,8 @@ def _trial(trial: Trial) -> Trial:
     return trial.replace(turns=turns, usage=_usage(trial.usage))
 
 
-def _with_checked_rules(task: TaskResult, coverage: Coverage) -> TaskResult:
-    """The task, with the rules that each trial checked, as far as the run's counts settle that."""
-    cells = {rule.id: rule.tasks.get(task.id, RuleCount()) for rule in coverage.rules}
-    graded = len(task.trials) - task.trials.outcomes.count("skipped")
-    return task.replace(trials=Trials(_checked_in(trial, cells, graded) for trial in task.trials))
-
-
 def _checked_in(trial: Trial, cells: dict[str, RuleCount], graded: int) -> Trial:
+    """The trial, with the rules that it checked, as far as the run's counts settle that."""
     if trial.skipped:
         return trial
     # A rule that never came up has a check that passed, just as one that was kept has.
@@ -246,8 +267,8 @@ def _by_model(usage: dict[str, Tokens]) -> dict[str, Tokens]:
 
 
 def _judged(judged: _Judged, results: Results) -> JudgedSummary:
-    judgements = (trial.judged for trial in results.trials() if trial.judged)
-    texts = {verdict.id: verdict.criterion for judgement in judgements for verdict in judgement.verdicts}
+    asked = [criterion.id for criterion in judged.criteria]
+    texts = _texts_of_criteria(set(asked), results)
     criteria = [
         CriterionCount(
             id=criterion.id,
@@ -259,8 +280,18 @@ def _judged(judged: _Judged, results: Results) -> JudgedSummary:
         for criterion in judged.criteria
         if criterion.id in texts
     ]
-    asked = [criterion.id for criterion in judged.criteria]
     return JudgedSummary(criteria=criteria, asked=asked, usage=_by_model(judged.usage), cost_usd=judged.cost_usd)
+
+
+def _texts_of_criteria(ids: set[str], results: Results) -> dict[str, str]:
+    """Only a trial's verdicts have a criterion's text."""
+    texts: dict[str, str] = {}
+    for trial in results.trials():
+        if trial.judged:
+            texts |= {verdict.id: verdict.criterion for verdict in trial.judged.verdicts}
+        if ids <= texts.keys():
+            break
+    return texts
 
 
 def _comparison(snapshot: _Snapshot, results: Results) -> Comparison:
