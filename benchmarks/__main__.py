@@ -21,6 +21,7 @@ NAMES = (
     "single_jobs",
     "on_dask",
     "served",
+    "phone_calls",
     "regrade",
     "speech_rules",
     "grade_logs",

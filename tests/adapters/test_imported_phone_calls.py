@@ -78,6 +78,13 @@ def test_elevenlabs_may_fill_in_parts_of_the_path_the_query_and_the_body(serve):
     assert "/callers/{caller}/hires" in get(f"{service.url}/openapi.json").json["paths"]
 
 
+def test_with_no_task_and_no_rule_a_phone_call_does_not_pass(serve):
+    files = vapi_export()
+    files["other.json"] = files["scenario.json"] | {"id": "s2", "name": "Another"}
+    answer = Vapi(serve("vapi", files).url, "v").play(*MOVES).hang_up().json
+    assert (answer["task"], answer["skipped"]) == ("no-task", True)
+
+
 FORWARDED = {"endedReason": "assistant-forwarded-call", "destination": {"type": "number", "number": MANAGER}}
 
 

@@ -341,6 +341,12 @@ def test_news_opens_a_phone_call_which_ends_in_an_error_if_no_report_follows(ser
     assert list(call.hang_up().json) == ["ignored"]
 
 
+def test_news_of_an_old_phone_call_opens_nothing(serve):
+    service = serve()
+    assert post(f"{service.url}/webhook", {"message": {"type": "call.deleted", "call": {"id": "old"}}}).json == {}
+    assert get(f"{service.url}/sessions").json == []
+
+
 def test_with_an_idle_timeout_of_0_a_session_stays_open(serve):
     assert outcome(Retell(serve(idle_timeout=0).url, "call-1").play(*CAREFUL).hang_up()) == "passed"
 

@@ -107,6 +107,7 @@ def test_a_value_of_the_wrong_kind_skips_the_trial():
         ({"$exists": False}, {"a": None}, True),
         ({"$gt": "9"}, {"a": 10}, True),
         ({"$gt": "900"}, {"a": "$1,000"}, True),
+        ({"$gt": 5}, {"a": "abc"}, False),
         ({"$gt": "Birch"}, {"a": "ash"}, True),
     ],
 )

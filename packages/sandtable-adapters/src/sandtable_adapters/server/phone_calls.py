@@ -12,6 +12,7 @@ from sandtable_adapters.server.verdicts import ENDED_BEFORE, verdict_of
 from sandtable_adapters.server.voice.message import PlatformMessage
 from sandtable_adapters.server.web import ServedRequest
 from sandtable_engine.markup import spoken
+from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.trial import ListedCalls, Transcript, TranscriptLine
 from sandtable_spec.results import Trial
 
@@ -20,6 +21,7 @@ _MIXED_UP = f"The session's tool calls are not those in the report, so phone cal
 _MAY_HAVE_CALLED = f"A request came with no call id, and may have been a tool call of this phone call. {_SEND_THE_ID}"
 _WENT_ON = "The conversation went on after a tool that `ends_call` in this domain, so the rest was not checked."
 _EMPTY = "The report has no lines, and no tool was called, so there is nothing to grade."
+_NOTHING_TO_CHECK = "The phone call has no task, and the domain has no rules. Name a task when you start the server."
 _SECONDS_TO_REPORT = 5 * 60
 """How long after a phone call its report is taken to come, at most."""
 
@@ -54,6 +56,8 @@ def _graded(manager: SessionManager, session: Session, report: PlatformMessage, 
     can_be_compared = bool(transcript.calls or (items and report.tool_calls_lack_id))
     if is_a_guess and can_be_compared and not session.made_the_calls_in(transcript):
         return manager.end_ungraded(session, transcript, _MIXED_UP)
+    if session.episode.compiled_task.task.id == NO_TASK and not manager.compiled.domain.invariants:
+        return manager.end(session, transcript, _NOTHING_TO_CHECK)
     if not session.call_times:
         if not transcript.lines:
             return manager.end(session, transcript, _EMPTY)

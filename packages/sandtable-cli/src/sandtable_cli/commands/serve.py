@@ -78,6 +78,8 @@ def command(
             "  Vapi, Retell and ElevenLabs post to /webhook, where each phone call opens and ends its own.\n"
             f"  Each is saved in {service.folder.path} as it ends. Ctrl-C stops and prints the summary."
         )
+        if task is None and len(loaded.tasks) > 1:
+            notice("⚠ With no --task, a conversation that names none is graded by the rules alone.")
         while not requests:
             time.sleep(0.05)
     if service.results is None:

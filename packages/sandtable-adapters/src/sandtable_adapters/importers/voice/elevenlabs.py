@@ -9,6 +9,7 @@ from sandtable_adapters.importers.voice.export import Entry, Export, map_at, map
 from sandtable_adapters.importers.voice.params import function_tool
 from sandtable_adapters.importers.voice.routes import Routes
 from sandtable_adapters.tool_schemas.references import as_list, as_map
+from sandtable_spec.language import as_number
 
 _HOW_TO_EXPORT = "Give a project's folder, or save the answer to GET /v1/convai/agents/<id> as a .json file."
 _ID_KEYS = {"agent": "agent_id id", "tool": "id", "test": "id"}
@@ -187,9 +188,9 @@ def _test(entry: Entry, defaults: dict[str, Any], own_mocks: dict[str, list[dict
     for key in ("success_examples", "failure_examples"):
         if examples := [f'"{text_at(example, "response")}"' for example in maps_at(data, key)]:
             test.notes.append(f"Its {key} are left out: {', '.join(examples)}")
-    turns = data.get("simulation_max_turns")
-    if type(turns) is int and turns > 0:
-        test.max_turns = turns
+    turns = as_number(data.get("simulation_max_turns"))
+    if turns is not None and turns >= 1:
+        test.max_turns = int(turns)
     _add_tool_check(map_at(data, "tool_call_parameters"), test)
     for tool_id, mock in _mocks(data, own_mocks):
         _add_mock(tool_id, mock, test)

@@ -13,6 +13,7 @@ from sandtable_engine.trial import ToolResult
 _LISTS = ("toolCallList", "toolWithToolCallList")
 # Vapi's SDK lets a message of tool calls leave its type out. `function-call` is their retired form, which we refuse.
 _ASKS_FOR_TOOLS = (None, "tool-calls", "function-call")
+_AFTER_THE_CALL = ("call.artifact.upload", "call.deleted", "call.delete.failed")
 
 
 class VapiMessage(PlatformMessage):
@@ -39,6 +40,10 @@ class VapiMessage(PlatformMessage):
     @property
     def is_report(self) -> bool:
         return self.body.get("type") == vapi.REPORT
+
+    @property
+    def is_during_call(self) -> bool:
+        return self.body.get("type") not in _AFTER_THE_CALL
 
     def transcript(self) -> list[Item]:
         return vapi.read_transcript(self.body)
