@@ -26,8 +26,17 @@ PRICED_LIKE_SOURCE = (
 CLAUDE_ON_BEDROCK = re.compile(r"([a-z-]+\.)?anthropic\.claude-[^/]+")
 
 
-def rates(entry):
-    return {name: round(entry[key] * 1e6, 6) for name, key in RATES.items() if entry.get(key) is not None}
+def rates(entry, suffix=""):
+    found = {name: entry.get(key + suffix) for name, key in RATES.items()}
+    return {name: round(rate * 1e6, 6) for name, rate in found.items() if rate is not None}
+
+
+def price_in(entry):
+    price = rates(entry)
+    for key in entry:
+        if above := re.fullmatch(RATES["input"] + r"(_above_(\d+)k_tokens)", key):
+            price["longPrompt"] = {"above": int(above[2]) * 1000, **rates(entry, above[1])}
+    return price
 
 
 def served_by(table, provider):
@@ -54,7 +63,7 @@ FILES = {"anthropic.json": anthropic, "openai.json": openai, "bedrock.eu-west-1.
 def file_text(entries, version):
     # An entry of zero means that the price is not known, and an unknown price must not read as free.
     prices = {
-        name: rates(entry)
+        name: price_in(entry)
         for name, entry in entries.items()
         if entry.get("mode") in ("chat", "responses") and entry.get(RATES["input"]) and entry.get(RATES["output"])
     }

@@ -2,6 +2,8 @@ import json
 import runpy
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sandtable_adapters.prices import builtin_prices
 from sandtable_spec import InputError
@@ -25,6 +27,23 @@ MILLION_EACH = Tokens(input=10**6, output=10**6)
 )
 def test_built_in_prices(model, usd):
     assert cost(MILLION_EACH, model, builtin_prices()) == pytest.approx(usd)
+
+
+@pytest.mark.parametrize(("prompt", "usd"), [(100_000, 0.01), (100_001, 0.0500005), (600_000, 0.3)])
+def test_built_in_prices_have_the_surcharge_for_a_long_prompt(prompt, usd):
+    assert cost(Tokens.of_one_call(input=prompt), "claude-haiku-5-5", builtin_prices()) == pytest.approx(usd)
+
+
+counts = st.integers(0, 300_000)
+model_calls = st.builds(Tokens.of_one_call, input=counts, output=counts, cache_read=counts, cache_write=counts)
+
+
+@given(st.lists(model_calls, max_size=6), st.sampled_from(["claude-haiku-5-5", "gpt-6-luna", "claude-opus-5-5"]))
+def test_a_stored_sum_costs_what_its_model_calls_did(calls, model):
+    total = Tokens.total([Tokens.total(calls[:3]), Tokens.total(calls[3:])])
+    stored = Tokens.model_validate_json(total.model_dump_json())
+    each = [cost(call, model, builtin_prices()) for call in calls]
+    assert cost(stored, model, builtin_prices()) == pytest.approx(sum(each))
 
 
 def test_unreported_usage_has_an_unknown_cost_unless_the_model_is_free():
@@ -57,6 +76,8 @@ def test_a_file_may_be_bare_or_described(tmp_path, text):
         ({"input": True, "output": 1}, "input"),
         ({"input": 1}, "output"),
         ({"input": 1, "output": 1, "cachRead": 1}, "cacheRead"),
+        ({"input": 1, "output": 1, "longPrompt": {"above": 5, "input": 2, "output": 2}}, "above"),
+        ({"input": 1, "output": 1, "longPromt": {"above": 200_000, "input": 2, "output": 2}}, "longPrompt"),
     ],
 )
 def test_a_wrong_price_is_named_with_its_line(tmp_path, price, named):

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from sandtable_spec.files import load_file, read_document
 from sandtable_spec.files.text import AnyPath
 from sandtable_spec.results import Tokens
+from sandtable_spec.results.usage import PromptLength
 from sandtable_spec.suggestions import misspelling_of
 
 __all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices", "price_of"]
@@ -16,8 +17,8 @@ __all__ = ["Price", "Prices", "PricesFile", "cost", "load_prices", "price_of"]
 Rate = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 
 
-class Price(BaseModel):
-    """What one model charges, in USD per million tokens."""
+class Rates(BaseModel):
+    """What each kind of token costs, in USD per million."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -45,6 +46,29 @@ class Price(BaseModel):
             for key, value in data.items()
             if isinstance(value, int | float) or misspelling_of(str(key), cls.model_fields)
         }
+
+    def charge_for(self, tokens: Tokens) -> float:
+        """What the tokens cost at these rates, in USD."""
+        cache_read = self.input if self.cache_read is None else self.cache_read
+        cache_write = self.input if self.cache_write is None else self.cache_write
+        return (
+            tokens.input * self.input
+            + tokens.output * self.output
+            + tokens.cache_read * cache_read
+            + tokens.cache_write * cache_write
+        ) / 1_000_000
+
+
+class LongPromptRates(Rates):
+    """The rates for all the tokens of a model call whose prompt is long."""
+
+    above: PromptLength = Field(description="The prompt's length in tokens, cached ones included.")
+
+
+class Price(Rates):
+    """What one model charges, in USD per million tokens."""
+
+    long_prompt: LongPromptRates | None = None
 
 
 Prices = Mapping[str, Price]
@@ -84,11 +108,8 @@ def cost(tokens: Tokens, model: str, prices: Prices) -> float | None:
     price = price_of(model, prices)
     if price is None or (tokens.unreported and (price.input or price.output)):
         return None
-    cache_read = price.input if price.cache_read is None else price.cache_read
-    cache_write = price.input if price.cache_write is None else price.cache_write
-    return (
-        tokens.input * price.input
-        + tokens.output * price.output
-        + tokens.cache_read * cache_read
-        + tokens.cache_write * cache_write
-    ) / 1_000_000
+    usd = price.charge_for(tokens)
+    for length, part in tokens.long_prompts.items():
+        if price.long_prompt and length >= price.long_prompt.above:
+            usd += price.long_prompt.charge_for(part) - price.charge_for(part)
+    return usd

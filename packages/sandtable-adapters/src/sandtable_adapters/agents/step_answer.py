@@ -46,4 +46,4 @@ def _tokens(counts: dict[str, int]) -> Tokens:
     calls = counts.get("calls", 1)
     if counts.keys() <= {"calls"}:  # with no word of their tokens, the calls have an unknown cost, not one of zero
         return Tokens(calls=calls, unreported=calls)
-    return Tokens.model_validate({"calls": calls, "unreported": 0, **counts})
+    return Tokens.of_one_call(**counts)

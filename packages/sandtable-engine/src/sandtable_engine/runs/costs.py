@@ -1,7 +1,5 @@
 """Putting a price on usage."""
 
-from collections import Counter
-
 from sandtable_spec.prices import Prices, cost
 from sandtable_spec.results import Results, Side, Tokens, Trial, Trials, Usage, total_cost
 
@@ -43,13 +41,14 @@ class UsageTotal:
     """A running sum of usage that is already priced."""
 
     def __init__(self) -> None:
-        self._tokens: dict[Side, dict[str, Counter[str]]] = {side: {} for side in SIDES}
+        self._tokens: dict[Side, dict[str, Tokens]] = {side: {} for side in SIDES}
         self._costs: Costs = {}
 
     def add(self, usage: Usage) -> None:
         for side in SIDES:
             for model, tokens in getattr(usage, side).items():
-                self._tokens[side].setdefault(model, Counter()).update(vars(tokens))
+                earlier = self._tokens[side].get(model) or Tokens()
+                self._tokens[side][model] = Tokens.total([earlier, tokens])
                 costs = self._costs.setdefault(side, {})
                 usd = usage.costs.get(side, {}).get(model)
                 costs[model] = total_cost([costs.get(model, 0), usd])
@@ -59,9 +58,4 @@ class UsageTotal:
         return _total(self._costs)
 
     def usage(self) -> Usage:
-        return Usage(
-            agent=self._tokens_of("agent"), user=self._tokens_of("user"), costs=self._costs, cost_usd=self.cost_usd
-        )
-
-    def _tokens_of(self, side: Side) -> dict[str, Tokens]:
-        return {model: Tokens(**counts) for model, counts in self._tokens[side].items()}
+        return Usage(agent=self._tokens["agent"], user=self._tokens["user"], costs=self._costs, cost_usd=self.cost_usd)

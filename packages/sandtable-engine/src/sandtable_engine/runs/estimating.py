@@ -48,4 +48,6 @@ def _conversation(prompt_characters: int, calls: int, output_per_call: int) -> T
 
 
 def _scaled(tokens: Tokens, factor: float) -> Tokens:
-    return Tokens(**{name: round(count * factor) for name, count in vars(tokens).items()})
+    return Tokens(
+        calls=round(tokens.calls * factor), input=round(tokens.input * factor), output=round(tokens.output * factor)
+    )

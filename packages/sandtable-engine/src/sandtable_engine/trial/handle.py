@@ -142,7 +142,7 @@ class TrialHandle:
 
     def record_usage(self, model: str, tokens: Tokens | None = None, /, **counts: int) -> None:
         """Count one model call: `record_usage("gpt-6-luna", input=812, output=40)`."""
-        self.episode.record_usage("agent", model, tokens or Tokens(**{"calls": 1, **counts}))
+        self.episode.record_usage("agent", model, tokens or Tokens.of_one_call(**counts))
 
     async def take_turn(
         self, step: Callable[[], Awaitable[Step]], answered: Callable[[Answered], None], *, keeps_results: bool = True

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, FiniteFloat
 
 from sandtable_spec.results.record import Count, Record, UnlessEmpty
 
 Side = Literal["agent", "user"]
+
+PromptLength = Literal[32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000]
+"""The lengths of a prompt, in tokens, above which some provider charges more."""
+_PROMPT_LENGTHS: tuple[int, ...] = get_args(PromptLength)
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
@@ -29,12 +33,33 @@ class Tokens(Record):
     cache_write: Count = 0
     cut_off: UnlessEmpty[Count] = Field(default=0, description="Replies that hit the token limit.")
     unreported: UnlessEmpty[Count] = Field(default=0, description="Answers that came with no count of their tokens.")
+    long_prompts: UnlessEmpty[dict[Count, "Tokens"]] = Field(
+        default_factory=dict,
+        description="The part of these counts that may cost more, by the greatest length that its prompts were above.",
+    )
+
+    @classmethod
+    def of_one_call(cls, **counts: int) -> "Tokens":
+        """One model call's tokens. It notes a long prompt, which a sum of calls could not tell from many short ones."""
+        tokens = cls(**{"calls": 1, **counts})
+        prompt = tokens.input + tokens.cache_read + tokens.cache_write
+        if tokens.calls != 1 or prompt <= _PROMPT_LENGTHS[0]:
+            return tokens
+        length = max(length for length in _PROMPT_LENGTHS if prompt > length)
+        return tokens.replace(long_prompts={length: tokens})
 
     @classmethod
     def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
         """The sum of each count."""
         each = list(parts)
-        return cls(**{name: sum(map(attrgetter(name), each)) for name in cls.model_fields})
+        counts = {name: sum(map(attrgetter(name), each)) for name in _COUNTS}
+        long_prompts = {}
+        for length in sorted({length for part in each for length in part.long_prompts}):
+            long_prompts[length] = cls.total(part.long_prompts[length] for part in each if length in part.long_prompts)
+        return cls(**counts, long_prompts=long_prompts)
+
+
+_COUNTS = [name for name in Tokens.model_fields if name != "long_prompts"]
 
 
 class Usage(Record):

@@ -251,7 +251,7 @@ def tokens_of(counts: Mapping[str, int]) -> Tokens:
     if not any(counts.values()):
         return Tokens(calls=1, unreported=1)
     fresh = max(0, counts["input"] - counts["cache_read"] - counts["cache_write"])
-    return Tokens(**{**counts, "calls": 1, "input": fresh})
+    return Tokens.of_one_call(**{**counts, "input": fresh})
 
 
 def as_speech(output: object) -> str:
