@@ -9,5 +9,6 @@ floors = set()
 for file in Path(__file__).resolve().parents[1].glob("packages/*/pyproject.toml"):
     project = tomllib.loads(file.read_text())["project"]
     for group in (project["dependencies"], *project.get("optional-dependencies", {}).values()):
-        floors |= {re.sub(r"(\[.*\])?>=", "==", each) for each in group if not each.startswith("sandtable-")}
+        uncapped = [each.partition(",<")[0] for each in group if not each.startswith("sandtable-")]
+        floors |= {re.sub(r"(\[.*\])?>=", "==", each) for each in uncapped}
 Path(sys.argv[1]).write_text("".join(f"{floor}\n" for floor in sorted(floors)))

@@ -120,6 +120,13 @@ def test_a_tool_that_the_trial_cannot_answer_stops_the_run_before_it_begins(rehe
     assert not Path("out").exists()
 
 
+def test_a_framework_that_is_newer_than_its_cap_is_warned_of(rehearse_it, monkeypatch):
+    assert "is newer" not in rehearse_it().err
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "10.0.0")
+    finished = rehearse_it("-k", "2")
+    assert "10.0.0 is newer than sandtable was tested with" in finished.err and "pip install" in finished.err
+
+
 def test_a_drifted_schema_is_one_warning(rehearse_it, project):
     assert "differs" not in rehearse_it().err
     forget("desk")

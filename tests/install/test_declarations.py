@@ -13,6 +13,7 @@ from sandtable_spec import __version__
 from support.needs import ROOT
 from support.wheels import WHEELS, project, wheel_folder
 
+FOR_LITELLM = {"google-auth"}  # it imports this for Vertex AI, but declares only a far larger extra
 each_wheel = pytest.mark.parametrize("wheel", WHEELS)
 
 
@@ -42,7 +43,7 @@ def test_a_wheel_declares_exactly_what_it_imports(wheel, providers):
     own = {package.name for package in (wheel_folder(wheel) / "src").iterdir()}
     modules = {name.partition(".")[0] for name in imports(wheel)} - own - sys.stdlib_module_names
     imported = {canonicalize_name(providers.get(module, [module])[0]) for module in modules}
-    assert imported == {requirement.name for requirement in requirements(wheel)}
+    assert imported == {requirement.name for requirement in requirements(wheel)} - FOR_LITELLM
 
 
 @each_wheel
@@ -52,7 +53,13 @@ def test_siblings_are_pinned_to_the_one_version_and_others_have_a_floor(wheel):
         if requirement.name.startswith("sandtable-"):
             assert requirement.specifier == f"=={__version__}"
         else:
-            assert [bound.operator for bound in requirement.specifier] == [">="], "scripts/floors.py reads only this"
+            operators = sorted(bound.operator for bound in requirement.specifier)
+            assert operators in ([">="], ["<", ">="]), "scripts/floors.py reads only these"
+
+
+def test_a_library_whose_internals_we_use_is_capped():
+    capped = {each.name for each in requirements("adapters") if "<" in str(each.specifier)}
+    assert capped >= {"botocore", "langchain-core", "langgraph", "litellm", "mcp", "openai-agents", "pydantic-ai-slim"}
 
 
 @each_wheel

@@ -46,6 +46,8 @@ _STOCK_STATE = ("messages", "structured_response", "jump_to")
 class Adapted(FrameworkAgent):
     """A graph whose state has `messages`, with its sub-graphs."""
 
+    extra = "langgraph"
+
     def __init__(self, graph: Graph) -> None:
         if "messages" not in graph.channels:
             raise SandtableError(

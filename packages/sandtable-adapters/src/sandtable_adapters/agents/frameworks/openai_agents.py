@@ -45,6 +45,8 @@ from sandtable_spec import SandtableError
 class Adapted(FrameworkAgent):
     """An `Agent`, with all those that it hands off to or uses as tools."""
 
+    extra = "openai-agents"
+
     def __init__(self, agent: Agent[Any]) -> None:
         self.agent = agent
         self.name = agent.name

@@ -41,6 +41,8 @@ from sandtable_engine.trial import OUT_OF_ROUNDS, ToolRequest, TrialHandle
 class Adapted(FrameworkAgent):
     """An `Agent`, with all those that its tools delegate to."""
 
+    extra = "pydantic-ai"
+
     def __init__(self, agent: AbstractAgent[Any, Any]) -> None:
         self.agent = agent
         self.name = agent.name or "Pydantic AI agent"
@@ -240,8 +242,10 @@ def _wrap_runs() -> None:
                 options["capabilities"] = [*(options.get("capabilities") or ()), ours]
                 session.is_running = True
             else:
-                for name in agent._function_toolset.tools:
-                    guard_stray_call(name)
+                for toolset in agent.toolsets:
+                    if isinstance(toolset, FunctionToolset):
+                        for name in toolset.tools:
+                            guard_stray_call(name)
             async with iterate(agent, *arguments, **options) as run:
                 yield run
 
