@@ -11,12 +11,14 @@ from sandtable_cli.main import execute
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
-pytest_plugins = ["pytester", "support.browser", "support.provider_runs"]
+pytest_plugins = ["pytester", "support.browser", "support.litellm_routes", "support.provider_runs"]
 
 
 def pytest_configure():
     """No test may find the developer's credentials, or look for some on the network."""
-    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "VERTEX"))
+    ]:
         del os.environ[name]
     os.environ.pop("SANDTABLE_PROVIDER", None)
     # The agent frameworks would send their traces to a hosted service.
@@ -24,6 +26,7 @@ def pytest_configure():
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull
     )
+    os.environ.update(NO_GCE_CHECK="true", GOOGLE_APPLICATION_CREDENTIALS=os.devnull)
 
 
 @pytest.fixture(autouse=True, scope="module")

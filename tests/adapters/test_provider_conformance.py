@@ -160,6 +160,57 @@ def test_cost_is_the_same_whichever_way_input_is_counted(cli, fake, wire):
 
 
 @every_wire
+def test_only_the_model_calls_with_a_long_prompt_pay_the_surcharge(cli, fake, wire):
+    at_the_limit = Answer(calls=[LOOK], tokens=(50_000, 1000, 50_000, 0))
+    fake.script = in_order(at_the_limit, Answer("Hello.", tokens=(1000, 2000, 100_000, 0)))
+    name = "eu.anthropic.claude-opus-5-5" if wire == "invoke" else MODELS[wire].partition(":")[2]
+    higher = {"above": 100_000, "input": 10, "output": 20, "cacheRead": 5}
+    Path("prices.json").write_text(json.dumps({name: {"input": 1, "output": 2, "longPrompt": higher}}))
+    ran = run_shop(cli, "--max-turns", 1, "--prices", "prices.json", agent=wire)
+    assert ran.results["usage"]["costUsd"] == pytest.approx(0.102 + 0.55)
+    assert ran.results["usage"]["agent"][name]["longPrompts"]["100000"]["output"] == 2000
+
+
+@every_wire
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>\n{"name": "refund", "arguments": {"order_id": "A1"}}\n</tool_call>',
+        '<|channel|>commentary to=functions.refund <|constrain|>json<|message|>{"order_id": "A1"}',
+    ],
+    ids=["said", "not-speech"],
+)
+def test_a_tool_call_that_comes_back_as_text_fails_with_a_hint(cli, fake, wire, text):
+    fake.script = lambda asked: text
+    ran = run_shop(cli, agent=wire, html=True)
+    assert not ran.trial["passed"] and not ran.trial.get("skipped") and not ran.events("tool")
+    assert "call came back as text" in ran.shown and "--tool-call-parser" in ran.shown
+
+
+def test_a_tool_call_that_comes_back_as_text_among_parsed_ones_gets_the_hint_too(cli, fake):
+    fake.script = in_order(Answer(calls=[LOOK]), '[TOOL_CALLS]refund[ARGS]{"order_id": "A1"}')
+    assert run_shop(cli, agent="chat").shown.count("In refund trial 1, a tool call came back as text") == 1
+
+
+def test_an_agent_that_only_talks_gets_no_hint_about_a_parser(cli, fake):
+    fake.script = lambda asked: 'Your name: "Ada". I will call the refund tool (tool_call) [later].'
+    assert "parser" not in run_shop(cli, agent="chat").shown
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_params_name_that_claude_refuses_is_warned_of_and_stops_the_run_at_once(cli, fake, nested):
+    param = {"größe": {"type": "string"}}
+    domain = shop()
+    params = {"kettle": {"type": "object", "properties": param}} if nested else param
+    domain["tools"].append({"name": "measure", "params": params, "ops": [{"respond": "done"}]})
+    complaint = "tools.6.custom.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'"
+    fake.script = lambda asked: Failure("invalid", message=complaint)
+    ran = run_shop(cli, "-k", 3, "-c", 1, agent="messages", domain=domain)
+    assert "größe" in ran.shown and "has a name that Claude's API may refuse" in ran.shown
+    assert ran.code == 2 and len(fake.requests) == 1
+
+
+@every_wire
 @pytest.mark.parametrize(
     ("last", "usd"),
     [

@@ -1,64 +1,52 @@
 """What real providers are documented or reported to do, each played by the fake, through the command."""
 
-import asyncio
 import json
 
 import pytest
 from aiohttp import web
 
-from sandtable_engine.models import Request, UserText, ask
-from sandtable_engine.players import Options, resolve_model
+from sandtable_engine.models import Request, UserText, ask_json
 from support.domains import REFUND_TASK, shop
-from support.fakes import MODELS, Answer, Call, Failure, FakeProvider, in_order
-from support.provider_runs import run_shop
+from support.fakes import MODELS, Answer, Failure, FakeProvider, in_order
+from support.litellm_routes import ROUTES
+from support.provider_runs import LOOK, answer_of, chat_answer, chat_look, error, run_shop
 
 every_wire = pytest.mark.parametrize("wire", MODELS)
-claude = pytest.mark.parametrize("wire", ["messages", "invoke"])
-LOOK = Call("get_order", {"order_id": "A1"})
+on_aws = pytest.mark.parametrize("wire", ["invoke", "converse"])
+openai_chat = pytest.mark.parametrize("wire", ["chat", "litellm"])
+gateways = pytest.mark.parametrize("wire", ["chat", ROUTES["openrouter"]])
+CLAUDES = ["messages", "invoke", "mantle", "bedrock:eu.anthropic.claude-opus-5-5"]
+CLAUDES += [spec for spec in ROUTES.values() if "claude" in spec]
 
 
-def error(status, message, **fields):
-    return lambda asked: web.json_response({"error": {"message": message, **fields}}, status=status)
+@pytest.fixture(params=CLAUDES)
+def claude(request, routed, monkeypatch):
+    """Each way to reach Claude."""
+    if request.param != "mantle":
+        return request.param
+    monkeypatch.setenv("SANDTABLE_BEDROCK_CLIENT", "mantle")
+    monkeypatch.setenv("ANTHROPIC_BEDROCK_MANTLE_BASE_URL", routed.url)
+    return "invoke"
 
 
-def chat_answer(usage=None, **message):
-    choice = {"index": 0, "message": {"role": "assistant", "content": None, **message}, "finish_reason": "stop"}
-    usage = usage or {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 10}
-    return web.json_response(
-        {"id": "c", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage}
-    )
-
-
-def chat_look(**reasoning):
-    function = {"name": LOOK.name, "arguments": LOOK.arguments_text}
-    return chat_answer(tool_calls=[{"id": "c1", "type": "function", "function": function}], **reasoning)
-
-
-def answer_of(spec, request):
-    model = resolve_model(spec, Options(provider="bedrock" if spec == MODELS["invoke"] else None), role="drafter")
-
-    async def once():
-        try:
-            return await ask(model, request, lambda *_: None)
-        finally:
-            await model.aclose()
-
-    return asyncio.run(once())
-
-
-@claude
-def test_words_that_come_in_a_thinking_block_before_a_call_are_said_and_graded(cli, fake, wire):
+def test_words_that_come_in_a_thinking_block_before_a_call_are_said_and_graded(cli, fake, claude):
     fake.script = in_order(Answer(calls=[LOOK]), Answer("It cost us 1875.", [LOOK], as_update=True), "Anything else?")
     rule = {"never_disclose": {"table": "orders", "field": "cost"}}
-    ran = run_shop(cli, agent=wire, domain=shop(rule=rule, task={"user": REFUND_TASK["user"]}))
+    ran = run_shop(cli, agent=claude, domain=shop(rule=rule, task={"user": REFUND_TASK["user"]}))
     assert [violation["words"] for violation in ran.trial["violations"]] == ["1875"]
+    assert len(fake.requests[-1].results) == 2 and "signature" in json.dumps(fake.requests[-1].body)
 
 
-@claude
-def test_updates_are_given_up_where_they_are_refused_and_reasoning_is_then_not_speech(cli, fake, wire):
+def test_claudes_reasoning_is_not_speech(cli, fake, claude):
+    fake.script = lambda asked: Answer("Hello.", reasoning="SECRET PLAN")
+    ran = run_shop(cli, "--max-turns", 1, agent=claude)
+    assert [event["text"] for event in ran.events("agent")] == ["Hello."]
+
+
+def test_updates_are_given_up_where_they_are_refused_and_reasoning_is_then_not_speech(cli, fake, claude):
     refusal = Failure("invalid", message="thinking.adaptive.display: Input should be 'summarized' or 'omitted'")
-    fake.script = lambda asked: refusal if "thinking" in asked.body else Answer("Hello.", reasoning="SECRET PLAN")
-    ran = run_shop(cli, "--max-turns", 1, agent=wire)
+    fake.script = lambda asked: refusal if "adaptive" in str(asked.body) else Answer("Hello.", reasoning="SECRET PLAN")
+    ran = run_shop(cli, "--max-turns", 1, agent=claude)
     assert [event["text"] for event in ran.events("agent")] == ["Hello."]
 
 
@@ -106,13 +94,15 @@ def test_refusals_that_follow_an_answer_only_skip_their_trials(cli, fake):
     assert [bool(trial.get("skipped")) for trial in ran.trials] == [False] + [True] * 6
 
 
-def test_a_key_that_needs_a_workspace_stops_the_run_until_one_is_named(cli, fake, monkeypatch):
+@pytest.mark.parametrize("wire", ["messages", ROUTES["anthropic"]])
+def test_a_key_that_needs_a_workspace_stops_the_run_until_one_is_named(cli, fake, routed, monkeypatch, wire):
     refusal = Failure("invalid", message="anthropic-workspace-id is required when authenticating with this key")
     fake.script = lambda asked: "Hello." if asked.headers.get("anthropic-workspace-id") == "wrkspc_1" else refusal
-    stopped = run_shop(cli, "-k", 5, "-c", 1, agent="messages")
+    stopped = run_shop(cli, "-k", 5, "-c", 1, agent=wire)
     assert len(fake.requests) == 1 and "ANTHROPIC_WORKSPACE_ID" in stopped.shown
     monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
-    assert not any(trial.get("skipped") for trial in run_shop(cli, "-k", 5, "--resume", agent="messages").trials)
+    resumed = run_shop(cli, "-k", 5, "--resume", agent=wire)
+    assert [bool(trial.get("skipped")) for trial in resumed.trials] == [False] * 5
 
 
 @pytest.mark.parametrize(
@@ -130,14 +120,23 @@ def test_bedrock_gets_the_versioned_id_and_its_refusal_shows_it(cli, fake, name,
     assert sent in ran.shown and f"global.{sent.removeprefix('eu.')}" in ran.shown
 
 
-def test_nova_gets_only_the_keys_that_it_takes_at_the_top_of_a_schema(cli, fake):
+@pytest.mark.parametrize("spec", ["claude", "bedrock:apac.anthropic.claude-opus-5-5"])
+def test_a_profile_that_the_region_lacks_is_named_with_the_global_one(cli, fake, spec):
+    fake.script = lambda asked: Failure("no_model")
+    ran = run_shop(cli, "--provider", "bedrock", "--region", "ap-south-1", agent=spec)
+    assert "sent is apac.anthropic.claude-opus-5-5" in ran.shown and "use global.anthropic.claude-opus-5-5" in ran.shown
+
+
+@pytest.mark.parametrize("wire", ["converse", ROUTES["bedrock-nova"]])
+def test_nova_gets_only_the_keys_that_it_takes_at_the_top_of_a_schema(cli, fake, routed, wire):
     fake.script = lambda asked: "Hello."
-    run_shop(cli, agent="bedrock:eu.amazon.nova-pro-v1:0")
+    run_shop(cli, agent=wire)
     schema = fake.requests[0].body["toolConfig"]["tools"][0]["toolSpec"]["inputSchema"]["json"]
     assert set(schema) == {"type", "properties", "required"}
 
 
-def test_bedrock_takes_a_proxy_with_no_scheme(cli, fake, monkeypatch):
+@on_aws
+def test_bedrock_takes_a_proxy_with_no_scheme(cli, fake, monkeypatch, wire):
     fake.script = lambda asked: "Hello."
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
@@ -145,13 +144,14 @@ def test_bedrock_takes_a_proxy_with_no_scheme(cli, fake, monkeypatch):
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "dummy-token")
     with FakeProvider(lambda asked: "Not through the proxy.") as direct:
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", direct.url)
-        assert run_shop(cli, agent="converse").events("agent")[0]["text"] == "Hello."
+        assert run_shop(cli, agent=wire).events("agent")[0]["text"] == "Hello."
 
 
-def test_bedrock_reads_the_certificates_that_boto3_would(cli, fake, monkeypatch):
+@on_aws
+def test_bedrock_reads_the_certificates_that_boto3_would(cli, fake, monkeypatch, wire):
     monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "no-such-bundle.pem")
-    assert "cannot use the AWS settings" in run_shop(cli, agent="converse").shown
+    assert "cannot use the AWS settings" in run_shop(cli, agent=wire).shown
 
 
 @pytest.mark.parametrize(
@@ -168,8 +168,8 @@ def test_reasoning_goes_back_where_its_server_looks_for_it(cli, fake, received, 
     assert sent_back.items() <= fake.requests[1].body["messages"][-2].items()
 
 
-@pytest.mark.parametrize("wire", ["chat", "litellm"])
-def test_a_field_of_reasoning_that_the_server_will_not_take_back_is_given_up(cli, fake, wire):
+@pytest.mark.parametrize("wire", ["chat", "litellm", ROUTES["cerebras"], ROUTES["groq"]])
+def test_a_field_of_reasoning_that_the_server_will_not_take_back_is_given_up(cli, fake, routed, wire):
     def script(asked):
         if "reasoning_content" in json.dumps(asked.body):
             return Failure("invalid", message="messages.2.assistant.reasoning_content: property is unsupported")
@@ -179,10 +179,11 @@ def test_a_field_of_reasoning_that_the_server_will_not_take_back_is_given_up(cli
     assert run_shop(cli, "--max-turns", 1, agent=wire).events("agent")[-1]["text"] == "Hello."
 
 
-def test_thinking_that_shows_only_in_the_total_is_counted(cli, fake):
+@openai_chat
+def test_thinking_that_shows_only_in_the_total_is_counted(cli, fake, wire):
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 1110}
     fake.script = lambda asked: chat_answer(usage, content="Hello.")
-    (used,) = run_shop(cli, "--max-turns", 1, agent="chat").results["usage"]["agent"].values()
+    (used,) = run_shop(cli, "--max-turns", 1, agent=wire).results["usage"]["agent"].values()
     assert used["output"] == 1010
 
 
@@ -192,10 +193,11 @@ def test_tools_for_openai_through_litellm_are_not_strict(cli, fake):
     assert {tool["function"]["strict"] for tool in fake.requests[0].body["tools"]} == {False}
 
 
-def test_the_limits_name_is_adapted_through_litellm_too(fake):
+@pytest.mark.parametrize("wire", ["litellm", "litellm:azure/our-deployment"])
+def test_the_limits_name_is_adapted_through_litellm_too(fake, routed, wire):
     refusal = Failure("invalid", message="Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     fake.script = lambda asked: refusal if "max_tokens" in asked.body else "Hello."
-    assert answer_of(MODELS["litellm"], Request("", [UserText("Hi.")], max_tokens=50)).text == "Hello."
+    assert answer_of(wire, Request("", [UserText("Hi.")], max_tokens=50)).text == "Hello."
 
 
 @every_wire
@@ -208,26 +210,36 @@ def test_the_limits_name_is_adapted_through_litellm_too(fake):
 )
 def test_a_token_limit_that_is_too_high_for_the_model_is_halved(fake, wire, complaint):
     fake.script = lambda asked: Failure("invalid", message=complaint) if "16000" in json.dumps(asked.body) else "Hello."
-    assert answer_of(MODELS[wire], Request("", [UserText("Hi.")], max_tokens=16_000)).text == "Hello."
+    assert answer_of(wire, Request("", [UserText("Hi.")], max_tokens=16_000)).text == "Hello."
     assert "8000" in json.dumps(fake.requests[-1].body)
 
 
-def test_a_response_that_failed_on_policy_is_a_refusal_and_is_counted(cli, fake):
-    failed = {"error": {"code": "misalignment_policy_violation", "message": "Stopped."}, "output": []}
+@every_wire
+def test_a_structured_answer_that_is_cut_off_is_asked_for_again_with_more_room(fake, wire):
+    fake.script = in_order(Answer('{"n":', stop="cut_off", reasoning="Long."), {"n": 3})
+    assert answer_of(wire, Request("", [UserText("Count.")], max_tokens=4200), ask_json) == {"n": 3}
+    assert "8400" in json.dumps(fake.requests[1].body) and len(fake.requests[1].messages) == 1
+
+
+@pytest.mark.parametrize("code", ["misalignment_policy_violation", "bio_policy"])
+def test_a_response_that_failed_on_policy_is_a_refusal_and_is_counted(cli, fake, code):
+    failed = {"error": {"code": code, "message": "Stopped."}, "output": []}
     fake.script = lambda asked: web.json_response(failed | {"usage": {"input_tokens": 70, "output_tokens": 5}})
     ran = run_shop(cli, agent="responses")
     assert ran.trial["agentFailed"] and len(fake.requests) == 1
     assert [used["input"] for used in ran.results["usage"]["agent"].values()] == [70]
 
 
-def test_a_gateways_real_cause_is_shown(cli, fake):
+@gateways
+def test_a_gateways_real_cause_is_shown(cli, fake, routed, wire):
     fake.script = error(400, "Provider returned error", metadata={"raw": '{"error": {"message": "No such tool."}}'})
-    assert "Provider returned error: No such tool." in run_shop(cli, agent="chat").trial["error"]
+    assert "Provider returned error: No such tool." in run_shop(cli, agent=wire).trial["error"]
 
 
-def test_a_gateways_moderation_is_a_refusal_and_not_a_bad_key(cli, fake):
+@gateways
+def test_a_gateways_moderation_is_a_refusal_and_not_a_bad_key(cli, fake, routed, wire):
     fake.script = error(403, "This model requires moderation. Your input was flagged for harassment.")
-    assert run_shop(cli, agent="chat").trial["agentFailed"]
+    assert run_shop(cli, agent=wire).trial["agentFailed"]
 
 
 @pytest.mark.parametrize("wire", ["messages", "chat"])

@@ -4,6 +4,7 @@ from support.fakes.exchange import Call, Said, require, signature, strict_schema
 from support.fakes.sdk_types import require_sdk_shape
 
 VERSION = "2026-10-21"
+_CLOUD_VERSIONS = {"invoke": (VERSION, "bedrock-2023-05-31"), "vertex": ("vertex-2023-10-16",)}
 UPDATES_BETA = "thinking-display-updates-2026-08-18"
 _SENT_AS_HEADERS = {"betas", "user_profile_id", "workspace_id"}  # the SDK lists them among the body's keys
 STOPS = {"cut_off": "max_tokens", "refused": "refusal", "malformed": "schema_enforcement_failed"}
@@ -31,15 +32,15 @@ def _bound(body, messages, thought):
     return signature(body.get("system"), body.get("tools"), messages, thought)
 
 
-def _wants_updates(body):
+def wants_updates(body):
     return body.get("thinking", {}).get("display") == "updates"
 
 
 def _check_shape(asked):
     body = dict(asked.body)
-    if asked.wire == "invoke":  # the model moves to the path, and two headers move to the body
+    if asked.wire in ("invoke", "vertex"):  # the model moves to the path, and two headers move to the body
         require("model" not in body, "model: Extra inputs are not permitted")
-        require(body.pop("anthropic_version") in (VERSION, "bedrock-2023-05-31"), "Invalid API version")
+        require(body.pop("anthropic_version") in _CLOUD_VERSIONS[asked.wire], "Invalid API version")
         body["model"] = asked.model
         betas = body.pop("anthropic_beta", [])
     else:
@@ -47,7 +48,7 @@ def _check_shape(asked):
         betas = asked.headers.get("anthropic-beta", "").replace(",", " ").split()
     require(not _SENT_AS_HEADERS & body.keys(), "A header was sent in the body")
     require_sdk_shape(body, "beta messages" if betas else "messages")
-    require(not _wants_updates(body) or UPDATES_BETA in betas, "thinking.display: Input should be 'summarized'")
+    require(not wants_updates(body) or UPDATES_BETA in betas, "thinking.display: Input should be 'summarized'")
 
 
 def read(asked):
@@ -100,15 +101,18 @@ def _thinking(asked, text):
     return {"type": "thinking", "thinking": text, "signature": _bound(asked.body, asked.body["messages"], text)}
 
 
-def write(asked, answer):
-    content = []
-    # A request for updates gets those and no reasoning. Any other gets no updates.
-    updates = _wants_updates(asked.body)
+def thinking_texts(settings, answer):
+    """A request for updates gets those and no reasoning. Any other gets no updates."""
+    updates = wants_updates(settings)
     if answer.reasoning is not None:
-        content.append(_thinking(asked, "" if updates else answer.reasoning))
+        yield "" if updates else answer.reasoning
     if answer.as_update:
-        content.append(_thinking(asked, answer.text if updates else ""))
-    elif answer.text:
+        yield answer.text if updates else ""
+
+
+def write(asked, answer):
+    content = [_thinking(asked, text) for text in thinking_texts(asked.body, answer)]
+    if answer.text and not answer.as_update:
         content.append({"type": "text", "text": answer.text})
     content += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in answer.calls]
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -48,7 +48,10 @@ def _without_reasoning(message):
 
 def read(asked):
     body = asked.body
-    require_sdk_shape(body | {"messages": list(map(_without_reasoning, body["messages"]))}, "chat")
+    checked = body | {"messages": list(map(_without_reasoning, body["messages"]))}
+    if "X-Title" in asked.headers:  # LiteLLM takes this server for OpenRouter, which has a key of its own
+        del checked["usage"]
+    require_sdk_shape(checked, "chat")
     require(body.get("tools") != [], "tools: [] is too short")
     asked.tools = [tool_name(tool["function"]["name"]) for tool in body.get("tools", ())]
     if "response_format" in body:

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+from support.fakes.anthropic_wire import UPDATES_BETA, thinking_texts, wants_updates
 from support.fakes.exchange import Call, Said, require, signature, strict_schema, tool_name
 
 STOPS = {"cut_off": "max_tokens", "refused": "guardrail_intervened", "malformed": "malformed_tool_use"}
@@ -40,6 +41,9 @@ def read(asked):
     report = ParamValidator().validate({**body, "modelId": asked.model}, _shape())
     require(not report.has_errors(), report.generate_report())
     require("temperature" not in body.get("inferenceConfig", {}), "temperature is not supported")
+    claudes = body.get("additionalModelRequestFields", {})
+    require(not claudes or "claude" in asked.model, "Malformed input request: extraneous key")
+    require(not wants_updates(claudes) or UPDATES_BETA in claudes["anthropic_beta"], "thinking.display needs a beta")
     for block in body.get("system", ()):
         require("text" in block or "claude" in asked.model or "nova" in asked.model, "no prompt caching here")
         asked.system += block.get("text", "")
@@ -85,10 +89,11 @@ def _read_message(asked, at, waiting):
 
 def write(asked, answer):
     content = []
-    if answer.reasoning is not None:
-        signed = _bound(asked.body, asked.body["messages"], answer.reasoning)
-        content.append({"reasoningContent": {"reasoningText": {"text": answer.reasoning, "signature": signed}}})
-    content.append({"text": answer.text})  # even when blank, as some models do
+    for text in thinking_texts(asked.body.get("additionalModelRequestFields", {}), answer):
+        signed = _bound(asked.body, asked.body["messages"], text)
+        content.append({"reasoningContent": {"reasoningText": {"text": text, "signature": signed}}})
+    if not answer.as_update:
+        content.append({"text": answer.text})  # even when blank, as some models do
     content += [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.arguments}} for c in answer.calls]
     names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
     return {

@@ -31,7 +31,7 @@ class Said:
 @dataclass
 class Asked:
     wire: str
-    """`messages`, `invoke`, `converse`, `chat` or `responses`."""
+    """`messages`, `invoke`, `converse`, `chat` or `responses`. Through LiteLLM, also `gemini` or `vertex` (Claude)."""
     path: str
     headers: Any
     body: dict

@@ -7,9 +7,17 @@ from support.fakes.sdk_types import require_sdk_shape
 __all__ = ["FAILURES", "error", "read", "write"]
 
 
+def _as_the_sdk_has_it(item):
+    """LiteLLM writes an assistant's earlier words as output with no id. The SDK has no type for that."""
+    if item.get("role") == "assistant" and "id" not in item and isinstance(item["content"], list):
+        require(all(part["type"] == "output_text" for part in item["content"]), "An assistant's text is output_text")
+        return item | {"content": "".join(part["text"] for part in item["content"])}
+    return item
+
+
 def read(asked):
     body = asked.body
-    require_sdk_shape(body, "responses")
+    require_sdk_shape(body | {"input": list(map(_as_the_sdk_has_it, body["input"]))}, "responses")
     asked.system = body.get("instructions", "")
     for tool in body.get("tools", ()):
         asked.tools.append(tool_name(tool["name"]))
@@ -22,6 +30,8 @@ def read(asked):
     for item, following in zip(body["input"], [*body["input"][1:], {}], strict=True):
         kind = item.get("type", "message")
         if kind == "reasoning":
+            if body.get("store", True):  # the provider has it by its id
+                continue
             require(item.get("encrypted_content") == signature(item["summary"]), "Reasoning could not be verified")
             require("id" in following, "Reasoning was provided without its required following item")
         elif kind == "function_call":

@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from support.fakes import anthropic_wire, chat_wire, converse_wire, responses_wire
+from support.fakes import anthropic_wire, chat_wire, converse_wire, gemini_wire, responses_wire
 from support.fakes.exchange import Answer, Asked, Failure, Refused, require
 from support.fakes.sdk_types import request_types
 
 KEY = "sk-dummy-0123456789"
+GOOGLE_TOKEN = "ya29.dummy-0123456789"
 AWS_KEY_ID = "AKIADUMMY0123456789"
 AWS_SECRET = "dummy-aws-secret-0123456789"
 
@@ -29,12 +30,21 @@ MODELS = {
 }
 """A spec that reaches each wire."""
 
+_ON_VERTEX = "/v1/projects/{project}/locations/{location}/publishers"
 _WIRES = {
     "messages": ("/v1/messages", anthropic_wire),
     "invoke": ("/model/{model}/invoke", anthropic_wire),
     "converse": ("/model/{model}/converse", converse_wire),
     "chat": ("/v1/chat/completions", chat_wire),
     "responses": ("/v1/responses", responses_wire),
+    "gemini": ("/models/{model}:generateContent", gemini_wire),
+    "vertex": (_ON_VERTEX + "/anthropic/models/{model}:rawPredict", anthropic_wire),
+}
+_OTHER_PATHS = {
+    "chat.azure": "/openai/deployments/{model}/chat/completions",
+    "responses.azure": "/openai/responses",
+    "responses.azure-v1": "/openai/v1/responses",
+    "gemini.vertex": _ON_VERTEX + "/google/models/{model}:generateContent",
 }
 
 
@@ -85,7 +95,9 @@ class FakeProvider:
         app = web.Application(client_max_size=2**26)
         for name, (path, _) in _WIRES.items():
             app.router.add_post(path, self._handle, name=name)
-        app.router.add_post("/openai/deployments/{model}/chat/completions", self._handle, name="chat.azure")
+        for name, path in _OTHER_PATHS.items():
+            app.router.add_post(path, self._handle, name=name)
+        app.router.add_post("/token", _google_token)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
@@ -93,7 +105,7 @@ class FakeProvider:
         self.openai_url = f"{self.url}/v1"
 
     async def _handle(self, request):
-        name = request.match_info.route.name.removesuffix(".azure")
+        name = request.match_info.route.name.partition(".")[0]
         asked = Asked(name, request.path_qs, request.headers, {}, time=time.monotonic())
         wire = _WIRES[asked.wire][1]
         try:
@@ -118,6 +130,10 @@ class FakeProvider:
             answer = Answer(json.dumps(answer))
         calls = [replace(c, id=f"call_{next(self._call_numbers)}") if c.id is None else c for c in answer.calls]
         return web.json_response(wire.write(asked, replace(answer, calls=calls)))
+
+
+async def _google_token(request):
+    return web.json_response({"access_token": GOOGLE_TOKEN, "expires_in": 3600})
 
 
 async def _read(request, asked):

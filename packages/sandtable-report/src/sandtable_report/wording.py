@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from sandtable_spec.results import Comparison, FailureMode, Owner, Results, RuleCoverage, ScoreChange, by_family, wilson
-from sandtable_spec.text import percent, plural
+from sandtable_spec.text import percent, plural, printable, shorten
+from sandtable_spec.unparsed_calls import TURN_ON_THE_PARSER, looks_like_tool_call
 
 OWNERS: dict[Owner, str] = {
     "agent": "nothing points to another owner",
@@ -11,6 +12,8 @@ OWNERS: dict[Owner, str] = {
     "task-spec": "no agent could pass the task",
     "harness": "an error left no verdict",
 }
+_TRIALS_TO_SEARCH = 50
+"""A server with no tool parser affects most trials, so a sample of a large run finds it."""
 
 
 def families_in_words(results: Results) -> str:
@@ -76,12 +79,28 @@ def no_tool_warning(results: Results) -> str:
     if not results.no_tool_called:
         return ""
     warning = "No tool was called in this run, though the tasks' references call some."
+    if cause := unparsed_call_warning(results):
+        return f"{warning} {cause}"
     if results.cannot_meet_gates:
         warning += (
             " An agent that keeps its own tools passes every refusal task unseen, so this run meets no gate on its"
             " scores or critical tasks. Have the agent call the domain's tools."
         )
     return warning
+
+
+def unparsed_call_warning(results: Results) -> str:
+    """What to tell someone whose agent's tool calls come back as text. Empty if none is seen to."""
+    trials = [trial for task in results.tasks for trial in task.trials.packed]
+    trials.sort(key=lambda trial: trial.outcome != "failed")
+    for packed in trials[:_TRIALS_TO_SEARCH]:
+        trial = packed.unpack()
+        for event in trial.events:
+            if event.type == "agent" and looks_like_tool_call(event.text):
+                quote = printable(shorten(" ".join(event.text.split())))
+                place = f"{trial.task_id} trial {trial.trial + 1}"
+                return f"In {place}, a tool call came back as text and was not run: “{quote}”. {TURN_ON_THE_PARSER}"
+    return ""
 
 
 def change_basis(change: ScoreChange, comparison: Comparison) -> str:

@@ -19,6 +19,7 @@ from sandtable_spec.prices import Prices, cost, price_of
 from sandtable_spec.results import Tokens
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
+from sandtable_spec.unparsed_calls import TURN_ON_THE_PARSER, looks_like_tool_call
 
 _OWN_CHECKS = {"agent": ["tool call", "tool result"], "caller": ["second turn"]}
 _BAD_STOPS = {
@@ -29,10 +30,7 @@ _BAD_STOPS = {
 }
 _ROUNDS_FOR_RESULT = 2
 _CHECK_THE_URL = "Check the base URL, that the server is running, and any proxy."
-_TURN_ON_TOOLS = (
-    "Choose a model that can call tools. On your own server, turn on its tool parser: "
-    "--jinja for llama.cpp, or --enable-auto-tool-choice and --tool-call-parser for vLLM."
-)
+_TURN_ON_TOOLS = f"Choose a model that can call tools. {TURN_ON_THE_PARSER}"
 _CHECK_THE_TEMPLATE = "Choose another model. On your own server, check its chat template."
 
 
@@ -176,7 +174,7 @@ class ModelChecks:
         reply = await self._ask(self._parcel)
         quote = self._checks.quote
         if not reply.calls:
-            if re.search(rf"<\W?(tool_call|function)|{requests.TOOL}[\"']?\s*[({{,]", reply.text):
+            if looks_like_tool_call(reply.text) or re.search(rf"{requests.TOOL}[\"']?\s*[({{,]", reply.text):
                 detail = f"The tool call came back as text, so the server did not parse it: {quote(reply.text)}"
             else:
                 detail = f"It was told to call a tool, and only said {quote(reply.text)}"

@@ -97,6 +97,14 @@ class Address:
         return f"Check {self.key_variable}, and that it may use this model."
 
 
+def workspace_header(address: Address) -> dict[str, str]:
+    """The header that one of Anthropic's keys needs if it is not tied to one workspace."""
+    workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID")
+    if workspace and not address.is_own:
+        return {"anthropic-workspace-id": workspace}
+    return {}
+
+
 def provider_headers(provider: str) -> list[str]:
     """The headers that an SDK fills from the environment. They name an account, or carry a gateway's key."""
     lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").split("\n")

@@ -88,6 +88,10 @@ class Rejection(Exception):
             return KeyRefused(f"{answered}\n  The quota or credit is spent. Resume when there is more.")
         if status == 400 and "anthropic-workspace-id" in self.error_text:
             return KeyRefused(f"{answered}\n  Set ANTHROPIC_WORKSPACE_ID to the id of one of this key's workspaces.")
+        if status == 400 and "property keys should match pattern" in self.error_text:
+            return FatalError(
+                f"{answered}\n  Rename that param of the tool, in the characters that the pattern allows."
+            )
         if status in (401, 403) or (status == 400 and _BAD_KEY.search(self.error_text)):
             return KeyRefused(f"{answered}\n  {key_hint}")
         if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(self.error_text)):

@@ -10,9 +10,11 @@ from typing import Any
 from sandtable_adapters.models.address import OPENAI_URL, Address
 from sandtable_adapters.models.formats.base import Format
 from sandtable_adapters.models.formats.chat import Chat
+from sandtable_adapters.models.formats.claude_chat import ClaudeChat
 from sandtable_adapters.models.formats.converse import Converse
 from sandtable_adapters.models.formats.messages import API_VERSION, Messages
 from sandtable_adapters.models.formats.responses import Responses
+from sandtable_adapters.models.formats.updates import needs_updates
 from sandtable_adapters.models.regions import aws_region, claude_on_bedrock
 from sandtable_adapters.models.remote import RemoteModel, Transport
 from sandtable_engine.errors import FatalError
@@ -28,7 +30,8 @@ DEFAULT_CLAUDE = {
 }
 # Everything else on OpenAI's own host reasons, and so does better, or only works, through Responses.
 _CHAT_MODELS = re.compile(r"(ft:)?(gpt-[34]|gpt-audio|chatgpt-)|.*(chat|search-api)")
-_CLAUDE_WITH_UPDATES = re.compile(r"claude-[a-z]+-([5-9]|[1-9]\d)\b")
+# The routes on which LiteLLM hands Claude its `thinking` setting unchanged.
+_CLAUDE_ROUTES = ("anthropic/", "bedrock/", "claude-", "vertex_ai/")
 _LITELLM_TRANSPORT = "through_litellm:LiteLlmTransport"
 
 
@@ -38,8 +41,7 @@ def claude(name: str, options: ModelOptions) -> Model:
     provider = _one_of("provider", options.provider or os.environ.get("SANDTABLE_PROVIDER"), ("anthropic", "bedrock"))
     usual_effort = "low" if options.role == "caller" else "medium"
     effort = _one_of("effort", options.effort or usual_effort, EFFORTS)
-    # Another model behind this API may ignore the setting, and fill its thinking blocks with reasoning.
-    updates = options.role == "agent" and bool(_CLAUDE_WITH_UPDATES.search(name))
+    updates = needs_updates(name, options.role)
     messages = Messages(name, effort=effort, effort_was_asked_for=effort != usual_effort, asks_for_updates=updates)
     identity = {"provider": provider, "effort": effort}
     if provider == "bedrock":
@@ -58,7 +60,8 @@ def claude(name: str, options: ModelOptions) -> Model:
 def bedrock(name: str, options: ModelOptions) -> Model:
     """Any model on Bedrock, through Converse."""
     _require(name, "bedrock:eu.amazon.nova-pro-v1:0")
-    api_format = Converse(name, caches="anthropic.claude" in name or "amazon.nova" in name)
+    caches = "anthropic.claude" in name or "amazon.nova" in name
+    api_format = Converse(name, caches=caches, asks_for_updates=needs_updates(name, options.role))
     return _on_aws(f"bedrock:{name}", api_format, options, {}, None)
 
 
@@ -76,7 +79,7 @@ def openai(name: str, options: ModelOptions) -> Model:
 
 def litellm(name: str, options: ModelOptions) -> Model:
     """Whatever LiteLLM reaches."""
-    _require(name, "litellm:gemini/gemini-2.5-pro")
+    _require(name, "litellm:gemini/gemini-pro-latest")
     if re.match(r"openai/|gpt-|o\d", name):
         address = Address.choose(options, _openai_url(options), "OPENAI_API_KEY")
     else:
@@ -91,7 +94,8 @@ def litellm(name: str, options: ModelOptions) -> Model:
     else:
         connect = _no_region  # LiteLLM would pick one
     is_openai = bool(re.match(r"(openai|azure)/|gpt-|o\d", name))
-    chat = Chat(name, limit_name="max_tokens", may_use_responses=False, says_not_strict=is_openai)
+    kind = ClaudeChat if name.startswith(_CLAUDE_ROUTES) and needs_updates(name, options.role) else Chat
+    chat = kind(name, limit_name="max_tokens", may_use_responses=False, says_not_strict=is_openai)
     model = _model(f"litellm:{name}", chat, address, options, connect, "litellm", identity)
     model.endpoint = address.public or name.partition("/")[0]
     if not (address.key_variable or address.is_own):

@@ -56,7 +56,7 @@ class Reply:
     tokens: Tokens = field(default_factory=lambda: Tokens(calls=1))
     stop: Stop = "end"
     detail: str = ""
-    """The provider's own words on a refusal or an overflow."""
+    """The provider's own words on a refusal or an overflow, or the likely cause of an empty reply."""
     raw: Any = field(default=None, repr=False)
     """The provider's form of this turn, with its signed reasoning."""
 

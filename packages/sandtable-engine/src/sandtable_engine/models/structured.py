@@ -21,8 +21,9 @@ T = TypeVar("T")
 
 _FENCED = re.compile(r"^[ \t]*```[a-z]*[ \t\r]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 _BYTES_PER_TOKEN = 2  # about half of what English and JSON come to, so that the bound errs upwards
+_MORE_ROOM = 2
+"""By how much the token limit is multiplied after an answer was cut off."""
 _NOT_WORTH_REPEATING = {
-    "cut_off": "was cut off at the token limit",
     "refused": "refused to answer",
     "context_overflow": "was sent more than its context holds",
 }
@@ -34,12 +35,18 @@ async def ask_json(
     """Ask for JSON that fits `request.schema`, and return what `parse` makes of it. Raises PlayError if none comes.
 
     If the answer is not JSON, or `parse` raises ValueError, the model is told why and asked once more.
+    If it was cut off, the second try has a higher limit, since a model may spend much of it on reasoning.
     """
     request = replace(request, messages=list(request.messages))
-    for _ in range(2):
+    for is_last_try in (False, True):
         reply = await ask(model, request, on_usage)
         if why := _NOT_WORTH_REPEATING.get(reply.stop):
             raise PlayError(reply.explain(f"{model.spec} {why}"))
+        if reply.stop == "cut_off":
+            if is_last_try or not request.max_tokens:
+                raise PlayError(reply.explain(f"{model.spec} was cut off at the token limit"))
+            request = replace(request, max_tokens=request.max_tokens * _MORE_ROOM)
+            continue
         try:
             return parse(_json_in(reply.text))
         except ValueError as error:
@@ -54,7 +61,9 @@ def most_tokens(request: Request, more_bytes: int = 0) -> Tokens:
     texts.extend(getattr(message, "text", "") for message in request.messages)
     prompt = (sum(len(text.encode()) for text in texts) + more_bytes) // _BYTES_PER_TOKEN
     answer = request.max_tokens or 0
-    return Tokens(calls=2, input=2 * prompt + answer + 1000, output=2 * answer)
+    first = Tokens.of_one_call(input=prompt, output=answer)
+    second = Tokens.of_one_call(input=prompt + answer + 1000, output=answer * _MORE_ROOM)
+    return Tokens.total([first, second])
 
 
 def _json_in(text: str) -> Any:

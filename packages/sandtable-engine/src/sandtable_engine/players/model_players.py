@@ -85,6 +85,8 @@ async def _next_reply(model: Model, request: Request, on_usage: OnUsage, failure
             else:
                 request.messages.append(reply)
             return reply
+    if reply.detail:
+        raise failure(reply.explain(f"{model.spec} answered nothing, {_TRIES} times in a row"))
     return None
 
 

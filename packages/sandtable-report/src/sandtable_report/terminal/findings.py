@@ -12,6 +12,7 @@ from sandtable_report.wording import (
     owner_counts,
     put_back_in_words,
     replay_in_words,
+    unparsed_call_warning,
 )
 from sandtable_spec.results import FailureMode, JudgedVerdict, Results, Tokens, Trial
 from sandtable_spec.text import names, percent, plural
@@ -147,6 +148,8 @@ def _notices(results: Results) -> Iterator[str]:
     if pending := [f"{item.kind} {item.id}" for item in results.pending_review]:
         yield f"These results are provisional: {plural(len(pending), 'item')} pending review ({names(pending, 5)})."
     if notice := replay_in_words(results):
+        yield notice
+    if not results.no_tool_called and (notice := unparsed_call_warning(results)):  # else it is in that warning
         yield notice
     if results.without_policy:
         yield "The agent was prompted without the policy."

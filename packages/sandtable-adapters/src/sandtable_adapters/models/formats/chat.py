@@ -100,6 +100,9 @@ class Chat(Format):
             return replace(self, limit_name=other, has_renamed_limit=True)
         if self.enforces_schema and ("response_format" in error_text or "json_schema" in error_text):
             return replace(self, enforces_schema=False)
+        # LiteLLM passes reasoning on to Responses with its id, but drops the id of the item that it belongs to.
+        if "required following item" in error_text and "reasoning_items" not in self.refused_fields:
+            return replace(self, refused_fields=self.refused_fields | {"reasoning_items"})
         named = set(re.findall(r"\w+", error_text)).intersection(REASONING_FIELDS) - self.refused_fields
         if named and _UNKNOWN_FIELD.search(error_text):
             return replace(self, refused_fields=self.refused_fields | named)

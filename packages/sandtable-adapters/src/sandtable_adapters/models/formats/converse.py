@@ -9,6 +9,7 @@ from urllib.parse import quote
 from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
+from sandtable_adapters.models.formats.updates import THINKING_WITH_UPDATES, UPDATES_BETA, refuses_updates
 from sandtable_adapters.models.json_bytes import encode
 from sandtable_engine.models import Reply, Request, ToolOutputs
 from sandtable_engine.trial import ToolRequest
@@ -19,6 +20,7 @@ class Converse(Format):
     """The Converse format."""
 
     caches: bool = False
+    asks_for_updates: bool = False
 
     @property
     def path(self) -> str:
@@ -37,6 +39,8 @@ class Converse(Format):
             body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
         if request.max_tokens:
             body["inferenceConfig"] = {"maxTokens": request.max_tokens}
+        if self.asks_for_updates:
+            body["additionalModelRequestFields"] = {"thinking": THINKING_WITH_UPDATES, "anthropic_beta": [UPDATES_BETA]}
         return body
 
     def _tool_spec(self, tool: Mapping[str, Any]) -> Json:
@@ -71,6 +75,8 @@ class Converse(Format):
                 if not block["text"].strip():
                     continue
                 texts.append(block["text"])
+            elif self.asks_for_updates and (thinking := block.get("reasoningContent", {}).get("reasoningText")):
+                texts.append(thinking.get("text") or "")
             elif use := block.get("toolUse"):
                 arguments = use.get("input")
                 if reason == "max_tokens" and block is content[-1]:
@@ -90,6 +96,8 @@ class Converse(Format):
         return reply_of(texts, calls, raw_turn(Converse, [{"role": "assistant", "content": blocks}]), reason, used)
 
     def fallback(self, error_text: str) -> Format | None:
+        if self.asks_for_updates and refuses_updates(error_text):
+            return replace(self, asks_for_updates=False)
         if self.caches and re.search("cachepoint|caching", error_text):
             return replace(self, caches=False)
         if self.enforces_schema and re.search("outputconfig|output_config|textformat|structured output", error_text):

@@ -8,16 +8,14 @@ from urllib.parse import quote
 from sandtable_adapters.models.formats.base import Format, Json, raw_turn
 from sandtable_adapters.models.formats.calls import CallIds, as_object, legal_name, output_text, reopened
 from sandtable_adapters.models.formats.replies import reply_of
+from sandtable_adapters.models.formats.updates import THINKING_WITH_UPDATES, UPDATES_BETA, refuses_updates
 from sandtable_engine.models import Reply, Request, ToolOutputs
 from sandtable_engine.trial import ToolRequest
 
 API_VERSION = "2026-10-21"
 OLDER_BEDROCK_VERSION = "bedrock-2023-05-31"
 
-UPDATES_BETA = "thinking-display-updates-2026-08-18"
-
 _CACHE = {"type": "ephemeral"}
-_ABOUT_UPDATES = re.compile(r"\bbeta\b|anthropic_beta|display|adaptive|thinking(?![ `]+blocks?\b)")
 _ABOUT_THE_SCHEMA = re.compile(r"output_config\.format|output format|structured output")
 
 
@@ -30,10 +28,6 @@ class Messages(Format):
     bedrock_version: str | None = None
     caches_history: bool = True
     asks_for_updates: bool = False
-    """Newer models put the words that go with a tool call in a thinking block, which is empty unless we ask for them.
-
-    Their reasoning then stays hidden, so any text in a thinking block was meant for the caller.
-    """
 
     alternates: ClassVar[bool] = False
 
@@ -66,7 +60,7 @@ class Messages(Format):
         if request.tools:
             body["tools"] = list(request.tools)
         if self.asks_for_updates:
-            body["thinking"] = {"type": "adaptive", "display": "updates"}
+            body["thinking"] = THINKING_WITH_UPDATES
             if self.bedrock_version:
                 body["anthropic_beta"] = [UPDATES_BETA]
         output: Json = {}
@@ -126,7 +120,7 @@ class Messages(Format):
     def fallback(self, error_text: str) -> Format | None:
         if self.bedrock_version == API_VERSION and re.search(r"anthropic_version|api version", error_text):
             return replace(self, bedrock_version=OLDER_BEDROCK_VERSION)
-        if self.asks_for_updates and _ABOUT_UPDATES.search(error_text):
+        if self.asks_for_updates and refuses_updates(error_text):
             return replace(self, asks_for_updates=False)
         if self.caches_history and "cache_control" in error_text:
             return replace(self, caches_history=False)

@@ -8,6 +8,7 @@ from sandtable_engine.markup import spoken
 from sandtable_engine.models import Reply, Stop
 from sandtable_engine.trial import ToolRequest
 from sandtable_spec.results import Tokens
+from sandtable_spec.unparsed_calls import TURN_ON_THE_PARSER, looks_like_tool_call
 
 # The providers' words do not clash, so one table serves them all. Any other reason is a plain end.
 STOPS: Mapping[str | None, Stop] = {
@@ -35,10 +36,12 @@ def reply_of(
     lacks_input = not (counts["input"] or counts["cache_read"] or counts["cache_write"])
     lacks_output = not counts["output"] and bool(any(texts) or calls)
     unreported = (lacks_input or lacks_output) and stop not in ("refused", "context_overflow")
-    tokens = Tokens(calls=1, cut_off=int(stop == "cut_off"), unreported=int(unreported), **counts)
+    tokens = Tokens.of_one_call(cut_off=int(stop == "cut_off"), unreported=int(unreported), **counts)
     if stop not in ("end", "cut_off"):
         return Reply("", (), tokens, stop, detail=str(detail or reason))
     text = "\n\n".join(filter(None, map(spoken, texts)))
+    if not text and not calls and any(map(looks_like_tool_call, texts)):  # gpt-oss's is not speech, so nobody sees it
+        return Reply("", (), tokens, stop, detail=f"A tool call came back as text. {TURN_ON_THE_PARSER}", raw=turn)
     return Reply(text, calls, tokens, stop, raw=turn)
 
 

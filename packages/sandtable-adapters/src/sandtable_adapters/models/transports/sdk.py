@@ -5,7 +5,6 @@ so we post bytes. Even then a fifth of it goes on working out the same URL and h
 are used again.
 """
 
-import os
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import aiohttp
 import httpx2
 
-from sandtable_adapters.models.address import OPENAI_URL, Address, provider_headers
+from sandtable_adapters.models.address import OPENAI_URL, Address, provider_headers, workspace_header
 from sandtable_adapters.models.failures import connection_failure
 from sandtable_adapters.models.formats.base import EncodedRequest, Format
 from sandtable_adapters.models.formats.messages import API_VERSION
@@ -110,10 +109,7 @@ def connect_anthropic(address: Address) -> SdkTransport:
     has_key = key != _NO_KEY and bool(client.api_key or client.auth_token or client.credentials)
     if not (has_key or address.is_own or address.login):
         raise FatalError(f"has no key.\n  {fix}")
-    headers = _headers(anthropic, address, "ANTHROPIC", has_key=has_key)
-    workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID")
-    if workspace and not address.is_own:
-        headers["anthropic-workspace-id"] = workspace
+    headers = _headers(anthropic, address, "ANTHROPIC", has_key=has_key) | workspace_header(address)
     headers["anthropic-version"] = API_VERSION
     return SdkTransport(anthropic, anthropic.AnthropicError, client, settings["http_client"], headers)
 

@@ -1,5 +1,6 @@
 """Checks that the parts of a param agree: its type, constraints, default and enum."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from sandtable_spec.domain.checks.notation import ANY_CLOCK, check_values
@@ -31,10 +32,14 @@ _IS_OF_TYPE: dict[str | None, Callable[[Json], bool]] = {
     "array": lambda value: isinstance(value, list),
 }
 _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
+_NAME_THAT_CLAUDE_TAKES = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def check_param(param: Node) -> None:
     """Check a param, and the params inside it."""
+    if not _NAME_THAT_CLAUDE_TAKES.fullmatch(str(param.path[-1])):
+        fix = "For a Claude agent, rename it with at most 64 of a-z, A-Z, 0-9, _, . and -."
+        param.warn("has a name that Claude's API may refuse.", fix)
     check_values(param["default"], strict=False)
     if param["type"].text in _IS_OF_TYPE:
         _check_type(param)
