@@ -5,7 +5,7 @@ const CHOICES = [
   { choice: "fail", name: "Fail", key: "f", tone: "failed" },
   { choice: "none", name: "Doesn't apply", key: "n", tone: "neutral" },
 ];
-const DOUBLE_TAP_MS = 400;
+const DOUBLE_CLICK = { milliseconds: 400, pixels: 24 };
 
 const sample = dataLines("sample").map(parseExactly);
 const questionsIn = sample.map(({ task, trial, conversation, criteria }, at) =>
@@ -14,13 +14,17 @@ const questionsIn = sample.map(({ task, trial, conversation, criteria }, at) =>
 const questions = questionsIn.flat();
 const questionsByKey = new Map(questions.map((question) => [keyOf(question), question]));
 let current;
-let turnedAt = -Infinity;
+let lastClick;
 
 /** The answer was given to another wording of its criterion, or about another conversation. */
 function isOutdated(answer) {
   const asked = questionsByKey.get(keyOf(answer));
   if (asked) return answer.text !== asked.text || answer.conversation !== asked.conversation;
-  const alike = questions.filter(({ id }) => id === answer.id);
+  // It is from another sample. Two tasks may each have a criterion of one id, so another task's wording counts only
+  // if every conversation here is asked it.
+  const sameId = questions.filter(({ id }) => id === answer.id);
+  const isAskedOfAll = sameId.length === sample.length && sameId.every(({ text }) => text === sameId[0].text);
+  const alike = sameId.filter(({ task }) => isAskedOfAll || task === answer.task);
   return Boolean(answer.text) && alike.length > 0 && !alike.some(({ text }) => text === answer.text);
 }
 
@@ -49,16 +53,23 @@ function answerByKey(choice) {
   show(following ?? nextAfter(current, wasOpen));
 }
 
+/** The second of two clicks would land on a question that nobody has read. `detail` does not always count them. */
+function isSecondClick(question, event) {
+  if (event.detail > 1) return true;
+  if (!lastClick) return false;
+  // The buttons under the pointer are new ones if the page has turned and, on a phone, after every answer.
+  const areNewButtons = question.at !== lastClick.at || matchMedia("(pointer: coarse)").matches;
+  const distance = Math.hypot(event.x - lastClick.x, event.y - lastClick.y);
+  return areNewButtons && event.timeStamp - lastClick.time < DOUBLE_CLICK.milliseconds && distance < DOUBLE_CLICK.pixels;
+}
+
 function answerByClick(question, choice, event) {
-  // The second of two clicks or taps would land on a conversation that nobody has read.
-  const isSecondTap = matchMedia("(pointer: coarse)").matches && event.timeStamp - turnedAt < DOUBLE_TAP_MS;
-  if (event.detail > 1 || isSecondTap) return;
+  if (isSecondClick(question, event)) return;
+  lastClick = { at: question.at, x: event.x, y: event.y, time: event.timeStamp };
   if (choiceFor(question) === choice) return clear(question);
   const wasOpen = isOpen(question);
   setAnswer(question, choice);
-  if (!wasOpen) return show(question);
-  show(nextAfter(question, wasOpen));
-  if (current.at !== question.at) turnedAt = event.timeStamp;
+  show(wasOpen ? nextAfter(question, wasOpen) : question);
 }
 
 /** Only a conversation with every answer given turns the page, so that none is skipped by accident. */
