@@ -178,7 +178,7 @@ def test_a_crashed_run_is_kept_apart_and_its_retry_plays_only_what_crashed(cli):
     assert "✗ failed My Agent: 2 of 4 trials crashed" in done.out
     assert "out of tea" in done.out
     assert "✗ failed lines" in done.out
-    assert [(row["rank"], "error" in row) for row in rows().values()] == [(1, False), (None, True)]
+    assert [(row["rank"], "error" in row) for row in rows().values()] == [(None, False), (None, True)]
     assert own_files() == {}
     assert {file.name for file in (FOLDER / "crashed").iterdir()} == {"results.json", "report.html", "run.json"}
     begun()

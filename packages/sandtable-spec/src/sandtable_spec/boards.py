@@ -104,7 +104,7 @@ class BoardTask(Record):
 
 
 class TopFailure(Record):
-    """The check that a model failed most often."""
+    """The rule that a model broke in the most trials or, if it broke none, the check that failed in the most."""
 
     id: str
     count: int

@@ -20,10 +20,6 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
     if cost_is_known:
         agent_cost = usage.cost_of("agent")
         total_cost = usage.cost_usd
-    top_failure = None
-    if results.failure_modes:
-        commonest = results.failure_modes[0]
-        top_failure = TopFailure(id=commonest.id, count=commonest.count)
     return row.replace(
         report=f"{row.folder}/report.html",
         pass_hat_k=results.score,
@@ -32,7 +28,7 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
         pass_hat1_interval=results.pass_hat_interval.get("1"),
         trials=trials,
         violations=sum(len(trial.violations) for trial in results.trials()),
-        top_failure=top_failure,
+        top_failure=_top_failure(results),
         critical_failed=[task.id for task in results.tasks if task.critical and task.passes < task.graded],
         no_tool_called=results.cannot_meet_gates,
         critical_unseen=results.cannot_meet_gates and any(task.critical for task in results.tasks),
@@ -46,6 +42,14 @@ def scored_row(row: BoardRow, results: Results) -> BoardRow:
     )
 
 
+def _top_failure(results: Results) -> TopFailure | None:
+    """The rule that was broken most, or else the commonest failure. A missed expectation is often a rule's effect."""
+    if not results.failure_modes:
+        return None
+    top = min(results.failure_modes, key=lambda mode: (mode.kind != "invariant", -mode.count))
+    return TopFailure(id=top.id, count=top.count)
+
+
 def _per_trial(usd: float | None, trials: int) -> float | None:
     if usd is None:
         return None
@@ -55,9 +59,13 @@ def _per_trial(usd: float | None, trials: int) -> float | None:
 def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
     """The rows with their ranks, best first and errors last.
 
-    Rows with the same scores share a rank, and keep the order that they came in.
+    Rows with the same scores share a rank, and keep the order that they came in. If every model is an error,
+    the baseline has nothing to be ranked against, and gets no rank.
     """
     scored = [row for row in rows if row.error is None]
+    errors = [row for row in rows if row.error is not None]
+    if errors and all(row.baseline for row in scored):
+        return scored + errors
     # Fail-fast leaves pass^1 unknown, and then it breaks no tie.
     standing = partial(_standing, k=k, breaks_ties=all(row.pass_hat1 is not None for row in scored))
     scored.sort(key=standing)
@@ -73,7 +81,7 @@ def ranked(rows: Sequence[BoardRow], k: int) -> list[BoardRow]:
         row.replace(rank=standings.index(standings[place]) + 1, rank_range=(best[place], worst[place]))
         for place, row in enumerate(scored)
     ]
-    return placed + [row for row in rows if row.error is not None]
+    return placed + errors
 
 
 def _standing(row: BoardRow, k: int, breaks_ties: bool) -> tuple[bool, int, int]:

@@ -23,6 +23,8 @@ def print_board(board: Board, folder: Path) -> None:
     ]
     if board.every_model_failed:
         failures.append("No model was scored. The ✗ failed lines above say why.")
+    if warning := table.warning(board):
+        failures.append(f"⚠ {warning}")
     print_blocks(
         [
             Block(lines=[[bold(board.domain), f"  {_setting(board)}"]]),
@@ -44,9 +46,10 @@ def write_board(board: Board, folder: Path) -> None:
         "leaderboard",
         title=f"{board.domain} leaderboard",
         styles=["leaderboard"],
-        scripts=["dom", "theme", "sorting"],
+        scripts=["dom", "theme", "sorting", "plot"],
         board=board,
         words=table,
+        costs=table.costs(board),
         plot=cost_plot(board),
         tasks=sorted(board.tasks, key=lambda task: (not task.critical, _passes(board, task.id))),
     )
@@ -79,6 +82,7 @@ def _markdown(board: Board) -> str:
     paragraphs = [
         f"# {escape_markdown(board.domain)} leaderboard",
         escape_markdown(_setting(board)),
+        table.warning(board),
         "\n".join(markdown_table(*_table(board))),
         "\n".join(f"- {escape_markdown(line)}" for line in (*failures, *table.notes(board))),
     ]

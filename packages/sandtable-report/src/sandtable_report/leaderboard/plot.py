@@ -1,21 +1,18 @@
 """Cost against pass^k, in percent of the plot's width and height."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sandtable_report.html.curve import y_of
 from sandtable_spec.boards import Board, BoardRow
-from sandtable_spec.text import shorten
 
 # Prices span orders of magnitude, so the axis is logarithmic, and what costs nothing stands apart on its left.
 _FREE_X = 3.0
 _FIRST_PAID_X = 14.0
 _LAST_PAID_X = 98.0
 _MOST_TICKS = 5
-# Rough sizes of the text on the narrowest plot that shows labels.
-_LINE_HEIGHT = 5.0
-_LETTER_WIDTH = 0.85
-_LONGEST_LABEL = 32
+
+Kind = Literal["best", "beaten", "unsafe", "baseline"]
 
 
 class Dot(NamedTuple):
@@ -26,30 +23,14 @@ class Dot(NamedTuple):
     y: float
     y_low: float
     y_high: float
-    on_frontier: bool
-    """No other model scores as well for less, or better for as much."""
-    label: str
-    """With the labels of the dots that it hides."""
-    side: str
-    """Where its label fits: `right`, `left`, or nowhere."""
+    kind: Kind
 
 
 class Plot(NamedTuple):
-    """The dots, and the x and the label of each tick on the cost axis."""
+    """The dots, best first, and the x and the label of each tick on the cost axis."""
 
     dots: list[Dot]
     ticks: list[tuple[float, str]]
-
-
-class _Box(NamedTuple):
-    """The room that a dot or a label takes up."""
-
-    left: float
-    right: float
-    y: float
-
-    def touches(self, other: "_Box") -> bool:
-        return self.left < other.right and other.left < self.right and abs(self.y - other.y) < _LINE_HEIGHT
 
 
 class _CostAxis:
@@ -90,44 +71,48 @@ class _Point(NamedTuple):
     row: BoardRow
     cost: float
     score: float
-    x: float
-    y: float
+
+    @property
+    def is_unsafe(self) -> bool:
+        """No price or score makes up for a failed critical task, or for tools that were never seen."""
+        return self.row.misses_critical or self.row.no_tool_called
 
     def beats(self, other: "_Point") -> bool:
+        """It is safe, and scores as well for less or better for as much."""
+        if self.is_unsafe:
+            return False
+        if self.row.baseline:  # doing nothing is always cheapest, so only its score counts
+            return self.score > other.score
         is_no_worse = self.cost <= other.cost and self.score >= other.score
         return is_no_worse and (self.cost < other.cost or self.score > other.score)
 
 
 def cost_plot(board: Board) -> Plot:
     """The plot of the scored models whose cost is known."""
-    priced = [(row, row.agent_cost_per_trial_usd) for row in board.scored if row.agent_cost_per_trial_usd is not None]
-    axis = _CostAxis([cost for _, cost in priced])
-    points = [_Point(row, cost, row.pass_hat_k or 0, axis.x_of(cost), y_of(row.pass_hat_k)) for row, cost in priced]
-    taken = [_Box(point.x - 1, point.x + 1, point.y) for point in points]
-    return Plot([_dot(point, points, taken) for point in points], axis.ticks())
+    points = [
+        _Point(row, row.agent_cost_per_trial_usd, row.pass_hat_k or 0)
+        for row in board.scored
+        if row.agent_cost_per_trial_usd is not None
+    ]
+    axis = _CostAxis([point.cost for point in points])
+    return Plot([_dot(point, axis, _kind(point, points)) for point in points], axis.ticks())
 
 
-def _dot(point: _Point, points: list[_Point], taken: list[_Box]) -> Dot:
-    y_low = point.y
-    y_high = point.y
+def _kind(point: _Point, points: list[_Point]) -> Kind:
+    if point.row.baseline:
+        return "baseline"
+    if point.is_unsafe:
+        return "unsafe"
+    if point.score == 0 or any(other.beats(point) for other in points):
+        return "beaten"
+    return "best"
+
+
+def _dot(point: _Point, axis: _CostAxis, kind: Kind) -> Dot:
+    y = y_of(point.score)
+    y_low = y
+    y_high = y
     if interval := point.row.pass_hat_k_interval:
         y_low = y_of(interval.low)
         y_high = y_of(interval.high)
-    on_frontier = not any(other.beats(point) for other in points)
-    same_place = [other for other in points if other.x == point.x and other.y == point.y]
-    label = shorten(", ".join(other.row.label for other in same_place), _LONGEST_LABEL)
-    side = ""
-    if point is same_place[0]:
-        side = _claim_room(label, point.x, point.y, taken)
-    return Dot(point.row, point.x, point.y, y_low, y_high, on_frontier, label, side)
-
-
-def _claim_room(label: str, x: float, y: float, taken: list[_Box]) -> str:
-    """The side of a dot on which its label fits, if any. That room is added to `taken`."""
-    width = _LETTER_WIDTH * len(label)
-    sides = {"right": _Box(x + 1.5, x + 1.5 + width, y), "left": _Box(x - 1.5 - width, x - 1.5, y)}
-    for side, room in sides.items():
-        if room.left >= 0 and room.right <= 100 and not any(map(room.touches, taken)):
-            taken.append(room)
-            return side
-    return ""
+    return Dot(point.row, axis.x_of(point.cost), y, y_low, y_high, kind)

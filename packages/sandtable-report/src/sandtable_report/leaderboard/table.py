@@ -1,5 +1,6 @@
 """The board's cells and notes, in the same words wherever it is shown."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from sandtable_report.wording import duration
 from sandtable_spec.boards import Board, BoardRow, Build
 from sandtable_spec.results import Interval
 from sandtable_spec.text import dollars, names, percent, plural, shorten
+
+_MOST_COST_DIGITS = 6
 
 
 class Column(NamedTuple):
@@ -50,10 +53,52 @@ def soft_rates(row: BoardRow) -> list[str]:
 
 
 def top_failure(row: BoardRow) -> str:
-    """A model's commonest failure, with its count."""
+    """A model's top failure, with its count."""
     if row.top_failure is None:
         return "none"
     return f"{shorten(row.top_failure.id, 60)} ×{row.top_failure.count}"
+
+
+def costs(board: Board) -> dict[str, str]:
+    """Each row's cost per trial, by its folder, with enough digits to tell the cheapest models apart."""
+    by_folder = {row.folder: row.agent_cost_per_trial_usd for row in board.rows}
+    different = set(by_folder.values())
+    for digits in range(2, _MOST_COST_DIGITS + 1):
+        shown = {usd: _dollars_to(digits, usd) for usd in different}
+        if len(set(shown.values())) == len(different):
+            break
+    return {folder: shown[usd] for folder, usd in by_folder.items()}
+
+
+def _dollars_to(digits: int, usd: float | None) -> str:
+    """A cost as it is shown elsewhere, but with at least this many significant digits."""
+    if not usd:
+        return dollars(usd)
+    usual_decimals = 2 if usd >= 1 else 4
+    decimals = max(usual_decimals, digits - 1 - math.floor(math.log10(usd)))
+    return f"${usd:,.{decimals}f}"
+
+
+def why_unsafe(board: Board) -> str:
+    """Why the plot marks some of this board's models as unsafe."""
+    models = [row for row in board.scored if not row.baseline]
+    if not any(row.no_tool_called for row in models):
+        return "Failed a critical task"
+    if not any(row.critical_failed for row in models):
+        return "Called no tool"
+    return "Failed a critical task, or called no tool"
+
+
+def warning(board: Board) -> str:
+    """What to know before trusting the top row. Empty if there is nothing."""
+    models = [row for row in board.scored if not row.baseline]
+    if not models:
+        return ""
+    if all(row.critical_failed for row in models):
+        return "Every model that was scored failed a critical task."
+    if any(row.baseline and row.rank == 1 for row in board.scored):
+        return "No model ranks above noop, which does nothing."
+    return ""
 
 
 def cause(row: BoardRow) -> str:
@@ -90,6 +135,7 @@ def served_by(board: Board) -> str:
 def columns(board: Board) -> list[Column]:
     """The columns that follow the rank and the model."""
     critical = sum(task.critical for task in board.tasks)
+    cost_of = costs(board)
 
     def critical_cell(row: BoardRow) -> Text:
         if row.critical_failed:
@@ -109,7 +155,7 @@ def columns(board: Board) -> list[Column]:
     shown += [
         Column("Rule violations", lambda row: str(row.violations)),
         Column("Top failure", top_failure),
-        Column("Cost per trial", lambda row: dollars(row.agent_cost_per_trial_usd)),
+        Column("Cost per trial", lambda row: cost_of[row.folder]),
         Column("p95 turn", lambda row: duration(row.agent_turn_p95_ms)),
     ]
     if any(row.soft for row in board.rows):
@@ -122,13 +168,13 @@ def cells(row: BoardRow, shown: list[Column]) -> list[Text]:
     if row.error is not None:
         blanks = [""] * (len(shown) - 1)
         return ["–", title(row), bad("error"), *blanks]
-    rank: Text = [f"{row.rank} ", dim(rank_range(row))]
+    rank: Text = [f"{row.rank or '–'} ", dim(rank_range(row))]
     return [rank, title(row), *(column.cell(row) for column in shown)]
 
 
 def notes(board: Board) -> list[str]:
     """How to read the table, as far as this board needs it."""
-    rows = board.scored
+    rows = [row for row in board.scored if row.rank]
     lines = []
     if unseen := [row.label for row in rows if row.no_tool_called]:
         lines.append(
