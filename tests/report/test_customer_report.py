@@ -147,6 +147,15 @@ def test_the_first_page_has_plain_words_and_one_count_of_rules(run, clean_run, c
     assert text(page, "#scenario-2").startswith("2. The caller is in a hurry.")
 
 
+def test_a_run_that_was_stored_without_its_left_out_tasks_says_so(clean_run, customer_page, tmp_path):
+    def as_released(data):
+        del data["leftOut"], data["prompts"]
+        data["sandtable"] = {"version": "0.1.0"}
+
+    page = customer_page(edited(clean_run, tmp_path / "old", as_released))
+    assert "does not record whether any scenario was left out" in text(page, "#summary .notice")
+
+
 def test_markup_stays_text_for_the_customer_and_fits_a_phone(run, customer_page, tmp_path):
     results = edited(run, tmp_path / "nasty", lambda data: nasty(add_rare_parts(data) or data))
     probe = edited(results, tmp_path / "probe", lambda data: data.update(runId="another"))

@@ -57,6 +57,7 @@ def write_customer_report(results: Results, file: str | os.PathLike[str], probe:
         played=sum(bool(task.trials) for task in results.tasks),
         chosen=chosen,
         all_scenarios=chosen + (results.left_out.count if results.left_out else 0),
+        may_be_a_subset=_may_be_a_subset(results),
         held_elsewhere=results.user in HELD_ELSEWHERE,
         judged=judged_share(results),
         probe=probe,
@@ -78,6 +79,12 @@ def _scenarios_chosen(results: Results) -> int:
     if shard and shard.tasks:
         return shard.tasks
     return len(results.tasks)
+
+
+def _may_be_a_subset(results: Results) -> bool:
+    """Release 0.1.0 stored neither prompts nor the tasks that were left out. A regrade since then adds the latter."""
+    release = results.sandtable.regraded_with or results.sandtable.version
+    return release == "0.1.0" and not (results.prompts or results.left_out or results.logs)
 
 
 def _left_out_names(left_out: LeftOut) -> list[str]:
