@@ -66,6 +66,7 @@ function createGrid(root) {
   const key = legend(...meanings);
   fill(root, el("div.toolbar", search, choices, causeButton, clear), rows, el("div.foot", key, more));
 
+  const isSorted = tasks.length > 1 || trialCount > CELLS_AT_ONCE;
   const widest = tasks.reduce((most, task) => Math.max(most, task.entries.length), run.k);
   root.style.setProperty("--across", Math.min(widest, CELLS_ACROSS));
   root.style.setProperty("--digits", String(widest).length);
@@ -98,7 +99,7 @@ function createGrid(root) {
     let matches = `${count(trials)} of ${plural(trialCount, "trial")}, in ${plural(selection.length, "task")}.`;
     if (selection.length && !trials) matches = `${plural(selection.length, "task")} not played.`;
     if (foundIn) matches += ` Found only in ${foundIn}.`;
-    fill(byId("shown"), clear.hidden ? `${tasks.length > 1 ? "Worst first. " : ""}Each square is one conversation.` : matches);
+    fill(byId("shown"), clear.hidden ? `${isSorted ? "Worst first. " : ""}Each square is one conversation.` : matches);
     fill(rows, !selection.length && el("p.empty", "No trial matches."));
     addRows(selection, 0);
   };
