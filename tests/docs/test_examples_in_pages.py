@@ -9,7 +9,7 @@ from sandtable_cli.main import build_app
 from support.needs import ROOT
 from support.pages import PAGES, blocks, follow
 
-FOLLOWED = ["tutorial", "grading-recordings", "coding-agents", "running", "results", "library"]
+FOLLOWED = ["tutorial", "grading-recordings", "coding-agents", "running", "reports", "results", "library"]
 FLAGS = {
     name: {flag for param in command.params for flag in param.opts}
     for name, command in typer.main.get_command(build_app()).commands.items()
