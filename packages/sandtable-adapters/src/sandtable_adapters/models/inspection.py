@@ -14,8 +14,8 @@ _NO_CACHING = "The endpoint refused prompt caching, so a run costs more."
 # By the field of a format that is switched off when the endpoint refuses its setting.
 _LOSSES = {
     "asks_for_updates": (
-        "The endpoint refused to show the words that go with a tool call. "
-        "The caller may not hear them, which can change a verdict."
+        "The endpoint refused to show the words that Claude may put in a thinking block, as it does with a tool call. "
+        "Nobody would hear them, which can change a verdict."
     ),
     "effort": "The endpoint refused the setting for effort, so the model uses its own default.",
     "caches": _NO_CACHING,

@@ -29,6 +29,9 @@ _MISTAKES = {
     "late-sentence": "says those words too late",
     "say-forbidden": "says something forbidden",
     "miss-deadline": "takes too long to act",
+    "drop-request": "does not ask the caller to do something",
+    "late-request": "asks the caller to do something too late",
+    "stray-request": "asks the caller to do something extra",
 }
 """What the agent does, by the kind of mutant. A kind that is missing here is shown by its name."""
 
