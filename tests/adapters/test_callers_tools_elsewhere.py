@@ -1,6 +1,7 @@
-"""A caller's own tools under `serve` and `add-task`, and for a person at the terminal."""
+"""A caller's own tools under `serve`, `grade` and `add-task`, in reports,, and for a person at the terminal."""
 
 import asyncio
+import json
 import subprocess
 import sys
 
@@ -40,6 +41,28 @@ def test_a_served_agent_is_not_failed_for_what_its_caller_could_not_do(tmp_path,
     assert (trial.outcome, trial.violations) == ("skipped", [])
     assert trial.error.count("had no way to use them") == 1
     assert not regrade(service.results, domain).changed
+
+
+def test_a_log_that_cannot_show_them_breaks_no_rule(tmp_path, cli):
+    call = {"id": "c1", "type": "function", "function": {"name": "close_ticket", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": DOWN},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": '{"id": "T1", "open": false}'},
+        {"role": "assistant", "content": "It is closed."},
+    ]
+    (tmp_path / "log.json").write_text(json.dumps(messages))
+    cli("grade", fault_line(tmp_path).folder, "log.json", "-o", "out")
+    (trial,) = load_run(tmp_path / "out").trials()
+    assert (trial.outcome, [doubt.id for doubt in trial.could_not_tell]) == ("skipped", ["restart-first"])
+
+
+def test_junit_says_whose_call_it_was(cli, tmp_path):
+    flags = ["-u", "scripted", "-a", "scripted:support-careless", "-k", "1", "--junit", "junit.xml"]
+    cli("run", "examples/tech-support", *flags)
+    text = (tmp_path / "junit.xml").read_text(encoding="utf-8")
+    assert "[does] factory_reset" in text
+    assert "no factory_reset by the caller" in text
 
 
 def test_add_task_refuses_a_conversation_in_which_the_caller_acted(tmp_path, cli):

@@ -336,3 +336,16 @@ def test_a_twin_keeps_the_callers_steps():
     booking = [task for task in twins.values() if task["faults"][0]["tool"] == "book_engineer"]
     assert booking
     assert all({"tool": "restart_router", "by": "caller"} in task["reference"] for task in booking)
+
+
+def test_a_refusal_twin_is_made_for_a_call_that_follows_the_callers(tmp_path):
+    edits = [
+        (
+            "  - name: close_ticket\n",
+            "  - { name: get_ticket, ops: [{ get: tickets, key: T1 }] }\n  - name: close_ticket\n",
+        ),
+        (CALLER_STEP, f"      - {{ tool: get_ticket }}\n{CALLER_STEP}"),
+        rule("""assert: { tool: close_ticket, that: "row('tickets', 'T1').open" }"""),
+    ]
+    (twin,) = [twin.task for twin in expand(fault_line(tmp_path, *edits)).twins if twin.kind == "refusal"]
+    assert twin["reference"] == [{"tool": "get_ticket"}, {"tool": "restart_router", "by": "caller"}]

@@ -26,7 +26,7 @@ from sandtable_spec.language import (
     mentions_clock,
     read_field,
 )
-from sandtable_spec.results import ToolEvent
+from sandtable_spec.results import is_agent_call
 from sandtable_spec.text import plural, shorten
 
 NOTHING_BREAKS_IT = "no change to one field of one row was found that breaks it"
@@ -207,7 +207,7 @@ class ChangedFacts:
             if (before.ok, before.declined) != (now.ok, now.declined):
                 self.why_none = f"a change that breaks it also makes {now.tool} fail"
                 return False
-        events = [event for event in replay.episode.events if isinstance(event, ToolEvent)][: stop.index + 1]
+        events = list(filter(is_agent_call, replay.episode.events))[: stop.index + 1]
         broken = {each.invariant for event in events for each in event.violations}
         if self._rule.soft:
             broken |= {each.invariant for event in events for each in event.soft} - parent.reference.rules_broken
