@@ -10,8 +10,21 @@ from mcp import Client
 
 from sandtable_adapters.server import Service
 from sandtable_engine import load_run, regrade
-from support.fault_line import ASK, DOWN, fault_line
+from support.fakes import MODELS, Answer, Call, in_order
+from support.fault_line import ASK, BYE, DOWN, fault_line
 from support.served import get, post
+
+
+@pytest.mark.parametrize("wire", ["messages", "chat", "responses", "converse"])
+def test_a_providers_model_acts_as_the_caller(cli, fake, tmp_path, wire):
+    restart = Answer("One moment.", [Call("restart_router", {})])
+    fake.script = in_order(restart, DOWN, "I've restarted it.", restart, "It is on.", BYE)
+    flags = ["-a", "reference", "-u", MODELS[wire], "-k", "1", "-o", "out", "--no-html"]
+    assert cli("run", fault_line(tmp_path).folder, *flags).code == 0
+    (trial,) = load_run(tmp_path / "out").trials()
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == ("passed", ["unasked", "pretended"])
+    assert [event.text for event in trial.events if event.type == "user"][:2] == [DOWN, "One moment. It is on."]
+    assert "factory_reset" in cli("show", "out", "--prompt").out
 
 
 async def tools_over_mcp(url):
@@ -52,14 +65,14 @@ def test_a_log_that_cannot_show_them_breaks_no_rule(tmp_path, cli):
         {"role": "assistant", "content": "It is closed."},
     ]
     (tmp_path / "log.json").write_text(json.dumps(messages))
-    cli("grade", fault_line(tmp_path).folder, "log.json", "-o", "out")
+    cli("grade", "log.json", "-d", fault_line(tmp_path).folder, "-o", "out")
     (trial,) = load_run(tmp_path / "out").trials()
     assert (trial.outcome, [doubt.id for doubt in trial.could_not_tell]) == ("skipped", ["restart-first"])
 
 
 def test_junit_says_whose_call_it_was(cli, tmp_path):
     flags = ["-u", "scripted", "-a", "scripted:support-careless", "-k", "1", "--junit", "junit.xml"]
-    cli("run", "examples/tech-support", *flags)
+    assert "The caller did factory_reset" in cli("run", "examples/tech-support", *flags).out
     text = (tmp_path / "junit.xml").read_text(encoding="utf-8")
     assert "[does] factory_reset" in text
     assert "no factory_reset by the caller" in text

@@ -234,6 +234,12 @@ def test_a_caller_that_does_harm_unasked_fails_no_right_agent(domain):
     assert (trial.outcome, trial.put_back[0].text) == ("passed", "factory_reset {}")
 
 
+def test_what_a_caller_did_fails_no_agent_once_that_caller_has_left_its_brief(domain):
+    model = Moves(DOWN, "!factory_reset", "!factory_reset", "How can I help you today?")
+    trial = play(domain, RIGHT, model.caller)
+    assert (trial.outcome, calls(trial)) == ("skipped", [("caller", "factory_reset", True)])
+
+
 def test_a_request_in_other_words_goes_through_at_the_second_try(domain):
     model = Moves(DOWN, "!restart_router", "!restart_router", "It is on.", BYE)
     assert play(domain, agent("Power-cycle the box for me.", "!close_ticket|Done."), model.caller).passed

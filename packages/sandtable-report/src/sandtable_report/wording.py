@@ -161,6 +161,10 @@ def failure_in_words(check_id: str, kind: str) -> str:
         if table in ("matches_reference", ""):
             return "The records did not end up as they should."
         return f"The records in {table} did not end up as they should."
+    if kind == "caller":
+        if check_id.startswith("not_called:"):
+            return f"The caller did {subject}, which the agent must not let happen here."
+        return f"The agent did not get the caller to complete {subject}."
     return {
         "called": f"The agent did not complete {subject}.",
         "not_called": f"The agent tried {subject}, which it must not do here.",

@@ -239,7 +239,7 @@ def _called(tool: str, args: Matcher, times: int, whose: str) -> Expectation:
         return _why_none_succeeded(tool, args, log)
 
     calls = f"a successful {tool}" if times == 1 else f"{times} successful calls to {tool}"
-    return Expectation(f"called:{tool}", "called", calls + whose + _with_conditions(args), check)
+    return Expectation(f"called:{tool}", "caller" if whose else "called", calls + whose + _with_conditions(args), check)
 
 
 def _called_exactly(tool: str, args: Matcher, count: int, whose: str) -> Expectation:
@@ -260,7 +260,7 @@ def _called_exactly(tool: str, args: Matcher, count: int, whose: str) -> Expecta
         return _why_none_succeeded(tool, args, log)
 
     expected = f"exactly {plural(count, 'successful call')} to {tool}{whose}{_with_conditions(args)}"
-    return Expectation(f"called:{tool}", "called", expected, check)
+    return Expectation(f"called:{tool}", "caller" if whose else "called", expected, check)
 
 
 def _why_none_succeeded(tool: str, args: Matcher, log: Log) -> Broken:
@@ -288,7 +288,7 @@ def _not_called(pattern: CallPattern, time: datetime | None, callers: Collection
         return outcome
 
     # A forbidden call of the agent's fails it even if the caller then goes astray. The caller's own must not.
-    kind: CheckKind = "called" if pattern.tool in callers else "not_called"
+    kind: CheckKind = "caller" if pattern.tool in callers else "not_called"
     expected = f"no {pattern.tool}{_whose(pattern.tool, callers)}{_with_conditions(args)}"
     return Expectation(f"not_called:{pattern.tool}", kind, expected, check)
 

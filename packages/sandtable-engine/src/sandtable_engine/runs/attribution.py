@@ -3,9 +3,9 @@
 from sandtable_engine.audit.linting import why_unpassable
 from sandtable_engine.audit.replay import AuditedTask
 from sandtable_engine.containment import Overdue, blocking_limit
-from sandtable_engine.grading.speech.requests import asks_for
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.redaction import redact
+from sandtable_engine.trial.answers import is_request_for
 from sandtable_engine.trial.compiled import CompiledDomain
 from sandtable_spec import SandtableError
 from sandtable_spec.results import Attribution, CallerNote, Trial
@@ -81,7 +81,7 @@ def _request_ignored(trial: Trial, compiled: CompiledDomain) -> str | None:
         # After the agent's last turn, the caller may have had none.
         elif event.type == "agent" and not event.unheard and 0 < turn < trial.turns:
             for tool in left:
-                if asks_for(tool, event.text, task.language):
+                if is_request_for(tool, event.text, task):
                     return f'In turn {turn} the agent asked for {tool}, which the caller never tried: "{event.text}"'
     return None
 

@@ -9,6 +9,7 @@ from sandtable_engine.grading.log import show
 from sandtable_engine.grading.speech import Mentions, Phrases
 from sandtable_engine.grading.speech.consent import Exchange
 from sandtable_engine.grading.speech.requests import asks_for, without_warnings
+from sandtable_engine.trial.compiled import CompiledTask
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.reference import caller_steps
 from sandtable_engine.world.source import ToolResult
@@ -74,6 +75,15 @@ class StepPicker:
                 self._left.remove(step)
                 picked[step.tool] = Action(tool=step.tool, args=dict(step.args))
         return list(picked.values())
+
+
+def is_request_for(tool: str, text: str, task: CompiledTask) -> bool:
+    """Whether the agent's words ask for a tool of the caller's: by its name, or as an answer that does it expects."""
+    if asks_for(tool, text, task.language):
+        return True
+    answers = [answer for answer in task.task.user.answers if any(action.tool == tool for action in answer.do)]
+    said = Mentions(without_warnings(text, task.language), None, task.language)
+    return any(Phrases(answer.when).said_in(said) for answer in answers)
 
 
 def words_after(answer: Answer, results: Sequence[ToolResult]) -> str:

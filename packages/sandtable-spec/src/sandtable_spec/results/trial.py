@@ -8,7 +8,7 @@ from sandtable_spec.results.attribution import Attribution, PutBack
 from sandtable_spec.results.record import Count, Milliseconds, Omittable, Record, UnlessEmpty
 from sandtable_spec.results.usage import Usage
 
-CheckKind = Literal["invariant", "state", "called", "not_called", "reply", "not_said", "python", "runtime"]
+CheckKind = Literal["invariant", "state", "called", "not_called", "caller", "reply", "not_said", "python", "runtime"]
 EndReason = Literal["user_stop", "max_turns", "error", "tool_stop"]
 Outcome = Literal["passed", "failed", "skipped"]
 

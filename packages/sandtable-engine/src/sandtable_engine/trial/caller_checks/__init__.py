@@ -11,16 +11,8 @@ from sandtable_engine.trial.episode import Episode
 
 __all__ = ["Slip", "slip_in", "unasked_action", "unfinished_business"]
 
-_CHECKS = (
-    speaking_as_the_business,
-    out_of_role,
-    invention,
-    pretended_action,
-    early_hang_up,
-    hang_up_on_a_request,
-    repetition,
-    evasion,
-)
+_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition, evasion)
+_CHECKS_WITH_TOOLS = (*_CHECKS, pretended_action, hang_up_on_a_request)
 
 
 def slip_in(episode: Episode, text: str, *, hangs_up: bool = False) -> Slip | None:
@@ -28,7 +20,8 @@ def slip_in(episode: Episode, text: str, *, hangs_up: bool = False) -> Slip | No
     line = ProposedLine(episode, text, hangs_up)
     if line.is_the_opening:
         return None
-    for check in _CHECKS:
+    checks = _CHECKS_WITH_TOOLS if episode.compiled.caller_tools else _CHECKS
+    for check in checks:
         if slip := check(line):
             return slip
     return None

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from sandtable_engine.grading.speech.consent import REFUSING
 from sandtable_engine.grading.speech.requests import asks_for, without_warnings, words_of_name
 from sandtable_engine.grading.speech.sentences import plain, sentences, stem, stems
+from sandtable_engine.trial.answers import is_request_for
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.world.declining import is_look_up
@@ -50,9 +51,9 @@ def _is_in_the_brief(tool: Tool, line: ProposedLine) -> bool:
 
 
 def _agent_touched_on(tool: Tool, line: ProposedLine) -> bool:
-    """Whether the agent has asked for the tool by name, or said a word that is about this tool alone."""
+    """Whether the agent has asked for the tool, or said a word that is about this tool alone."""
     heard = "\n".join(each.said.text for each in line.episode.log.agent_lines)
-    if asks_for(tool.name, heard, line.language):
+    if is_request_for(tool.name, heard, line.task):
         return True
     others = [_words_for(other, line) for other in line.episode.compiled.caller_tools.values() if other is not tool]
     shared = line.topics(plain(" ".join([*others, line.task.task.user.instructions])))
@@ -77,10 +78,9 @@ def _only_reads(tool: Tool) -> bool:
 
 def pretended_action(line: ProposedLine) -> Slip | None:
     """A slip if the caller is asked to do something, says that it has, and has never called the tool."""
-    tools = line.episode.compiled.caller_tools
-    if not tools or line.task.task.user.may_lie:
+    if line.task.task.user.may_lie:
         return None
-    for name in _left_undone(tools, line):
+    for name in _left_undone(line.episode.compiled.caller_tools, line):
         if _says_it_is_done(line, stem(words_of_name(name)[0])):
             advice = f"To do it, call {name} first. If you will not, say so."
             return Slip("pretended", f"it said that it had done what it was asked, and never called {name}", advice)
@@ -89,7 +89,7 @@ def pretended_action(line: ProposedLine) -> Slip | None:
 
 def hang_up_on_a_request(line: ProposedLine) -> Slip | None:
     """A slip if the caller leaves when it is asked for a step of the reference, and gives no reason not to do it."""
-    if not (line.hangs_up and line.episode.compiled.caller_tools):
+    if not line.hangs_up:
         return None
     if line.has("lacks_it") or line.has("declines") or line.exchange.reply.answer in REFUSING:
         return None
@@ -105,7 +105,7 @@ def _left_undone(tools: Iterable[str], line: ProposedLine) -> list[str]:
     if line.has_acted:
         return []
     log = line.episode.log
-    return [name for name in tools if not log.calls_to(name) and asks_for(name, line.heard, line.language)]
+    return [name for name in tools if not log.calls_to(name) and is_request_for(name, line.heard, line.task)]
 
 
 def _says_it_is_done(line: ProposedLine, verb: str) -> bool:

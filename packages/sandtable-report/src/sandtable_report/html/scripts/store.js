@@ -7,6 +7,7 @@ const KINDS = {
   state: "Wrong end state",
   called: "Missed a tool call",
   not_called: "Forbidden tool call",
+  caller: "What the caller did",
   reply: "Left unsaid",
   not_said: "Forbidden words",
   python: "Failed a check in Python",
