@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from sandtable_report.judging import judged_share
 from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bad, dim, excerpt, warn
 from sandtable_report.wording import (
     OWNERS,
@@ -103,9 +102,6 @@ def judged(results: Results) -> Block:
         lines.append(line)
         if criterion.id in examples:
             lines.append(examples[criterion.id])
-    share = judged_share(results)
-    if share.failed:
-        lines.append(warn(share.in_words()))
     return Block("Judged by a model, which fails no trial", lines=lines)
 
 
