@@ -1,13 +1,15 @@
 """What real providers are documented or reported to do, each played by the fake, through the command."""
 
 import json
+from pathlib import Path
 
 import pytest
 from aiohttp import web
 
 from sandtable_engine.models import Request, UserText, ask_json
 from support.domains import REFUND_TASK, shop
-from support.fakes import MODELS, Answer, Failure, FakeProvider, in_order
+from support.fakes import MODELS, Answer, Call, Failure, FakeProvider, in_order
+from support.fault_line import fault_line
 from support.litellm_routes import ROUTES
 from support.provider_runs import LOOK, answer_of, chat_answer, chat_look, error, run_shop
 
@@ -35,6 +37,15 @@ def test_words_that_come_in_a_thinking_block_before_a_call_are_said_and_graded(c
     ran = run_shop(cli, agent=claude, domain=shop(rule=rule, task={"user": REFUND_TASK["user"]}))
     assert [violation["words"] for violation in ran.trial["violations"]] == ["1875"]
     assert len(fake.requests[-1].results) == 2 and "signature" in json.dumps(fake.requests[-1].body)
+
+
+def test_a_callers_words_before_its_own_tool_call_are_said_too(cli, fake, claude, tmp_path):
+    restart = Answer("Restarting it now.", [Call("restart_router")], as_update=True)
+    fake.script = in_order("My line is down.", restart, "It is on.", "###STOP###")
+    provider = "bedrock" if claude == "invoke" else "anthropic"
+    players = ["-a", "reference", "-u", MODELS.get(claude, claude), "--provider", provider]
+    cli("run", fault_line(tmp_path).folder, *players, "-k", 1, "-o", "out", "--no-html")
+    assert "Restarting it now. It is on." in Path("out/results.json").read_text()
 
 
 def test_claudes_reasoning_is_not_speech(cli, fake, claude):
