@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from sandtable_engine.audit.call_generator import CallGenerator, CallPool
@@ -42,6 +41,8 @@ class _Candidate(NamedTuple):
     """The rule that made it, and that it is sure to break."""
     lacking: Invariant | None = None
     """A rule on order that it may break, and that the domain lacks."""
+    replay: Replay | None = None
+    """If it has been played already."""
 
 
 class _SeenMoves:
@@ -121,10 +122,11 @@ class _MutationRun:
         for candidate in self._candidates(generator):
             if not seen.is_new(candidate.mutant):
                 continue
-            replay = audited.play(candidate.mutant.moves)
+            replay = candidate.replay or audited.play(candidate.mutant.moves)
             if replay.is_caught_at_a_call and self._unbroken.isdisjoint(self._checked_at_end):
                 # Grading the rest of it could show nothing new.
-                self._unbroken -= replay.episode.findings.broken()
+                if self._unbroken:
+                    self._unbroken -= replay.episode.findings.broken()
                 self._made[candidate.mutant.kind] += 1
                 continue
             self._unbroken -= replay.rules_broken
@@ -136,7 +138,9 @@ class _MutationRun:
     def _candidates(self, generator: CallGenerator) -> Iterator[_Candidate]:
         for mutant, lacking in sample(self._wrong_order.reversals(generator)):
             yield _Candidate(mutant, lacking=lacking)
-        for mutant in chain(WrongCalls(generator), wrong_requests(generator)):
+        for mutant, replay in WrongCalls(generator):
+            yield _Candidate(mutant, replay=replay)
+        for mutant in wrong_requests(generator):
             yield _Candidate(mutant)
         by_kind: dict[str, list[_Candidate]] = {}
         for rule in self._rules_to_break:

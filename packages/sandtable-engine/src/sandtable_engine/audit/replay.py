@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from sandtable_engine.audit.look_ups import RememberedLookUps
 from sandtable_engine.errors import DomainBug
 from sandtable_engine.grading.end_state import RowId, changes_by, compare_end_states
 from sandtable_engine.grading.log import Log
@@ -153,6 +154,7 @@ class AuditedTask:
         self.time = self._unplayed.compiled_task.time
         self.store = self._unplayed.log.store
         """The world before anything has happened. It is only read."""
+        self._tools = RememberedLookUps(compiled)
         self._names_agents = any(step.agent for step in self.task.reference_calls)
 
     @cached_property
@@ -173,7 +175,7 @@ class AuditedTask:
         return insert_before_end(self.reference.calls, more, self.compiled.tools)
 
     def play(self, moves: Sequence[Move]) -> Replay:
-        episode = Episode(self.compiled, self.task.id, self._unplayed.compiled_task.clock)
+        episode = Episode(self.compiled, self.task.id, self._unplayed.compiled_task.clock, self._tools)
         script = iter(self.task.user.script)
         episode.user_said(next(script, self.task.user.opening or "Hello."))
         results = []

@@ -1,14 +1,14 @@
 """YAML that would catch a survivor. Each candidate is graded on the replays of the mutant and of the reference."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from sandtable_engine.audit.call_generator import CallGenerator
 from sandtable_engine.audit.replay import AuditedTask, Replay
 from sandtable_engine.grading.end_state import changes_by
-from sandtable_engine.grading.expectations import compile_expectations
+from sandtable_engine.grading.expectations import Expectation, compile_expectations
 from sandtable_engine.grading.moves import Mutant, PlannedCall
 from sandtable_engine.grading.outcomes import Kept
 from sandtable_engine.world.rows import Row
@@ -45,7 +45,7 @@ def suggest_expectation(mutant: Mutant, replay: Replay, generator: CallGenerator
     """The loosest expectation that the reference meets and the mutant, played as `replay`, does not."""
     audited = generator.audited
     for candidate in _Candidates(generator, replay):
-        if _holds(candidate, audited, audited.reference) and not _holds(candidate, audited, replay):
+        if _tells_apart(candidate, audited, replay):
             has_list = any(isinstance(value, list) for value in candidate.values())
             return Suggestion(dump_yaml(candidate, compact=has_list))
     if mutant.kind == "do-nothing":
@@ -53,15 +53,20 @@ def suggest_expectation(mutant: Mutant, replay: Replay, generator: CallGenerator
     return Suggestion(_NONE_FOUND, verified=False)
 
 
-def _holds(written: dict[str, Any], audited: AuditedTask, replay: Replay) -> bool:
+def _tells_apart(written: dict[str, Any], audited: AuditedTask, mutant: Replay) -> bool:
+    """Whether the reference meets these expectations, and the mutant does not."""
     domain = audited.compiled.domain
     try:
         expect = Expect.model_validate(written)
         expectations = compile_expectations(expect, domain, audited.time, lambda: audited.reference.log)
-        return all(isinstance(expectation.evaluate(replay.log), Kept) for expectation in expectations)
+        return _meets(audited.reference, expectations) and not _meets(mutant, expectations)
     except (NotationError, EvaluationError):
         # A row's own data can look like an operator.
         return False
+
+
+def _meets(replay: Replay, expectations: Iterable[Expectation]) -> bool:
+    return all(isinstance(expectation.evaluate(replay.log), Kept) for expectation in expectations)
 
 
 class _Candidates:

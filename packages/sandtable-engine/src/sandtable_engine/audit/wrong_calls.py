@@ -20,6 +20,8 @@ class _Edit(NamedTuple):
 
     detail: str
     calls: list[PlannedCall]
+    replay: Replay | None = None
+    """If it had to be played in order to be chosen."""
 
 
 class WrongCalls:
@@ -43,7 +45,7 @@ class WrongCalls:
         conditions += [call.args for call in expect.called]
         self._accepted = set(_listed_alternatives(resolve_values(conditions, self._audited.time)))
 
-    def __iter__(self) -> Iterator[Mutant]:
+    def __iter__(self) -> Iterator[tuple[Mutant, Replay | None]]:
         edits_by_kind = {
             "drop-call": [self._drop(step) for step in sample(self._write_steps) + sample(self._look_up_steps)],
             "repeat-write": [self._repeat(step) for step in sample(self._write_steps)],
@@ -55,7 +57,7 @@ class WrongCalls:
         }
         for kind, edits in edits_by_kind.items():
             for edit in edits:
-                yield Mutant(kind, edit.detail, self._audited.with_speech(edit.calls))
+                yield Mutant(kind, edit.detail, self._audited.with_speech(edit.calls)), edit.replay
 
     def _replace_step(self, step: int, calls: Sequence[PlannedCall]) -> list[PlannedCall]:
         return [*self._calls[:step], *calls, *self._calls[step + 1 :]]
@@ -142,7 +144,7 @@ class WrongCalls:
                 continue
             rank = (not replay.trial.error, self._audited.ends_differently(replay), not replay.trial.violations)
             if rank > best_rank:
-                best = _Edit(_describe_stray(tool, added[-1]), calls)
+                best = _Edit(_describe_stray(tool, added[-1]), calls, replay)
                 best_rank = rank
             if all(rank):
                 break

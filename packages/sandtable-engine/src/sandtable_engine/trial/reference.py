@@ -32,6 +32,8 @@ def reference_moves(episode: Episode, calls: Sequence[PlannedCall] | None = None
     if task.reference_speaks and (moves := _with_written_words(episode, calls, written)):
         return moves
     moves = insert_before_end(_with_caller_steps(calls, written), _expected_replies(episode), episode.compiled.tools)
+    if not any(episode.compiled.rulebook.by_order.get(call.tool) for call in calls):
+        return moves
     return _with_read_back(episode, _with_questions(episode, moves))
 
 
