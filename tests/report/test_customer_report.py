@@ -10,7 +10,7 @@ from support.browser import PHONE, spills_sideways, text
 from support.ferry_run import add_rare_parts, edited, nasty, run_ferry
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def run(tmp_path_factory):
     return run_ferry(tmp_path_factory.mktemp("ferry"))
 

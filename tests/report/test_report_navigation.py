@@ -9,7 +9,7 @@ from support.browser import PHONE, go_back
 from support.ferry_run import add_rare_parts, edited, run_ferry
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def run(tmp_path_factory):
     return run_ferry(tmp_path_factory.mktemp("ferry"))
 
