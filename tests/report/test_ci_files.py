@@ -53,7 +53,7 @@ def test_hostile_text_stays_text_in_junit(tmp_path):
 def test_hostile_text_stays_text_in_markdown(tmp_path):
     def page(text):
         run = made_up_run({text: "✗○"}, text=text, domain=text, agent=text, critical=[text])
-        return markdown(run.replace(baseline=compare(made_up_run({text: "✓"}), run)), tmp_path)
+        return markdown(run.replace(baseline=compare(made_up_run({text: "✓"}, domain=text), run)), tmp_path)
 
     hostile = page(HOSTILE)
     assert [token.type for token in GITHUB.parse(hostile)] == [token.type for token in GITHUB.parse(page("plain"))]

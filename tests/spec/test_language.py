@@ -87,7 +87,7 @@ def test_clock_values():
 @pytest.mark.parametrize("text", ["$today+2h", "$now+2w", "$now+", "$today + 2d", "$now+1.5h", "$today+999999999d"])
 def test_a_bad_offset_is_an_error(text):
     with pytest.raises(NotationError, match="offset"):
-        resolve_values(text, CLOCK)
+        compile_template(text, {})
 
 
 @given(st.integers(-(10**8), 10**8))
@@ -164,6 +164,8 @@ def expected_filling(text):
         return whole
 
     def fill(placeholder):
+        if placeholder[1] == "$":
+            return "$"
         value = expected_value(placeholder[1])
         if value is None:
             return placeholder[0]
