@@ -43,7 +43,7 @@ def play(shop, agent, k=1, **options):
         (["-a", "http://"], "needs a host"),
         (["-a", "human"], "can only be the caller"),
         (["-a", "scripted"], "scripted:<name>"),
-        (["-a", "scripted:naive"], "no scripted agents"),
+        (["-a", "scripted:mine"], "no scripted agents"),
         (["-a", "noop:x"], "takes nothing after it"),
         (["-a", "missing.py"], "missing.py"),
         (["-a", "no_such.module:Agent"], 'no module "no_such.module"'),

@@ -49,7 +49,7 @@ def test_every_setting_is_a_named_typed_keyword_of_run_arun_and_rehearse():
     assert all(parameter.annotation is not parameter.empty for parameter in parameters.values())
     keywords = {name: each.annotation for name, each in parameters.items() if each.kind is each.KEYWORD_ONLY}
     assert keywords.keys() == {field.name for field in fields(RunConfig)} | {"out", "resume", "save", "on_progress"}
-    for of_a_whole_run in ("tasks", "failed", "fail_under", "fail_on_regression", "exact_score"):
+    for of_a_whole_run in ("tasks", "failed", "start_from", "fail_under", "fail_on_regression", "exact_score"):
         del keywords[of_a_whole_run]
     assert keywords == RehearsalSettings.__annotations__
 

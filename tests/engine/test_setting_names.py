@@ -18,7 +18,8 @@ LIBRARY_FILES = [
     file
     for package in ("spec", "engine", "adapters", "report")
     for file in sorted(PACKAGES.glob(f"sandtable-{package}/src/sandtable_{package}/**/*.py"))
-    if file.parts[-2:] != ("sandtable_spec", "settings.py")
+    # The second names the flags of model servers.
+    if file.parts[-2:] not in [("sandtable_spec", "settings.py"), ("sandtable_spec", "unparsed_calls.py")]
 ]
 FLAG = re.compile(r"(?<![\w-])--[a-z]{2,}|(?<=[ `])-[a-z]\b(?!-)")
 # A whole command can be typed by anyone, whichever way they called us.
