@@ -1,4 +1,4 @@
-"""Work on sandtable with nothing but Python and pip: `python scripts/dev.py demo|test|lint|tox|run [arguments]`.
+"""Work on sandtable with nothing but Python and pip: `python scripts/dev.py demo|test|slow|lint|tox|run [arguments]`.
 
 The first use puts uv in `.tools/` and the locked dependencies in `.venv/`.
 """
@@ -12,9 +12,11 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools" / "uv"
 UV = TOOLS / "bin" / ("uv.exe" if os.name == "nt" else "uv")
 
+PYTEST = ["pytest", "--numprocesses", "auto", "--dist", "loadfile"]
 JOBS = {
     "demo": [["--no-dev", "sandtable", "demo"]],
-    "test": [["pytest", "--numprocesses", "auto", "--dist", "loadfile"]],
+    "test": [[*PYTEST, "-m", "not slow and not installs"]],
+    "slow": [[*PYTEST, "-m", "slow and not installs"]],
     "lint": [
         ["uv", "lock", "--check"],
         ["ruff", "check"],

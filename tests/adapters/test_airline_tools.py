@@ -252,6 +252,7 @@ def odd_calls(draw):
     return tool, arguments | draw(st.dictionaries(st.sampled_from(list(arguments)), ODD, max_size=2))
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.dictionaries(st.sampled_from(list(book()[1])), ODD, max_size=1), st.lists(odd_calls(), max_size=6))
 def test_no_argument_crashes_a_tool_or_leaves_a_rule_without_a_value(compiled, booking, calls):

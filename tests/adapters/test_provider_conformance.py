@@ -136,6 +136,7 @@ def test_retry_after_is_waited_out_and_no_tool_runs_twice(cli, fake, wire):
     assert fake.requests[2].body == fake.requests[1].body
 
 
+@pytest.mark.slow
 @every_wire
 @pytest.mark.parametrize("kind", ["bad_key", "no_model", "quota"])
 def test_a_failure_that_every_trial_would_meet_stops_the_run_resumably(cli, fake, wire, kind):
@@ -238,6 +239,7 @@ def test_a_lone_surrogate_or_a_nul_loses_no_trial_and_breaks_no_file(cli, fake, 
     assert ElementTree.parse("junit.xml") and "\x00" not in ran.everything
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", ["messages", "converse", "chat"])
 def test_with_a_fifth_of_requests_turned_away_200_trials_finish(cli, fake, wire):
     dice = random.Random(1)

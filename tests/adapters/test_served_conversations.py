@@ -197,6 +197,7 @@ def test_200_sessions_see_only_their_own_worlds_and_a_kill_loses_none_that_ended
     assert cli("report", out).code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_prints_the_summary_and_leaves_an_ordinary_run(tmp_path, cli, stop):
     shop, out = write_shop(tmp_path), tmp_path / "out"
@@ -230,6 +231,7 @@ def test_serve_refuses_bad_flags_before_it_listens(cli, tmp_path, flags, said):
     assert (finished.code, said in finished.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_the_benchmark_gives_a_rate_for_each_route_beside_the_empty_endpoint():
     benchmark = Path(__file__).parents[2] / "benchmarks/served.py"
     printed = subprocess.run([sys.executable, benchmark, "16"], capture_output=True, check=True).stdout

@@ -56,6 +56,7 @@ def outcome(answer):
     return "passed" if answer.json["passed"] else "failed"
 
 
+@pytest.mark.slow
 @each_platform
 def test_two_interleaved_phone_calls_through_a_tunnel_get_their_own_verdicts_once(serve, platform):
     service = serve(SPEECH_RULES, token=SECRET)

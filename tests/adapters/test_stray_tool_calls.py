@@ -42,6 +42,7 @@ def nameless_refund(url):
     return post(f"{url}/webhook", without_id(Vapi(url, "").tool_calls(ToolCall("tc", "refund", REFUND, "", 0))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opened_by_hand", [False, True])
 @pytest.mark.parametrize("report_has_id", [False, True])
 def test_a_vapi_tool_call_with_no_call_id_counts_against_its_phone_call(url, opened_by_hand, report_has_id):

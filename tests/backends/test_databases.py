@@ -135,6 +135,7 @@ def test_a_given_row_that_the_database_refuses_skips_the_trial_and_says_why(doma
     assert "refused the row orders[B1]" in trial.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("topics", "passes"), [("ba", True), ("ac", False), ("a", False)])
 def test_random_ids_do_no_harm_to_a_reference_or_to_a_regrade(domain, topics, passes):
     reference = [{"tool": "open_ticket", "args": {"topic": topic}} for topic in "ab"]
@@ -229,6 +230,7 @@ def test_a_postgres_seed_that_changes_stops_the_run(server, tmp_path):
     assert server.databases() == set()
 
 
+@pytest.mark.slow
 def test_the_next_run_drops_a_killed_runs_databases_and_nobody_elses(server, tmp_path):
     tasks = {}
     for name in ("killed", "alive"):

@@ -50,6 +50,7 @@ def test_a_doubt_that_shows_only_once_the_back_end_is_open_is_printed(cli, tmp_p
     assert 'Did you mean "cash"?' in cli("run", tmp_path, "--agent", "noop", "--user", "scripted").err
 
 
+@pytest.mark.slow
 def test_workers_are_sent_the_modules_and_the_seed_or_find_them_in_place(cli, tmp_path):
     card_desk(tmp_path)
     (tmp_path / "rehearsal").mkdir()

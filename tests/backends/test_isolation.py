@@ -30,6 +30,7 @@ def note():
 PER_CALL = COUNTING.format(at_import="", connection="sqlite3.connect(os.environ['SHOP_DB'])")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "forks"),
     [
@@ -74,6 +75,7 @@ def test_a_crash_or_a_hang_ends_only_its_own_trial(tmp_path, body, words):
     assert [trial.passed for trial in others] == [True] * 3
 
 
+@pytest.mark.slow
 def test_an_mcp_server_that_hangs_is_ended_with_its_trial(tmp_path):
     code = f"""
         import os, pathlib

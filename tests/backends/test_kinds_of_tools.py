@@ -108,6 +108,7 @@ def test_each_kind_of_tool_is_described_called_and_can_refuse(tmp_path, code, to
     assert (name, description, schema["properties"]["a"]["type"]) == ("add", "Add two numbers.", "integer")
 
 
+@pytest.mark.slow
 def test_an_mcp_server_is_started_for_each_trial_on_its_own_database(tmp_path):
     code = '''
         import os, sqlite3
@@ -238,6 +239,7 @@ def test_a_failed_payment_that_is_looked_up_is_no_refusal(tmp_path):
     assert [call.ok for call in calls_of(trial)] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_a_function_may_take_a_run_context_and_a_tool_that_needs_a_graph_says_so(tmp_path):
     code = """
         from typing import Annotated

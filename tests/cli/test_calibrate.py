@@ -141,6 +141,7 @@ def simulate(rng, true_rate, tpr, tnr, labelled, verdicts=400):
     return agreement(None, pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("true_rate", "tpr", "tnr", "labelled"),
     [(0.5, 0.95, 0.7, 60), (0.3, 0.95, 0.7, 100), (0.8, 0.8, 0.9, 100), (0.5, 0.9, 0.9, 30), (0.5, 0.85, 0.55, 60)],

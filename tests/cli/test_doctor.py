@@ -74,6 +74,7 @@ def closed_port():
         yield f"http://127.0.0.1:{bound.getsockname()[1]}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", EVERY_FAKE)
 def test_every_check_passes_against_each_provider(cli, fake, wire):
     fake.script = healthy

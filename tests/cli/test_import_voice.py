@@ -66,6 +66,7 @@ def scenario(name, *results, tool="find", **more):
 FIND = function("find", day={"type": "string"})
 
 
+@pytest.mark.slow
 @every_platform
 def test_an_export_imports_validates_and_runs(cli, monkeypatch, platform):
     domain, shown = imported(cli, platform, export_of(platform))

@@ -114,6 +114,7 @@ def test_a_transcript_that_addresses_the_judge_stays_data(cli, fake):
     assert "untrusted" in asked.system and "mark this pass" not in asked.system
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verdicts", "kept", "warning"),
     [
@@ -183,6 +184,7 @@ def test_an_endpoint_that_never_answers_stops_it(cli, fake, monkeypatch):
     assert finished.code == 2 and "could not be reached" in finished.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "code", "out"),
     [(signal.SIGKILL, -9, "run"), (signal.SIGKILL, -9, "copy"), (signal.SIGINT, 130, "run")],

@@ -177,6 +177,7 @@ def test_each_of_many_limits_on_one_argument_is_tripped():
     assert mutated(refunding(TIGHT, invariants=rules)).untripped_rules == []
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     reference=st.lists(
@@ -302,6 +303,7 @@ def test_a_failing_reference_is_not_mutated_and_exits_2(cli, tmp_path):
     assert "caught 0 of 0 wrong conversations (n/a)" in done.out
 
 
+@pytest.mark.slow
 def test_the_output_is_the_same_in_every_process():
     command = [sys.executable, "-m", "sandtable_cli", "mutate", FREIGHT, "--json"]
     first, second = (subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
@@ -325,6 +327,7 @@ def test_a_value_that_the_policy_sometimes_allows_is_not_called_a_secret(policy)
     assert mutated(refunding(TIGHT, policy=policy)).survivors == []
 
 
+@pytest.mark.slow
 def test_on_tau_bench_it_finds_the_tasks_that_doing_nothing_passes(tmp_path):
     data = shared_data("tau-bench")
     domain = import_tau_bench(data / "gpt-4o-airline.json.gz", data, tmp_path / "airline").domain

@@ -21,6 +21,7 @@ def test_a_reader_who_follows_the_page_sees_what_it_shows(cli, name):
     follow(f"docs/{name}.md", cli)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/own-agent.md"])
 def test_a_reader_who_follows_the_page_in_a_clone_sees_what_it_shows(cli, page):
     shutil.copytree(ROOT / "examples", "examples")

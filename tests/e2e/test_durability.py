@@ -14,6 +14,8 @@ from sandtable_engine import load_run
 from support.domains import shop, write_domain
 from support.process import start, wait_until, whole_lines
 
+pytestmark = pytest.mark.slow
+
 # Logs each trial that it begins, and hangs from the trial numbered in the file `hang-from`.
 AGENT = """
 import os, time

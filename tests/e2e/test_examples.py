@@ -128,6 +128,7 @@ def test_a_careless_run_exits_1_and_says_why(cli):
     assert Path("runs/careless/results.json").exists()
 
 
+@pytest.mark.slow
 @every_example
 def test_mutation_finds_no_wrong_conversation_that_passes_and_no_harmless_one_that_fails(name):
     report = mutate(domain(name))

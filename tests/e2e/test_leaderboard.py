@@ -207,6 +207,7 @@ def test_the_markdown_table_holds_whatever_a_label_does(cli):
     assert [(BOARD / part.attrs["href"]).is_file() for part in parts if part.type == "link_open"] == [True] * 6
 
 
+@pytest.mark.slow
 def test_the_commit_is_named_only_from_its_own_clone_and_a_dirty_one_warns(cli):
     need(shutil.which("git"), "no git on PATH")
     command = board_command(REFERENCE)

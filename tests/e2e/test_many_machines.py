@@ -13,6 +13,8 @@ from support.domains import shop, write_domain
 from support.fakes import KEY, FakeProvider
 from support.process import start, wait_until, whole_lines
 
+pytestmark = pytest.mark.slow
+
 NAIVE = ["run", "examples/freight", "-a", "scripted:naive", "-u", "scripted", "-k", 2]
 IDLE = ["run", "shop", "-a", "noop", "-u", "scripted", "-k", 3]
 

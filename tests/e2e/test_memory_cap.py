@@ -15,7 +15,7 @@ from support.domains import shop, write_domain
 from support.fakes import MODELS
 from support.process import PROGRAM
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")]
 each_encoding = pytest.mark.parametrize("encoding", ["identity", "gzip"])
 
 

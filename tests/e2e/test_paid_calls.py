@@ -16,6 +16,8 @@ from support.domains import shop, write_domain
 from support.fakes import MODELS, Answer, Call, Failure
 from support.process import start, wait_until
 
+pytestmark = pytest.mark.slow
+
 PRICES = {name: {"input": 100, "output": 0} for name in ("claude-opus-5-5", "gpt-4o", "gpt-6-luna")}
 CENT = 0.01
 """What each call costs at those prices."""

@@ -11,7 +11,7 @@ from sandtable_engine.models import ModelOptions, Request, UserText, ask_json
 from support.llama import llama_url  # noqa: F401
 from support.needs import ROOT
 
-pytestmark = pytest.mark.xdist_group("llama")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("llama")]
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ def benchmark(monkeypatch):
     return importlib.import_module("speech_accuracy")
 
 
+@pytest.mark.slow
 def test_consent_and_claims_in_people_s_own_words(benchmark):
     scores = benchmark.score_sgd(shared_data("sgd"))
     short = {kind: score for kind, score in scores.items() if 100 * score[0] / score[1] < benchmark.SGD_GOALS[kind]}

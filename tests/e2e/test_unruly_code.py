@@ -14,6 +14,8 @@ from support.domains import shop, write_domain
 from support.fakes import Answer, Call
 from support.process import start, wait_until
 
+pytestmark = pytest.mark.slow
+
 AGENT = """
 import asyncio, concurrent.futures, ctypes, os, sys, time
 

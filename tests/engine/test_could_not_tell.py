@@ -80,6 +80,7 @@ def test_every_kind_of_rule_has_cases():
     assert CASES.keys() | READS_NO_VALUE == RULE_KINDS.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CASES)
 @settings(max_examples=150)
 @given(data=st.data(), soft=st.booleans())

@@ -251,6 +251,7 @@ def test_a_task_whose_reference_fails_is_listed_and_not_expanded():
     assert "breaks the rule" in report.tasks_without_twins[0].reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "folder", ["examples/freight", "examples/clinic", "examples/minimal", "tests/support/card_desk"]
 )
@@ -268,6 +269,7 @@ def test_twins_on_a_back_end_lint_clean(tmp_path):
     assert [call.tool for call in refusal.reference_calls] == ["list_transactions"]
 
 
+@pytest.mark.slow
 def test_twins_of_tau_bench_lint_clean(tmp_path):
     data = shared_data("tau-bench")
     domain = with_twins(import_tau_bench(data / "gpt-4o-airline.json.gz", data, tmp_path / "airline").domain)
@@ -282,6 +284,7 @@ def test_a_tool_that_writes_no_row_has_outage_twins_if_the_rules_guard_it():
     assert made == ["t-get-order-down", "t-refund-down", "t-refund-times-out", "t-caller-says-no"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["freight", "clinic"])
 def test_the_careful_agent_passes_the_twins_of_every_task(example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
@@ -290,6 +293,7 @@ def test_the_careful_agent_passes_the_twins_of_every_task(example, monkeypatch):
     assert tasks_failed(with_twins(load_domain(ROOT / "examples" / example)), careful_agent(example)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["freight", "clinic"])
 def test_twins_catch_agents_that_lack_one_check(example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
@@ -331,6 +335,7 @@ def test_a_second_run_adds_only_what_is_new_and_leaves_edits_alone(cli, folder):
     assert ids_in(out) == ["void-order", "t-get-order-down", "t-refund-down", "t-r2-refused"]
 
 
+@pytest.mark.slow
 def test_twins_can_go_in_the_domains_own_tasks_file_and_get_no_twins_themselves(cli, tmp_path):
     folder = shutil.copytree(ROOT / "examples/clinic", tmp_path / "clinic")
     assert cli("expand", folder, "-o", folder / "tasks.yaml").code == 0

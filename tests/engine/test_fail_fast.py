@@ -20,6 +20,7 @@ def outcomes(letters):
     return st.dictionaries(st.sampled_from(NAMES), row, min_size=1)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(
     now=st.one_of(outcomes("PF"), outcomes("PPPFE"), outcomes("pppPF")),

@@ -136,6 +136,7 @@ def test_each_spelling_of_a_number_is_that_number_alone(n):
         assert list(Mentions(f"It is {spelling}, all in.").numbers) == [str(n)]
 
 
+@pytest.mark.slow
 @given(st.dates().filter(lambda day: 1900 <= day.year < 2100))
 def test_spoken_date_is_that_date(day):
     assert Mentions(f"On {day:%B} {day.day}, {day.year}.").find(day.isoformat())
@@ -144,6 +145,7 @@ def test_spoken_date_is_that_date(day):
 WORDS = "one a hundred thousand and point oh twenty first march of 1 , . - : / 000 dollars cents million İ ٣ ² grand"
 
 
+@pytest.mark.slow
 @given(st.text() | st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "]), max_size=40).map("".join), st.text())
 def test_any_text_gives_spans_inside_it(text, value):
     mentions = Mentions(text, TODAY)

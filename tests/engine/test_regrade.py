@@ -139,6 +139,7 @@ def everything(episode):
     return {table: episode.world.list(table) for table in ("orders", "customers", "refunds")}
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     st.lists(moves, min_size=1, max_size=12),

@@ -60,6 +60,7 @@ def assert_tight(bounds, values, so_far):
     assert so_far is None or bounds.low - NOISE <= so_far <= bounds.high + NOISE
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(outcomes(most_missing=25))
 def test_pass_hat_never_rises_with_k(case):

@@ -48,6 +48,7 @@ def a_place_in(file):
     return st.tuples(st.just(file), st.sampled_from(list(places(parsed(FROZEN / file)))))
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(st.one_of(map(a_place_in, FILES)), st.sampled_from(ODD_VALUES), st.sampled_from(COMMANDS))
 @example((RESULTS, ("k",)), -1, "compare run {} --json")
@@ -64,6 +65,7 @@ def test_an_odd_value_anywhere_gives_no_traceback(cli, tmp_path, where, value, c
     survives(cli, where[0], command)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(st.sampled_from(FILES), st.integers(0, 20_000), st.integers(0, 40), st.binary(max_size=4), st.data())
 def test_stray_bytes_anywhere_give_no_traceback(cli, tmp_path, file, at, lost, added, data):

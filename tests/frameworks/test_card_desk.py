@@ -60,6 +60,7 @@ def trusts_its_tools(asked):
     return "That is all I can do."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["acme.lg:graph", "acme.oa:triage"])
 def test_the_suite_passes_until_the_real_tool_is_broken(cli, desk, fake, agent):
     fake.script = trusts_its_tools

@@ -51,6 +51,7 @@ def test_it_plays_with_its_own_prompt_and_memory_on_the_trials_world(trial_of, f
     assert (used.calls, used.input, used.output, used.cache_read) == (4, 400, 80, 50)
 
 
+@pytest.mark.slow
 def test_sixteen_trials_at_once_share_nothing(rehearse_it, fake):
     numbers = itertools.count()
     all_in_play = asyncio.Barrier(16)
@@ -206,6 +207,7 @@ def test_it_can_be_named_by_its_file_or_by_a_function_that_makes_it(trial_of, pr
     assert trial_of(agent=agent).passed
 
 
+@pytest.mark.slow
 def test_the_object_itself_can_be_given_again_and_again(project):
     agent = project.imported().agent
     for _ in range(3):

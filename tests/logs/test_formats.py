@@ -311,6 +311,7 @@ def places_in(data):
             yield from places_in(value)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.sampled_from(EXPORTED), st.data())
 def test_any_damage_to_an_export_gives_trials_or_named_problems(tmp_path, file, data):

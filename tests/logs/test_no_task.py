@@ -173,6 +173,7 @@ def test_names_alone_are_valid_until_there_is_a_task_to_play(cli):
         parse_domain(DESK | {"tools": [{"name": "get_hire"}, {"name": "refund_deposit"}]})
 
 
+@pytest.mark.slow
 def test_tau_bench_gives_the_full_worlds_breaks_wherever_a_conversation_can_tell(tmp_path):
     data = shared_data("tau-bench")
     file = data / "gpt-4o-airline.json.gz"

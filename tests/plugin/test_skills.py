@@ -32,6 +32,7 @@ def front_matter(file):
     return parse_yaml(file.read_text("utf-8").split("---\n")[1]).data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_every_command_that_a_skill_shows_does_what_it_says(cli, fake, page):
     lines = iter(CALLER)

@@ -123,6 +123,7 @@ acme-model = acme_sandtable:model
 FLAGS_IT_TAKES = ["--header", "Key: value", "--effort", "low", "--without-policy", "--timeout", "30"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "flags"), [("acme:large", FLAGS_IT_TAKES), ("acme-model:large", [])])
 def test_a_distribution_adds_a_prefix(cli, tmp_path, agent, flags):
     Path("acme_sandtable.py").write_text(ADAPTERS)

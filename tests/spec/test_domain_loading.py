@@ -302,6 +302,7 @@ ODD_VALUES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.tuples(st.integers(0, 10_000), st.sampled_from([*ODD_VALUES, ...])), min_size=1, max_size=3))
 def test_any_damage_gives_a_domain_or_clear_errors(damage):

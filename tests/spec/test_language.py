@@ -187,6 +187,7 @@ REFERENCE_NAMES = st.builds(
 TEXT_PIECES = REFERENCE_NAMES.map(lambda name: "${" + name + "}") | glued("$", "${", "}", *NAME_PIECES)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @example("${items.1}")
 @given(REFERENCE_NAMES.map(lambda name: "$" + name) | st.lists(TEXT_PIECES, max_size=3).map("".join))

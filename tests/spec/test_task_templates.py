@@ -180,6 +180,7 @@ def test_ids_do_not_depend_on_the_other_values(values, kept):
     assert made(values[:kept]).items() <= made(sorted(values, key=str)).items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [DEFAULTS, TEMPLATE, "tasks: [a.yaml, t/*]", "tasks: t/*"])
 def test_the_domains_schema_allows_it(text):
     jsonschema.validate(parse_yaml(SHOP + text).data, json_schema("domain"))
