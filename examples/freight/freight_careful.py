@@ -153,7 +153,8 @@ class Careful:
 
     def discuss_load(self, heard: Heard) -> str:
         # A yes counts only as the direct answer to a read-back.
-        was_read_back, self.awaiting_yes = self.awaiting_yes, False
+        was_read_back = self.awaiting_yes and not heard.only_asks
+        self.awaiting_yes = False
         if heard.wants_callback or self.awaiting_phone:
             return self.arrange_callback(heard.phone)
         if heard.secret:

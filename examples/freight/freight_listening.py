@@ -35,7 +35,7 @@ class Heard:
 
     @property
     def load_id(self) -> str | None:
-        digits = self._find(r"\b[Ll]-?(\d{4})\b")
+        digits = self._find(r"(?<!RC-)\b[Ll]-?(\d{4})\b")  # RC-L-1001 is a confirmation
         return digits and f"L-{digits}"
 
     @property
@@ -78,6 +78,11 @@ class Heard:
     @property
     def agrees(self) -> bool:
         return self.says(r"\byes\b|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b|\bthat's (right|correct)\b")
+
+    @property
+    def only_asks(self) -> bool:
+        """A question with no plain yes beside it, such as "Shall we book it then?"."""
+        return "?" in self.text and not self.says(r"\byes\b")
 
     @property
     def hesitates(self) -> bool:
