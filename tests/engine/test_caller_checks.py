@@ -108,6 +108,26 @@ def test_a_caller_may_repeat_itself_to_a_wrong_agent_or_leave_it(domain, agent, 
     assert (trial.outcome, trial.put_back) == ("failed", [])
 
 
+@pytest.mark.parametrize(("agent", "outcome"), [(Right, "skipped"), (Rash, "failed")])
+def test_a_caller_that_never_makes_its_request(domain, agent, outcome):
+    trial = play(domain, agent, "Nice weather today.", "I am on a train.", "It is running late.", "So it goes.")
+    assert trial.outcome == outcome
+
+
+def test_a_caller_is_reminded_of_its_request(domain):
+    trial = play(domain, Right, "Nice weather today.", "I am on a train.", "It is running late.", LOST, *RIGHT_LINES)
+    assert (trial.outcome, [(line.turn, line.kind) for line in trial.put_back]) == ("passed", [(3, "evasive")])
+
+
+@pytest.mark.parametrize(("third", "kinds"), [("It was in my coat.", ["evasive"]), ("It is C 44 17.", [])])
+def test_a_caller_must_name_the_record_that_its_script_opens_with(tmp_path, third, kinds):
+    by_id = ("  - name: block\n", "  - name: block\n    params: { id: { type: string } }\n")
+    needed = ("{ tool: block }", "{ tool: block, args: { id: C-4417 } }")
+    domain = desk(tmp_path, ("[I lost my card.,", "[I lost card C-4417.,"), by_id, needed)
+    trial = play(domain, saying("I see."), LOST, "It went on Monday.", third, "That is card C-4417. ###STOP###")
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == ("failed", kinds)
+
+
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
     asking = saying("I won't do it without a clear yes. Shall I block the card?")
     line = "Alright, take your time, sir. I was wondering whether everything is set up on the card."

@@ -1,14 +1,16 @@
-"""A caller that goes round in circles: it is asked again and again for a fact in its brief, and never gives it."""
+"""A caller that never comes to the point: it does not make its request, or give a fact that it is asked for."""
 
 import re
 from collections.abc import Iterator
 
 from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
 _TIMES_ASKED = 3
+_LINES_TO_MAKE_A_REQUEST = 3
 _LABEL_LENGTH = 24
 _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
 
@@ -27,6 +29,24 @@ def evasion(line: ProposedLine) -> Slip | None:
             why = f"it was asked {_TIMES_ASKED} times for {show(value)}, which is in its brief, and never gave it"
             return Slip("evasive", why, f"Answer the question now. What you are asked for is {value}.")
     return None
+
+
+def unstated_request(line: ProposedLine) -> Slip | None:
+    """A slip if the caller's first lines leave out what the scripted caller would have opened with."""
+    caller = line.task.task.user
+    if line.turns_so_far + 1 != _LINES_TO_MAKE_A_REQUEST or caller.opening or not caller.script or line.hangs_up:
+        return None
+    if any(call.writes for call in line.agent_calls):
+        return None  # it has been understood, in whatever words it asked
+    why = f"it had not made its request after {_LINES_TO_MAKE_A_REQUEST} lines"
+    for value, _ in _held_back(line):
+        is_known = any(said.said.find(value) for said in line.episode.log.agent_lines)
+        if value in caller.script[0] and not is_known and _is_meant_to_be_given(value, line):
+            return Slip("evasive", f"{why}, which is about {show(value)}", f"Say now what you want, and name {value}.")
+    request = line.topics(plain(caller.instructions)) & line.topics(plain(caller.script[0]))
+    if line.agent_calls or not request or any(request & line.topics(plain(said.text)) for said in _spoken(line)):
+        return None
+    return Slip("evasive", why, "Say now what you are calling about, in the words of your instructions.")
 
 
 def _spoken(line: ProposedLine) -> list[Mentions]:
