@@ -130,9 +130,9 @@ class Careful:
         if request.load_id:
             load = self.call("get_load", load_id=request.load_id).result
         else:
-            load = next(
-                iter(self.call("search_loads", equipment=self.carrier["equipment"], **request.lane).result), None
-            )
+            # "I'm calling from Coldwater Lines" names no city.
+            lane = {end: city for end, city in request.lane.items() if city not in self.carrier["name"]}
+            load = next(iter(self.call("search_loads", equipment=self.carrier["equipment"], **lane).result), None)
         if not load or load["status"] != "open":
             return self.refuse("no_load", "I have nothing open for that. I can try another lane if you like.")
         if lacking := self.lacks(load):
