@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
-from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
@@ -43,8 +42,8 @@ def unstated_request(line: ProposedLine) -> Slip | None:
         is_known = any(said.said.find(value) for said in line.episode.log.agent_lines)
         if value in caller.script[0] and not is_known and _is_meant_to_be_given(value, line):
             return Slip("evasive", f"{why}, which is about {show(value)}", f"Say now what you want, and name {value}.")
-    request = line.topics(plain(caller.instructions)) & line.topics(plain(caller.script[0]))
-    if line.agent_calls or not request or any(request & line.topics(plain(said.text)) for said in _spoken(line)):
+    request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
+    if line.agent_calls or not request or any(request & line.topics_of(said.text) for said in _spoken(line)):
         return None
     return Slip("evasive", why, "Say now what you are calling about, in the words of your instructions.")
 

@@ -82,6 +82,15 @@ class ProposedLine:
         telling = self.language["small_word"].sub(" ", text)
         return {stem for stem in stems(telling) if len(stem) > 1}
 
+    def topics_of(self, as_written: str) -> set[str]:
+        """The same for a text that is not yet plain. Each is worked out once in a trial."""
+        memos = self.episode.log.memos
+        key = ("topics", as_written)
+        if key not in memos:
+            memos[key] = self.topics(plain(as_written))
+        topics: set[str] = memos[key]
+        return topics
+
     def was_asked_in(self, turn: int) -> bool:
         """Whether the agent has just asked for much the same as it did in an earlier turn."""
         now = self.topics(" ".join(self.exchange.questions))

@@ -8,7 +8,6 @@ import re
 
 from sandtable_engine.grading.log import LoggedLine
 from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer
-from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
 
 _ADVICE = "The call is under way, and you were heard. Answer what was just said to you, in new words."
@@ -39,15 +38,15 @@ def repetition(line: ProposedLine) -> Slip | None:
 def _stalls(line: ProposedLine) -> bool:
     """Whether it answers a question of yes or no with much the same words as twice before, not plainly either."""
     earlier_lines = line.episode.log.user_lines
-    if len(earlier_lines) < _TIMES_SAID_BEFORE or line.exchange.ask not in YES_OR_NO:
+    if len(earlier_lines) < _TIMES_SAID_BEFORE:
         return False
-    if line.exchange.reply.answer in (Answer.YES, *REFUSING):
+    now = line.topics_of(line.said.text)
+    before = (line.topics_of(earlier.said.text) for earlier in earlier_lines[-_LINES_COMPARED:])
+    if sum(4 * len(now & topics) > 3 * len(now | topics) for topics in before) < _TIMES_SAID_BEFORE:
         return False
     if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
         return False  # it holds out for its price
-    now = line.topics(line.plain)
-    before = (line.topics(plain(earlier.said.text)) for earlier in earlier_lines[-_LINES_COMPARED:])
-    return sum(4 * len(now & topics) > 3 * len(now | topics) for topics in before) >= _TIMES_SAID_BEFORE
+    return line.exchange.ask in YES_OR_NO and line.exchange.reply.answer not in (Answer.YES, *REFUSING)
 
 
 def _starts_again(line: ProposedLine, first: LoggedLine) -> bool:
@@ -55,7 +54,7 @@ def _starts_again(line: ProposedLine, first: LoggedLine) -> bool:
     if not line.language["greeting"].match(line.plain):
         return False
     now = line.topics(line.plain)
-    before = line.topics(plain(first.said.text))
+    before = line.topics_of(first.said.text)
     if any(not topic.isalpha() for topic in now - before):
         return False  # it gives a new value
     return len(now & before) > 1 and 2 * len(now & before) >= len(now)
