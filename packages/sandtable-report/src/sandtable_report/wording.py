@@ -94,6 +94,8 @@ def unparsed_call_warning(results: Results) -> str:
     trials = [trial for task in results.tasks for trial in task.trials.packed]
     trials.sort(key=lambda trial: trial.outcome != "failed")
     for packed in trials[:_TRIALS_TO_SEARCH]:
+        if not any(map(looks_like_tool_call, packed.texts())):
+            continue
         trial = packed.unpack()
         for event in trial.events:
             if event.type == "agent" and looks_like_tool_call(event.text):

@@ -1,6 +1,7 @@
 """Trials held compressed, so that a run of 50,000 fits in the memory that 2,000 objects would take."""
 
 import os
+import re
 import tempfile
 import threading
 import weakref
@@ -10,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, SupportsBytes, overload
 
 from pydantic import GetCoreSchemaHandler
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, core_schema, from_json
 
 from sandtable_spec.results.trial import Outcome, Trial
+
+_TEXT_FIELD = re.compile(rb'"text":\s*("[^"\\]*(?:\\.[^"\\]*)*")')
 
 
 class PackedTrial(NamedTuple):
@@ -33,6 +36,10 @@ class PackedTrial(NamedTuple):
 
     def json(self) -> bytes:
         return zlib.decompress(bytes(self.compressed))
+
+    def texts(self) -> Iterator[str]:
+        """Every string named "text", which includes all that was said. Tool results, often large, are not parsed."""
+        return (from_json(found[1]) for found in _TEXT_FIELD.finditer(self.json()))
 
     def unpack(self) -> Trial:
         return Trial.model_validate_json(self.json())
