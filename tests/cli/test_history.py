@@ -159,6 +159,17 @@ def test_stored_formats_have_the_scores_that_they_load_with(cli, stored):
         assert ("bounds" in run) == (not whole.complete)
 
 
+def test_page_plots_the_trend_and_dates_the_break(cli, visit):
+    for day, marks in enumerate(["✓✓", "✗✗", "✗✗"], 1):
+        store(day, {"a": marks, "b": "✓✓"}, version=f"<i>v{day}</i>")
+    assert cli("history", "runs").code == 0
+    page = visit("runs/history.html")
+    text = page.inner_text("body")
+    assert "Broke in run 2, 2 Mar 2027, 09:00 UTC, <i>v2</i>" in text
+    assert "Has never failed" in text
+    assert "by run, oldest first" in text
+
+
 def test_a_folder_with_no_run_is_an_error(cli):
     assert "There is no folder .sandtable/runs" in cli("history").err
     shown = cli("history", ".")

@@ -2,13 +2,13 @@
 
 import asyncio
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from sandtable_engine import run
-from sandtable_engine.runs import Follower
+from sandtable_engine.runs import Follower, find_live_run
 from support.domains import shop, write_domain
 from support.fakes import MODELS, Answer, Call
 from support.process import start, wait_until, whole_lines
@@ -75,6 +75,18 @@ def test_one_trial_can_be_followed_alone(held):
         seen += updates
     assert {update.task_id for update in seen} == {"b"}
     assert seen[-1].ended.passed
+
+
+def test_the_live_run_is_found_under_a_folder_of_runs(held):
+    with running(held):
+        assert find_live_run(Path(), pytest.fail) == Path("out")
+        assert find_live_run(Path("out/results.json"), pytest.fail) == Path("out")
+    assert find_live_run(Path("out"), pytest.fail) is None
+
+
+def test_a_run_that_starts_after_its_follower_is_waited_for(held):
+    with ExitStack() as stack:
+        assert find_live_run(Path("out"), lambda: stack.enter_context(running(held))) == Path("out")
 
 
 def test_a_killed_run_ends_the_following_and_its_conversations_are_shown_as_not_finished(held, cli):

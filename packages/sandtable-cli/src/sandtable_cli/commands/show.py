@@ -55,14 +55,15 @@ def command(
 
 def _follow(results: Path, task: str | None, trial: int | None) -> bool:
     """Print conversations as they happen, and say whether there were any."""
-    from sandtable_engine.runs import Follower
+    from sandtable_engine.runs import Follower, find_live_run
     from sandtable_report.terminal import print_update
 
-    follower = Follower(results, task, None if trial is None else trial - 1)
-    if not follower.is_live():
+    folder = find_live_run(results, lambda: notice(f"Waiting for a run to start in {results}."))
+    if folder is None:
         notice(f"No run is going on in {results}.")
         return False
-    notice(f"Following {results}. Ctrl-C stops following, and leaves the run going.")
+    follower = Follower(folder, task, None if trial is None else trial - 1)
+    notice(f"Following {folder}. Ctrl-C stops following, and leaves the run going.")
     has_printed = False
     for update in follower.updates():
         print_update(update)

@@ -5,7 +5,7 @@ from sandtable_engine.runs.comparing import compare
 from sandtable_engine.runs.costs import priced_trial, repriced
 from sandtable_engine.runs.estimating import estimate
 from sandtable_engine.runs.executor import Executor, LocalExecutor
-from sandtable_engine.runs.following import Follower
+from sandtable_engine.runs.following import Follower, find_live_run
 from sandtable_engine.runs.gates import check_gates, regression_gate
 from sandtable_engine.runs.manifests import default_folder, left_out, manifest, slug, with_trials
 from sandtable_engine.runs.merging import merge
@@ -42,6 +42,7 @@ __all__ = [
     "compare",
     "default_folder",
     "estimate",
+    "find_live_run",
     "left_out",
     "load_run",
     "manifest",

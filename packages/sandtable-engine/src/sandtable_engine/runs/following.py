@@ -1,7 +1,7 @@
 """Watching a run's conversations from another process, through its journals."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +15,35 @@ from sandtable_spec.start_folder import fixed
 from sandtable_spec.transcript import Update
 
 SECONDS_BETWEEN_LOOKS = 0.1
-SECONDS_FOR_A_START = 10
+SECONDS_FOR_A_START = 30
 
 _Key = tuple[str, int]
+
+
+def find_live_run(path: Path, on_waiting: Callable[[], None]) -> Path | None:
+    """The folder of the run that is being written at `path`, or else of the last by name of those just under it.
+
+    Where there is no run yet, one that was started a moment ago is given time to begin.
+    """
+    if path.name == RESULTS_FILE:
+        path = path.parent
+    if fixed(path).is_file():
+        return None
+    if not _has_begun(path):
+        on_waiting()
+    deadline = time.monotonic() + SECONDS_FOR_A_START
+    while not _has_begun(path) and time.monotonic() < deadline:
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+    return _locked_folder(path)
+
+
+def _has_begun(path: Path) -> bool:
+    return RunFolder(path).holds_a_run or _locked_folder(path) is not None
+
+
+def _locked_folder(path: Path) -> Path | None:
+    under = sorted((path / each.name for each in fixed(path).glob("*/")), reverse=True)
+    return next((folder for folder in (path, *under) if RunFolder(folder).is_locked()), None)
 
 
 @dataclass
@@ -35,8 +61,6 @@ class Follower:
     """
 
     def __init__(self, path: Path, task_id: str | None = None, number: int | None = None) -> None:
-        if path.name == RESULTS_FILE:
-            path = path.parent
         self._folder = RunFolder(path)
         self._task_id = task_id
         self._number = number
@@ -49,17 +73,6 @@ class Follower:
         """Of the first conversation that is waiting."""
         self.results: Results | None = None
         """The run as it ended. None if the one trial that was asked for ended first."""
-
-    def is_live(self) -> bool:
-        """Whether a run is being written there. One that was started a moment ago is given time to begin."""
-        if fixed(self._folder.path).is_file():
-            return False
-        deadline = time.monotonic() + SECONDS_FOR_A_START
-        while not self._folder.is_locked():
-            if self._folder.holds_a_run or time.monotonic() > deadline:
-                return False
-            time.sleep(SECONDS_BETWEEN_LOOKS)
-        return True
 
     def updates(self) -> Iterator[Update]:
         """What is new, until the run ends or is killed."""
