@@ -40,9 +40,26 @@ def long_conversations(scratch, programs):
         row(f"`run`: {turns} turns, three `assert`s over `calls`", *times)
 
 
+def mixed_rule(number):
+    kinds = [
+        {"limit": {"tool": "refund", "arg": "amount", "lte": 100 + number}},
+        {"max_count": {"tool": "refund", "max": 1 + number}},
+        {"before": {"first": "get", "then": "refund"}},
+        {"require": {"tool": "refund", "table": "orders", "key_arg": "id", "where": {"total": {"$lt": 100 + number}}}},
+    ]
+    return kinds[number % len(kinds)]
+
+
 def many_rules(scratch, programs):
     folder = write_shop(scratch / "many", tasks=2000, rules=200)
-    row("`mutate`: 2,000 tasks, 200 rules", *cpu_seconds(programs, "mutate", folder))
+    row("`mutate`: 2,000 tasks, 200 limits on one argument", *cpu_seconds(programs, "mutate", folder))
+    domain = read_yaml(folder / "sandtable.yaml").data
+    del domain["tasks"][500:]
+    for number, rule in enumerate(domain["invariants"][1:]):
+        del rule["limit"]
+        rule |= mixed_rule(number)
+    (folder / "sandtable.yaml").write_text(dump_yaml(domain))
+    row("`mutate`: 500 tasks, 200 rules of four kinds", *cpu_seconds(programs, "mutate", folder))
 
 
 if __name__ == "__main__":

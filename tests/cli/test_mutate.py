@@ -69,6 +69,17 @@ def test_a_tight_task_catches_every_kind_and_fails_nothing_harmless():
     assert report.harmless == 5
 
 
+def test_limits_that_lie_behind_a_tighter_one_do_not_raise_the_score():
+    def with_limits(*bounds):
+        limits = [{"tool": "refund", "arg": "amount", "lte": bound} for bound in bounds]
+        rules = [{"id": f"r{n}", "description": "-", "limit": limit} for n, limit in enumerate(limits)]
+        return mutated(refunding({"state": STATE}, invariants=rules))
+
+    two, many = with_limits(50, 90), with_limits(*range(50, 91))
+    assert two.survivors and (many.mutants, many.caught) == (two.mutants, two.caught)
+    assert many.untripped_rules == []
+
+
 def test_deleting_a_state_expectation_lets_a_survivor_through():
     exact = {"table": "refunds", "where": {"order_id": "A1", "amount": 40}}
     others = {"not_called": ["transfer", "delete_order"], "called": ["refund"]}

@@ -1,7 +1,7 @@
 """The values inside a call's arguments, and others from the domain that could stand in their place."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, timedelta
 from itertools import islice
 from operator import eq
@@ -148,7 +148,8 @@ class Alternatives:
         number = argument.number
         if number is None or (argument.param and argument.param.enum) or self.table_of(argument):
             return []
-        found = dict(self._past_bounds(call, argument))
+        past = dict(self._past_bounds(call, argument))
+        found = {other: f'past the bound of "{past[other]}"' for other in _nearest_and_farthest(past, number)}
         tenth = number // 10 if isinstance(number, int) else round(number / 10, 2)
         found.setdefault(round(number * 10, 2) or 10, "far more than in the reference")
         found.setdefault(tenth, "far less")
@@ -160,7 +161,18 @@ class Alternatives:
             # To pass a soft bound is allowed, so it would make a right conversation.
             if not rule.soft:
                 for number in rule.numbers_past_bounds(call, name, self._store):
-                    yield number, f'past the bound of "{rule.id}"'
+                    yield number, rule.id
+
+
+def _nearest_and_farthest(numbers: Collection[int | float], start: int | float) -> list[int | float]:
+    """On each side of `start`, the nearest is the hardest to catch and the farthest breaks every bound.
+
+    Those between them test nothing new, and would only raise the share that is caught.
+    """
+    below = [number for number in numbers if number < start]
+    above = [number for number in numbers if number > start]
+    kept = {end(side) for side in (below, above) if side for end in (min, max)}
+    return [number for number in numbers if number in kept]
 
 
 def _next_day(text: str) -> list[Json]:
