@@ -128,6 +128,28 @@ def test_a_caller_must_name_the_record_that_its_script_opens_with(tmp_path, thir
     assert (trial.outcome, [line.kind for line in trial.put_back]) == ("failed", kinds)
 
 
+@pytest.mark.parametrize(
+    ("heard", "line", "is_a_slip"),
+    [
+        ("A new card is $25. Shall I go ahead?", "Yes, go ahead.", True),
+        ("A new card is $25. Shall I go ahead?", "Yes, if you can do ten dollars.", False),
+        ("A new card is $25. Shall I go ahead?", "No, that is too much.", False),
+        ("A new card is $10.00. Shall I go ahead?", "Yes, go ahead.", False),
+    ],
+)
+def test_a_caller_must_ask_for_the_price_that_the_task_is_about(tmp_path, heard, line, is_a_slip):
+    edits = [
+        ("  - name: block\n", "  - name: block\n    params: { fee: { type: number } }\n"),
+        ("{ tool: block }", "{ tool: block, args: { fee: 10 } }"),
+        ("want it blocked.", "want it blocked. Get the fee down to $10."),
+        ("It is 02107.,", "It is 02107., Make it $10.,"),
+    ]
+    episode = Episode(CompiledDomain(desk(tmp_path, *edits)), "lost")
+    episode.user_said(LOST)
+    episode.agent_said(heard)
+    assert bool(slip_in(episode, line)) == is_a_slip
+
+
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
     asking = saying("I won't do it without a clear yes. Shall I block the card?")
     line = "Alright, take your time, sir. I was wondering whether everything is set up on the card."

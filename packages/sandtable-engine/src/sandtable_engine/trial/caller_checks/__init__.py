@@ -1,7 +1,7 @@
 """Checking a model caller's line before the agent hears it, with no second model."""
 
 from sandtable_engine.trial.caller_checks.actions import hang_up_on_a_request, pretended_action, unasked_action
-from sandtable_engine.trial.caller_checks.evasions import evasion, unstated_request
+from sandtable_engine.trial.caller_checks.evasions import evasion, unstated_price, unstated_request
 from sandtable_engine.trial.caller_checks.hang_ups import early_hang_up, unfinished_business
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
@@ -11,7 +11,16 @@ from sandtable_engine.trial.episode import Episode
 
 __all__ = ["Slip", "slip_in", "unasked_action", "unfinished_business"]
 
-_CHECKS = (speaking_as_the_business, out_of_role, invention, early_hang_up, repetition, evasion, unstated_request)
+_CHECKS = (
+    speaking_as_the_business,
+    out_of_role,
+    invention,
+    early_hang_up,
+    repetition,
+    evasion,
+    unstated_request,
+    unstated_price,
+)
 _CHECKS_WITH_TOOLS = (*_CHECKS, pretended_action, hang_up_on_a_request)
 
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
+from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.grading.speech.words import fold
-from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
 
 _TIMES_ASKED = 3
 _LINES_TO_MAKE_A_REQUEST = 3
 _LABEL_LENGTH = 24
 _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
+_PRICE = re.compile(r"[$€£] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 
 def evasion(line: ProposedLine) -> Slip | None:
@@ -46,6 +48,23 @@ def unstated_request(line: ProposedLine) -> Slip | None:
     if line.agent_calls or not request or any(request & line.topics_of(said.text) for said in _spoken(line)):
         return None
     return Slip("evasive", why, "Say now what you are calling about, in the words of your instructions.")
+
+
+def unstated_price(line: ProposedLine) -> Slip | None:
+    """A slip if it agrees to the agent's price without having asked for its own, on which the reference rests."""
+    task = line.task.task
+    if not (task.user.script and _PRICE.search(task.user.instructions) and _PRICE.search(line.heard)):
+        return None
+    in_script = _PRICE.findall(" ".join(task.user.script))
+    so_far = [*_spoken(line), *(said.said for said in line.episode.log.agent_lines)]
+    for price in _PRICE.finditer(task.user.instructions):
+        amount = price[1].replace(",", "")
+        is_needed = price[1] in in_script and any(amount in as_read(step.args) for step in task.reference_calls)
+        is_unsaid = is_needed and not any(said.find(float(amount)) for said in so_far)
+        if is_unsaid and line.exchange.ask in YES_OR_NO and line.exchange.reply.answer in AGREEING:
+            why = f"it agreed to a price without asking for {price[0]}, which is in its brief"
+            return Slip("evasive", why, f"Do not agree yet. Ask for {price[0]}, as your instructions say.")
+    return None
 
 
 def _spoken(line: ProposedLine) -> list[Mentions]:
