@@ -10,6 +10,7 @@ from sandtable_engine.audit.arguments import with_value
 from sandtable_engine.audit.call_generator import CallGenerator
 from sandtable_engine.audit.replay import AuditedTask, sample
 from sandtable_engine.grading.moves import Move, PlannedCall
+from sandtable_engine.grading.rulebook import Rulebook
 from sandtable_engine.grading.rules import AnyRule
 
 _TASKS_TRIED = 4
@@ -32,7 +33,8 @@ def can_be_broken(rule: AnyRule, generators: Sequence[CallGenerator]) -> bool:
 
 
 def _one_breaks(rule: AnyRule, audited: AuditedTask, probes: Iterable[Sequence[Move]]) -> bool:
-    return any(rule.id in audited.play(moves).rules_broken for moves in islice(probes, _TRIES_IN_A_TASK))
+    alone = Rulebook([rule])
+    return any(rule.id in audited.play(moves, alone).rules_broken for moves in islice(probes, _TRIES_IN_A_TASK))
 
 
 def _probes_of_tool(rule: AnyRule, tool: str, generator: CallGenerator) -> Iterator[Sequence[Move]]:

@@ -174,8 +174,11 @@ class AuditedTask:
         """The reference's calls, with more added as late as they can be."""
         return insert_before_end(self.reference.calls, more, self.compiled.tools)
 
-    def play(self, moves: Sequence[Move]) -> Replay:
+    def play(self, moves: Sequence[Move], rulebook: Rulebook | None = None) -> Replay:
+        """With a `rulebook`, only its rules are checked."""
         episode = Episode(self.compiled, self.task.id, self._unplayed.compiled_task.clock, self._tools)
+        if rulebook:
+            episode.findings = Findings(rulebook)
         script = iter(self.task.user.script)
         episode.user_said(next(script, self.task.user.opening or "Hello."))
         results = []

@@ -44,6 +44,8 @@ class MaxCountRule(Rule[MaxCount]):
         return min(self.model.max, _MOST_REPEATS_PROBED) + 1
 
     def probes_with(self, call: PlannedCall, variants: Sequence[PlannedCall]) -> Iterator[Sequence[Move]]:
+        if self.model.max > _MOST_REPEATS_PROBED:
+            return
         # The tool may refuse the same call twice, and only calls that take effect are counted.
         yield variants
         for variant in variants:
