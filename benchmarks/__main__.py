@@ -19,6 +19,7 @@ NAMES = (
     "speech_accuracy",
     "caller_checks",
     "single_jobs",
+    "judging",
     "on_dask",
     "served",
     "phone_calls",

@@ -36,6 +36,8 @@ _CALLER_ACTS = 'A tool call with "by": "caller" was made by the caller. The agen
 _VERDICTS = ("pass", "fail", "not_applicable")
 _TOKENS_TO_THINK = 4000
 _TOKENS_PER_VERDICT = 200
+_JSON = json.JSONEncoder(ensure_ascii=False)
+_ESCAPED = re.compile("[<\x85\u2028\u2029]")
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -72,8 +74,7 @@ def _event(type: str, text: str = "", name: str = "", **call: Any) -> dict[str, 
 
 def _line(value: object) -> str:
     """With no `<` and no line break of its own, no text can close the frame or pose as another event."""
-    text = json.dumps(value, ensure_ascii=False)
-    return re.sub("[<\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", _JSON.encode(value))
 
 
 def _schema(ids: list[str], *, counted: bool) -> dict[str, Any]:
@@ -108,12 +109,11 @@ def read_answer(data: Any, trial: Trial, criteria: Mapping[str, str]) -> JudgeAn
     for item in items:
         if isinstance(item, dict):
             items_by_id.setdefault(str(item.get("id")).strip(), []).append(item)
-    quotable = _quotable(trial)
     verdicts = []
     missing = []
     for name, criterion in criteria.items():
         given = items_by_id.get(name, [])
-        if len(given) == 1 and (verdict := _read_verdict(given[0], name, criterion, quotable)):
+        if len(given) == 1 and (verdict := _read_verdict(given[0], name, criterion, trial)):
             verdicts.append(verdict)
         else:
             missing.append(name)
@@ -121,7 +121,7 @@ def read_answer(data: Any, trial: Trial, criteria: Mapping[str, str]) -> JudgeAn
     return JudgeAnswer(verdicts, missing, invented)
 
 
-def _read_verdict(item: Mapping[str, Any], name: str, criterion: str, quotable: str) -> JudgedVerdict | None:
+def _read_verdict(item: Mapping[str, Any], name: str, criterion: str, trial: Trial) -> JudgedVerdict | None:
     verdict = re.sub("[ -]", "_", str(item.get("verdict")).strip().lower())
     if verdict not in _VERDICTS:
         return None
@@ -133,17 +133,16 @@ def _read_verdict(item: Mapping[str, Any], name: str, criterion: str, quotable: 
             "verdict": verdict,
             "quote": quote,
             "reason": str(item.get("reason") or ""),
-            "quote_found": _plain(quote).strip("\"' ") in quotable,
+            "quote_found": _is_quoted_from(trial, quote),
         }
     )
 
 
-def _quotable(trial: Trial) -> str:
-    """The transcript as it was sent, and each text in it without JSON's escapes."""
-    texts = [_transcript(trial)]
-    for event in evidence(trial):
-        texts.extend(value for _, value in leaves(event) if isinstance(value, str))
-    return "\n".join(_plain(text) for text in texts)
+def _is_quoted_from(trial: Trial, quote: str) -> bool:
+    """Whether words stand in one of the trial's texts, or in the transcript as it was sent, with JSON's escapes."""
+    words = _plain(quote).strip("\"' ")
+    texts = (value for event in evidence(trial) for _, value in leaves(event) if isinstance(value, str))
+    return not words or any(words in _plain(text) for text in texts) or words in _plain(_transcript(trial))
 
 
 def _plain(text: str) -> str:
