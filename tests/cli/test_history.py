@@ -103,6 +103,15 @@ def test_agents_that_take_turns_do_not_break_and_fix_each_others_tasks(cli):
     assert changes(cli) == [("broke", 2, 1, "the agent was careful")]
 
 
+def test_a_fix_by_one_agent_does_not_hide_that_the_latest_run_fails(cli):
+    store(1, {"a": "✗"}, agent="careless")
+    store(2, {"a": "✓"}, agent="careful")
+    assert "still" not in cli("history", "runs").out
+    store(3, {"a": "✗"}, agent="careless")
+    assert "In run 3, a still fails with careless" in cli("history", "runs").out
+    assert "In run 3, it <b>still fails with careless" in Path("runs/history.html").read_text()
+
+
 def test_domains_are_kept_apart(cli):
     store(1, {"a": "✓"}, domain="ferry")
     store(2, {"a": "✗"}, domain="desk")

@@ -63,6 +63,11 @@ class PastRun(Record):
         """What two runs must share, besides their `suite`, for their scores to measure the same thing."""
         return self.agent, self.user, self.k
 
+    def standing(self, task: str) -> str:
+        """How a task does with this run's setup, where that is no change: `still fails with careless (pass^4, …)`."""
+        verdict = "passes" if self.cells[task].state == "passed" else "fails"
+        return f"still {verdict} with {self.agent} (pass^{self.k}, caller {self.user})"
+
     @property
     def exact_score(self) -> float | None:
         """The score, if no missing trial could change it."""
@@ -97,6 +102,17 @@ class DomainHistory(Record):
 
     def run(self, number: int) -> PastRun:
         return self.runs[number - 1]
+
+    def contrary_run(self, change: TaskChange) -> PastRun | None:
+        """The task's latest run, if it has the opposite verdict and another setup, for which that is no change."""
+        changed = self.run(change.run)
+        for run in reversed(self.runs[change.run :]):
+            cell = run.cells.get(change.task)
+            if not run.is_in_trend or cell is None or cell.state == "unknown":
+                continue
+            is_opposite = (cell.state == "passed") != (changed.cells[change.task].state == "passed")
+            return run if is_opposite and run.series != changed.series else None
+        return None
 
 
 class PassedOver(Record):

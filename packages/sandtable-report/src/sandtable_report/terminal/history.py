@@ -29,9 +29,11 @@ def _blocks(domain: DomainHistory) -> Iterator[Block]:
     lines = []
     if len(domain.changes) > _MOST_CHANGES:
         lines.append(dim(f"These are the last {_MOST_CHANGES} of {len(domain.changes):,} changes."))
-    yield Block(
-        "Tasks that changed", rows=[_change_row(change) for change in domain.changes[-_MOST_CHANGES:]], lines=lines
-    )
+    shown = domain.changes[-_MOST_CHANGES:]
+    for task, change in {change.task: change for change in shown}.items():
+        if run := domain.contrary_run(change):
+            lines.append(warn(f"In run {run.number}, {task} {run.standing(task)}."))
+    yield Block("Tasks that changed", rows=[_change_row(change) for change in shown], lines=lines)
 
 
 def _run_row(run: PastRun) -> list[Text]:
