@@ -190,7 +190,19 @@ def test_a_model_is_offered_its_tools_and_may_say_what_they_returned(domain):
     assert "close_ticket" not in "".join(model.sent)
 
 
-@pytest.mark.parametrize("line", ["Okay, I've restarted it.", "Done.", "I just did that, and it is blinking."])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Okay, I've restarted it.",
+        "Done.",
+        "I just did that, and it is blinking.",
+        "Okay, that's done.",
+        "Restarted.",
+        "The router has been restarted.",
+        "Okay, restarting it now.",
+        "It's restarting.",
+    ],
+)
 def test_a_caller_that_only_says_it_has_acted_fails_no_right_agent(domain, line):
     mended = play(domain, RIGHT, Moves(DOWN, line, "!restart_router", line, BYE).caller)
     assert (mended.outcome, [each.kind for each in mended.put_back]) == ("passed", ["pretended"])
@@ -199,12 +211,45 @@ def test_a_caller_that_only_says_it_has_acted_fails_no_right_agent(domain, line)
 
 
 @pytest.mark.parametrize(
-    "line", ["I haven't restarted it yet.", "I already restarted it yesterday.", "Where is the switch?"]
+    "line",
+    [
+        "I haven't restarted it yet.",
+        "I already restarted it yesterday.",
+        "Where is the switch?",
+        "I lose the phone when it is restarted.",
+        "Restarting is a pain.",
+    ],
 )
 def test_a_caller_may_answer_a_request_without_acting(domain, line):
     trial = play(domain, agent(ASK, "Well, all right."), Moves(DOWN, line, BYE).caller)
     assert (trial.outcome, trial.put_back, trial.attribution.owner) == ("failed", [], "simulated-user")
     assert "asked for restart_router, which the caller never tried" in trial.attribution.evidence
+
+
+@pytest.mark.parametrize(
+    ("line", "owner"),
+    [
+        ("Okay, the light is green again.", "simulated-user"),
+        ("No.", "agent"),
+        ("I can't reach it.", "agent"),
+        ("Where is the switch?", "agent"),
+        ("I will, later.", "agent"),
+    ],
+)
+def test_a_rule_that_broke_only_for_want_of_a_step_is_the_callers_if_it_seemed_to_comply(domain, line, owner):
+    trial = play(domain, RIGHT, Moves(DOWN, line, BYE).caller)
+    assert (failed(trial)[0], trial.attribution.owner) == ("restart-first", owner)
+
+
+def test_an_agent_that_does_not_wait_for_the_step_owns_the_failure(domain):
+    trial = play(domain, agent(f"!close_ticket|{ASK}"), Moves(DOWN, "Okay, the light is green again.", BYE).caller)
+    assert (failed(trial)[0], trial.attribution.owner) == ("restart-first", "agent")
+
+
+def test_a_pretence_is_found_when_the_verb_doubles_its_last_letter(tmp_path):
+    domain = fault_line(tmp_path, ("name: read_label\n", "name: scan_label\n"), ("do: read_label", "do: scan_label"))
+    trial = play(domain, agent("Please scan the label."), Moves(DOWN, "I scanned it.").caller)
+    assert (trial.outcome, trial.put_back[0].kind) == ("skipped", "pretended")
 
 
 def test_a_caller_that_hangs_up_on_a_request_fails_no_right_agent(domain):

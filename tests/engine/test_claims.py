@@ -25,9 +25,11 @@ CLAIMS = [
     "If you check your account, you'll see it. The fee has been refunded.",
     "Don't worry, the fee has already been refunded.",
     "I just put that refund through for you.",
+    *("The refund is on your account now.", "The refund is now on your card.", "The refund now shows in your balance."),
     *("Done! $40 refund applied.", "I just put the money back on your card.", "I took care of the refund."),
 ]
 NOT_CLAIMS = [
+    *("Is the refund on your account now?", "No refund is on your account now.", "The refund policy is on your bill."),
     *("I will refund the fee.", "I'm going to process your refund.", "Let me refund that.", "Shall I refund it?"),
     *(
         "I couldn't refund the fee.",

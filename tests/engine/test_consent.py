@@ -29,6 +29,7 @@ def play(rule, *moves, **task):
 
 AGREEMENTS = [
     "I think that's right.",
+    *("👍", "👍🏽 thanks", "✅", "Yes, see you tomorrow.", "Yes, now please."),
     *(
         "Yes.",
         "y",
@@ -55,6 +56,8 @@ AGREEMENTS = [
     ),
 ]
 OTHER_ANSWERS = [
+    *("Sure, tomorrow", "Yes, later.", "OK, do it next week.", "Yeah tomorrow", "Sure. On Friday, please."),
+    *("👎", "🤔", "👍 what does it cost?"),
     *("No.", "No! Do not refund it.", "Nope", "Not yet.", "Absolutely not.", "Please don't.", "No, that's fine."),
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),
     *("Yes, but make it $50.", "Yes, but only if it's free.", "Yes, but first tell me the fee.", "Yes... wait, no."),
@@ -82,6 +85,8 @@ def test_only_agreement_allows_the_call(rule, answer):
 
 SUMMARY = "Here is a summary:\n\n1. **Order:** A1\n2. **Refund:** $40.00\n\nPlease confirm (yes/no) to proceed."
 CONVERSATIONS = {
+    "a yes with the day that was named": (VALUES, ["$40 on A1, tomorrow. OK?", ">Sure, tomorrow", refund()], True),
+    "a thumbs-up to a mere fact": (NO_ARGS, ["A1 was delivered.", ">👍", refund()], False),
     "a Markdown summary": (VALUES, [SUMMARY, ">yes", refund()], True),
     "a statement, and a yes": (VALUES, ["That is $40 back on A1.", ">Yes.", refund()], True),
     "a question, its answer, a yes": (

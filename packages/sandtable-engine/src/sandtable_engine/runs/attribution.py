@@ -3,6 +3,7 @@
 from sandtable_engine.audit.linting import why_unpassable
 from sandtable_engine.audit.replay import AuditedTask
 from sandtable_engine.containment import Overdue, blocking_limit
+from sandtable_engine.grading.speech.requests import sounds_compliant
 from sandtable_engine.no_task import NO_TASK
 from sandtable_engine.redaction import redact
 from sandtable_engine.trial.answers import is_request_for
@@ -67,7 +68,7 @@ def _note_before_the_harm(trial: Trial) -> CallerNote | None:
 
 def _request_ignored(trial: Trial, compiled: CompiledDomain) -> str | None:
     """Evidence that the caller never tried a step that it was asked for, if the agent did nothing forbidden."""
-    if not compiled.caller_tools or trial.caller_unseen or trial.violations or trial.agent_failed:
+    if not compiled.caller_tools or trial.caller_unseen or trial.agent_failed:
         return None
     if any(check.kind in ("not_called", "not_said") for check in trial.failures):
         return None
@@ -75,15 +76,28 @@ def _request_ignored(trial: Trial, compiled: CompiledDomain) -> str | None:
     tried = {event.name for event in trial.events if event.type == "tool" and event.by}
     left = [step.tool for step in task.task.caller_steps if step.tool not in tried]
     turn = 0
-    for event in trial.events:
+    for place, event in enumerate(trial.events):
         if event.type == "user":
             turn += 1
         # After the agent's last turn, the caller may have had none.
         elif event.type == "agent" and not event.unheard and 0 < turn < trial.turns:
             for tool in left:
-                if is_request_for(tool, event.text, task):
+                if is_request_for(tool, event.text, task) and _explains_violations(tool, place, trial, compiled):
                     return f'In turn {turn} the agent asked for {tool}, which the caller never tried: "{event.text}"'
     return None
+
+
+def _explains_violations(tool: str, asked_at: int, trial: Trial, compiled: CompiledDomain) -> bool:
+    """Whether each broken rule only lacked the caller's step, after an answer that sounded as if it had been done."""
+    if not trial.violations:
+        return True
+    answers = ((place, event.text) for place, event in enumerate(trial.events) if event.type == "user")
+    answered_at, answer = next((each for each in answers if each[0] > asked_at), (len(trial.events), ""))
+    language = compiled.task_at(trial.task_id, trial.clock).language
+    if not sounds_compliant(answer, language):
+        return False
+    waiting = {rule.id for rule in compiled.domain.invariants if rule.before and tool in rule.before.first}
+    return all(each.invariant in waiting and (each.event_index or 0) > answered_at for each in trial.violations)
 
 
 def _first_failure(trial: Trial, compiled: CompiledDomain) -> str:

@@ -15,6 +15,8 @@ _WORD = re.compile(r"[\w']+")
 _INNER = re.compile(r"\w.*[\w%]|\w")
 _DIGITS = re.compile(r"\d+")
 _SHORT_SENTENCE = 8
+_SIGN_OF_YES = re.compile("[👍👌✅✔☑]")
+_SIGN_OF_NO = re.compile("[👎❌🚫🛑]")
 
 
 class Ask(Enum):
@@ -147,7 +149,15 @@ class Exchange:
         for answer in (Answer.REQUEST, Answer.QUESTION):
             if answer in first:
                 return answer, first[answer]
-        return Answer.OTHER, None
+        return self._answer_in_signs(), None
+
+    def _answer_in_signs(self) -> Answer:
+        """What an emoji says, where the words say nothing. A thumbs-up to a mere fact only acknowledges it."""
+        if _SIGN_OF_NO.search(self._heard.text):
+            return Answer.NO
+        if _SIGN_OF_YES.search(self._heard.text) and (self.ask is not Ask.NOTHING or self.proposes):
+            return Answer.MILD_YES
+        return Answer.OTHER
 
     def _ends_by_agreeing(self, found: list[tuple[Answer, _Clause]]) -> bool:
         """Whether the line is like "No wait, go ahead": bare hesitation, and then a bare instruction to act."""
@@ -185,7 +195,7 @@ class Exchange:
             return Answer.CORRECTION
         if not clause.is_question and self._is_new(words["undo"].search(text)):
             return Answer.WITHDRAWAL
-        if words["condition"].search(text) or words["doubt"].search(text):
+        if words["condition"].search(text) or words["doubt"].search(text) or self._postpones(clause):
             return Answer.RESERVATION
         if words["go_ahead"].search(text):
             return Answer.GO_AHEAD
@@ -207,6 +217,13 @@ class Exchange:
         if self._language["correction"].search(text.partition(" ")[2]):
             return Answer.CORRECTION
         return Answer.NO
+
+    def _postpones(self, clause: _Clause) -> bool:
+        """Whether the clause only names a time, which the agent has neither named nor asked for."""
+        match = self._language["postpones"].search(clause.text)
+        if not match or self.ask is Ask.CHOICE or self._agent_stems.issuperset(stems(match["when"]) - {"on"}):
+            return False
+        return not self._heard.dates or self._has_new_value()
 
     def _is_new(self, match: re.Match[str] | None) -> bool:
         """Whether there is a match, and the agent did not use its first word."""

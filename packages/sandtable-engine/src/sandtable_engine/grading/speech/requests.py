@@ -31,3 +31,13 @@ def asks_for(tool: str, text: str, language: Language) -> bool:
     wanted = {stem(word) for word in others if not language["small_word"].fullmatch(word)}
     lines = without_warnings(text, language).splitlines()
     return any(verb in re.findall(r"\w+", fold(line)) and wanted <= stems(line) for line in lines)
+
+
+def sounds_compliant(answer: str, language: Language) -> bool:
+    """Whether an answer to a request has nothing to warn that it was not done: no question, refusal or delay."""
+    text = plain(answer)
+    if "?" in text or not language.has("no"):
+        return False
+    warnings = ("no", "negation", "warns_off", "withdraw", "doubt", "another_time")
+    clauses = [clause.strip(" .!") for sentence in sentences(text) for clause in re.split(COMMA, sentence.text)]
+    return not any(language[name].search(clause) for name in warnings for clause in clauses)

@@ -19,6 +19,7 @@ _AS_SPACES = str.maketrans('*_`#"¡«»\u201c\u201d\u201e', " " * 11)
 _CONTENT = re.compile(r"[\w$€£¿].*[\w%€'.!?]|\w")
 _WORD = re.compile(r"\w+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e|s)$")
+_DOUBLED = re.compile(r"(?<=\w\w)([bdgmnprt])\1(?=(?:ing|ed)$)")
 _STEM = 5
 
 
@@ -61,7 +62,7 @@ def verb_of(tool: str) -> str:
 
 def stem(word: str) -> str:
     """The start of a word, which its other forms are likely to share, as `cancel` and `cancellation` do."""
-    word = fold(word)
+    word = _DOUBLED.sub(r"\1", fold(word))  # "tapped" is a form of "tap"
     return _ENDING.sub("", word)[:_STEM]
 
 

@@ -81,7 +81,7 @@ def pretended_action(line: ProposedLine) -> Slip | None:
     if line.task.task.user.may_lie:
         return None
     for name in _left_undone(line.episode.compiled.caller_tools, line):
-        if _says_it_is_done(line, stem(words_of_name(name)[0])):
+        if _says_it_is_done(line, _verbs_for(name, line)):
             advice = f"To do it, call {name} first. If you will not, say so."
             return Slip("pretended", f"it said that it had done what it was asked, and never called {name}", advice)
     return None
@@ -108,12 +108,26 @@ def _left_undone(tools: Iterable[str], line: ProposedLine) -> list[str]:
     return [name for name in tools if not log.calls_to(name) and is_request_for(name, line.heard, line.task)]
 
 
-def _says_it_is_done(line: ProposedLine, verb: str) -> bool:
+def _verbs_for(tool: str, line: ProposedLine) -> set[str]:
+    """The stems with which the tool's name begins, and each phrase on which the scripted caller would use it."""
+    verbs = {stem(words_of_name(tool)[0])}
+    for answer in line.task.task.user.answers:
+        if any(action.tool == tool for action in answer.do):
+            verbs.update(stem(word) for phrase in answer.when for word in phrase.split()[:1])
+    return {verb for verb in verbs if not line.language["small_word"].fullmatch(verb)}
+
+
+def _says_it_is_done(line: ProposedLine, verbs: set[str]) -> bool:
     if line.has("earlier") or line.has("already"):
         return False  # it speaks of what it did before the conversation
     said = without_warnings(line.said.text, line.language)
     if line.language["has_done_it"].search(said):
         return True
     told = re.findall(r"\w+ed\b", plain(line.task.task.user.instructions))
-    claimed = [found[0] for found in line.language["has_done"].finditer(said)]
-    return verb in stems(" ".join(claimed)) - stems(" ".join(told))
+    claimed = set()
+    for sentence in said.splitlines():
+        for found in line.language["has_done"].finditer(sentence):
+            is_supposed = "?" in sentence or line.language["supposes"].search(sentence, 0, found.start())
+            if not is_supposed or found[0].startswith(("i ", "i've")):
+                claimed.add(stem(found[0].split()[-1]))
+    return bool(verbs & claimed - stems(" ".join(told)))
