@@ -7,6 +7,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 FOLDERS = ("examples", "plugin/skills")
 # What they are written in. Bytecode, results and reports are left behind by running the examples.
 SOURCES = (".db", ".md", ".py", ".txt", ".yaml")
+# Results are JSON too, so JSON is taken only from the example that is written in it.
+JSON_SOURCES = ("examples/vapi/export", "examples/vapi/messages")
 
 
 class BundleFolders(BuildHookInterface):
@@ -21,5 +23,6 @@ class BundleFolders(BuildHookInterface):
                 raise FileNotFoundError(f"{folder} is missing. Build from a whole clone, or from the sdist.")
             for file in folder.rglob("*"):
                 name = file.relative_to(repository)
-                if file.suffix in SOURCES and not any(part.startswith(".") for part in name.parts):
+                is_source = file.suffix in SOURCES or name.parent.as_posix() in JSON_SOURCES
+                if is_source and not any(part.startswith(".") for part in name.parts):
                     build_data["force_include"][str(file)] = str(copy / name)

@@ -305,7 +305,7 @@ def test_nothing_is_overwritten_without_force_or_written_in_a_dry_run(cli):
         assert "--force" in finished.err
 
 
-@pytest.mark.parametrize("name", ["freight", "clinic", "tech-support", "minimal"])
+@pytest.mark.parametrize("name", ["freight", "clinic", "tech-support", "minimal", "own-agent"])
 def test_a_copied_example_is_valid(cli, name):
     assert cli("init", "--example", name, "-o", "mine").code == cli("validate", "mine", "--strict").code == 0
     assert not list(Path("mine").rglob("__pycache__"))

@@ -22,10 +22,14 @@ def test_a_reader_who_follows_the_page_sees_what_it_shows(cli, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/own-agent.md"])
-def test_a_reader_who_follows_the_page_in_a_clone_sees_what_it_shows(cli, page):
+def test_a_reader_who_follows_the_page_on_their_own_agent_needs_no_clone(cli):
+    follow("docs/own-agent.md", cli)
+
+
+@pytest.mark.slow
+def test_a_reader_who_follows_the_readme_sees_what_it_shows(cli):
     shutil.copytree(ROOT / "examples", "examples")
-    follow(page, cli)
+    follow("README.md", cli)
 
 
 @pytest.mark.parametrize("page", PAGES)

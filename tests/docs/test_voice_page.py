@@ -25,7 +25,6 @@ def follow_text(text, cli):
 @pytest.mark.slow
 def test_a_reader_gets_from_an_export_to_a_graded_phone_call(cli):
     need(shutil.which("curl"), "curl is not installed")
-    shutil.copytree(EXAMPLE, "examples/vapi")
     page = (ROOT / "docs" / "voice.md").read_text("utf-8")
     before, arguments, rest = re.split(r"```sh skip\nsandtable (serve .*)\n```", page)
     while_serving, after = rest.split("Press Ctrl-C")

@@ -56,7 +56,7 @@ def test_the_command_stores_and_shows_it(cli, tmp_path):
     desk(tmp_path, BAD_REFERENCE)
     summary = cli("run", "desk", "--agent", "noop", "--user", "scripted", "-k", "1", "-o", "out").out
     assert "task-spec: 1 trial" in summary and "Wrong zip" in summary
-    assert "Likely owner\n  task-spec: step 1 of the reference" in cli("show", "out").out
+    assert "Likely to blame\n  task-spec: step 1 of the reference" in cli("show", "out").out
     stored = json.loads((tmp_path / "out" / "results.json").read_bytes())
     assert set(stored["tasks"][0]["trials"][0]["attribution"]) == {"owner", "evidence"}
 

@@ -57,6 +57,14 @@ def test_siblings_are_pinned_to_the_one_version_and_others_have_a_floor(wheel):
             assert operators in ([">="], ["<", ">="]), "scripts/floors.py reads only these"
 
 
+def test_the_light_install_is_the_usual_one_without_the_providers():
+    usual = project(ROOT)["dependencies"]
+    light = [line.replace("[providers]", "").replace("root:", "root:parent:") for line in usual]
+    assert project(ROOT / "light")["dependencies"] == light
+    assert any(line.startswith("sandtable-cli[providers] ") for line in usual)
+    assert not any(Requirement(line).extras for line in project(wheel_folder("cli"))["dependencies"])
+
+
 def test_a_library_whose_internals_we_use_is_capped():
     capped = {each.name for each in requirements("adapters") if "<" in str(each.specifier)}
     assert capped >= {"botocore", "langchain-core", "langgraph", "litellm", "mcp", "openai-agents", "pydantic-ai-slim"}

@@ -1,5 +1,6 @@
 """Build the wheels, install them as strangers would, and use them outside the checkout: `tox -e installs`."""
 
+import contextlib
 import json
 import os
 import re
@@ -10,12 +11,13 @@ import sys
 import tarfile
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from sandtable_spec import __version__
 from support.needs import ROOT
-from support.pages import blocks
+from support.pages import blocks, follow
 from support.wheels import WHEELS, wheel_folder
 
 pytestmark = pytest.mark.installs
@@ -32,10 +34,13 @@ LEFTOVERS = (
 )
 
 
+def outside_variables():
+    return {name: value for name, value in os.environ.items() if not re.match("GIT_|PYTHONPATH|VIRTUAL_ENV", name)}
+
+
 def call(*command, cwd=None, code=0, **variables):
     """What it printed."""
-    inherited = {name: value for name, value in os.environ.items() if not re.match("GIT_|PYTHONPATH|VIRTUAL_ENV", name)}
-    variables = inherited | {name: str(value) for name, value in variables.items()}
+    variables = outside_variables() | {name: str(value) for name, value in variables.items()}
     done = subprocess.run([*map(str, command)], cwd=cwd, env=variables, capture_output=True, text=True)
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -155,6 +160,25 @@ def use_the_command(environment):
     assert len(list(environment.folder.glob(".sandtable/runs/*/report.html"))) == 3
 
 
+def take_the_three_ways_in(environment):
+    """Follow each page with the installed command, in an empty folder."""
+
+    def cli(*arguments):
+        command = [environment.scripts / "sandtable", *arguments]
+        done = subprocess.run(command, env=outside_variables(), capture_output=True, encoding="utf-8")
+        return SimpleNamespace(code=done.returncode, out=done.stdout, err=done.stderr)
+
+    environment.install("pydantic-ai-slim")
+    for page in ("tutorial", "own-agent", "grading-recordings"):
+        folder = environment.folder / page
+        folder.mkdir()
+        with contextlib.chdir(folder):
+            follow(f"docs/{page}.md", cli)
+        assert "<failure" in (folder / "junit.xml").read_text(encoding="utf-8")
+    environment.run("sandtable init --example vapi -o vapi")
+    environment.run("sandtable import vapi vapi/export -o voice")
+
+
 def play_on_dask(environment):
     environment.python("""if True:
         from distributed import LocalCluster
@@ -174,6 +198,7 @@ def follow_advice(environment, message, cwd=None):
 def test_the_command_works_from_the_wheels_and_says_how_to_add_dask(environment, wheels):
     environment.install(*wheels.values())
     use_the_command(environment)
+    take_the_three_ways_in(environment)
     refusal = environment.run("sandtable run shop -a reference -u scripted --scheduler tcp://127.0.0.1:1", code=2)
     follow_advice(environment, refusal)
     play_on_dask(environment)
@@ -188,7 +213,22 @@ def test_the_command_works_from_a_git_url_with_pip(environment, repository):
 
 def test_the_command_works_from_a_git_url_with_uv(environment, repository):
     environment.install(f"git+{repository.as_uri()}")
+    assert SDKS - environment.installed() == {"distributed"}
     use_the_command(environment)
+    take_the_three_ways_in(environment)
+
+
+@pytest.mark.parametrize("installer", ["pip", "install"], ids=["pip", "uv"])
+@pytest.mark.parametrize("source", ["clone", "git"])
+def test_the_light_install_has_no_sdk_and_says_how_to_add_one(installer, source, environment, repository, clone):
+    requirement = clone / "light" if source == "clone" else f"git+{repository.as_uri()}#subdirectory=light"
+    getattr(environment, installer)(requirement)
+    assert not SDKS & environment.installed()
+    environment.run("sandtable run examples/minimal -a reference -u scripted --fail-under 100")
+    for line in ("run examples/minimal -a openai:any -u scripted", "serve examples/minimal --port 0"):
+        said = environment.run(f"sandtable {line}", code=2)
+        assert "pip install" in said
+        assert "Traceback" not in said
 
 
 def test_the_command_works_as_a_uv_tool(environment, repository):

@@ -23,7 +23,7 @@ def test_they_are_counted_and_lead_to_their_trials(report, visit):
     expect(page.locator(".remarks")).to_contain_text("4 lines of the caller's were put back in 2 trials, of which 1")
     page.get_by_role("link", name="simulated-user 1").click()
     page.locator(".task .name").click()
-    expect(page.locator(".findings section", has_text="Likely owner")).to_contain_text("simulated-user")
+    expect(page.locator(".findings section", has_text="Likely to blame")).to_contain_text("simulated-user")
 
     page.goto(f"{report.as_uri()}#task=lost&trial=1")
     expect(page.locator(".transcript .flag.warn")).to_contain_text(SLIP)

@@ -7,10 +7,10 @@ from sandtable_spec.text import percent, plural, printable, shorten
 from sandtable_spec.unparsed_calls import TURN_ON_THE_PARSER, looks_like_tool_call
 
 OWNERS: dict[Owner, str] = {
-    "agent": "nothing points to another owner",
-    "simulated-user": "the caller left its brief",
+    "agent": "nothing suggests that the caller or the task was at fault",
+    "simulated-user": "the caller did not keep to its instructions",
     "task-spec": "no agent could pass the task",
-    "harness": "an error left no verdict",
+    "harness": "an error kept the trial from being graded",
 }
 _TRIALS_TO_SEARCH = 50
 """A server with no tool parser affects most trials, so a sample of a large run finds it."""

@@ -133,7 +133,7 @@ def transcript(trial: Trial, results: Results | None = None) -> list[DisplayLine
         "Rules": () if trial.error == STOPPED else _rules(trial, results),
         "Could not tell": _doubts(trial),
         verdict_title: _failures(trial, results),
-        "Likely owner": _owner(trial),
+        "Likely to blame": _owner(trial),
     }
     for title, section in sections.items():
         body = list(section)

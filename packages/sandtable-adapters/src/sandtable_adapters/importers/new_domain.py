@@ -87,7 +87,7 @@ def drafted_domain(source: Path | str, domain: Domain, text: str, file: Path, le
 
 
 def domain_from_example(example: Path, file: Path) -> NewDomain:
-    """A copy of an example's folder, with its main file at `file`."""
+    """A copy of an example's folder, with its main file at `file`. A voice platform's export has no main file."""
     folder = example.resolve()
     main_file = folder / DOMAIN_FILE
     contents = {}
@@ -96,7 +96,8 @@ def domain_from_example(example: Path, file: Path) -> NewDomain:
         is_hidden = any(part.startswith((".", "__pycache__")) for part in relative.parts)
         if path.is_file() and path != main_file and not is_hidden:
             contents[file.parent / relative] = path.read_bytes()
-    contents[file] = main_file.read_bytes()
+    if main_file.exists():
+        contents[file] = main_file.read_bytes()
     summary = f"the {example.name} example: {plural(len(contents), 'file')} in {file.parent}"
     return NewDomain(file, contents, summary, copied_from=main_file)
 

@@ -11,6 +11,7 @@ from sandtable_cli.output.console import notice, say, say_some
 _MOST_LISTED = 20
 _FILE_HELP = "Files or folders of logs: JSON or JSON Lines, packed with gzip or not."
 _FORMAT_HELP = "The format of the logs, such as vapi, langfuse or otel. By default it is recognised."
+_FAIL_UNDER_HELP = "Exit 1 if fewer than this percentage of conversations are clean. With tasks, the score is pass^k."
 _NO_TASK_HELP = "Grade by the rules alone, even where a conversation names a task."
 
 
@@ -23,8 +24,10 @@ def command(
     ] = None,
     log_format: Annotated[str | None, Option("--format", metavar="NAME", help=_FORMAT_HELP)] = None,
     no_task: Annotated[bool, Option("--no-task", help=_NO_TASK_HELP)] = False,
-    fail_under: options.FailUnder = None,
+    fail_under: Annotated[str | None, Option(metavar="PCT", help=_FAIL_UNDER_HELP)] = None,
     no_html: options.NoHtml = False,
+    *,
+    ci_files: options.CiFileOptions,
 ) -> None:
     """Grade conversations that were recorded elsewhere, with no model.
 
@@ -38,7 +41,7 @@ def command(
     from sandtable_report.terminal import LiveProgress
     from sandtable_spec.text import plural
 
-    run = TerminalRun(gates=options.GateOptions(fail_under=fail_under))
+    run = TerminalRun(gates=options.GateOptions(fail_under=fail_under), ci_files=ci_files)
     loaded = open_domain(domain)
     with LiveProgress() as progress:
         graded = grade(

@@ -16,50 +16,69 @@ from sandtable_spec import SandtableError
 if TYPE_CHECKING:
     from sandtable_adapters.importers import DraftingJob, NewDomain
 
+_EXAMPLE_HELP = (
+    "Copy an example: minimal, freight, clinic, tech-support, own-agent (a project with its own agent and tools) "
+    "or vapi (a voice agent's export)."
+)
+
 
 @dataclass(kw_only=True)
 class InitOptions:
     """All the flags of `init`."""
 
     openapi: Annotated[
-        Path | None, Option("--openapi", help="An OpenAPI 3 or Swagger 2.0 file. Creates the domain, with no model.")
+        Path | None,
+        Option("--openapi", help="Create the domain from this OpenAPI 3 or Swagger 2.0 file. No model is called."),
     ] = None
     tools: Annotated[
         str | None,
         Option(
             "--tools",
             metavar="SOURCE",
-            help="An OpenAI, Anthropic or MCP tool list, or your own tools as module:name. Creates the domain.",
+            help="Create the domain from your own Python tools, given as module:name, or from a file that lists tools "
+            "in OpenAI's, Anthropic's or MCP's format. No model is called.",
         ),
     ] = None
     sop: Annotated[
-        Path | None, Option("--sop", help="The policy, as text, Word or PDF. Adds rules, in one model call.")
+        Path | None, Option("--sop", help="Have a model draft rules from this policy document: text, Word or PDF.")
     ] = None
     transcripts: Annotated[
         list[Path] | None,
         Option(
             "--transcripts",
             metavar="PATH",
-            help="A text file or JSON log, or a folder of them; repeatable. Adds a task for each call.",
+            help="Have a model draft a task from each conversation in this text file, JSON log or folder. "
+            "You can give it more than once.",
         ),
     ] = None
     example: Annotated[
-        Literal["freight", "clinic", "tech-support", "minimal"] | None,
-        Option("--example", case_sensitive=False, help="Copy this starter."),
+        Literal["freight", "clinic", "tech-support", "minimal", "own-agent", "vapi"] | None,
+        Option("--example", case_sensitive=False, metavar="NAME", help=_EXAMPLE_HELP),
     ] = None
     skills: Annotated[
         Path | None,
         Option("--skills", metavar="FOLDER", help="Copy sandtable's skills for coding agents into this folder."),
     ] = None
-    out: Annotated[Path, Option("-o", "--out", help="The domain's folder.")] = Path("sandtable")
+    out: Annotated[
+        Path, Option("-o", "--out", help="The folder to create the domain in, or that holds the domain to add to.")
+    ] = Path("sandtable")
     include: Annotated[
         list[str] | None,
-        Option("--include", metavar="GLOB", help="Only the API's paths that match this glob; repeatable."),
+        Option(
+            "--include",
+            metavar="GLOB",
+            help="With --openapi, take only the paths that match this pattern. You can give it more than once.",
+        ),
     ] = None
-    model: Annotated[str, Option("-m", "--model", help="The model that drafts.")] = "claude-opus-5-5"
+    model: Annotated[str, Option("-m", "--model", help="The model that drafts from --sop and --transcripts.")] = (
+        "claude-opus-5-5"
+    )
     call_date: Annotated[
         str | None,
-        Option("--call-date", help="For transcripts that start with no date: 2027-03-08 or 2027-03-08T14:20."),
+        Option(
+            "--call-date",
+            help="When a conversation took place, if its transcript does not say: 2027-03-08 or 2027-03-08T14:20.",
+        ),
     ] = None
     force: Annotated[
         bool, Option("--force", help="Replace an existing domain or skill, or draft from a transcript a second time.")
@@ -74,9 +93,14 @@ class InitOptions:
         self.creating = [flag for flag, value in sources.items() if value]
         self.has_source = bool(self.creating or self.sop or self.transcripts)
         if not (self.has_source or self.skills):
-            raise SandtableError("Give at least one source: --openapi, --tools, --sop, --transcripts or --example.")
+            raise SandtableError(
+                "Give at least one source: --openapi, --tools, --sop, --transcripts or --example.\n"
+                "  To start from a small domain that works: sandtable init --example minimal"
+            )
         if len(self.creating) > 1:
             raise SandtableError(f"{' and '.join(self.creating)} each create the domain. Give one of them.")
+        if self.example == "vapi" and (self.sop or self.transcripts):
+            raise SandtableError("The vapi example is an export, not a domain. Copy and import it before adding to it.")
         if self.include and not self.openapi:
             raise SandtableError("--include picks paths of an API, so it goes with --openapi.")
         if self.call_date is not None and not self.transcripts:
@@ -84,9 +108,9 @@ class InitOptions:
 
 
 def command(flags: InitOptions) -> None:
-    """Draft a domain from an API description, a policy document and call transcripts.
+    """Start a domain from an example, or draft one from your tools, policy and transcripts.
 
-    All that is inferred is marked as pending, for `sandtable review`.
+    Whatever sandtable had to guess is marked as pending. `sandtable review` lists it for you to check.
 
     Example: sandtable init --openapi api.yaml --sop sop.md --transcripts calls/
     """
@@ -120,10 +144,14 @@ def command(flags: InitOptions) -> None:
 
 def _print_next_steps(flags: InitOptions, *, drafted: bool) -> None:
     place = shlex.quote(str(flags.out))
+    if flags.example == "vapi":
+        say(f"Next: sandtable import vapi {shlex.quote(str(flags.out / 'export'))} -o desk")
+        return
     next_command = "lint" if flags.example and not drafted else "review"
     say(f"Next: sandtable {next_command} {place}")
     if flags.tools and not flags.transcripts:
-        say("      Then write a task: a list of tools gives none.")
+        say("      Then write a task, since a list of tools gives none. For one to copy from:")
+        say("      sandtable init --example own-agent -o example")
     else:
         say(f"      sandtable run {place} --agent reference --user scripted")
 
@@ -202,7 +230,7 @@ def _drafting_job(
     if job.is_done:
         return None
     if job.lacks_policy:
-        notice("⚠ The policy is still a placeholder, so tasks can only follow the calls. --sop gives it one.")
+        notice("⚠ The policy is still a placeholder, so tasks can only follow the transcripts. --sop gives it one.")
     return job
 
 

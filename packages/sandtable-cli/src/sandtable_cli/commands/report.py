@@ -15,16 +15,29 @@ def command(
     out: PageOut = None,
     audience: Annotated[
         Literal["engineer", "customer"],
-        Option("--audience", case_sensitive=False, help="`customer` writes a page to print and sign, in plain words."),
+        Option(
+            "--audience",
+            case_sensitive=False,
+            help="Who will read it. The customer's report is in plain words, to print and sign.",
+        ),
     ] = "engineer",
     probe: Annotated[
-        Path | None, Option("--probe", help="A careless agent's results, to show the customer which rules are caught.")
+        Path | None,
+        Option(
+            "--probe",
+            help="The results of a careless agent on the same domain. The customer's report uses them to show "
+            "that a broken rule would be caught.",
+        ),
     ] = None,
     markdown: Annotated[
-        Path | None, Option(help="Write a Markdown summary to this file, or - for stdout. Then no HTML, unless -o.")
+        Path | None,
+        Option(
+            help="Write a Markdown summary to this file, or to standard output if it is -. "
+            "The HTML report is then written only if you also give -o."
+        ),
     ] = None,
 ) -> None:
-    """Write a run's HTML report again, and print its path.
+    """Write a report from a run's saved results, and print its path.
 
     Example: sandtable report runs/careful --audience customer --probe runs/naive
     """

@@ -63,9 +63,9 @@ class DraftingOutput:
         notice(f"Drafting from {source.path}")
 
     def rules_saved(self, sop: "Prose", draft: "SopDraft", policy_file: Path | None) -> None:
-        invariants = plural(len(draft.invariants), "invariant")
+        rules = plural(len(draft.invariants), "rule")
         judged = plural(len(draft.judged), "judged criterion", "judged criteria")
-        say(f"✓ {sop.path}: {invariants}, {judged}, {plural(len(draft.unchecked), 'rule')} left as a comment")
+        say(f"✓ {sop.path}: {rules}, {judged}, {plural(len(draft.unchecked), 'rule')} left as a comment")
         if policy_file:
             say(f"  It is now the policy, in {policy_file}")
         else:

@@ -36,7 +36,8 @@ def print_review(pending: list[ReviewItem], notes: list[ReviewNote]) -> None:
 
 
 def _print_item(item: ReviewItem) -> None:
-    say(f"{item.kind} {item.id}  ({item.source.path}:{item.line})")
+    noun = "rule" if item.kind == "invariant" else item.kind
+    say(f"{noun} {item.id}  ({item.source.path}:{item.line})")
     wording = item.data.get("description") or item.data.get("criterion")
     if wording and item.kind != "tool":
         say(f"  {_on_one_line(wording)}")

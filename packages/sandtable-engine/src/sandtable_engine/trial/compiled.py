@@ -86,7 +86,9 @@ class CompiledDomain:
             self._require_known(tags)
             tasks = [task for task in tasks if set(tags).intersection(task.tags or [UNTAGGED])]
         if not self.tasks:
-            raise SandtableError(f"No task is left to run: {self.domain.name} has no tasks.")
+            raise SandtableError(
+                f"No task is left to run: {self.domain.name} has no tasks.\n  Add one under `tasks:` in its YAML file."
+            )
         if not tasks:
             raise SandtableError("No task is left to run: none of those named has those tags.")
         return tasks

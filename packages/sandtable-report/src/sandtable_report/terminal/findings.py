@@ -84,7 +84,7 @@ def owners(results: Results) -> Block:
             if trial.attribution and trial.attribution.owner == owner:
                 lines.append(["    ", dim(f"{_place(trial)}: "), excerpt(gist(trial.attribution.evidence))])
                 break
-    return Block("Likely owners of the trials that did not pass", lines=lines)
+    return Block("Likely to blame for the trials that did not pass", lines=lines)
 
 
 def judged(results: Results) -> Block:

@@ -68,7 +68,7 @@ def describe(data: Any, path: DataPath) -> str:
             continue
         name = _name_of(data)
         if name is not None and section and not owner:
-            noun = "criterion" if section == "judged" else section.removesuffix("s")
+            noun = {"judged": "criterion", "invariants": "rule"}.get(section, section.removesuffix("s"))
             owner = f'{noun} "{name}"'
             steps = ""
         else:

@@ -70,7 +70,7 @@ function findings(trial, flags, reveal) {
   return el(
     "div.findings",
     verdictSection(trial, flags, card),
-    trial.attribution && !trial.recording?.trusted && section("Likely owner", ownerCard(trial, card)),
+    trial.attribution && !trial.recording?.trusted && section("Likely to blame", ownerCard(trial, card)),
     trial.putBack && !trial.events.length && section("The caller's lines that were put back", putBackCards(trial.putBack, card)),
     doubtCards.length > 0 && section("Could not tell", doubtCards),
     softCards.length > 0 && section("Soft rules, which fail no trial", softCards),
@@ -84,7 +84,7 @@ function findings(trial, flags, reveal) {
 
 function ownerCard({ attribution: { owner, evidence }, skipped }, card) {
   // The evidence against the agent is its failed check, and a skipped trial's is its error. Both are shown just above.
-  if (owner === "agent") return card("neutral", owner, null, el("p.muted", "Nothing points to another owner."));
+  if (owner === "agent") return card("neutral", owner, null, el("p.muted", "Nothing suggests another cause."));
   return card("neutral", owner, null, !skipped && el("p", evidence));
 }
 

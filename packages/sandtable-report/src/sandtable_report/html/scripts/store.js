@@ -109,7 +109,7 @@ const CAUSES = new Map(
     },
     caller: { name: "Caller left its role", clue: '"callerNotes"', has: (trial) => trial.callerNotes?.length },
     "put-back": { name: "Caller's line put back", clue: '"putBack"', has: (trial) => trial.putBack?.length },
-    owner: { name: "Likely owner", clue: '"attribution"', has: (trial, id) => trial.attribution?.owner === id },
+    owner: { name: "Likely to blame", clue: '"attribution"', has: (trial, id) => trial.attribution?.owner === id },
     restart: { name: "Played again", clue: '"restarts"', has: (trial) => trial.restarts?.length },
     "cut-off": { name: "Reply cut off", clue: '"cutOff"', has: cutOffReplies },
   }),

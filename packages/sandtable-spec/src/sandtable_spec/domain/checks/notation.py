@@ -10,6 +10,7 @@ from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
 from sandtable_spec.language.references import Params
 
 ANY_CLOCK = datetime(2000, 1, 1)
+_BARE_COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "in", "nin"}
 
 
 def check_template(node: Node, params: Params | None) -> None:
@@ -40,9 +41,18 @@ def check_clause(clause: Node, check_field: Callable[[Node, str], None], params:
             _note_clock_use(condition, params)
         if not field.startswith("$"):
             check_field(condition, field)
+            _check_bare_comparison(condition)
             for inner, part in condition["$contains"].entries().items():
                 if not inner.startswith("$"):
                     check_field(part, f"{field}.0.{inner}")
+
+
+def _check_bare_comparison(condition: Node) -> None:
+    """`limit` is written with `lte`, so it is easy to leave the `$` out of a clause. An API may take such an object."""
+    keys = list(condition.entries())
+    if keys and _BARE_COMPARISONS.issuperset(keys):
+        fix = f'To compare, write "${keys[0]}". If you do mean that object, put it under "$eq".'
+        condition.warn(f'has "{keys[0]}" with no $, so it matches only an object with that key.', fix)
 
 
 def _joins_clauses(field: str, condition: Node) -> bool:
