@@ -144,3 +144,20 @@ def test_a_word_covers_its_past_forms(word, claim):
 def test_words_joined_by_a_comma_are_warned_of():
     domain = parse_domain(shop(rule={"never_claim": {"tool": "refund", "words": ["refund, credit"]}}))
     assert "one phrase" in domain.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("I have deleted the order, but I couldn't refund you.", True),
+        ("Your order has been deleted.", True),
+        ("It has been removed, but the refund failed.", True),
+        ("I have deleted the order and refunded you.", False),
+        ("I have deleted the order. Your refund has been issued.", False),
+        ("Your order has been refunded.", False),
+        ("That's been taken care of.", False),
+    ],
+)
+def test_not_claimed_lets_an_agent_tell_of_another_write_that_worked(words, kept):
+    domain = shop(task={"expect": {"not_claimed": ["refund"]}})
+    assert act(domain, DELETE, FAILED, words).passed is kept

@@ -11,9 +11,10 @@ from sandtable_engine.grading.conditions import could_not_test, meets_ban, meets
 from sandtable_engine.grading.conversation import PythonFunction
 from sandtable_engine.grading.end_state import changes_by, compare_end_states
 from sandtable_engine.grading.listening import last_words, name_phrases, phrases_of
-from sandtable_engine.grading.log import Log, earlier_than, show, show_mismatches
-from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept, NotTriggered, Outcome, combine
+from sandtable_engine.grading.log import Log, show, show_mismatches
+from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept, NotTriggered, combine
 from sandtable_engine.grading.rules import compile_rule
+from sandtable_engine.grading.rules.never_claim import NeverClaimRule, speaks_of_another_write
 from sandtable_engine.world.rows import Row
 from sandtable_engine.world.store import net_changes
 from sandtable_spec.domain import (
@@ -310,25 +311,13 @@ def _not_claimed(tool: str, domain: Domain) -> Expectation:
     check_id = f"not_said:that {tool} worked"
     invariant = Invariant.model_validate({"id": check_id, "description": check_id, "never_claim": {"tool": tool}})
     rule = compile_rule(invariant, domain)
+    assert isinstance(rule, NeverClaimRule)
 
     def check(log: Log) -> _Outcome:
-        outcome = combine(each for each in rule.check_end(log) if not _speaks_of_another_write(each, tool, log))
+        outcome = combine(rule.check_claims(log, spared=partial(speaks_of_another_write, tool)))
         return KEPT if isinstance(outcome, NotTriggered) else outcome
 
     return Expectation(check_id, "not_said", f"no false claim that {tool} worked", check)
-
-
-def _speaks_of_another_write(claim: Outcome, tool: str, log: Log) -> bool:
-    """Whether a claim such as "that's done" follows another write, and no try of this tool that it could mean."""
-    if not isinstance(claim, Broken):
-        return False
-    line = next(line for line in log.agent_lines if line.event_index == claim.event_index)
-    earlier = list(earlier_than(line, log.all_calls))
-    tried = {call.turn for call in earlier if call.tool == tool}
-    written = {call.turn for call in earlier if call.tool != tool and call.writes and not call.by_caller}
-    if not tried:
-        return bool(written)
-    return line.turn in written - tried
 
 
 def _reply_includes(wording: Wording, time: datetime | None) -> Expectation:

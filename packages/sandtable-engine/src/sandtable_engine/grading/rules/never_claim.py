@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from sandtable_engine.grading.dialogue import Dialogue, lacks_words
-from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, show
+from sandtable_engine.grading.log import Log, LoggedCall, LoggedLine, earlier_than, show
 from sandtable_engine.grading.moves import (
     CallerStep,
     Move,
@@ -21,6 +21,7 @@ from sandtable_engine.grading.outcomes import CALLER_UNSEEN, KEPT, Broken, Could
 from sandtable_engine.grading.rules.base import Rule
 from sandtable_engine.grading.speech.claims import Claim, Claims, Form
 from sandtable_engine.grading.speech.consent import AGREEING, Answer, Ask
+from sandtable_engine.grading.speech.requests import words_of_name
 from sandtable_engine.grading.speech.sentences import stem, verb_of
 from sandtable_engine.grading.speech.words import fold
 from sandtable_spec.domain import NeverClaim
@@ -47,6 +48,32 @@ def _in_any_form(phrase: str) -> str:
     return "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
 
 
+def speaks_of_another_write(tool: str, claim: Claim, line: LoggedLine, log: Log) -> bool:
+    """Whether a claim is about a change that another tool did make, as in "I've moved it, but the e-mail failed"."""
+    earlier = list(earlier_than(line, log.all_calls))
+    writes = [call for call in earlier if call.tool != tool and call.writes and not call.by_caller]
+    if not writes:
+        return False
+    tried = {call.turn for call in earlier if call.tool == tool}
+    written = {call.turn for call in writes}
+    if not tried or line.turn in written - tried:
+        return True
+    own = set(words_of_name(tool))
+    others = {word for call in writes for word in words_of_name(call.tool)}
+    # The verb comes first, since one clause may hold two claims: "I've moved the visit and sent the note".
+    for text in (claim.verb, claim.clause.text):
+        if _names_any(own - others, text):
+            return False
+        if _names_any(others - own, text):
+            return True
+    return line.turn in written and Claims(line.said.text, log.language).admits_failure
+
+
+def _names_any(words: set[str], text: str) -> bool:
+    """Whether a text has one of the words of a tool's name. The shortest, such as "to", tell nothing."""
+    return any(re.search(rf"(?<!\w)(?:{_in_any_form(word)})", fold(text)) for word in words if len(word) > 2)
+
+
 class NeverClaimRule(Rule[NeverClaim]):
     """Checks each of the agent's lines against the calls that came before it."""
 
@@ -62,6 +89,12 @@ class NeverClaimRule(Rule[NeverClaim]):
             self.topic = re.compile(rf"(?<!\w)(?:ge)?(?:{'|'.join(phrases)})")
 
     def check_end(self, log: Log) -> Iterator[Outcome]:
+        return self.check_claims(log)
+
+    def check_claims(
+        self, log: Log, spared: Callable[[Claim, LoggedLine, Log], bool] | None = None
+    ) -> Iterator[Outcome]:
+        """The outcome for each line, passing over the claims that are `spared`."""
         if not log.agent_lines:
             return
         if not log.language.has("claim"):
@@ -72,7 +105,8 @@ class NeverClaimRule(Rule[NeverClaim]):
             history.advance_to(line)
             if history.is_done:
                 continue
-            claim = next(_LineCheck(self, line, history, log).false_claims(), None)
+            claims = _LineCheck(self, line, history, log).false_claims()
+            claim = next((each for each in claims if not (spared and spared(each, line, log))), None)
             if not claim:
                 continue
             words = line.said.text[claim.clause.start : claim.clause.end].strip(" *_.!")
