@@ -11,6 +11,7 @@ NAMES = (
     "fail_fast",
     "auto_concurrency",
     "scaling",
+    "commands",
     "backend",
     "rules",
     "expansion",
