@@ -83,6 +83,8 @@ class Episode:
         self.on_usage: Callable[[Side, str, Tokens], None] | None = None
         self.on_line: Callable[[], None] | None = None
         """Called after either side has spoken."""
+        self.readings: dict[str, Mentions] = {}
+        """The texts read so far. Replays of one conversation can share them, as parsing speech is costly."""
         self.log = Log(Store(compiled.seed, task.time, task.given_rows), task.context, task.told, task.language)
         self.log.caller_tools = compiled.caller_tools
         self._source = source or compiled.own_tools
@@ -120,8 +122,10 @@ class Episode:
 
     def mentions(self, text: str) -> Mentions:
         """A text as it is read in this trial's language, at its clock."""
-        now = self.compiled_task.time
-        return Mentions(text, now.date() if now else None, self.compiled_task.language)
+        if text not in self.readings:
+            now = self.compiled_task.time
+            self.readings[text] = Mentions(text, now.date() if now else None, self.compiled_task.language)
+        return self.readings[text]
 
     def user_said(self, text: str) -> None:
         """Log a line of the caller's, which starts a turn."""

@@ -147,6 +147,7 @@ class _Orders:
         """A fresh episode that has been fed the conversation, with each call after that many lines."""
         task = self._original.compiled_task
         episode = Episode(self._original.compiled, task.task.id, task.clock, source=self)
+        episode.readings = self._original.readings
         episode.caller_is_elsewhere()
         said = 0
         for index, place in enumerate(places):

@@ -67,6 +67,7 @@ class Mentions:
         self.language = language
         self._today = today
         self._meant: dict[Scalar, list[Span]] = {}
+        self._included: dict[str, bool] = {}
 
     def alike(self, text: str) -> "Mentions":
         """Another text, read in the same language and at the same clock."""
@@ -285,9 +286,14 @@ class Mentions:
 
     def includes(self, phrase: Scalar) -> bool:
         """Whether the text holds a phrase, as part of a word but not of a number. A date in it may be in words."""
-        form = sought(phrase)
-        if not isinstance(phrase, str) or form.number is not None:
+        if not isinstance(phrase, str) or sought(phrase).number is not None:
             return bool(self.find_stated(phrase))
+        if phrase not in self._included:
+            self._included[phrase] = self._includes_words(phrase)
+        return self._included[phrase]
+
+    def _includes_words(self, phrase: str) -> bool:
+        form = sought(phrase)
         wanted = fold(phrase)
         if any(sought(digits).number in self._recited_numbers for digits in _NUMBER_IN_PHRASE.findall(wanted)):
             return False
