@@ -3,11 +3,11 @@
 import inspect
 import sys
 from collections.abc import Sequence
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Protocol
 
 from sandtable_engine.players.player import ToolSpecs
+from sandtable_engine.plugins import installed_plugins
 from sandtable_engine.trial import Agent, TrialHandle
 
 GROUP = "sandtable.frameworks"
@@ -27,7 +27,7 @@ def adapt_framework(candidate: object) -> AdaptedAgent | None:
     """What an adapter makes of an object, or None if it is no framework's agent."""
     if inspect.isclass(candidate) or inspect.isroutine(candidate):
         return None
-    for entry in entry_points(group=GROUP):
+    for entry in installed_plugins(GROUP):
         adapted: AdaptedAgent | None = entry.load()(candidate)
         if adapted:
             return adapted

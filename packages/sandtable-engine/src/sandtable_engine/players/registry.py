@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from importlib.machinery import PathFinder
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from sandtable_engine.loading import users_traceback
 from sandtable_engine.models import Model
 from sandtable_engine.players.player import Options, Player
+from sandtable_engine.plugins import installed_plugins
 from sandtable_engine.redaction import redact
 from sandtable_spec import SandtableError
 from sandtable_spec.installation import install_advice
@@ -34,7 +35,7 @@ _BARE = ("noop", "reference", "human")
 
 def adapt(spec: str, options: Options) -> Model | Player[Any, Any]:
     """The model or player that a spec names, as its adapter makes it for `options.role`."""
-    installed = {entry.name: entry for entry in entry_points(group=GROUP)}
+    installed = {entry.name: entry for entry in installed_plugins(GROUP)}
     prefix, name = _split(spec.strip(), options, installed)
     if prefix not in installed:
         raise SandtableError(_unknown_adapter(prefix, name, options, installed))

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from sandtable_engine.errors import DomainBug, FatalError
+from sandtable_engine.plugins import installed_plugins
 from sandtable_engine.world.rows import Row, leaves
 from sandtable_engine.world.source import ToolResult
 from sandtable_engine.world.store import Store, Write
@@ -59,7 +59,7 @@ class OpenBackend(Protocol):
 
 def open_backend(domain: Domain, *, seed_only: bool = False) -> OpenBackend:
     """Load a domain's back end, in other processes. With `seed_only`, no code is run unless it holds state."""
-    for entry in entry_points(group=GROUP, name="own"):
+    for entry in installed_plugins(GROUP).select(name="own"):
         opened: OpenBackend = entry.load()(domain, seed_only=seed_only)
         return opened
     advice = install_advice("./packages/sandtable-adapters", where=", from a clone of its repository")
