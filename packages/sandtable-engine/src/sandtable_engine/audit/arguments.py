@@ -134,7 +134,7 @@ class Alternatives:
             return [not value]
         if not isinstance(value, str):
             return []
-        return self._same_column(argument) or _next_day(value)
+        return self._same_column(argument) or days_later(value)
 
     def _same_column(self, argument: ArgumentValue) -> list[Json]:
         for table in self._tables:
@@ -175,12 +175,12 @@ def _nearest_and_farthest(numbers: Collection[int | float], start: int | float) 
     return [number for number in numbers if number in kept]
 
 
-def _next_day(text: str) -> list[Json]:
-    """A date, or a date and time, one day later. Any other text gives nothing."""
+def days_later(text: str, days: int = 1) -> list[Json]:
+    """A date, or a date and time, some days later. Any other text gives nothing."""
     if not _DAY.match(text):
         return []
     try:
-        day = date.fromisoformat(text[:10])
-    except ValueError:
+        day = date.fromisoformat(text[:10]) + timedelta(days=days)
+    except (ValueError, OverflowError):
         return []
-    return [f"{day + timedelta(days=1)}{text[10:]}"]
+    return [f"{day}{text[10:]}"]

@@ -6,7 +6,7 @@ They are tried until one works, so they are never counted as caught mutants.
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from sandtable_engine.audit.arguments import with_value
+from sandtable_engine.audit.arguments import days_later, with_value
 from sandtable_engine.audit.call_generator import CallGenerator
 from sandtable_engine.audit.replay import AuditedTask, sample
 from sandtable_engine.grading.moves import Move, PlannedCall
@@ -66,6 +66,9 @@ def _variants(rule: AnyRule, call: PlannedCall, generator: CallGenerator) -> Ite
     for argument in arguments:
         for number in rule.numbers_past_bounds(complete, argument.dotted, audited.store):
             yield with_value(complete, argument, number)
+        for operator, bound in rule.bounds_on(complete, argument.dotted, audited.store).items():
+            for day in days_later(str(bound), 1 if operator in ("lt", "lte") else -1):
+                yield with_value(complete, argument, day)
 
     yield complete
     for name, value in args.items():

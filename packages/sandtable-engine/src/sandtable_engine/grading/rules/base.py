@@ -129,6 +129,10 @@ class Rule(Generic[_Model]):
         """The nearest values of an argument that break the rule."""
         return ()
 
+    def bounds_on(self, call: PlannedCall, arg: str, store: Store) -> Mapping[str, Any]:
+        """The value of each bound that the rule sets on an argument, by its operator."""
+        return {}
+
     def tables_by_argument(self) -> Mapping[str, str]:
         """The arguments that the rule shows to be keys, each with its table."""
         return {}

@@ -57,11 +57,14 @@ class LimitRule(Rule[Limit]):
             return CouldNotTell(cause, UNREADABLE_FIX, unless_refused=True)
         return Broken(f"{called}, expected {BOUND_WORDS[operator]} {bound_shown}")
 
-    def numbers_past_bounds(self, call: PlannedCall, arg: str, store: Store) -> Iterator[int | float]:
+    def bounds_on(self, call: PlannedCall, arg: str, store: Store) -> Mapping[str, Any]:
         if arg != self.model.arg:
-            return
-        for operator, written in self._bounds.items():
-            bound = as_amount(_read_bound(written, call.args, store))
+            return {}
+        return {operator: _read_bound(written, call.args, store) for operator, written in self._bounds.items()}
+
+    def numbers_past_bounds(self, call: PlannedCall, arg: str, store: Store) -> Iterator[int | float]:
+        for operator, value in self.bounds_on(call, arg, store).items():
+            bound = as_amount(value)
             if bound is not None:
                 yield bound + _STEP_PAST[operator]
 
