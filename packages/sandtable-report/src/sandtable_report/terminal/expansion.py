@@ -48,7 +48,7 @@ def _totals(report: ExpansionReport) -> Iterator[Text]:
     total = f"{report.domain}: {plural(len(report.twins), 'new twin')} from {plural(report.tasks, 'task')}"
     if report.existing:
         total += f", and {report.existing:,} that were there already"
-    yield [good("✓ "), total]
+    yield [good("✓ ") if report.twins or report.existing else warn("! "), total]
     if not report.twins or not report.file:
         return
     yield f"They are in {report.file}, marked pending until you have read them."
