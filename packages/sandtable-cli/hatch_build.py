@@ -16,7 +16,7 @@ class BundleFolders(BuildHookInterface):
         root = Path(self.root)
         if version == "editable" or (root / "PKG-INFO").exists():  # an sdist has its copy already
             return
-        repository = root.parents[1]
+        repository = Path(__file__).resolve().parents[2]
         copy = Path("src" if self.target_name == "sdist" else "", "sandtable_cli", "bundled")
         for folder in map(repository.joinpath, FOLDERS):
             if not folder.is_dir():

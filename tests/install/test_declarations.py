@@ -57,12 +57,16 @@ def test_siblings_are_pinned_to_the_one_version_and_others_have_a_floor(wheel):
             assert operators in ([">="], ["<", ">="]), "scripts/floors.py reads only these"
 
 
-def test_the_light_install_is_the_usual_one_without_the_providers():
-    usual = project(ROOT)["dependencies"]
-    light = [line.replace("[providers]", "").replace("root:", "root:parent:") for line in usual]
-    assert project(ROOT / "light")["dependencies"] == light
-    assert any(line.startswith("sandtable-cli[providers] ") for line in usual)
-    assert not any(Requirement(line).extras for line in project(wheel_folder("cli"))["dependencies"])
+def test_the_light_install_requires_what_the_command_does_but_for_the_extras():
+    def named(lines):
+        # hatchling fills in the braces.
+        return {each.name: each for each in (Requirement(line.partition(" @ ")[0]) for line in lines)}
+
+    usual = named(project(wheel_folder("cli"))["dependencies"])
+    light = named(project(ROOT / "light")["dependencies"])
+    assert light.keys() == usual.keys()
+    assert light["typer"] == usual["typer"]
+    assert not any(each.extras for each in light.values())
 
 
 def test_a_library_whose_internals_we_use_is_capped():
