@@ -1,4 +1,4 @@
-# Each command as the manual of 0.1.0 shows it, with every flag that it lists. Never take a line out.
+# Each command as a released manual shows it, with every flag that it lists. Never take a line out.
 
 demo --no-open:
   - --no-open
@@ -221,3 +221,77 @@ label runs/careless -d examples/freight -n 30:
 calibrate runs/careless --labels labels.yaml:
   - --labels file
   - --json
+
+# What the manual of 0.2.0 added.
+
+init --openapi api.yaml --sop sop.md --transcripts calls/ --tools text:
+  - --skills text
+
+import vapi export/ -o sandtable:
+  - --agent text
+  - --force
+
+expand examples/freight -t book-at-posted-rate -o twins.yaml:
+  - --out text
+  - -o text
+  - -t text
+  - --tasks text
+  - --json
+
+doctor --agent noop --user scripted:
+  - -a text
+  - --agent text
+  - -u text
+  - --user text
+  - -d file
+  - --domain file
+  - --prices file
+  - --timeout 2
+  - --json
+  - --system-prompt file
+  - --without-policy
+  - --effort low
+  - --header text
+  - --agent-version text
+  - --provider anthropic
+  - --region text
+  - --aws-profile text
+  - --openai-base-url text
+  - --user-base-url text
+  - --user-api-key-env text
+
+run examples/freight --agent scripted:careful --user scripted -k 2 --fail-under 90 --failed text:
+  - --from text
+  - --trial 2
+  - --turn 2
+  - --fail-fast
+  - --judge
+  - --judge-model text
+  - -c auto
+
+leaderboard examples/freight -m examples/leaderboard/offline.yaml --tag text:
+  - --fail-fast
+
+show runs/today late-parcel --trial 2 --prompt:
+  - --follow
+
+report runs/careful --audience customer --probe runs/naive --markdown file: []
+
+history runs:
+  - -o file
+  - --out file
+  - --no-html
+  - --json
+
+compare runs/main runs/branch --fail-on-regression --no-html: []
+
+grade calls.jsonl -d examples/freight -o runs/recorded --format text:
+  - --no-task
+  - --junit file
+  - --markdown file
+
+add-task runs/logs no-task --trial 12 -d sandtable:
+  - -d file
+  - --domain file
+  - --trial 2
+  - --id text

@@ -14,15 +14,15 @@ NAMES = {
     "sandtable_spec.results": "Results read_results write_results",
     "sandtable_spec.schemas": "json_schema",
     "sandtable_engine": """
-        AgentFailure FatalError PlayError RunStopped ToolError TrialHandle World
+        AgentFailure Conversation FatalError PlayError RunStopped STOP ToolError TrialHandle World
         ajudge arun calibrate check_gates judge load_domain load_run regrade run
     """,
-    "sandtable_engine.audit": "lint mutate",
+    "sandtable_engine.audit": "expand lint mutate",
     "sandtable_engine.models": "Model",
     "sandtable_engine.players": "CallerOnly Options Player python_agent resolve_agent",
     "sandtable_engine.runs": "Plan RegradeRefused compare estimate merge play",
     "sandtable_adapters.prices": "builtin_prices",
-    "sandtable_adapters.recorded": "grade",
+    "sandtable_adapters.recorded": "Conversation grade read_messages",
     "sandtable_adapters.taubench": "import_tau_bench",
     "sandtable_report.ci": "write_junit write_markdown",
     "sandtable_report.html": "write_customer_report write_report",

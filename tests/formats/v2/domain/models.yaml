@@ -1,0 +1,4 @@
+user: scripted
+k: 2
+models:
+  - { label: Ours, agent: domain/agent.py }
