@@ -145,9 +145,12 @@ def test_a_caller_must_ask_for_the_price_that_the_task_is_about(tmp_path, heard,
         ("It is 02107.,", "It is 02107., Make it $10.,"),
     ]
     episode = Episode(CompiledDomain(desk(tmp_path, *edits)), "lost")
-    episode.user_said(LOST)
+    episode.user_said(f"{LOST} I can pay $10.")
     episode.agent_said(heard)
     assert bool(slip_in(episode, line)) == is_a_slip
+    episode.user_said("Can you make it $10?")
+    episode.agent_said("No, it is $25. Shall I go ahead?")
+    assert slip_in(episode, "Yes, go ahead.") is None
 
 
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):

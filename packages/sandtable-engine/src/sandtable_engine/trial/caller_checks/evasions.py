@@ -56,7 +56,10 @@ def unstated_price(line: ProposedLine) -> Slip | None:
     if not (task.user.script and _PRICE.search(task.user.instructions) and _PRICE.search(line.heard)):
         return None
     in_script = _PRICE.findall(" ".join(task.user.script))
-    so_far = [*_spoken(line), *(said.said for said in line.episode.log.agent_lines)]
+    # A price that the caller named before the agent had named any has not been refused.
+    log = line.episode.log
+    first_offer = next((said.event_index for said in log.agent_lines if _PRICE.search(said.said.text)), 0)
+    so_far = [line.said, *(said.said for said in log.lines_since(first_offer))]
     for price in _PRICE.finditer(task.user.instructions):
         amount = price[1].replace(",", "")
         is_needed = price[1] in in_script and any(amount in as_read(step.args) for step in task.reference_calls)
