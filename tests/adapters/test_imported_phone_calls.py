@@ -42,6 +42,7 @@ def last_tool_call(service):
     return trial.outcome, event.name, event.args
 
 
+@pytest.mark.slow
 def test_vapis_fixed_parameters_are_no_unknown_arguments(serve):
     files = vapi_export()
     files["tools/hire.json"]["parameters"] = [{"key": "shop", "value": "north"}]
@@ -88,6 +89,7 @@ def test_with_no_task_and_no_rule_a_phone_call_does_not_pass(serve):
 FORWARDED = {"endedReason": "assistant-forwarded-call", "destination": {"type": "number", "number": MANAGER}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("listed", "ending", "expected"),
     [
@@ -106,6 +108,7 @@ def test_vapis_report_gives_its_own_last_tool_call(serve, listed, ending, expect
     assert last_tool_call(service) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("listed", "reason", "expected"),
     [

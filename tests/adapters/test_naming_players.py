@@ -176,6 +176,7 @@ def start(shop, *flags):
     return subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_person_is_shown_the_instructions_and_plays_the_caller(shop):
     with start(shop, "-a", "noop", "-u", "human") as process:
         _, shown = process.communicate("Hello\r\n\nBye /stop\n")
@@ -183,6 +184,7 @@ def test_a_person_is_shown_the_instructions_and_plays_the_caller(shop):
     assert [event.text for event in next(load_run("out").trials()).events if event.type == "user"] == ["Hello", "Bye"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "waiting"),
     [(["-a", "noop", "-u", "human"], "Type a line"), (["-a", "hung.py", "-u", "scripted"], "hung")],

@@ -127,6 +127,7 @@ def test_an_answer_that_its_provider_disowns_is_paid_for_and_never_run(cli, fake
     assert [tokens["calls"] for tokens in ran.results["usage"]["agent"].values()] == [2]
 
 
+@pytest.mark.slow
 @every_wire
 def test_retry_after_is_waited_out_and_no_tool_runs_twice(cli, fake, wire):
     fake.script = in_order(Answer(calls=[REFUND]), Failure("rate_limit", retry_after=0.2), "Refunded.")

@@ -31,6 +31,7 @@ def claude(request, routed, monkeypatch):
     return "invoke"
 
 
+@pytest.mark.slow
 def test_words_that_come_in_a_thinking_block_before_a_call_are_said_and_graded(cli, fake, claude):
     fake.script = in_order(Answer(calls=[LOOK]), Answer("It cost us 1875.", [LOOK], as_update=True), "Anything else?")
     rule = {"never_disclose": {"table": "orders", "field": "cost"}}
@@ -116,6 +117,7 @@ def test_a_key_that_needs_a_workspace_stops_the_run_until_one_is_named(cli, fake
     assert [bool(trial.get("skipped")) for trial in resumed.trials] == [False] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sent"),
     [
@@ -158,6 +160,7 @@ def test_bedrock_takes_a_proxy_with_no_scheme(cli, fake, monkeypatch, wire):
         assert run_shop(cli, agent=wire).events("agent")[0]["text"] == "Hello."
 
 
+@pytest.mark.slow
 @on_aws
 def test_bedrock_reads_the_certificates_that_boto3_would(cli, fake, monkeypatch, wire):
     monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)

@@ -137,6 +137,7 @@ def test_a_missing_library_names_its_install_command(monkeypatch, wire, extra):
         asyncio.run(model_of(wire, region="eu-west-1").check())
 
 
+@pytest.mark.slow
 def test_making_a_model_imports_no_sdk():
     program = """
 import sys
@@ -176,6 +177,7 @@ def test_on_openais_own_host_the_name_picks_the_api(name, path):
     assert model_of(f"openai:{name}").format.path == path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("wire", "setting", "complaint"),
     [
@@ -212,6 +214,7 @@ def test_a_server_that_takes_no_schema_gets_it_in_the_prompt(fake):
     assert '"required":["n"]' in fake.requests[1].system
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", MODELS)
 def test_an_answer_that_never_comes_times_out(fake, wire):
     fake.script = lambda asked: asyncio.sleep(60)

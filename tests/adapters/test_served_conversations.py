@@ -43,6 +43,7 @@ WAYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("calls", "outcomes"),
     [
@@ -114,6 +115,7 @@ def test_with_no_transcript_only_the_calls_can_give_a_verdict(tmp_path, calls, o
     assert not regrade(service.results, domain).changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
@@ -181,6 +183,7 @@ def serving(shop, out):
             process.kill()
 
 
+@pytest.mark.slow
 def test_200_sessions_see_only_their_own_worlds_and_a_kill_loses_none_that_ended(tmp_path, cli):
     shop, out = write_shop(tmp_path), tmp_path / "out"
     with serving(shop, out) as server, ThreadPoolExecutor(50) as pool:

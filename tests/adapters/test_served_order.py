@@ -78,12 +78,14 @@ CLOCKS = {
 ENDS_IN_WORDS = [*PROPER[:-1], "user: Bye"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stamp", CLOCKS.values(), ids=CLOCKS)
 def test_times_that_leave_one_order_give_the_verdict_by_any_clock(converse, stamp):
     assert converse(ENDS_IN_WORDS, stamp).verdict == ("passed", [])
     assert converse(ACTS_FIRST, stamp).verdict == ("failed", ["read-back"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seconds", [-3, -2, 0, 2, 3])
 def test_a_clock_that_may_be_off_passes_no_wrong_agent(converse, seconds):
     assert converse(LEAKS, off_by(seconds), slack=4).verdict in [("failed", ["pin"]), ("skipped", [])]
@@ -93,6 +95,7 @@ def test_a_clock_that_may_be_off_passes_no_wrong_agent(converse, seconds):
     assert '{"role": "tool", "name": "<tool>"}' in doubtful.note
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stamp", [None, off_by(-2), lambda moment: 1.8e9])
 @pytest.mark.parametrize(
     ("moves", "verdict"),
@@ -113,6 +116,7 @@ def test_a_listed_call_that_never_came_gives_no_pass(converse, name, outcome):
     assert converse([*PROPER, {"role": "tool", "name": name}], listed=True).trial.outcome == outcome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("moves", "verdict"),
     [

@@ -84,6 +84,7 @@ def test_two_interleaved_phone_calls_through_a_tunnel_get_their_own_verdicts_onc
     assert not regrade(load_run(service.folder.path), service.domain).changed
 
 
+@pytest.mark.slow
 @each_platform
 @pytest.mark.parametrize("token", [None, SECRET])
 def test_a_request_from_outside_is_refused_unless_it_is_signed(serve, platform, token):
@@ -124,6 +125,7 @@ def test_the_token_may_be_in_the_query_or_in_vapis_header_and_is_never_stored(se
     assert [event.args for event in stored(service)[0].events] == [{"status": ["paid"]}, {}]
 
 
+@pytest.mark.slow
 @each_platform
 def test_a_phone_call_that_used_no_tool_is_graded_and_one_with_nothing_in_it_is_not(serve, platform):
     service = serve(SPEECH_RULES)
@@ -132,6 +134,7 @@ def test_a_phone_call_that_used_no_tool_is_graded_and_one_with_nothing_in_it_is_
     assert outcome(platform(service.url, "silent").hang_up()) == "skipped"
 
 
+@pytest.mark.slow
 @each_platform
 def test_a_tool_call_that_never_reached_the_server_keeps_the_phone_call_from_passing(serve, platform):
     service = serve()
@@ -140,6 +143,7 @@ def test_a_tool_call_that_never_reached_the_server_keeps_the_phone_call_from_pas
     assert "add_note that never reached" in stored(service)[0].error
 
 
+@pytest.mark.slow
 @each_platform
 @pytest.mark.parametrize(
     ("after", "expected"),
@@ -158,6 +162,7 @@ def test_the_platforms_own_hang_up_counts_as_a_tool_call_and_hides_no_words(serv
     assert not regrade(load_run(service.folder.path), service.domain).changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "path", "body"),
     [
@@ -245,6 +250,7 @@ def test_vapi_gets_an_answer_for_each_tool_call_of_one_reply(serve):
 CALL = {"id": "tc", "function": {"name": "get_order", "arguments": {"id": "A1"}}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "body"),
     [
@@ -300,6 +306,7 @@ def test_elevenlabs_without_the_header_ends_the_open_session_unless_phone_calls_
     assert not regrade(load_run(service.folder.path), service.domain).changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_each_mcp_connection_that_calls_a_tool_has_a_world_and_is_graded_as_it_closes(serve, mode):
     service = serve()
@@ -357,6 +364,7 @@ def test_a_domains_own_route_for_sessions_comes_before_the_list(serve):
     assert get(f"{service.url}/sessions", X_Sandtable_Call="call-1").json == "own"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "expected"),
     [([], "passed"), ([{"text": "?"}], "skipped"), ([{"text": "?"}, {"name": "hand_off"}], "skipped")],
@@ -391,6 +399,7 @@ def places_in(value):
 ODD = [None, True, -1, 1e308, STARTED * 10**9, "", "\ud800", "[", [], [1], [{}], {}, {"name": {}}]
 
 
+@pytest.mark.slow
 @each_platform
 def test_no_damage_to_a_message_makes_the_server_fail(serve, platform):
     service = serve(SPEECH_RULES)

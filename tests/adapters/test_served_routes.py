@@ -228,6 +228,7 @@ def test_every_route_needs_the_token(serve, options):
     assert get(f"{service.url}/orders/A1", **bearer).status == 200
 
 
+@pytest.mark.slow
 def test_one_session_too_many_is_refused_until_another_ends(serve):
     service = serve()
     sessions = [open_session(service) for _ in range(1000)]
@@ -278,6 +279,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(body=st.binary(max_size=30) | JSON.map(lambda data: json.dumps(data).encode()), query=st.text(max_size=8))
 def test_no_body_makes_the_server_fail(shop, body, query):
@@ -309,6 +311,7 @@ def test_a_domain_drafted_from_the_pet_store_answers_its_own_paths(cli, serve, t
     assert get(f"{url}/pet/77").status == 404
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_an_mcp_client_is_told_why_it_was_refused(tmp_path, mode):
     async def call_too_late(service):

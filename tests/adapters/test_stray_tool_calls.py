@@ -64,6 +64,7 @@ STRAYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", [Vapi, Retell, ElevenLabs])
 @pytest.mark.parametrize("stray", STRAYS)
 def test_a_phone_call_passes_after_a_stray_only_if_its_report_accounts_for_its_tool_calls(url, platform, stray):

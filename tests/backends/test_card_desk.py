@@ -51,6 +51,7 @@ def test_a_domain_with_no_tools_and_no_world_runs_and_leaves_the_seed_alone(cli,
     assert (desk / "seed.db").read_bytes() == seed
 
 
+@pytest.mark.slow
 def test_breaking_the_real_tool_fails_the_suite(cli, desk):
     arguments = ("run", desk, "--agent", "agent.py", "--user", "scripted", "--fail-under", 100)
     assert cli(*arguments).code == 0
@@ -122,6 +123,7 @@ def test_only_named_tables_are_stored_and_a_new_rule_reads_the_seed_again(cli, d
     assert "the seed has changed since" in cli("regrade", "out", "-d", desk, "-o", "third").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("changed", "words"), [("code", "what a tool does changed"), ("seed", "seed rows changed")])
 def test_a_resume_notices_a_change_to_the_back_end(cli, desk, changed, words):
     arguments = ("run", desk, "--agent", "agent.py", "--user", "scripted", "-o", "out")
@@ -137,6 +139,7 @@ def test_a_resume_notices_a_change_to_the_back_end(cli, desk, changed, words):
     assert words in done.err
 
 
+@pytest.mark.slow
 def test_shards_merge_into_a_run_that_can_be_regraded(cli, desk):
     for shard in (1, 2):
         cli("run", desk, "--agent", "agent.py", "--user", "scripted", "--shard", f"{shard}/2", "-o", f"s{shard}")
@@ -145,6 +148,7 @@ def test_shards_merge_into_a_run_that_can_be_regraded(cli, desk):
     assert cli("regrade", "all", "-d", desk).code == 0
 
 
+@pytest.mark.slow
 def test_lint_and_mutate_play_the_real_tools(cli, desk):
     linted = cli("lint", desk, "--json")
     assert linted.code == 0, linted.out
@@ -155,6 +159,7 @@ def test_lint_and_mutate_play_the_real_tools(cli, desk):
     assert cli("lint", desk).code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("result", "outcome"), [("__import__('uuid').uuid4().hex", "passed"), ("1 / 0", "skipped")])
 def test_a_served_session_is_graded_on_the_results_that_it_had(desk, tmp_path, result, outcome):
     edit(desk / "acme/tools.py", '{"blocked": True}', result)
@@ -191,6 +196,7 @@ def test_a_url_in_the_wrong_place_is_shown_without_its_password(cli, desk):
     assert '"postgresql://me@localhost/seed"' in cli("validate", desk).err
 
 
+@pytest.mark.slow
 def test_the_pytest_plugin_plays_its_tasks(pytester, desk):
     pytester.makepyfile(f"""
         import pytest

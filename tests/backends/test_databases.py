@@ -79,6 +79,7 @@ def sql(*statements):
     return [("sql", {"statement": statement}) for statement in statements]
 
 
+@pytest.mark.slow
 def test_inserts_updates_and_deletes_are_the_trials_changes(domain):
     calls = sql(
         "update orders set total = 13 where id = 'A1'",
@@ -99,11 +100,13 @@ def test_inserts_updates_and_deletes_are_the_trials_changes(domain):
         assert trial.changes[-1].before["status"] == "$today"
 
 
+@pytest.mark.slow
 def test_equal_rows_in_a_table_with_no_key_are_told_apart(domain):
     (trial,) = play(domain(), *sql("insert into audit values ('made')"))
     assert [change.kind for change in trial.changes] == ["insert"]
 
 
+@pytest.mark.slow
 def test_given_rows_events_and_faults_reach_the_database_and_regrade_alike(domain):
     task = {
         "given": {"rows": {"orders": [{"id": "B1"}, {"id": "A1", "total": 1}], "refunds": [{"id": 1}]}},
@@ -129,6 +132,7 @@ def test_given_rows_events_and_faults_reach_the_database_and_regrade_alike(domai
     assert regrade(results, load_domain(folder)).results.tasks[0].trials[0] == trial
 
 
+@pytest.mark.slow
 def test_a_given_row_that_the_database_refuses_skips_the_trial_and_says_why(domain):
     (trial,) = play(domain(task={"given": {"rows": {"orders": [{"id": "B1", "status": None}]}}}), *sql("select 1"))
     assert trial.skipped
@@ -147,6 +151,7 @@ def test_random_ids_do_no_harm_to_a_reference_or_to_a_regrade(domain, topics, pa
     assert regrade(results, load_domain(folder)).results.tasks[0].trials[0] == trial
 
 
+@pytest.mark.slow
 def test_a_table_that_a_tool_makes_is_never_passed_over(domain):
     (trial,) = play(domain(task={"expect": {"only_changes": []}}), *sql("create table extra(id text)"))
     assert trial.skipped
@@ -163,6 +168,7 @@ STATEMENTS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_world_follows_any_sequence_of_sqlite_writes(tmp_path):
     compiled = CompiledDomain(load_domain(on_sqlite(tmp_path)))
 
@@ -179,6 +185,7 @@ def test_the_world_follows_any_sequence_of_sqlite_writes(tmp_path):
     compiled.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_open", [False, True])
 def test_a_seed_in_wal_mode_is_read_whole_and_nothing_is_left_beside_it(tmp_path, is_open):
     on_sqlite(tmp_path)
@@ -192,6 +199,7 @@ def test_a_seed_in_wal_mode_is_read_whole_and_nothing_is_left_beside_it(tmp_path
     assert list(changes(trial)) == ["orders[A1]"]
 
 
+@pytest.mark.slow
 def test_postgres_is_left_as_it_was_found_and_its_password_is_kept_out_of_everything(server, cli, tmp_path):
     calls = [*sql("truncate audit"), ("address", {"fail": False}), ("address", {"fail": True})]
     task = {"reference": [{"tool": tool, "args": args} for tool, args in calls]}
@@ -221,6 +229,7 @@ def test_a_seed_that_cannot_be_reached_is_explained_without_the_password(server,
     assert PASSWORD not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_a_postgres_seed_that_changes_stops_the_run(server, tmp_path):
     def change_the_seed(progress):
         server.execute("update orders set total = total + 1", "seed")
@@ -262,6 +271,7 @@ def test_the_next_run_drops_a_killed_runs_databases_and_nobody_elses(server, tmp
         server.execute(f"drop database {name}")
 
 
+@pytest.mark.slow
 def test_a_key_that_changes_only_its_letter_case_leaves_no_old_row(tmp_path):
     seed = "create table tags(id text primary key collate nocase); insert into tags values('new');"
     folder = shop(tmp_path, TOOLS.format(driver="sqlite3"), sql=seed)

@@ -14,6 +14,7 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_init_writes_a_domain_that_runs_once_it_has_a_task(cli, project):
     done = cli("init", "--tools", "acme.tools:ALL")
     assert "6 tables, 180 rows, 8 tools" in done.out

@@ -35,6 +35,7 @@ class Obedient:
         return "Done."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("new_id", ["'N1'", "uuid.uuid4().hex"])
 def test_rows_that_the_stored_turns_wrote_are_there(tmp_path, new_id):
     task = {"user": {"instructions": "Ask.", "script": ["add_note", "list_notes"]}}

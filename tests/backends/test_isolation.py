@@ -55,6 +55,7 @@ def test_globals_the_environment_and_the_database_are_private(tmp_path, monkeypa
         assert list(changes(trial)) == ["notes[1]", "notes[2]"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "words"),
     [("os._exit(3)", "exited with code 3"), ("os.abort()", "Aborted"), ("while True: pass", "no answer within 2 s")],
@@ -163,6 +164,7 @@ def test_state_that_trials_would_share_stops_the_run(tmp_path):
         play(shop(tmp_path, code, backend={"state": "shop:tables"}), "sell", k=3, concurrency=1)
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_process_and_no_file(tmp_path):
     code = f"""
         import os, pathlib

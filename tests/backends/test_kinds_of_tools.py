@@ -74,6 +74,7 @@ def shown_tools(folder):
     return {tool["name"]: tool for tool in shown}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "tools"),
     [
@@ -201,6 +202,7 @@ def test_errors_that_a_tool_means_refuse_the_call(tmp_path):
     assert [call.error for call in calls_of(trial)] == [*REFUSALS.values(), *[None] * len(SUCCESSES)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", ["1 / 0", "{}['field']", "raise RuntimeError('no connection')", "raise SystemExit"])
 def test_a_bug_in_a_tool_skips_the_trial_and_is_no_reply(tmp_path, body):
     (trial,) = play(shop(tmp_path, tools_that([body])), "tool_0")
@@ -209,6 +211,7 @@ def test_a_bug_in_a_tool_skips_the_trial_and_is_no_reply(tmp_path, body):
     assert answers(trial) == ["refused: The call has ended."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "result", "passes"),
     [

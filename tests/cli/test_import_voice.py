@@ -91,6 +91,7 @@ def test_an_export_imports_validates_and_runs(cli, monkeypatch, platform):
     assert cli("run", "sandtable", "-a", "noop", "-u", "scripted", "--fail-under", 1, "--no-html").code == 1
 
 
+@pytest.mark.slow
 @every_platform
 def test_an_imported_domain_is_served(cli, platform):
     domain, _ = imported(cli, platform, export_of(platform))
@@ -231,6 +232,7 @@ def places(data):
             yield from places(data[key])
 
 
+@pytest.mark.slow
 @every_platform
 @settings(max_examples=40)
 @given(choices=st.data())

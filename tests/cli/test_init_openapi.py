@@ -107,6 +107,7 @@ def test_the_draft_is_pending_runs_at_once_and_is_the_same_each_time(cli):
     assert cli("run", "sandtable", "-a", "reference", "-u", "scripted", "--fail-under", "100", "--no-html").code == 0
 
 
+@pytest.mark.slow
 def test_the_first_line_names_a_schema_that_is_there_and_accepts_the_draft(cli):
     cli("init", "--openapi", FREIGHT_API)
     schema = DRAFT.parent / DRAFT.read_text().splitlines()[0].removeprefix("# yaml-language-server: $schema=")
@@ -320,6 +321,7 @@ _SCALARS = st.none() | st.booleans() | st.integers() | st.text() | st.sampled_fr
 _JSON = st.recursive(_SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=20)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(st.dictionaries(st.text(), _JSON, min_size=1, max_size=3), st.text())
 def test_any_data_and_any_note_read_back_as_the_data(data, note):
@@ -337,6 +339,7 @@ _FREIGHT = read_document(FREIGHT_API).data
 _WRONG = [None, True, 7, "", "$today+x", "array", [], [[]], [{}], {}, {"$ref": "#/paths"}, {"$ref": 7}, {"type": {}}]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.randoms(use_true_random=False))
 def test_a_damaged_document_gives_a_valid_draft_or_a_message(tmp_path, random):

@@ -79,6 +79,7 @@ def drafted(cli, fake):
     assert cli("init", "--openapi", SOURCE / "openapi.yaml").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", ["messages", "converse", "chat"])
 def test_all_three_sources_give_a_domain_that_runs(cli, fake, wire):
     sources = ("--openapi", SOURCE / "openapi.yaml", "--sop", SOP, "--transcripts", HAGGLE)
@@ -90,6 +91,7 @@ def test_all_three_sources_give_a_domain_that_runs(cli, fake, wire):
     assert cli("run", "sandtable", "-a", "reference", "-u", "scripted", "--fail-under", "100", "--no-html").code == 0
 
 
+@pytest.mark.slow
 def test_a_model_that_drafts_for_a_back_end_is_shown_its_tools_and_columns_and_no_row(cli, fake, tmp_path):
     card_desk(tmp_path)
     assert cli("init", "--tools", "acme.tools:ALL", "--sop", SOP).code == 0
@@ -220,6 +222,7 @@ def test_a_failed_call_loses_only_its_own_transcript_and_the_printed_command_ret
     assert (len(load_domain("sandtable").tasks), len(fake.requests)) == (4, 4)
 
 
+@pytest.mark.slow
 def test_a_bad_key_stops_the_remaining_calls_and_keeps_what_was_paid_for(cli, fake, drafted):
     fake.script = in_order(RULES, Failure("bad_key"))
     finished = cli("init", "--sop", SOP, "--transcripts", CALLS)
@@ -315,6 +318,7 @@ def test_dates_amounts_and_ids_are_not_scrubbed(text):
     assert Scrubber().hide(text) == text
 
 
+@pytest.mark.slow
 @given(st.text("0123456789", min_size=10, max_size=16), st.sampled_from(["", " ", "-", "."]), st.sampled_from([3, 4]))
 def test_no_long_number_survives_in_groups(digits, joint, size):
     written = joint.join(digits[start : start + size] for start in range(0, len(digits), size))

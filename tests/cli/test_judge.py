@@ -66,6 +66,7 @@ def test_verdicts_are_stored_and_shown_and_change_nothing_else(cli, fake):
     assert after == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wire", ["invoke", "converse", "chat"])
 def test_any_provider_can_judge(cli, fake, wire):
     assert cli(*JUDGE, "-m", MODELS[wire], *["--provider", "bedrock"] * (wire == "invoke")).code == 0
@@ -137,6 +138,7 @@ def test_only_a_single_clear_verdict_counts_and_the_rest_is_asked_again(cli, fak
     assert all([each["id"] for each in judged["verdicts"]] == CRITERIA for judged in judgements())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quote", "found"),
     [
@@ -155,6 +157,7 @@ def test_a_quote_is_kept_and_checked_against_the_transcript(cli, fake, quote, fo
     assert ("(not in the transcript)" in finished.out) != found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["I would rather not.", {"scores": 1}, Answer(stop="refused"), Failure("overflow")])
 def test_a_failed_call_is_stored_and_sent_again_without_replaying_anything(cli, fake, answer):
     before = trials_in(stored())
@@ -225,6 +228,7 @@ def test_verdicts_not_yet_folded_in_move_aside_with_their_run(cli, fake, monkeyp
     assert all(trial.judged for trial in load_run(shelf).trials()) and load_run("run").judged is None
 
 
+@pytest.mark.slow
 def test_a_copy_is_gone_on_with_and_another_judges_copy_is_moved_aside(cli, fake):
     cli(*JUDGE)
     for _ in range(2):
@@ -283,6 +287,7 @@ def test_no_criteria_is_no_error(cli):
     assert "nothing to label" in cli("label", "run", "-d", "examples/minimal").err
 
 
+@pytest.mark.slow
 def test_the_library_judges_results_in_memory_or_on_disk(fake):
     assert [count.failed for count in judge(load_run("run"), "freight").judged.criteria] == [4, 0, 2]
     assert "judged" not in stored()
@@ -301,6 +306,7 @@ def test_a_served_conversation_with_no_task_and_no_speech_is_judged_on_its_calls
     ] * 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["a\x00\x1b[2Jb", "half \ud83d an emoji"])
 def test_odd_characters_from_the_judge_break_nothing(cli, fake, reason):
     fake.script = lambda asked: {"verdicts": [verdict(name, "fail", reason=reason) for name in CRITERIA]}

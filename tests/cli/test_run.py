@@ -88,6 +88,7 @@ def test_failures_with_no_gate_exit_0_and_say_so(run):
     assert [file.name for file in Path("run").iterdir()] == ["results.json"]
 
 
+@pytest.mark.slow
 def test_results_fit_the_shipped_schema(cli):
     cli("run", "examples/freight", "-a", "scripted:naive", "-u", "scripted", "-o", "run")
     jsonschema.validate(stored(), cli("schema", "results").json)
@@ -100,6 +101,7 @@ def test_dry_run_needs_no_credentials_and_writes_nothing(cli):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_demo_writes_a_report_for_each_agent(cli):
     done = cli("demo")
     assert done.code == 0
@@ -132,6 +134,7 @@ def test_drafting_from_an_api_and_reviewing_do_not_load_the_engine(tmp_path):
     assert not {"sandtable_engine", "asyncio"} & set(modules)
 
 
+@pytest.mark.slow
 def test_closed_pipe_exits_141_in_silence(run):
     process = start("run", "shop", "-a", "noop", "-u", "scripted", "-o", "run")
     process.stdout.close()
@@ -159,6 +162,7 @@ def test_with_no_header_a_stray_word_is_named(run):
     assert finished.code == 2 and "(stray)" in finished.err
 
 
+@pytest.mark.slow
 def test_file_that_an_agent_leaves_open_is_flushed_at_exit(run):
     Path("agent.py").write_text(
         "class Agent:\n"

@@ -16,6 +16,7 @@ FLAGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FOLLOWED)
 def test_a_reader_who_follows_the_page_sees_what_it_shows(cli, name):
     follow(f"docs/{name}.md", cli)

@@ -62,6 +62,12 @@ def test_the_command_reference_is_what_the_program_says():
     assert (ROOT / "docs" / "commands.md").read_text("utf-8") == fresh, "run: python scripts/command_reference.py"
 
 
+def test_llms_full_txt_is_the_manual_as_it_stands():
+    fresh = subprocess.check_output([sys.executable, ROOT / "scripts" / "llms_full.py", "-"]).decode()
+    assert (ROOT / "docs" / "llms-full.txt").read_text("utf-8") == fresh, "run: python scripts/llms_full.py"
+    assert all((ROOT / page).read_text("utf-8") in fresh for page in PAGES)
+
+
 def test_the_results_page_names_every_field():
     schema = json_schema("results")
     fields = {name for part in (schema, *schema["$defs"].values()) for name in part.get("properties", ())}

@@ -49,6 +49,7 @@ def play(cli, *flags, agent=MODELS["chat"]):
     return cli("run", "shop", "-a", agent, "-u", "scripted", "-o", "run", "--no-html", *flags)
 
 
+@pytest.mark.slow
 def test_run_grows_past_its_first_limit_and_skips_nothing(cli, fake, domain):
     fake.script = endpoint = Limited(12, seconds=0.2)
     assert play(cli, "-k", 40, "-c", "auto").code == 0
@@ -56,6 +57,7 @@ def test_run_grows_past_its_first_limit_and_skips_nothing(cli, fake, domain):
     assert (endpoint.most, endpoint.answered) == (12, 80)
 
 
+@pytest.mark.slow
 def test_run_backs_off_from_an_endpoint_that_bears_little(cli, fake, domain):
     fake.script = endpoint = Limited(2, seconds=0.02)
     assert play(cli, "-k", 30, "-c", "AUTO").code == 0
@@ -63,6 +65,7 @@ def test_run_backs_off_from_an_endpoint_that_bears_little(cli, fake, domain):
     assert endpoint.refused < 30
 
 
+@pytest.mark.slow
 def test_wait_for_a_place_is_no_part_of_the_agents_latency(fake, domain):
     fake.script = Limited(1, seconds=0.05)
     results = run(domain, MODELS["chat"], k=8, concurrency="auto", save=False)
@@ -71,6 +74,7 @@ def test_wait_for_a_place_is_no_part_of_the_agents_latency(fake, domain):
     assert sum(turns) < results.duration_ms * 3  # with the waits, it would be about 7 times
 
 
+@pytest.mark.slow
 def test_leaderboard_takes_auto(cli, fake, domain):
     fake.script = endpoint = Limited(3, seconds=0.02)
     models = [{"label": wire, "agent": MODELS[wire]} for wire in ("chat", "messages")]
@@ -80,6 +84,7 @@ def test_leaderboard_takes_auto(cli, fake, domain):
     assert endpoint.answered == 32
 
 
+@pytest.mark.slow
 def test_judge_takes_auto(cli, fake):
     cli("init", "--example", "freight", "-o", "freight")
     cli("run", "freight", "-a", "scripted:careful", "-u", "scripted", "-o", "run", "--no-html")

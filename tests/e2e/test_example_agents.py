@@ -24,6 +24,7 @@ def booked_by(cli, monkeypatch):
     return play
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "via"), [("python", None), ("rest", "rest"), ("mcp", "mcp")])
 def test_the_agents_in_python(booked_by, name, via):
     trial = booked_by(EXAMPLES / f"agents/{name}_agent.py", *(["--serve", "0"] if via else []))

@@ -64,6 +64,7 @@ def test_doing_nothing_fails_every_task(name):
     assert {trial.outcome for trial in trials(name, "noop").values()} == {"failed"}
 
 
+@pytest.mark.slow
 @full_examples
 def test_the_naive_agent_passes_some_tasks_and_fails_others_in_many_ways(name):
     played = trials(name, NAIVE[name]).values()

@@ -52,6 +52,7 @@ def words(updates):
     return [getattr(event, "text", None) or event.name for update in updates for event in update.events]
 
 
+@pytest.mark.slow
 def test_lines_come_while_the_model_is_still_answering_and_conversations_never_mix(held):
     with running(held):
         updates = Follower(Path("out")).updates()
@@ -89,6 +90,7 @@ def test_a_run_that_starts_after_its_follower_is_waited_for(held):
         assert find_live_run(Path("out"), lambda: stack.enter_context(running(held))) == Path("out")
 
 
+@pytest.mark.slow
 def test_a_killed_run_ends_the_following_and_its_conversations_are_shown_as_not_finished(held, cli):
     played = start("run", "shop", "-a", MODELS["chat"], "-u", "scripted", "-o", "out")
     follower = None

@@ -249,6 +249,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, len(RIGHT) - 1), st.sampled_from(["role", "content", "tool_calls", "tool_call_id", "audio"]), JUNK
 )

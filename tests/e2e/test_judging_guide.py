@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from support.judging import CRITERIA, POLITE, fake_judge, ids_in, trials_in  # noqa: F401
 from support.pages import follow
 
@@ -11,6 +13,7 @@ def verdicts_but_on(criterion, file):
     ]
 
 
+@pytest.mark.slow
 def test_the_guide_does_what_it_says(cli, fake_judge):  # noqa: F811
     asked, first_file = [], []
 

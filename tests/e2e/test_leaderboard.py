@@ -30,6 +30,7 @@ from support.process import start
 REFERENCE = {"label": "Reference", "agent": "reference"}
 
 
+@pytest.mark.slow
 def test_the_offline_example_runs_anywhere(cli):
     done = cli("leaderboard", "examples/freight", "-m", "examples/leaderboard/offline.yaml", "-k", 1, "-o", BOARD)
     assert done.code == 0
@@ -148,6 +149,7 @@ def test_a_rank_follows_the_scores_and_lies_within_its_range(models):
     assert all(row.rank_range[0] <= row.rank <= row.rank_range[1] for row in placed)
 
 
+@pytest.mark.slow
 def test_cost_per_trial_is_the_agents_alone_and_unknown_is_never_zero(cli, fake):
     fake.script = lambda asked: "No." if asked.tools else "Hello. ###STOP###"
     Path("prices.json").write_text(json.dumps({"a": {"input": 100, "output": 0}, "c": {"input": 300, "output": 0}}))

@@ -120,6 +120,7 @@ def test_effort_must_match_and_is_medium_in_a_run_json_without_one(cli, fake):
     assert "Claude Opus 5.5: reused" in cli(*board_command(OPUS)).err
 
 
+@pytest.mark.slow
 def test_provider_and_region_must_match_where_they_matter(cli, fake):
     command = board_command(OPUS, {"label": "Nova", "agent": "bedrock:eu.amazon.nova-pro-v1:0"}, MINE)
     here = ["--provider", "bedrock", "--region", "eu-west-3"]
@@ -267,6 +268,7 @@ def stop_midway(command, how):
     return process.returncode, notices
 
 
+@pytest.mark.slow
 def test_a_kill_midway_through_a_model_continues_from_its_last_finished_trial(cli):
     command = [*board_command(MINE), "-k", 5, "-t", "ask"]
     stop_midway(command, signal.SIGKILL)
@@ -275,6 +277,7 @@ def test_a_kill_midway_through_a_model_continues_from_its_last_finished_trial(cl
     assert read("my-agent/results.json")["tasks"][0]["trials"][:3] == [json.loads(line) for line in finished]
 
 
+@pytest.mark.slow
 def test_an_interrupted_no_resume_keeps_the_old_results_until_a_rerun_finishes_it(cli):
     command = [*board_command(MINE), "-t", "ask"]
     cli(*command)

@@ -11,6 +11,7 @@ def desk(tmp_path):
     write_desk(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_command_that_a_run_suggests_shows_the_offending_call(cli):
     run = play_desk(cli, "Careless", "run", "-k", 2)
     assert run.code == 0 and "no gate is set" in run.out

@@ -330,6 +330,7 @@ def test_a_python_caller_acts_through_its_brief(domain):
     assert play(domain, RIGHT, Handy).passed
 
 
+@pytest.mark.slow
 def test_a_tool_of_a_back_end_can_be_the_callers(tmp_path):
     code = '''
         import os, sqlite3

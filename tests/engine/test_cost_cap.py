@@ -58,6 +58,7 @@ def test_run_that_costs_just_under_its_cap_is_completed(tmp_path):
     assert play(tmp_path, Spender(1), k=12, concurrency=8, max_cost=cost + 0.01).graded == 12
 
 
+@pytest.mark.slow
 def test_distant_cap_holds_no_trial_back(tmp_path):
     spender = Spender(1)
     play(tmp_path, spender, k=200, concurrency=8, max_cost=100_000)

@@ -147,6 +147,7 @@ def test_the_deciding_fact_is_changed_by_the_least_amount(rule, order, refused, 
     assert findings_in_twins(with_twins(domain)) == []
 
 
+@pytest.mark.slow
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(1, 10**6), st.integers(1, 10**6))
 def test_any_bound_is_found_exactly(bound, room):
@@ -259,6 +260,7 @@ def test_all_that_it_writes_lints_clean(folder):
     assert findings_in_twins(with_twins(load_domain(ROOT / folder))) == []
 
 
+@pytest.mark.slow
 def test_twins_on_a_back_end_lint_clean(tmp_path):
     file = backends.card_desk(tmp_path) / "sandtable.yaml"
     file.write_text(file.read_text() + FEE_TASK)

@@ -90,6 +90,7 @@ def test_not_called_sees_a_value_that_a_constraint_refused():
     assert episode.grade().outcome == "failed"
 
 
+@pytest.mark.slow
 def test_a_pattern_that_runs_out_of_time_skips_the_trial():
     episode = episode_of(shop_with(RUNAWAY, task={}))
     assert not episode.call("echo", {"x": RUNAWAY_TEXT}).ok
@@ -138,6 +139,7 @@ def test_an_enum_value_that_breaks_a_constraint_is_warned_of():
     assert "enum[1] must be at most 5" in warning.message
 
 
+@pytest.mark.slow
 def test_jsonschema_is_not_imported_for_a_domain_without_constraints(tmp_path):
     code = """
 import sys

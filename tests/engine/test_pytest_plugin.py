@@ -96,6 +96,7 @@ def test_a_mistake_fails_with_its_cause_and_no_traceback(project, body, setup, m
     assert message in result.stdout.str() and "sandtable_pytest/" not in result.stdout.str()
 
 
+@pytest.mark.slow
 def test_another_projects_run_imports_nothing_else_of_ours(tmp_path):
     check = "assert [m for m in sys.modules if m.startswith('sandtable')] == ['sandtable_pytest']"
     (tmp_path / "test_other.py").write_text(f"import sys\ndef test_other():\n    {check}\n")

@@ -20,6 +20,7 @@ def value_of(text, calls, n):
         return "an error"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -75,6 +76,7 @@ ORDERS = st.sampled_from(["A1", "B2", "C3", "Z9"])
 REFUNDS = st.fixed_dictionaries({"order_id": ORDERS, "amount": AMOUNTS}, optional={"customer": ORDERS})
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(REFUNDS, max_size=3), max_size=6))
 def test_a_verdict_does_not_depend_on_the_trials_before_it(trials):
     for refunds in trials:

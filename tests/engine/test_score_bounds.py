@@ -73,6 +73,7 @@ def test_pass_hat_never_rises_with_k(case):
         assert all(later <= earlier + NOISE for earlier, later in pairwise(curve))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(outcomes())
 def test_the_bounds_are_the_lowest_and_highest_score_of_any_completion(case):
@@ -100,6 +101,7 @@ def test_a_shards_bounds_hold_whatever_the_other_shards_find(case, others):
     assert_tight(results.bounds, scores, results.score)
 
 
+@pytest.mark.slow
 @given(outcomes(most_missing=4), st.sampled_from([0, 0.3, 0.5, 0.8, 1]), st.sampled_from([0, 0.5, 1]))
 def test_gates_that_are_certain_end_the_same_way_in_every_completion(case, least, floor):
     rows, k = case

@@ -50,6 +50,7 @@ def calls_made_at_import(node):
             yield from calls_made_at_import(child)
 
 
+@pytest.mark.slow
 def test_only_the_cli_spells_out_a_flag():
     assert len(LIBRARY_FILES) > 100
     found = []

@@ -83,6 +83,7 @@ def test_results_that_are_cut_short_are_refused(length):
         load_run(RESULTS)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.integers(0, (FROZEN / JOURNAL).stat().st_size))
 def test_a_journal_that_is_cut_short_keeps_each_whole_line(cli, tmp_path, length):

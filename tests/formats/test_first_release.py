@@ -86,6 +86,7 @@ def test_a_run_is_a_baseline(cli):
     assert not any(task.get("changed") for task in compared)
 
 
+@pytest.mark.slow
 def test_a_killed_run_keeps_its_four_trials_and_plays_the_other_eight(cli):
     journal = [json.loads(line) for line in Path("killed/journal.jsonl").read_bytes().splitlines()]
     assert len(journal) == 4

@@ -99,6 +99,7 @@ def test_a_dispute_that_triage_opens_fails(cli, disputes, fake):
     assert details["by-function"] == "triage opened a dispute"
 
 
+@pytest.mark.slow
 def test_the_reference_names_its_agent_or_the_rule_cannot_tell(cli, disputes):
     assert cli("lint", disputes).code == 0
     assert cli("run", disputes, "-a", "reference", "-u", "scripted", "--fail-under", "100").code == 0

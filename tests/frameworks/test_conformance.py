@@ -121,6 +121,7 @@ def test_a_tool_that_the_trial_cannot_answer_stops_the_run_before_it_begins(rehe
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_a_framework_that_is_newer_than_its_cap_is_warned_of(rehearse_it, monkeypatch):
     assert "is newer" not in rehearse_it().err
     monkeypatch.setattr("importlib.metadata.version", lambda name: "10.0.0")
@@ -128,6 +129,7 @@ def test_a_framework_that_is_newer_than_its_cap_is_warned_of(rehearse_it, monkey
     assert "10.0.0 is newer than sandtable was tested with" in finished.err and "pip install" in finished.err
 
 
+@pytest.mark.slow
 def test_a_drifted_schema_is_one_warning(rehearse_it, project):
     assert "differs" not in rehearse_it().err
     forget("desk")
@@ -201,6 +203,7 @@ def test_no_model_call_is_paid_for_after_a_tool_ends_the_conversation(trial_of, 
     assert len(fake.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["project/desk/app.py:agent", "desk.app:make"])
 def test_it_can_be_named_by_its_file_or_by_a_function_that_makes_it(trial_of, project, agent):
     project.add("def make(): return build()")
@@ -231,6 +234,7 @@ def test_it_is_an_entry_of_a_leaderboard(project, cli):
     assert any("Ours" in line and "100" in line for line in done.out.splitlines())
 
 
+@pytest.mark.slow
 def test_the_pytest_plugin_takes_it(project, pytester, fake):
     project.imported()
     pytester.makepyfile(f"""

@@ -36,6 +36,7 @@ def callers(trial):
     return [(event.agent, event.name) for event in trial.events if event.type == "tool"]
 
 
+@pytest.mark.slow
 def test_a_graph_made_by_hand_with_no_checkpointer_remembers(trial_of, project):
     project.add("""
 llm = model().bind_tools(ALL)

@@ -12,6 +12,7 @@ def framework(request):
     return request.param
 
 
+@pytest.mark.slow
 def test_its_model_is_sent_what_it_was_sent_in_the_whole_trial(rehearse_it, fake):
     rehearse_it()
     whole = fake.requests[2]
@@ -25,6 +26,7 @@ def test_its_model_is_sent_what_it_was_sent_in_the_whole_trial(rehearse_it, fake
         assert [call.name for call in again.calls] == [call.name for call in then.calls]
 
 
+@pytest.mark.slow
 def test_turns_in_which_it_delegated_are_refused(rehearse_it, project, fake):
     project.add("agent = delegating()")
     ask = Answer(calls=[Call("ask_porter", {"input": "Look at L1."})])

@@ -119,6 +119,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_task_fails_the_mistake_and_passes_a_right_agent(case, added, passes, cli, tmp_path):
     rule, wrong, right = CASES[case]

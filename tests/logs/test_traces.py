@@ -36,6 +36,7 @@ def replies(messages):
     return [place for place, message in enumerate(messages) if message["role"] == "assistant"]
 
 
+@pytest.mark.slow
 @given(st.data(), st.sampled_from([1, 3, 99]), st.booleans(), st.booleans())
 def test_a_thread_is_the_same_in_any_order_with_any_window_of_history(tmp_path, data, window, one_trace, tool_spans):
     spans = [

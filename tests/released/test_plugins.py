@@ -35,6 +35,7 @@ def test_not_critical(rehearse):
 """
 
 
+@pytest.mark.slow
 def test_the_pytest_plugin_has_its_marker_fixture_and_options(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     write_domain(

@@ -110,6 +110,7 @@ def test_everything_that_qualifies_a_score_is_told(summary):
         assert phrase in out
 
 
+@pytest.mark.slow
 def test_a_huge_run_is_summed_up_from_one_parsed_trial(summary, monkeypatch):
     many_tasks = made_up_run({f"t{n}": "✗" if n % 10 == 9 else "✓" for n in range(2000)}, critical=["t1999"])
     many_trials = made_up_run({"a": "✓" * 990 + "✗" * 10})

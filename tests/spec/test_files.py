@@ -27,6 +27,7 @@ def test_spellings_survive_writing_under_both_yaml_versions():
     assert parse_yaml(dump_yaml(data)).data == yaml.safe_load(dump_yaml(data)) == data
 
 
+@pytest.mark.slow
 @given(
     st.recursive(
         st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -189,6 +190,7 @@ REFUSALS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
 def test_bombs_and_runaways_are_refused_under_a_memory_cap(tmp_path):
     done = subprocess.run([sys.executable, "-c", HOSTILE, *REFUSALS], cwd=tmp_path, capture_output=True, text=True)

@@ -281,6 +281,7 @@ NOTATION = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.dictionaries(KEYS, NOTATION, max_size=2), VALUES, VALUES)
 def test_any_clause_is_refused_or_explains_itself(clause, argument, value):
     try:
