@@ -59,7 +59,8 @@ def many_rules(scratch, programs):
         del rule["limit"]
         rule |= mixed_rule(number)
     (folder / "sandtable.yaml").write_text(dump_yaml(domain))
-    row("`mutate`: 500 tasks, 200 rules of four kinds", *cpu_seconds(programs, "mutate", folder))
+    # For this version alone, to keep the benchmark short.
+    row("`mutate`: 500 tasks, 200 rules of four kinds", *cpu_seconds(programs[:1], "mutate", folder))
 
 
 if __name__ == "__main__":
