@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -92,7 +92,7 @@ class Episode:
         self._thread: OwnThread | None = None
         self._jobs_begun = 0
         self.findings = Findings(compiled.rulebook)
-        self._valid_calls: Counter[str] = Counter()
+        self._valid_calls: dict[str, int] = defaultdict(int)
         self._messages = 0
         self._is_graded = False
         self.usage: dict[Side, dict[str, list[Tokens]]] = {"agent": {}, "user": {}}

@@ -33,6 +33,7 @@ class LimitRule(Rule[Limit]):
         self._bounds = self.model.bounds
         self.reads_only = [self.model.arg, *(bound for bound in self._bounds.values() if isinstance(bound, FieldRef))]
         self.rests_on_facts = len(self.reads_only) > 1
+        self._past_fixed_bounds = _numbers_past(self._bounds)
 
     def check_call(self, call: LoggedCall, log: Log) -> Outcome:
         value = read_field(call.args, self.model.arg)
@@ -62,11 +63,10 @@ class LimitRule(Rule[Limit]):
             return {}
         return {operator: _read_bound(written, call.args, store) for operator, written in self._bounds.items()}
 
-    def numbers_past_bounds(self, call: PlannedCall, arg: str, store: Store) -> Iterator[int | float]:
-        for operator, value in self.bounds_on(call, arg, store).items():
-            bound = as_amount(value)
-            if bound is not None:
-                yield bound + _STEP_PAST[operator]
+    def numbers_past_bounds(self, call: PlannedCall, arg: str, store: Store) -> list[int | float]:
+        if arg == self.model.arg and not self.rests_on_facts:
+            return self._past_fixed_bounds
+        return _numbers_past(self.bounds_on(call, arg, store))
 
     def deciding_facts(self, call: LoggedCall | None, log: Log) -> Iterator[Fact]:
         assert call is not None
@@ -93,6 +93,12 @@ class LimitRule(Rule[Limit]):
         if not floors or not ceilings:
             return [], []
         return floors, ceilings
+
+
+def _numbers_past(bounds: Mapping[str, Any]) -> list[int | float]:
+    """A number just past each bound that is a number."""
+    amounts = {operator: as_amount(bound) for operator, bound in bounds.items()}
+    return [amount + _STEP_PAST[operator] for operator, amount in amounts.items() if amount is not None]
 
 
 def _read_bound(written: float | FieldRef, args: Mapping[str, Any], store: Store) -> Any:
