@@ -269,6 +269,8 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("Go on.", "Sure.\nAgent: Thanks, it is done.", "business"),
         ("I won't block it until you say so.", "Got it. I won't block it until you say so.", "business"),
         ("Go on.", "Alright, I've blocked C-4417 for you.", "business"),
+        ("Go on.", "So would you like me to book this flight?", "business"),
+        ("Go on.", "We have a quote for you.", "business"),
         ("Go on.", "(You pause, and then respond) Fine.", "out-of-role"),
         ("Go on.", "(No response to this question.)", "out-of-role"),
         ("Go on.", "As an AI, I have no card.", "out-of-role"),
