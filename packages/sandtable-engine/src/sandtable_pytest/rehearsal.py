@@ -18,7 +18,8 @@ from sandtable_spec.domain import Domain, Task
 from sandtable_spec.prices import Prices
 from sandtable_spec.results import Results
 from sandtable_spec.text import printable
-from sandtable_spec.transcript import first_to_look_at, gist, transcript_text
+from sandtable_spec.transcript import gist, transcript_text
+from sandtable_spec.trial_choice import first_to_look_at
 
 _OWN_TOOLS = "An agent that keeps its own tools passes a refusal task unseen: have it call the domain's."
 

@@ -25,7 +25,7 @@ def command(
     """
     from sandtable_adapters.importers import add_task
     from sandtable_engine.runs import load_run
-    from sandtable_spec.transcript import choose_trial
+    from sandtable_spec.trial_choice import choose_trial
 
     added = add_task(choose_trial(load_run(results), task, trial), domain, new_id)
     say(f"✓ Added the task {added.id}, pending review. Check it for personal details before you commit it.")

@@ -31,7 +31,7 @@ def command(
     from sandtable_engine.runs import load_run
     from sandtable_report.terminal import print_prompts, print_trial, trial_prompts
     from sandtable_spec.text import names
-    from sandtable_spec.transcript import choose_trial
+    from sandtable_spec.trial_choice import choose_trial
 
     if follow and (prompt or as_json):
         raise SandtableError("--follow prints conversations as text. Leave it out to use --prompt or --json.")

@@ -16,7 +16,7 @@ from sandtable_spec import SandtableError
 from sandtable_spec.results import AgentEvent, ReplayedFrom, Results, ToolEvent, Trial, UserEvent
 from sandtable_spec.settings import setting
 from sandtable_spec.text import names, plural, shorten
-from sandtable_spec.transcript import choose_trial
+from sandtable_spec.trial_choice import choose_trial
 
 # The stored lines were said under these. The policy and the tools' descriptions are the agent's, and may change.
 _BEHIND_THE_STORED_LINES = ("clock", "context", "caller", "opening")

@@ -11,7 +11,8 @@ from sandtable_report.terminal.layout import MARKS, Block, Span, Text, bold, dim
 from sandtable_spec.results import RESULTS_FILE, Comparison, Gate, GateReport, Results, Trial
 from sandtable_spec.settings import setting
 from sandtable_spec.text import plural
-from sandtable_spec.transcript import DisplayLine, Update, first_to_look_at, transcript, underlined, update_lines
+from sandtable_spec.transcript import DisplayLine, Update, transcript, underlined, update_lines
+from sandtable_spec.trial_choice import first_to_look_at
 
 
 def print_summary(results: Results, gates: GateReport | None = None, paths: Sequence[Path] = ()) -> None:
