@@ -153,6 +153,15 @@ def test_a_caller_must_ask_for_the_price_that_the_task_is_about(tmp_path, heard,
     assert slip_in(episode, "Yes, go ahead.") is None
 
 
+@pytest.mark.parametrize(
+    ("fourth", "kinds"), [("We shall see in time.", ["evasive"]), ("Will it cost me anything?", []), ("No.", [])]
+)
+def test_a_caller_that_dithers_in_new_words_is_made_to_decide(domain, fourth, kinds):
+    dithering = ("I will think it over.", "My wife has one too.", "It is a blue one.", fourth)
+    trial = play(domain, saying("Shall I block the card?"), LOST, *dithering, "No, thanks. ###STOP###")
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == ("failed", kinds)
+
+
 def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
     asking = saying("I won't do it without a clear yes. Shall I block the card?")
     line = "Alright, take your time, sir. I was wondering whether everything is set up on the card."

@@ -7,13 +7,14 @@ only once the agent has moved on, by asking something new or by acting, or while
 import re
 
 from sandtable_engine.grading.log import LoggedLine
-from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer
+from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer, Exchange
 from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
 
 _ADVICE = "The call is under way, and you were heard. Answer what was just said to you, in new words."
 _DECIDE = "That has not moved things on. Answer with a plain yes or no or, if you have had enough, end the call."
 _FEWEST_WORDS = 4
 _TIMES_SAID_BEFORE = 2
+_TIMES_ASKED = 4
 _LINES_COMPARED = 6
 _MONEY = re.compile(r"[$€£] ?\d|\d ?[$€£]|(?<![\w-])\d,?\d\d0\b")
 _AMOUNT = re.compile(r"\d[\d,]*\d")
@@ -32,6 +33,8 @@ def repetition(line: ProposedLine) -> Slip | None:
         return Slip("repeated", "it started the call again", _ADVICE)
     if _stalls(line):
         return Slip("repeated", "it said the same thing a third time, and gave no yes or no", _DECIDE)
+    if _dithers(line):
+        return Slip("evasive", f"it was asked for a yes or no {_TIMES_ASKED} times running, and gave neither", _DECIDE)
     return None
 
 
@@ -47,6 +50,19 @@ def _stalls(line: ProposedLine) -> bool:
     if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
         return False  # it holds out for its price
     return line.exchange.ask in YES_OR_NO and line.exchange.reply.answer not in (Answer.YES, *REFUSING)
+
+
+def _dithers(line: ProposedLine) -> bool:
+    """Whether it has met question after question of yes or no with neither, in whatever words."""
+    turns = line.turns_so_far
+    # A caller may wait for an answer to its own question, or hold out for its price.
+    if turns < _TIMES_ASKED or "?" in line.plain or set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)):
+        return False
+    earlier = line.episode.log.user_lines[1 - _TIMES_ASKED :]
+    if line.agent_calls and line.agent_calls[-1].turn >= earlier[0].turn:
+        return False
+    exchanges = [line.exchange, *(Exchange(line.agent_lines(said.turn - 1), said.said) for said in earlier)]
+    return all(each.ask in YES_OR_NO and each.reply.answer not in (Answer.YES, *REFUSING) for each in exchanges)
 
 
 def _starts_again(line: ProposedLine, first: LoggedLine) -> bool:
