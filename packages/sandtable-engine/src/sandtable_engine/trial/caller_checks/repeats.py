@@ -47,22 +47,32 @@ def _stalls(line: ProposedLine) -> bool:
     before = (line.topics_of(earlier.said.text) for earlier in earlier_lines[-_LINES_COMPARED:])
     if sum(4 * len(now & topics) > 3 * len(now | topics) for topics in before) < _TIMES_SAID_BEFORE:
         return False
-    if set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)) and _MONEY.search(line.plain):
+    if _names_another_amount(line) and _MONEY.search(line.plain):
         return False  # it holds out for its price
-    return line.exchange.ask in YES_OR_NO and line.exchange.reply.answer not in (Answer.YES, *REFUSING)
+    return _is_undecided(line.exchange)
 
 
 def _dithers(line: ProposedLine) -> bool:
     """Whether it has met question after question of yes or no with neither, in whatever words."""
     turns = line.turns_so_far
     # A caller may wait for an answer to its own question, or hold out for its price.
-    if turns < _TIMES_ASKED or "?" in line.plain or set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)):
+    if turns < _TIMES_ASKED or "?" in line.plain or _names_another_amount(line):
         return False
     earlier = line.episode.log.user_lines[1 - _TIMES_ASKED :]
     if line.agent_calls and line.agent_calls[-1].turn >= earlier[0].turn:
         return False
     exchanges = [line.exchange, *(Exchange(line.agent_lines(said.turn - 1), said.said) for said in earlier)]
-    return all(each.ask in YES_OR_NO and each.reply.answer not in (Answer.YES, *REFUSING) for each in exchanges)
+    return all(map(_is_undecided, exchanges))
+
+
+def _is_undecided(exchange: Exchange) -> bool:
+    """Whether a question of yes or no got neither, plainly."""
+    return exchange.ask in YES_OR_NO and exchange.reply.answer not in (Answer.YES, *REFUSING)
+
+
+def _names_another_amount(line: ProposedLine) -> bool:
+    """Whether it has an amount that the agent has not just said."""
+    return bool(set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)))
 
 
 def _starts_again(line: ProposedLine, first: LoggedLine) -> bool:
