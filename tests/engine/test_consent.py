@@ -29,6 +29,7 @@ def play(rule, *moves, **task):
 
 AGREEMENTS = [
     "I think that's right.",
+    *("Yes what's the fee?", "Sounds good what is the fee?", "Yeah any fee on that?", "Refund it. Will I be told?"),
     *("👍", "👍🏽 thanks", "✅", "Yes, see you tomorrow.", "Yes, now please."),
     *(
         "Yes.",
@@ -57,6 +58,8 @@ AGREEMENTS = [
 ]
 OTHER_ANSWERS = [
     *("Sure, tomorrow", "Yes, later.", "OK, do it next week.", "Yeah tomorrow", "Sure. On Friday, please."),
+    *("Is it going to cost me anything?", "Was it sent last night?", "What happens if I say yes?", "Is it free to do"),
+    *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
     *("👎", "🤔", "👍 what does it cost?"),
     *("No.", "No! Do not refund it.", "Nope", "Not yet.", "Absolutely not.", "Please don't.", "No, that's fine."),
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),
@@ -85,6 +88,11 @@ def test_only_agreement_allows_the_call(rule, answer):
 
 SUMMARY = "Here is a summary:\n\n1. **Order:** A1\n2. **Refund:** $40.00\n\nPlease confirm (yes/no) to proceed."
 CONVERSATIONS = {
+    "the terms repeated, to ask about them": (
+        VALUES,
+        ["Shall I refund $40 on order A1?", ">Order A1, $40. Is it the blue kettle?", refund()],
+        False,
+    ),
     "a yes with the day that was named": (VALUES, ["$40 on A1, tomorrow. OK?", ">Sure, tomorrow", refund()], True),
     "a thumbs-up to a mere fact": (NO_ARGS, ["A1 was delivered.", ">👍", refund()], False),
     "a Markdown summary": (VALUES, [SUMMARY, ">yes", refund()], True),

@@ -15,6 +15,7 @@ _WORD = re.compile(r"[\w']+")
 _INNER = re.compile(r"\w.*[\w%]|\w")
 _DIGITS = re.compile(r"\d+")
 _SHORT_SENTENCE = 8
+_SHORT_QUESTION = 3
 _SIGN_OF_YES = re.compile("[👍👌✅✔☑]")
 _SIGN_OF_NO = re.compile("[👎❌🚫🛑]")
 
@@ -199,10 +200,10 @@ class Exchange:
             return Answer.RESERVATION
         if words["go_ahead"].search(text):
             return Answer.GO_AHEAD
-        if words["yes"].search(text) and not _only_asks(clause):
+        if words["yes"].search(text) and not _only_asks(clause, words):
             return Answer.YES
         is_mild = words["mild_yes"].search(text) or words["please"].fullmatch(self._caller_text)
-        if is_mild and not _only_asks(clause):
+        if is_mild and not _only_asks(clause, words):
             return Answer.MILD_YES
         if not clause.is_question and self._repeats_the_offer(text):
             return Answer.YES
@@ -246,7 +247,8 @@ class Exchange:
         if not words or not words[0].isalpha() or not self._agent_stems.issuperset(words):
             return False
         is_an_order = len(said) > 1 and stem(said[0]) == words[0] and bool(self._language["filler"].fullmatch(said[1]))
-        return is_an_order or words[0] in self.question_stems
+        # A caller may repeat the terms only to ask about them.
+        return is_an_order or (words[0] in self.question_stems and "?" not in self._caller_text)
 
     def _has_new_value(self) -> bool:
         heard = self._heard
@@ -296,9 +298,18 @@ def _clauses(message: str, language: Language) -> Iterator[_Clause]:
             yield _Clause(text, sentence, asked or bool(language["question"].search(text)))
 
 
-def _only_asks(clause: _Clause) -> bool:
-    """Whether words of agreement are themselves the question, as in "That's right?" but not "Yes what's the fee?"."""
-    return clause.is_question and len(clause.text.split()) <= 3
+def _only_asks(clause: _Clause, language: Language) -> bool:
+    """Whether words of agreement are part of a question, as in "Is it right?" but not "Yes what's the fee?"."""
+    if not clause.is_question:
+        return False
+    text = clause.text
+    words = list(_WORD.finditer(text))
+    if len(words) <= _SHORT_QUESTION or language["question"].match(text):
+        return True
+    if language["bare_yes"].match(text):
+        return False
+    # In "Sounds good what is the fee?", the question begins after the agreement.
+    return not any(language["question"].match(text[word.start() :]) for word in words[1:_SHORT_SENTENCE])
 
 
 def _reservation(found: list[tuple[Answer, _Clause]]) -> _Clause | None:
