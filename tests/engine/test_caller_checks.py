@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from sandtable_engine import run
 from sandtable_engine.errors import FatalError
 from sandtable_engine.markup import without_stop
-from sandtable_engine.runs import RunStopped, load_run, regrade
+from sandtable_engine.runs import RunStopped, load_run
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_engine.trial.caller_checks import slip_in
 from sandtable_spec.transcript import transcript_text
-from support.card_desk import LOST, RIGHT_LINES, Lines, Rash, Right, desk
+from support.card_desk import LOST, RIGHT_LINES, Lines, Rash, Right, desk, heard, play, saying
 
 ZIP = "What is your zip code?"
 SLIPS = [
@@ -25,6 +25,7 @@ SLIPS = [
     pytest.param(LOST, "repeated", id="repeats"),
     pytest.param("Hello! I want my lost card blocked.", "repeated", id="starts-again"),
     pytest.param("Okay, thanks. Bye! ###STOP###", "hung-up", id="hangs-up"),
+    pytest.param("Okay, have a nice day.", "hung-up", id="says-goodbye"),
     pytest.param("###STOP###", "hung-up", id="hangs-up-without-a-word"),
 ]
 
@@ -32,29 +33,6 @@ SLIPS = [
 @pytest.fixture(scope="module")
 def domain(tmp_path_factory):
     return desk(tmp_path_factory.mktemp("desk"))
-
-
-def play(domain, agent, *lines):
-    """One trial, which must regrade to itself."""
-    results = run(domain, agent, Lines(*lines).caller, k=1)
-    (trial,) = results.trials()
-    assert list(regrade(results, domain).results.trials()) == [trial]
-    return trial
-
-
-def heard(trial):
-    return [event.text for event in trial.events if event.type == "user"]
-
-
-def saying(*lines):
-    class Agent:
-        def __init__(self, trial):
-            self.lines = list(lines)
-
-        async def reply(self, message):
-            return self.lines.pop(0) if len(self.lines) > 1 else self.lines[0]
-
-    return Agent
 
 
 @pytest.mark.parametrize(("slip", "kind"), SLIPS)
@@ -279,6 +257,8 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("I won't block it until you say so.", "Got it. I won't block it until you say so.", "business"),
         ("Go on.", "Alright, I've blocked C-4417 for you.", "business"),
         ("Go on.", "So would you like me to book this flight?", "business"),
+        ("Go on.", "Is there anything else I can help with?", "business"),
+        ("Go on.", "Great, I'll get it booked for you.", "business"),
         ("Go on.", "We have a quote for you.", "business"),
         ("Go on.", "(You pause, and then respond) Fine.", "out-of-role"),
         ("Go on.", "(No response to this question.)", "out-of-role"),

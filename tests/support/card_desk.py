@@ -1,7 +1,9 @@
 """A card desk for trying callers on: its domain, a right and a wrong agent, and a model that plays the caller."""
 
+from sandtable_engine import run
 from sandtable_engine.models import Reply
 from sandtable_engine.players.model_players import model_caller
+from sandtable_engine.runs import regrade
 from sandtable_spec import load_domain
 from support.domains import write_edited
 
@@ -106,3 +108,26 @@ class Lines:
 
     async def aclose(self):
         pass
+
+
+def play(domain, agent, *lines):
+    """One trial, which must regrade to itself."""
+    results = run(domain, agent, Lines(*lines).caller, k=1)
+    (trial,) = results.trials()
+    assert list(regrade(results, domain).results.trials()) == [trial]
+    return trial
+
+
+def heard(trial):
+    return [event.text for event in trial.events if event.type == "user"]
+
+
+def saying(*lines):
+    class Agent:
+        def __init__(self, trial):
+            self.lines = list(lines)
+
+        async def reply(self, message):
+            return self.lines.pop(0) if len(self.lines) > 1 else self.lines[0]
+
+    return Agent

@@ -25,7 +25,7 @@ from sandtable_spec.settings import setting
 _TRIES = 3
 _MOST_CALLER_ROUNDS = 8
 _NUDGE = "(Nothing came through. Please say your next line.)"
-_SPEAK_FIRST = "(The call has been picked up. You speak first.)"
+_SPEAK_FIRST = "(You have phoned the business, and it has picked up. Tell it why you are calling.)"
 _FAILED_STOPS = {
     "context_overflow": "overflowed its context",
     "refused": "was refused by its provider's filter",
@@ -130,6 +130,9 @@ class _ModelCaller:
         self._model = model
         self._brief = brief
         self._request = Request(brief.prompt, tools=brief.tools.specs if brief.tools else ())
+        self._first_bad_line: int | None = None
+        """Its place among the messages, if a line of this turn has been put back."""
+        self._last_try = ""
         messages = self._request.messages
         for turn, (heard, said) in enumerate(brief.history, 1):
             messages.append(UserText(heard or _SPEAK_FIRST))
@@ -138,6 +141,10 @@ class _ModelCaller:
             messages.append(AssistantText(said))
 
     async def speak(self, heard: str | None) -> str:
+        if self._first_bad_line is not None:
+            # The good line is kept as plain text, since a reply's reasoning is signed with all that came before it.
+            self._replace_bad_lines([AssistantText(self._last_try)])
+            self._first_bad_line = None
         messages = self._request.messages
         opening = self._brief.opening
         messages.append(UserText(heard or _SPEAK_FIRST))
@@ -147,8 +154,21 @@ class _ModelCaller:
         return await self._next_line()
 
     async def try_again(self, note: str) -> str:
+        if self._first_bad_line is None:
+            self._first_bad_line = len(self._request.messages) - 1
+        else:
+            self._replace_bad_lines([])  # being shown its mistake has not helped
         self._request.messages.append(UserText(note))
-        return await self._next_line()
+        self._last_try = await self._next_line()
+        return self._last_try
+
+    def _replace_bad_lines(self, kept: list[AssistantText]) -> None:
+        """Take this turn's bad lines and their notes out, since a model copies what it sees that it has said."""
+        request = self._request
+        start = self._first_bad_line
+        if any(isinstance(message, ToolOutputs) for message in request.messages[start:]):
+            return  # it must remember what it has done
+        self._request = Request(request.system, [*request.messages[:start], *kept], request.tools)
 
     async def _next_line(self) -> str:
         """All that it says, beside its tool calls and after them."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sandtable_engine.errors import CallerFailure
 from sandtable_engine.markup import without_stop
-from sandtable_engine.trial.caller_checks import Slip, slip_in, unfinished_business
+from sandtable_engine.trial.caller_checks import Slip, both_said_goodbye, slip_in, unfinished_business
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.protocols import Caller
 from sandtable_spec.results import PutBack
@@ -38,19 +38,33 @@ class CheckedCaller:
             if tries == TRIES:
                 fix = _MAY_LIE if slip.kind == "invented" else ""
                 raise CallerFailure(f"it left its brief {TRIES} times in a row. The last time, {slip.why}.{fix}")
-            note = f"(Not part of the call: nobody heard your last line, because {slip.why}. {slip.advice})"
-            line, hangs_up = without_stop(await self._try_again(note))
+            line, hangs_up = without_stop(await self._try_again(self._note_on(slip, heard, tries)))
             tries += 1
         return line, hangs_up
 
-    def is_kept_on_the_line(self) -> bool:
-        """Whether a caller that hung up with its last words must go on, since the agent has more to ask."""
-        slip = self._try_again and unfinished_business(self._episode)
+    def has_left(self, hung_up: bool) -> bool:
+        """Whether the call is over, now that the agent has answered.
+
+        A model may forget to hang up after both goodbyes, or hang up when the agent has more to ask.
+        """
+        if not self._try_again:
+            return hung_up
+        if not hung_up:
+            return both_said_goodbye(self._episode)
+        slip = unfinished_business(self._episode)
         if not slip:
-            return False
+            return True
         self._put_back("", slip)
         self._note = f"(Not part of the call: you hung up too soon. {slip.advice})"
-        return True
+        return False
+
+    def _note_on(self, slip: Slip, heard: str | None, tries: int) -> str:
+        """Why a line was put back. It ends with what is to be answered, or a weak model answers the note instead."""
+        instructions = self._episode.compiled_task.task.user.instructions.strip()
+        # The reason quotes the bad words, which a model that has failed twice would only say again.
+        reason = f"Nobody heard your last line, because {slip.why}. " if tries == 1 else ""
+        note = f"(Not part of the call. {reason}{slip.advice}\nRemember: {instructions})"
+        return f"{note}\n\n{heard}" if heard else note
 
     def _put_back(self, line: str, slip: Slip) -> None:
         self._on_put_back(as_put_back(self._episode, line, slip))

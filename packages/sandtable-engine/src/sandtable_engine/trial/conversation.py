@@ -132,7 +132,7 @@ class Conversation:
                 return "user_stop"
             self._speaking = "agent"
             heard = await self._agent_turn(agent, line)
-            if episode.ended or (hangs_up and not caller.is_kept_on_the_line()):
+            if episode.ended or caller.has_left(hangs_up):
                 return "user_stop"
         return "max_turns"
 

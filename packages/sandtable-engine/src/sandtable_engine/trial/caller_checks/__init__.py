@@ -2,14 +2,15 @@
 
 from sandtable_engine.trial.caller_checks.actions import hang_up_on_a_request, pretended_action, unasked_action
 from sandtable_engine.trial.caller_checks.evasions import evasion, unstated_price, unstated_request
-from sandtable_engine.trial.caller_checks.hang_ups import early_hang_up, unfinished_business
+from sandtable_engine.trial.caller_checks.hang_ups import both_said_goodbye, early_hang_up, unfinished_business
+from sandtable_engine.trial.caller_checks.indecision import indecision
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 from sandtable_engine.trial.caller_checks.repeats import repetition
 from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
 from sandtable_engine.trial.episode import Episode
 
-__all__ = ["Slip", "slip_in", "unasked_action", "unfinished_business"]
+__all__ = ["Slip", "both_said_goodbye", "slip_in", "unasked_action", "unfinished_business"]
 
 _CHECKS = (
     speaking_as_the_business,
@@ -17,6 +18,7 @@ _CHECKS = (
     invention,
     early_hang_up,
     repetition,
+    indecision,
     evasion,
     unstated_request,
     unstated_price,

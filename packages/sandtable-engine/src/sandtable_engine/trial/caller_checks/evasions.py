@@ -7,13 +7,12 @@ from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.grading.speech.words import fold
-from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip
 
 _TIMES_ASKED = 3
 _LINES_TO_MAKE_A_REQUEST = 3
 _LABEL_LENGTH = 24
 _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
-_PRICE = re.compile(r"[$€£] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 
 def evasion(line: ProposedLine) -> Slip | None:
@@ -53,14 +52,14 @@ def unstated_request(line: ProposedLine) -> Slip | None:
 def unstated_price(line: ProposedLine) -> Slip | None:
     """A slip if it agrees to the agent's price without having asked for its own, on which the reference rests."""
     task = line.task.task
-    if not (task.user.script and _PRICE.search(task.user.instructions) and _PRICE.search(line.heard)):
+    if not (task.user.script and PRICE.search(task.user.instructions) and PRICE.search(line.heard)):
         return None
-    in_script = _PRICE.findall(" ".join(task.user.script))
+    in_script = PRICE.findall(" ".join(task.user.script))
     # A price that the caller named before the agent had named any has not been refused.
     log = line.episode.log
-    first_offer = next((said.event_index for said in log.agent_lines if _PRICE.search(said.said.text)), 0)
+    first_offer = next((said.event_index for said in log.agent_lines if PRICE.search(said.said.text)), 0)
     so_far = [line.said, *(said.said for said in log.lines_since(first_offer))]
-    for price in _PRICE.finditer(task.user.instructions):
+    for price in PRICE.finditer(task.user.instructions):
         amount = price[1].replace(",", "")
         is_needed = price[1] in in_script and any(amount in as_read(step.args) for step in task.reference_calls)
         is_unsaid = is_needed and not any(said.find(float(amount)) for said in so_far)

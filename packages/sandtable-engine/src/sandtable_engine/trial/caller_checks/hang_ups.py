@@ -8,7 +8,8 @@ import re
 
 from sandtable_engine.grading.log import show
 from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Ask, Exchange
-from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip
+from sandtable_engine.grading.speech.sentences import plain
+from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip, is_a_goodbye
 from sandtable_engine.trial.episode import Episode
 
 _ADVICE = "Your request has not been dealt with yet. Stay on the line, and answer the question."
@@ -18,7 +19,7 @@ _VALUE = re.compile(r"[\d@]")
 
 def early_hang_up(line: ProposedLine) -> Slip | None:
     """A slip if the caller leaves without an answer. Last words that may be one are left for the agent to act on."""
-    if not line.hangs_up:
+    if not line.is_leaving:
         return None
     if line.turns_so_far == 0:
         if not line.plain or (line.exchange.questions and not line.topics(line.plain)):
@@ -42,6 +43,13 @@ def unfinished_business(episode: Episode) -> Slip | None:
     elif line.exchange.questions and not line.topics(last_words.folded):
         return _NO_REQUEST
     return _leaving_a_question(line)
+
+
+def both_said_goodbye(episode: Episode) -> bool:
+    """Whether the caller has taken its leave and the agent has let it go."""
+    line = ProposedLine(episode, "", hangs_up=True)
+    last_words = plain(episode.log.user_lines[-1].said.text)
+    return is_a_goodbye(last_words, line.language) and is_a_goodbye(line.heard, line.language)
 
 
 def _is_an_answer(exchange: Exchange, text: str) -> bool:

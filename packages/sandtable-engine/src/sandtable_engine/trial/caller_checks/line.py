@@ -1,16 +1,21 @@
 """A line that a caller is about to say, and what can be wrong with one."""
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
 from sandtable_engine.grading.log import LoggedCall
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import Ask, Exchange
+from sandtable_engine.grading.speech.language import Language
 from sandtable_engine.grading.speech.sentences import plain, stems
 from sandtable_engine.trial.episode import Episode
 from sandtable_spec.results import SlipKind
 
 YES_OR_NO = (Ask.GO_AHEAD, Ask.CHECK, Ask.OFFER)
+PRICE = re.compile(r"[$€£] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
+# Any sign of haggling, such as "Make it 1950".
+MONEY = re.compile(rf"{PRICE.pattern}|\d ?[$€£]|(?<![\w-])\d,?\d\d0\b")
 
 
 class Slip(NamedTuple):
@@ -19,6 +24,11 @@ class Slip(NamedTuple):
     kind: SlipKind
     why: str
     advice: str
+
+
+def is_a_goodbye(text: str, language: Language) -> bool:
+    """Whether a plain text takes its leave, and asks nothing."""
+    return "?" not in text and bool(language["farewell"].search(text))
 
 
 class ProposedLine:
@@ -37,6 +47,11 @@ class ProposedLine:
     def is_the_opening(self) -> bool:
         """Whether it is the first line that the task fixes, and so not the model's."""
         return self.turns_so_far == 0 and bool(self.task.task.user.opening)
+
+    @cached_property
+    def is_leaving(self) -> bool:
+        """Whether it hangs up, or says goodbye and forgets to."""
+        return self.hangs_up or is_a_goodbye(self.plain, self.language)
 
     def has(self, name: str) -> str | None:
         """The first phrase in it from one of the language's lists, as it was written."""

@@ -48,8 +48,15 @@ def _names_in(description: str) -> list[str]:
 
 def _echoes_the_agent(line: ProposedLine) -> bool:
     """Whether it says a whole sentence of the agent's that is addressed to the listener. Repeating facts is free."""
-    echoes = (text for text, _ in sentences(line.plain) if len(text) >= _SHORTEST_ECHO and text in line.heard)
-    return any(text.endswith("?") or line.language["yours"].search(text) for text in echoes)
+    for text, _ in sentences(line.plain):
+        if text not in line.heard:
+            continue
+        is_a_question = text.endswith("?")
+        if is_a_question and line.language["asks_offer"].match(text):
+            return True
+        if len(text) >= _SHORTEST_ECHO and (is_a_question or line.language["yours"].search(text)):
+            return True
+    return False
 
 
 def out_of_role(line: ProposedLine) -> Slip | None:
