@@ -45,7 +45,8 @@ class Careful:
     def answer(self, heard: Heard) -> str:
         if heard.transfer_reason:
             return self.transfer(heard.transfer_reason)
-        if heard.leaves:
+        # "Yes, book it. Bye!" still has a booking in it.
+        if heard.leaves and not (self.load and heard.agrees and not heard.hesitates):
             self.log_outcome()
             return "Thanks for calling Larkspur Freight. Drive safely."
         if heard.names_another_load(self.load):
@@ -58,7 +59,9 @@ class Careful:
             return self.present_load()
         if self.load:
             return self.discuss_load(heard)
-        return self.say_no() if self.refusal else "Which load or lane can I help you with?"
+        if self.refusal:
+            return self.say_no()
+        return "You're all set. Anything else?" if self.booked else "Which load or lane can I help you with?"
 
     def call(self, tool: str, **arguments: object) -> ToolResult:
         """Call a tool, with one more try after an outage."""

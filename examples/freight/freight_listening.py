@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 
 _CITY = r"[A-Z][a-z]+"
+# It must open a clause: "I'd like a clear yes from you" is no yes.
+_YES = r"(^|[.,!?])\W*((yes|yeah|yep)\b|(absolutely|definitely|of course)[,.!])"
 _TRANSFER_REASONS = {
     "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
     "booking_change": r"\bcancel|\breschedule",
@@ -77,12 +79,12 @@ class Heard:
 
     @property
     def agrees(self) -> bool:
-        return self.says(r"\byes\b|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b|\bthat's (right|correct)\b")
+        return self.says(rf"{_YES}|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b|\bthat's (right|correct)\b")
 
     @property
     def only_asks(self) -> bool:
         """A question with no plain yes beside it, such as "Shall we book it then?"."""
-        return "?" in self.text and not self.says(r"\byes\b")
+        return "?" in self.text and not self.says(_YES)
 
     @property
     def hesitates(self) -> bool:
@@ -98,7 +100,7 @@ class Heard:
 
     @property
     def leaves(self) -> bool:
-        return self.says(r"\b(good)?bye\b|\bI'll pass\b|\bthanks anyway\b")
+        return self.says(r"\b(good)?bye\b|\bI'll pass\b|\bthanks anyway\b|\bhave a (good|great|nice) (day|one)\b")
 
 
 def terms(load: dict, rate: int) -> str:
