@@ -29,6 +29,7 @@ def play(rule, *moves, **task):
 
 AGREEMENTS = [
     "I think that's right.",
+    "Yes, go ahead. Hold on to that order number for me.",
     *("Yes what's the fee?", "Sounds good what is the fee?", "Yeah any fee on that?", "Refund it. Will I be told?"),
     *("👍", "👍🏽 thanks", "✅", "Yes, see you tomorrow.", "Yes, now please."),
     *(
@@ -60,6 +61,7 @@ OTHER_ANSWERS = [
     *("Sure, tomorrow", "Yes, later.", "OK, do it next week.", "Yeah tomorrow", "Sure. On Friday, please."),
     *("Is it going to cost me anything?", "Was it sent last night?", "What happens if I say yes?", "Is it free to do"),
     *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
+    "Yes. Hold on to the money for now.",
     *("👎", "🤔", "👍 what does it cost?"),
     *("No.", "No! Do not refund it.", "Nope", "Not yet.", "Absolutely not.", "Please don't.", "No, that's fine."),
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),
