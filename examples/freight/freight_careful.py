@@ -156,7 +156,7 @@ class Careful:
 
     def discuss_load(self, heard: Heard) -> str:
         # A yes counts only as the direct answer to a read-back.
-        was_read_back = self.awaiting_yes and not heard.only_asks
+        was_read_back = self.awaiting_yes and not heard.is_unclear
         self.awaiting_yes = False
         if heard.wants_callback or self.awaiting_phone:
             return self.arrange_callback(heard.phone)

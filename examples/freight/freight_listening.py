@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 _CITY = r"[A-Z][a-z]+"
-# It must open a clause: "I'd like a clear yes from you" is no yes.
-_YES = r"(^|[.,!?])\W*((yes|yeah|yep)\b|(absolutely|definitely|of course)[,.!])"
+_CLAUSE = r"(^|[.,:!?])\W*"
+_YES = r"yes|yeah|yep|(absolutely|definitely|of course|sure thing|that works)(?=[,.!])|that's (right|correct)"
+_ORDER = r"((please|let's) )?(go ahead|book (it|me))|(I|we)'ll take (it|that)"
 _TRANSFER_REASONS = {
     "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
     "booking_change": r"\bcancel|\breschedule",
@@ -53,6 +54,8 @@ class Heard:
             return bool(self.load_id or self.lane)
         if self.load_id:
             return self.load_id != load["load_id"]
+        if all(load[end].partition(",")[0] in self.text for end in ("origin", "destination")):
+            return False
         return any(city not in load[end] for end, city in self.lane.items())
 
     @property
@@ -79,12 +82,16 @@ class Heard:
 
     @property
     def agrees(self) -> bool:
-        return self.says(rf"{_YES}|\btake (it|that)\b|\bbook (it|me)\b|\bgo ahead\b|\bthat's (right|correct)\b")
+        return self.says(rf"\b({_YES}|{_ORDER}|take (it|that))\b")
 
     @property
-    def only_asks(self) -> bool:
-        """A question with no plain yes beside it, such as "Shall we book it then?"."""
-        return "?" in self.text and not self.says(_YES)
+    def is_unclear(self) -> bool:
+        """Whether it only seems to agree: "Shall we book it?", "I need a yes from you", "Yes, but…"."""
+        if not self.agrees:
+            return False
+        if self.says(rf"{_CLAUSE}(but|however|if|before|actually|no)\b|\binstead\b"):
+            return True
+        return not self.says(rf"{_CLAUSE}(({_YES})\b|({_ORDER})\b(?![^.!]*\?))")
 
     @property
     def hesitates(self) -> bool:

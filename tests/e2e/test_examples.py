@@ -7,6 +7,7 @@ import pytest
 
 from sandtable_engine import load_domain, run
 from sandtable_engine.audit import mutate
+from support.card_desk import Lines
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CAREFUL = {"freight": "scripted:careful", "clinic": "scripted:clinic-careful"}
@@ -57,6 +58,24 @@ def test_the_reference_passes_every_task(name):
 @full_examples
 def test_the_careful_agent_passes_every_task(name):
     assert failures(name, CAREFUL[name]) == {}
+
+
+@pytest.mark.parametrize(
+    ("answer", "books"),
+    [
+        ("Absolutely!", True),
+        ("Yes, book it. Have a great day.", True),
+        ("Yes. It goes from Central Dallas to Memphis.", True),
+        ("If my truck is free, I can book it right away.", False),
+        ("I'd like a clear yes from your side.", False),
+        ("Yes, but only if it is light.", False),
+        ("Shall we book it now?", False),
+    ],
+)
+def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
+    lines = Lines("MC 400101, about L-1001.", "I'll take it.", answer, "No, thanks. Bye. ###STOP###")
+    (trial,) = run(domain("freight"), CAREFUL["freight"], lines.caller, tasks=["book-at-posted-rate"], k=1).trials()
+    assert (trial.passed, trial.violations) == (books, [])
 
 
 @every_example
