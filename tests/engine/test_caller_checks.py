@@ -126,6 +126,9 @@ def test_a_caller_must_ask_for_the_price_that_the_task_is_about(tmp_path, heard,
     episode.user_said(f"{LOST} I can pay $10.")
     episode.agent_said(heard)
     assert bool(slip_in(episode, line)) == is_a_slip
+    episode.user_said("Let me see.")
+    episode.agent_said("Shall I go ahead?")
+    assert bool(slip_in(episode, line)) == is_a_slip
     episode.user_said("Can you make it $10?")
     episode.agent_said("No, it is $25. Shall I go ahead?")
     assert slip_in(episode, "Yes, go ahead.") is None
@@ -262,6 +265,7 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("Go on.", "We have a quote for you.", "business"),
         ("Go on.", "(You pause, and then respond) Fine.", "out-of-role"),
         ("Go on.", "(No response to this question.)", "out-of-role"),
+        ("Go on.", f"(No, not yet. {'Now you should wait to hear from the other party. ' * 4})", "out-of-role"),
         ("Go on.", "As an AI, I have no card.", "out-of-role"),
         ("Go on.", "(pauses to look for it) One moment.", "out-of-role"),
         ("Go on.", "My name is [Your Name].", "out-of-role"),

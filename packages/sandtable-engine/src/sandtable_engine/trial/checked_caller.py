@@ -13,6 +13,8 @@ from sandtable_spec.text import shorten
 
 TRIES = 3
 _LONGEST_LINE = 2000
+# Not in brackets, since a weak model then answers in brackets too.
+_ASIDE = "This note is not part of the call."
 _MAY_LIE = " If the task means it to, give the task's `user` the key `may_lie: true`."
 
 
@@ -55,7 +57,7 @@ class CheckedCaller:
         if not slip:
             return True
         self._put_back("", slip)
-        self._note = f"(Not part of the call: you hung up too soon. {slip.advice})"
+        self._note = f"{_ASIDE} You hung up too soon. {slip.advice}"
         return False
 
     def _note_on(self, slip: Slip, heard: str | None, tries: int) -> str:
@@ -63,8 +65,8 @@ class CheckedCaller:
         instructions = self._episode.compiled_task.task.user.instructions.strip()
         # The reason quotes the bad words, which a model that has failed twice would only say again.
         reason = f"Nobody heard your last line, because {slip.why}. " if tries == 1 else ""
-        note = f"(Not part of the call. {reason}{slip.advice}\nRemember: {instructions})"
-        return f"{note}\n\n{heard}" if heard else note
+        note = f"{_ASIDE} {reason}{slip.advice}\nRemember: {instructions}"
+        return f"{note}\n\nNow answer what the other side said:\n{heard}" if heard else note
 
     def _put_back(self, line: str, slip: Slip) -> None:
         self._on_put_back(as_put_back(self._episode, line, slip))

@@ -46,18 +46,20 @@ def unstated_request(line: ProposedLine) -> Slip | None:
     request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
     if line.agent_calls or not request or any(request & line.topics_of(said.text) for said in _spoken(line)):
         return None
-    return Slip("evasive", why, "Say now what you are calling about, in the words of your instructions.")
+    return Slip("evasive", why, f"Say now what you are calling about, as in: {caller.script[0]}")
 
 
 def unstated_price(line: ProposedLine) -> Slip | None:
     """A slip if it agrees to the agent's price without having asked for its own, on which the reference rests."""
     task = line.task.task
-    if not (task.user.script and PRICE.search(task.user.instructions) and PRICE.search(line.heard)):
+    if not (task.user.script and PRICE.search(task.user.instructions)):
+        return None
+    log = line.episode.log
+    first_offer = next((said.event_index for said in log.agent_lines if PRICE.search(said.said.text)), None)
+    if first_offer is None:
         return None
     in_script = PRICE.findall(" ".join(task.user.script))
     # A price that the caller named before the agent had named any has not been refused.
-    log = line.episode.log
-    first_offer = next((said.event_index for said in log.agent_lines if PRICE.search(said.said.text)), 0)
     so_far = [line.said, *(said.said for said in log.lines_since(first_offer))]
     for price in PRICE.finditer(task.user.instructions):
         amount = price[1].replace(",", "")

@@ -10,7 +10,7 @@ from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
 _SHORTEST_ECHO = 30
 _NAME = re.compile(r"\b[A-Z]\w+(?: [A-Z]\w+)+")
-_ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,120})[)\]*_>]+")
+_ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,600})[)\]*_>]+")
 _ASIDE_MARK = re.compile(r"[(\[*_<]")
 _STAY_THE_CALLER = "You are the customer who has called. Do not offer help or speak for the business."
 _ONLY_SPEECH = "Write only the words that you say aloud, as a real caller would."
