@@ -44,7 +44,7 @@ class Heard:
     @property
     def lane(self) -> dict[str, str]:
         """The filters for `search_loads`; empty if no city was named."""
-        origin = self._find(rf"(?:from|out of) ({_CITY})") or self._find(rf"({_CITY}) to {_CITY}")
+        origin = self._find(rf"(?:from|out of|loads? in) ({_CITY})") or self._find(rf"({_CITY}) to {_CITY}")
         cities = {"origin": origin, "destination": self._find(rf"\bto ({_CITY})")}
         return {end: city for end, city in cities.items() if city}
 
@@ -89,7 +89,7 @@ class Heard:
         """Whether it only seems to agree: "Shall we book it?", "I need a yes from you", "Yes, but…"."""
         if not self.agrees:
             return False
-        if self.says(rf"{_CLAUSE}(but|however|if|before|actually|no)\b|\binstead\b"):
+        if self.says(rf"{_CLAUSE}(but|however|if|before|actually|no|(please )?hold)\b|\binstead\b"):
             return True
         return not self.says(rf"{_CLAUSE}(({_YES})\b|({_ORDER})\b(?![^.!]*\?))")
 

@@ -107,6 +107,25 @@ def test_a_caller_must_name_the_record_that_its_script_opens_with(tmp_path, thir
 
 
 @pytest.mark.parametrize(
+    ("reply", "third", "kinds"),
+    [
+        ("I see.", "It was in my coat.", ["evasive"]),
+        ("I see.", "It is from your ashby branch.", []),
+        ("I have your Ashby card here.", "It was in my coat.", []),
+    ],
+)
+def test_a_caller_must_give_the_name_that_its_script_opens_with(tmp_path, reply, third, kinds):
+    edits = [
+        ("  - name: block\n", "  - name: block\n    params: { branch: { type: string } }\n"),
+        ("{ tool: block }", "{ tool: block, args: { branch: Ashby } }"),
+        ("want it blocked.", "want it blocked. Your branch is Ashby."),
+        ("[I lost my card.,", "[I lost my Ashby card.,"),
+    ]
+    trial = play(desk(tmp_path, *edits), saying(reply), LOST, "It went on Monday.", third, "Ashby. ###STOP###")
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == ("failed", kinds)
+
+
+@pytest.mark.parametrize(
     ("heard", "line", "is_a_slip"),
     [
         ("A new card is $25. Shall I go ahead?", "Yes, go ahead.", True),

@@ -25,7 +25,7 @@ from sandtable_spec.settings import setting
 _TRIES = 3
 _MOST_CALLER_ROUNDS = 8
 _NUDGE = "(Nothing came through. Please say your next line.)"
-_SPEAK_FIRST = "(You have phoned the business, and it has picked up. Tell it why you are calling.)"
+_SPEAK_FIRST = "You have phoned the business, and it has picked up. Say why you are calling."
 _FAILED_STOPS = {
     "context_overflow": "overflowed its context",
     "refused": "was refused by its provider's filter",

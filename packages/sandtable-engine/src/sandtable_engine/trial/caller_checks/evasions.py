@@ -39,14 +39,28 @@ def unstated_request(line: ProposedLine) -> Slip | None:
     if any(call.writes for call in line.agent_calls):
         return None  # it has been understood, in whatever words it asked
     why = f"it had not made its request after {_LINES_TO_MAKE_A_REQUEST} lines"
-    for value, _ in _held_back(line):
-        is_known = any(said.said.find(value) for said in line.episode.log.agent_lines)
-        if value in caller.script[0] and not is_known and _is_meant_to_be_given(value, line):
-            return Slip("evasive", f"{why}, which is about {show(value)}", f"Say now what you want, and name {value}.")
+    if values := _left_out_of_the_request(line):
+        advice = f"Say now what you want, and name {' and '.join(values)}."
+        return Slip("evasive", f"{why}, which is about {show(values[0])}", advice)
     request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
     if line.agent_calls or not request or any(request & line.topics_of(said.text) for said in _spoken(line)):
         return None
     return Slip("evasive", why, f"Say now what you are calling about, as in: {caller.script[0]}")
+
+
+def _left_out_of_the_request(line: ProposedLine) -> list[str]:
+    """The numbers and names that its brief and its script's first line both have, and that nobody has said."""
+    task = line.task.task
+    needed = (value for step in task.reference_calls for value in as_read(step.args))
+    names = [value for value in needed if value[:1].isupper() and value in task.user.instructions]
+    numbers = [value for value, _ in _held_back(line)]
+    return [
+        value
+        for value in dict.fromkeys([*numbers, *names])
+        if value in task.user.script[0]
+        and not any(said.said.find(value) for said in line.episode.log.agent_lines)
+        and _is_meant_to_be_given(value, line)
+    ]
 
 
 def unstated_price(line: ProposedLine) -> Slip | None:
