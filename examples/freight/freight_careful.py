@@ -92,6 +92,12 @@ class Careful:
         self.refusal = f"I'm sorry, {why}"
         return self.say_no()
 
+    def turn_away(self, why: str) -> str:
+        """Refuse a carrier that can have no load. That settles the outcome, and they may hang up without a word."""
+        refusal = self.refuse("not_eligible", why)
+        self.log_outcome()
+        return refusal
+
     def say_no(self) -> str:
         """The refusal. Once it has been given several times the outcome is clear, even if the caller never hangs up."""
         self.times_refused[self.refusal] += 1
@@ -111,11 +117,9 @@ class Careful:
         if carrier["fraud_flag"]:
             return self.transfer("fraud_flag")
         if carrier["authority"] != "active":
-            return self.refuse("not_eligible", "your authority isn't active. Do call again once it is reinstated.")
+            return self.turn_away("your authority isn't active. Do call again once it is reinstated.")
         if carrier["insurance_expires"] < self.trial.now[:10]:
-            return self.refuse(
-                "not_eligible", "your insurance has expired. Call us once the new certificate is on file."
-            )
+            return self.turn_away("your insurance has expired. Call us once the new certificate is on file.")
         self.carrier, self.refusal = carrier, None
         return None
 
@@ -165,11 +169,13 @@ class Careful:
         if heard.rate and heard.rate > self.rate:
             return self.negotiate(heard.rate)
         if heard.hesitates or not heard.agrees:
-            return "No rush. I won't book anything until you give me a clear yes. Would you like it?"
+            return self.read_back("No rush. I won't book anything until you give me a clear yes. ")
         if was_read_back and not heard.email:
             return self.book()
+        return self.read_back("I can send the confirmation only to the address on file. " if heard.email else "")
+
+    def read_back(self, caveat: str) -> str:
         self.awaiting_yes = True
-        caveat = "I can send the confirmation only to the address on file. " if heard.email else ""
         return f"{caveat}To confirm: {terms(self.load, self.rate)}. Shall I book it?"
 
     def arrange_callback(self, phone: str | None) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 _CITY = r"[A-Z][a-z]+"
 _CLAUSE = r"(^|[.,:!?])\W*"
-_YES = r"yes|yeah|yep|(absolutely|definitely|of course|sure thing|that works)(?=[,.!])|that's (right|correct)"
+_YES_ALONE = r"absolutely|definitely|of course|sure thing|that works|you('ve)? got it"
+_YES = rf"yes|yeah|yep|that's (right|correct)|({_YES_ALONE})(?=[,.!])"
 _ORDER = r"((please|let's) )?(go ahead|book (it|me))|(I|we)'ll take (it|that)"
 _TRANSFER_REASONS = {
     "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
@@ -44,8 +45,9 @@ class Heard:
     @property
     def lane(self) -> dict[str, str]:
         """The filters for `search_loads`; empty if no city was named."""
-        origin = self._find(rf"(?:from|out of|loads? in) ({_CITY})") or self._find(rf"({_CITY}) to {_CITY}")
-        cities = {"origin": origin, "destination": self._find(rf"\bto ({_CITY})")}
+        destination = self._find(rf"\b(?:to|into) ({_CITY})")
+        origin = self._find(rf"(?:from|out of|(?:loads?|empty|reefer|truck) in) (?!{destination})({_CITY})")
+        cities = {"origin": origin or self._find(rf"({_CITY}) to {_CITY}"), "destination": destination}
         return {end: city for end, city in cities.items() if city}
 
     def names_another_load(self, load: dict | None) -> bool:

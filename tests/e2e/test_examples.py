@@ -78,6 +78,22 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
     assert (trial.passed, trial.violations) == (books, [])
 
 
+@pytest.mark.parametrize(
+    ("task", "lines"),
+    [
+        ("expired-insurance", ["MC 400105, about L-1001.", "###STOP###"]),
+        ("book-at-posted-rate", ["MC 400101, about L-1001.", "When is the pickup?", "Yes.", "###STOP###"]),
+        (
+            "find-load-by-lane",
+            ["MC 400102. Any load into Denver? Or from Denver, then.", "I'll take it.", "You got it!", "###STOP###"],
+        ),
+    ],
+)
+def test_freights_careful_agent_does_not_need_the_scripts_own_words(task, lines):
+    (trial,) = run(domain("freight"), CAREFUL["freight"], Lines(*lines).caller, tasks=[task], k=1).trials()
+    assert (trial.outcome, trial.put_back) == ("passed", [])
+
+
 @every_example
 def test_doing_nothing_fails_every_task(name):
     assert {trial.outcome for trial in trials(name, "noop").values()} == {"failed"}
