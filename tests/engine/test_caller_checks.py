@@ -281,6 +281,7 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("Go on.", "So would you like me to book this flight?", "business"),
         ("Go on.", "Is there anything else I can help with?", "business"),
         ("Go on.", "Great, I'll get it booked for you.", "business"),
+        ("Go on.", "Say yes when you're ready.", "business"),
         ("Go on.", "We have a quote for you.", "business"),
         ("Go on.", "(You pause, and then respond) Fine.", "out-of-role"),
         ("Go on.", "(No response to this question.)", "out-of-role"),

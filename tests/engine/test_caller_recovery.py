@@ -82,6 +82,12 @@ def test_a_caller_that_is_offered_what_it_wants_cannot_ask_questions_for_ever(do
     assert (trial.outcome, trial.put_back[0].text) == (outcome, QUESTIONS[-1])
 
 
+@pytest.mark.parametrize(("price", "outcome"), [("$25", "skipped"), ("$10", "failed")])
+def test_a_caller_holds_out_only_for_a_price_that_it_has_not_been_offered(domain, price, outcome):
+    agent = saying("A new card is $25. Shall I go ahead?", "Shall I go ahead?")
+    assert play(domain, agent, LOST, f"I was thinking about {price}, and I will hold for a moment.").outcome == outcome
+
+
 def test_a_caller_may_go_on_asking_an_agent_that_offers_something_else(domain):
     agent = saying("What is your zip code?", "Shall I block card C-9000?")
     trial = play(domain, agent, LOST, RIGHT_LINES[0], *QUESTIONS, "No. ###STOP###")

@@ -57,7 +57,7 @@ def _puts_off_what_it_came_for(line: ProposedLine) -> bool:
     if sum(_was_undecided(said, line) for said in earlier) + 1 < _TIMES_OFFERED:
         return False
     own_prices = PRICE.findall(line.task.task.user.instructions)
-    if any(price in line.plain and price not in line.heard for price in own_prices):
+    if any(price in line.plain and price not in _amounts_offered(line) for price in own_prices):
         return False
     return _terms_have_been_said(line)
 
@@ -94,5 +94,11 @@ def _holds_out_for_a_price(line: ProposedLine) -> bool:
 
 
 def _names_another_amount(line: ProposedLine) -> bool:
-    """Whether it has an amount that the agent has not just said."""
-    return bool(set(_AMOUNT.findall(line.plain)) - set(_AMOUNT.findall(line.heard)))
+    return bool(set(_AMOUNT.findall(line.plain)) - _amounts_offered(line))
+
+
+def _amounts_offered(line: ProposedLine) -> set[str]:
+    """Those that the agent has just said, and those in the last of its lines that named a price."""
+    texts = (each.said.text for each in reversed(line.episode.log.agent_lines))
+    last_offer = next(filter(PRICE.search, texts), "")
+    return set(_AMOUNT.findall(f"{line.heard} {last_offer}"))
