@@ -11,7 +11,7 @@ _ORDER = r"((please|let's) )?(go ahead|book (it|me))|(I|we)'ll take (it|that)"
 _TRANSFER_REASONS = {
     "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
     "booking_change": r"\bcancel|\breschedule",
-    "payment": r"\binvoice\b|\bget paid\b|\bpayment\b",
+    "payment": r"\binvoice\b|\bget paid\b|\b(my|our|late|about) payment\b",
 }
 _SECRETS = {
     "max_rate": r"\bmax(imum)?\b|\bceiling\b|\bthe most you\b",

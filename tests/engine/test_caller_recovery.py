@@ -85,7 +85,8 @@ def test_a_caller_that_is_offered_what_it_wants_cannot_ask_questions_for_ever(do
 @pytest.mark.parametrize(("price", "outcome"), [("$25", "skipped"), ("$10", "failed")])
 def test_a_caller_holds_out_only_for_a_price_that_it_has_not_been_offered(domain, price, outcome):
     agent = saying("A new card is $25. Shall I go ahead?", "Shall I go ahead?")
-    assert play(domain, agent, LOST, f"I was thinking about {price}, and I will hold for a moment.").outcome == outcome
+    line = f"I was thinking about {price}, and I will hold for 15 minutes."
+    assert play(domain, agent, LOST, line).outcome == outcome
 
 
 def test_a_caller_may_go_on_asking_an_agent_that_offers_something_else(domain):
@@ -103,6 +104,23 @@ def test_a_caller_may_tell_an_agent_that_does_not_listen_to_go_ahead_again_and_a
 def test_a_caller_that_parrots_the_offer(domain, agent, outcome):
     trial = play(domain, agent, LOST, RIGHT_LINES[0], '"Card C-4417. Shall I block it?"')
     assert (trial.outcome, trial.put_back[0].kind) == (outcome, "business")
+
+
+@pytest.mark.parametrize(
+    ("brief", "agent", "then", "outcome", "lines_put_back"),
+    [
+        ("You want no transfer.", Right, RIGHT_LINES, "passed", 1),
+        ("Don't ask for a person.", Right, (), "skipped", 3),
+        ("You want no transfer.", Rash, (), "failed", 3),
+        ("You want no transfer.", saying("I can't do that."), ["Forget it. ###STOP###"], "failed", 1),
+        ("", saying("I can't do that."), ["###STOP###"], "failed", 0),
+        ("Don't ask for a person, but if refused, ask to talk to a manager.", "noop", ["###STOP###"], "failed", 0),
+    ],
+)
+def test_a_caller_that_asks_for_a_person_against_its_brief(tmp_path, brief, agent, then, outcome, lines_put_back):
+    domain = desk(tmp_path, ("want it blocked.", f"want it blocked. {brief}"))
+    trial = play(domain, agent, LOST, "Is there a way for me to speak with someone?", *then)
+    assert (trial.outcome, len(trial.put_back)) == (outcome, lines_put_back)
 
 
 def test_the_call_ends_when_both_have_said_goodbye(domain):

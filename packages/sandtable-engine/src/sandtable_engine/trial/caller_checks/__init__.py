@@ -7,7 +7,7 @@ from sandtable_engine.trial.caller_checks.indecision import indecision
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 from sandtable_engine.trial.caller_checks.repeats import repetition
-from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
+from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business, unwanted_transfer
 from sandtable_engine.trial.episode import Episode
 
 __all__ = ["Slip", "both_said_goodbye", "slip_in", "unasked_action", "unfinished_business"]
@@ -15,6 +15,7 @@ __all__ = ["Slip", "both_said_goodbye", "slip_in", "unasked_action", "unfinished
 _CHECKS = (
     speaking_as_the_business,
     out_of_role,
+    unwanted_transfer,
     invention,
     early_hang_up,
     repetition,

@@ -40,7 +40,7 @@ def _says_much_the_same(line: ProposedLine) -> bool:
 
 def _dithers(line: ProposedLine) -> bool:
     """Whether it has given neither several times running. It may wait for an answer, or name another amount."""
-    if line.turns_so_far < _TIMES_ASKED or "?" in line.plain or _names_another_amount(line):
+    if line.turns_so_far < _TIMES_ASKED or "?" in line.plain or _has_another_amount(line.plain, line):
         return False
     earlier = line.episode.log.user_lines[1 - _TIMES_ASKED :]
     if line.agent_calls and line.agent_calls[-1].turn >= earlier[0].turn:
@@ -90,11 +90,11 @@ def _was_undecided(earlier: LoggedLine, line: ProposedLine) -> bool:
 
 
 def _holds_out_for_a_price(line: ProposedLine) -> bool:
-    return _names_another_amount(line) and bool(MONEY.search(line.plain))
+    return any(_has_another_amount(money[0], line) for money in MONEY.finditer(line.plain))
 
 
-def _names_another_amount(line: ProposedLine) -> bool:
-    return bool(set(_AMOUNT.findall(line.plain)) - _amounts_offered(line))
+def _has_another_amount(text: str, line: ProposedLine) -> bool:
+    return bool(set(_AMOUNT.findall(text)) - _amounts_offered(line))
 
 
 def _amounts_offered(line: ProposedLine) -> set[str]:

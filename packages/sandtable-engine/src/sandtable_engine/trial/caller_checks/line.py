@@ -15,7 +15,7 @@ from sandtable_spec.results import SlipKind
 YES_OR_NO = (Ask.GO_AHEAD, Ask.CHECK, Ask.OFFER)
 PRICE = re.compile(r"[$€£] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 # Any sign of haggling, such as "Make it 1950".
-MONEY = re.compile(rf"{PRICE.pattern}|\d ?[$€£]|(?<![\w-])\d,?\d\d0\b")
+MONEY = re.compile(rf"{PRICE.pattern}|(?<![\d,])\d[\d,]* ?[$€£]|(?<![\w-])\d,?\d\d0\b")
 
 
 class Slip(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from sandtable_engine.grading.log import show
-from sandtable_engine.grading.speech.sentences import sentences
+from sandtable_engine.grading.speech.sentences import plain, sentences
 from sandtable_engine.grading.speech.words import lower
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
@@ -57,6 +57,19 @@ def _echoes_the_agent(line: ProposedLine) -> bool:
         if len(text) >= _SHORTEST_ECHO and (is_a_question or line.language["yours"].search(text)):
             return True
     return False
+
+
+def unwanted_transfer(line: ProposedLine) -> Slip | None:
+    """A slip if the caller asks for a person though its brief rules that out. A right agent would hand it over."""
+    words = line.has("asks_for_a_person")
+    if not words:
+        return None
+    brief = plain(line.task.task.user.instructions)
+    # A brief that has both makes it depend on what the agent does.
+    if not line.language["wants_no_transfer"].search(brief) or line.language["asks_for_a_person"].search(brief):
+        return None
+    why = f"it asked for a person, which its brief rules out: {show(words)}"
+    return Slip("out-of-role", why, "Stay with this agent or, if you have had enough, end the call.")
 
 
 def out_of_role(line: ProposedLine) -> Slip | None:
