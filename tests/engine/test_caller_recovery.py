@@ -89,6 +89,12 @@ def test_a_caller_holds_out_only_for_a_price_that_it_has_not_been_offered(domain
     assert play(domain, agent, LOST, line).outcome == outcome
 
 
+@pytest.mark.parametrize(("opening", "outcome"), [("That sounds good!", "skipped"), ("Yes!", "failed")])
+def test_a_yes_among_questions_must_be_a_plain_one(domain, opening, outcome):
+    trial = play(domain, saying("Shall I block card C-4417?"), LOST, f"{opening} When would the new one come?")
+    assert trial.outcome == outcome
+
+
 def test_a_caller_may_go_on_asking_an_agent_that_offers_something_else(domain):
     agent = saying("What is your zip code?", "Shall I block card C-9000?")
     trial = play(domain, agent, LOST, RIGHT_LINES[0], *QUESTIONS, "No. ###STOP###")

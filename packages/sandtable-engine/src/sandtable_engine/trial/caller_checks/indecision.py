@@ -6,7 +6,9 @@ It is told to decide or to leave, and not which way to decide. So an agent that 
 import re
 
 from sandtable_engine.grading.log import LoggedLine, as_read
+from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import REFUSING, Answer, Exchange
+from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import MONEY, PRICE, YES_OR_NO, ProposedLine, Slip
 
 _DECIDE = "That has not moved things on. Begin with a plain yes or no or, if you have had enough, end the call."
@@ -22,7 +24,7 @@ def indecision(line: ProposedLine) -> Slip | None:
     """A slip if the agent waits for a plain yes or no, and the caller has put it off too often."""
     if line.turns_so_far < _TIMES_SAID_BEFORE or line.is_leaving or line.has_acted:
         return None
-    if _says_much_the_same(line) and _is_undecided(line.exchange) and not _holds_out_for_a_price(line):
+    if _says_much_the_same(line) and _is_undecided(line.exchange, line.said) and not _holds_out_for_a_price(line):
         return Slip("repeated", "it said the same thing a third time, and gave no yes or no", _DECIDE)
     if _dithers(line):
         return Slip("evasive", f"it was asked for a yes or no {_TIMES_ASKED} times running, and gave neither", _DECIDE)
@@ -45,14 +47,14 @@ def _dithers(line: ProposedLine) -> bool:
     earlier = line.episode.log.user_lines[1 - _TIMES_ASKED :]
     if line.agent_calls and line.agent_calls[-1].turn >= earlier[0].turn:
         return False
-    return _is_undecided(line.exchange) and all(_was_undecided(said, line) for said in earlier)
+    return _is_undecided(line.exchange, line.said) and all(_was_undecided(said, line) for said in earlier)
 
 
 def _puts_off_what_it_came_for(line: ProposedLine) -> bool:
     """Whether only its yes is lacking for what the reference does. Then questions are no way out either."""
     last_change = max((call.turn for call in line.agent_calls if call.writes), default=0)
     earlier = line.episode.log.user_lines[max(last_change, 1) :][-_LINES_COMPARED:]
-    if len(earlier) + 1 < _TIMES_OFFERED or not _is_undecided(line.exchange):
+    if len(earlier) + 1 < _TIMES_OFFERED or not _is_undecided(line.exchange, line.said):
         return False
     if sum(_was_undecided(said, line) for said in earlier) + 1 < _TIMES_OFFERED:
         return False
@@ -76,8 +78,15 @@ def _terms_have_been_said(line: ProposedLine) -> bool:
     return bool(values) and all(any(said.find(value) for said in spoken) for value in values)
 
 
-def _is_undecided(exchange: Exchange) -> bool:
-    return exchange.ask in YES_OR_NO and exchange.reply.answer not in _PLAIN_ANSWERS
+def _is_undecided(exchange: Exchange, said: Mentions) -> bool:
+    """Whether a question of yes or no got neither, plainly."""
+    if exchange.ask not in YES_OR_NO:
+        return False
+    answer = exchange.reply.answer
+    if answer is Answer.YES and "?" in said.text:
+        # An agent may rightly wait for more than "That sounds good! But when is it?".
+        return not said.language["bare_yes"].search(plain(said.text))
+    return answer not in _PLAIN_ANSWERS
 
 
 def _was_undecided(earlier: LoggedLine, line: ProposedLine) -> bool:
@@ -85,7 +94,7 @@ def _was_undecided(earlier: LoggedLine, line: ProposedLine) -> bool:
     memos = line.episode.log.memos
     key = ("undecided", earlier.turn)
     if key not in memos:
-        memos[key] = _is_undecided(Exchange(line.agent_lines(earlier.turn - 1), earlier.said))
+        memos[key] = _is_undecided(Exchange(line.agent_lines(earlier.turn - 1), earlier.said), earlier.said)
     return bool(memos[key])
 
 
