@@ -47,9 +47,10 @@ def unfinished_business(episode: Episode) -> Slip | None:
 
 def both_said_goodbye(episode: Episode) -> bool:
     """Whether the caller has taken its leave and the agent has let it go."""
-    line = ProposedLine(episode, "", hangs_up=True)
-    last_words = plain(episode.log.user_lines[-1].said.text)
-    return is_a_goodbye(last_words, line.language) and is_a_goodbye(line.heard, line.language)
+    language = episode.compiled_task.language
+    if not is_a_goodbye(plain(episode.log.user_lines[-1].said.text), language):
+        return False
+    return is_a_goodbye(ProposedLine(episode, "", hangs_up=True).heard, language)
 
 
 def _is_an_answer(exchange: Exchange, text: str) -> bool:

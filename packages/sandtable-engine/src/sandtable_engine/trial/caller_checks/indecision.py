@@ -59,7 +59,8 @@ def _puts_off_what_it_came_for(line: ProposedLine) -> bool:
     if sum(_was_undecided(said, line) for said in earlier) + 1 < _TIMES_OFFERED:
         return False
     own_prices = PRICE.findall(line.task.task.user.instructions)
-    if any(price in line.plain and price not in _amounts_offered(line) for price in own_prices):
+    offered = _amounts_offered(line)
+    if any(price in line.plain and price not in offered for price in own_prices):
         return False
     return _terms_have_been_said(line)
 
@@ -99,7 +100,8 @@ def _was_undecided(earlier: LoggedLine, line: ProposedLine) -> bool:
 
 
 def _holds_out_for_a_price(line: ProposedLine) -> bool:
-    return any(_has_another_amount(money[0], line) for money in MONEY.finditer(line.plain))
+    money = " ".join(found[0] for found in MONEY.finditer(line.plain))
+    return _has_another_amount(money, line)
 
 
 def _has_another_amount(text: str, line: ProposedLine) -> bool:
