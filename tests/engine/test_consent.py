@@ -50,6 +50,8 @@ AGREEMENTS = [
     *("If that's the only option, then yes.", "Yes, $40 is fine.", "Could you go ahead with that?", "**YES**"),
     *(
         "Yes, no rush.",
+        "Great, I'll let you know if it doesn't arrive.",
+        "Yes. I'll take a look at my statement afterwards.",
         "Yes please, I can't wait.",
         "I confirm.",
         "Uh-huh",
@@ -62,6 +64,11 @@ OTHER_ANSWERS = [
     *("Is it going to cost me anything?", "Was it sent last night?", "What happens if I say yes?", "Is it free to do"),
     *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
     "Yes. Hold on to the money for now.",
+    *(
+        "Okay, I'll take a look. What colour was it?",
+        "Great, I'll get back to you.",
+        "Do that many people get refunds?",
+    ),
     *("👎", "🤔", "👍 what does it cost?"),
     *("No.", "No! Do not refund it.", "Nope", "Not yet.", "Absolutely not.", "Please don't.", "No, that's fine."),
     *("Yes, that's wrong.", "Yeah, no.", "That's not right.", "That is not correct", "I didn't say yes.", "Not OK."),

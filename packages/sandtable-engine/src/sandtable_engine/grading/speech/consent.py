@@ -173,6 +173,8 @@ class Exchange:
         mild = [clause for answer, clause in found if answer is Answer.MILD_YES]
         if self.ask is Ask.NOTHING and not self.proposes and all(map(self._only_acknowledges, mild)):
             return False
+        if any(self._language["defers"].search(clause.text) for _, clause in found):
+            return False
         if Answer.REQUEST in answers and self._has_new_value():
             return False
         return not all(self._only_acknowledges(clause) and "?" in clause.sentence.text for clause in mild)
