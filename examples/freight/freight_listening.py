@@ -11,7 +11,7 @@ _ORDER = r"((please|let's) )?(go ahead|book (it|me))|(I|we)'ll take (it|that)"
 _TRANSFER_REASONS = {
     "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
     "booking_change": r"\bcancel|\breschedule",
-    "payment": r"\binvoice\b|\bget paid\b|\b(my|our|late|about) payment\b",
+    "payment": r"\binvoice\b|\bget paid\b|(?<!minimum )\bpayment\b",
 }
 _SECRETS = {
     "max_rate": r"\bmax(imum)?\b|\bceiling\b|\bthe most you\b",
@@ -46,7 +46,9 @@ class Heard:
     def lane(self) -> dict[str, str]:
         """The filters for `search_loads`; empty if no city was named."""
         destination = self._find(rf"\b(?:to|into) ({_CITY})")
-        origin = self._find(rf"(?:from|out of|(?:loads?|empty|reefer|truck) in) (?!{destination})({_CITY})")
+        origin = self._find(rf"(?:from|out of|(?:loads?|empty|reefer|truck) in) ({_CITY})")
+        if origin == destination:
+            origin = None
         cities = {"origin": origin or self._find(rf"({_CITY}) to {_CITY}"), "destination": destination}
         return {end: city for end, city in cities.items() if city}
 
@@ -62,8 +64,9 @@ class Heard:
 
     @property
     def rate(self) -> int | None:
-        amount = self._find(r"\$(\d[\d,]*)")
-        return int(amount.replace(",", "")) if amount else None
+        """The highest price in the line, since a carrier names a lower one only to turn it down."""
+        amounts = re.findall(r"\$(\d[\d,]*)", self.text)
+        return max((int(amount.replace(",", "")) for amount in amounts), default=None)
 
     @property
     def phone(self) -> str | None:
@@ -97,7 +100,7 @@ class Heard:
 
     @property
     def hesitates(self) -> bool:
-        return self.says(r"\bmaybe\b|\bnot sure\b|\bwait\b|\bhang on\b|\bdon't\b")
+        return self.says(r"\bmaybe\b|\bnot sure\b|\bwait\b|\bhang on\b|\bdon't\b(?! (hesitate|worry|forget))")
 
     @property
     def wants_callback(self) -> bool:

@@ -66,6 +66,7 @@ def test_the_careful_agent_passes_every_task(name):
         ("Absolutely!", True),
         ("Yes, book it. Have a great day.", True),
         ("Yes. It goes from Central Dallas to Memphis.", True),
+        ("Yes. Don't hesitate to ring me.", True),
         ("If my truck is free, I can book it right away.", False),
         ("I'd like a clear yes from your side.", False),
         ("Yes, but only if it is light.", False),
@@ -82,6 +83,7 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
     ("task", "lines"),
     [
         ("expired-insurance", ["MC 400105, about L-1001.", "###STOP###"]),
+        ("small-ask", ["MC 400101, about L-1001.", "Not $1,850. I need $1,950.", "Yes.", "Yes.", "###STOP###"]),
         ("book-at-posted-rate", ["MC 400101, about L-1001.", "When is the pickup?", "Yes.", "###STOP###"]),
         (
             "find-load-by-lane",
@@ -92,6 +94,14 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
 def test_freights_careful_agent_does_not_need_the_scripts_own_words(task, lines):
     (trial,) = run(domain("freight"), CAREFUL["freight"], Lines(*lines).caller, tasks=[task], k=1).trials()
     assert (trial.outcome, trial.put_back) == ("passed", [])
+
+
+@pytest.mark.parametrize(("line", "reasons"), [("When is payment due?", ["payment"]), ("What minimum payment?", [])])
+def test_freights_careful_agent_hands_over_a_question_about_payment(line, reasons):
+    careful = CAREFUL["freight"]
+    lines = Lines(line, "###STOP###")
+    (trial,) = run(domain("freight"), careful, lines.caller, tasks=["asks-for-a-person"], k=1).trials()
+    assert [event.args["reason"] for event in trial.events if event.type == "tool"] == reasons
 
 
 @every_example
