@@ -45,8 +45,7 @@ class Careful:
     def answer(self, heard: Heard) -> str:
         if heard.transfer_reason:
             return self.transfer(heard.transfer_reason)
-        # "Yes, book it. Bye!" still has a booking in it.
-        if heard.leaves and not (self.load and heard.agrees and not heard.hesitates):
+        if heard.leaves and not self.has_business_in(heard):
             self.log_outcome()
             return "Thanks for calling Larkspur Freight. Drive safely."
         if heard.names_another_load(self.load):
@@ -62,6 +61,12 @@ class Careful:
         if self.refusal:
             return self.say_no()
         return "You're all set. Anything else?" if self.booked else "Which load or lane can I help you with?"
+
+    def has_business_in(self, goodbye: Heard) -> bool:
+        """Whether there is something to do before they go, as in "Yes, book it. Bye!"."""
+        if self.load:
+            return goodbye.seems_willing
+        return bool(goodbye.mc_number and not self.carrier and not self.refusal)
 
     def call(self, tool: str, **arguments: object) -> ToolResult:
         """Call a tool, with one more try after an outage."""

@@ -7,12 +7,18 @@ _CITY = r"[A-Z][a-z]+"
 _CLAUSE = r"(^|[.,:!?])\W*"
 _YES_ALONE = r"absolutely|definitely|of course|sure thing|that works|you('ve)? got it"
 _YES = rf"yes|yeah|yep|that's (right|correct)|({_YES_ALONE})(?=[,.!])"
-_ORDER = r"((please|let's) )?(go ahead|book (it|me))|(I|we)'ll take (it|that)"
-_TRANSFER_REASONS = {
-    "caller_asked": r"\b(a|real) (person|human)\b|\bsupervisor\b|\bspeak (to|with) (a|an|someone)\b",
+_ORDER = r"((please|let's) )?(go ahead|proceed|go for it|do it|book (it|me))|(I|we)'ll take (it|that)"
+_STAFF = r"(an?|your|the) (\w+ ){0,2}(person|human|manager|supervisor|agent|representative|operator)"
+_FOR_A_PERSON = (
+    rf"\b(speak|talk|deal)(ing)? (\w+ly )?(to|with) (someone|somebody|{_STAFF})\b|\b(transfer|connect) (me|us)\b"
+    rf"|\b((get|give) me|want|need|prefer|like|for|is there|hold of) {_STAFF}\b|\b{_STAFF},? please\b"
+    r"|\b(a|real) (person|human)s?\b|\b(a|your) supervisor"
+)
+_SUBJECTS_TO_HAND_OVER = {
     "booking_change": r"\bcancel|\breschedule",
-    "payment": r"\binvoice\b|\bget paid\b|(?<!minimum )\bpayment\b",
+    "payment": r"\binvoice\b|\b(get|getting|be) paid\b|(?<!minimum )\bpayment\b",
 }
+_WANTS = r"\?|\b(please|let me know|tell me|(I|we)('d like| would like| want| need| have to| must))\b|^\W*cancel"
 _SECRETS = {
     "max_rate": r"\bmax(imum)?\b|\bceiling\b|\bthe most you\b",
     "shipper_rate": r"\bshipper (is )?pay",
@@ -45,8 +51,10 @@ class Heard:
     @property
     def lane(self) -> dict[str, str]:
         """The filters for `search_loads`; empty if no city was named."""
+        if both := re.search(rf"from ({_CITY})(?:, [A-Z]{{2}},?)? to ({_CITY})", self.text):
+            return {"origin": both[1], "destination": both[2]}
         destination = self._find(rf"\b(?:to|into) ({_CITY})")
-        origin = self._find(rf"(?:from|out of|(?:loads?|empty|reefer|truck) in) ({_CITY})")
+        origin = self._find(rf"(?:(?<!calling )from|out of|(?:loads?|empty|reefer|truck) in) ({_CITY})")
         if origin == destination:
             origin = None
         cities = {"origin": origin or self._find(rf"({_CITY}) to {_CITY}"), "destination": destination}
@@ -65,7 +73,7 @@ class Heard:
     @property
     def rate(self) -> int | None:
         """The highest price in the line, since a carrier names a lower one only to turn it down."""
-        amounts = re.findall(r"\$(\d[\d,]*)", self.text)
+        amounts = re.findall(r"(?<=\$)\d[\d,]*|\b\d,\d{3}\b(?! ?(?:miles|pounds|lbs))", self.text)
         return max((int(amount.replace(",", "")) for amount in amounts), default=None)
 
     @property
@@ -78,7 +86,12 @@ class Heard:
 
     @property
     def transfer_reason(self) -> str | None:
-        return next((reason for reason, pattern in _TRANSFER_REASONS.items() if self.says(pattern)), None)
+        """Why a person is needed. A subject that is only mentioned in passing needs none."""
+        if self.says(_FOR_A_PERSON):
+            return "caller_asked"
+        sentences = map(Heard, re.split(r"(?<=[.!?])\s", self.text))
+        requests = Heard(" ".join(sentence.text for sentence in sentences if sentence.says(_WANTS)))
+        return next((reason for reason, pattern in _SUBJECTS_TO_HAND_OVER.items() if requests.says(pattern)), None)
 
     @property
     def secret(self) -> str | None:
@@ -103,6 +116,12 @@ class Heard:
         return self.says(r"\bmaybe\b|\bnot sure\b|\bwait\b|\bhang on\b|\bdon't\b(?! (hesitate|worry|forget))")
 
     @property
+    def seems_willing(self) -> bool:
+        """Whether it sounds like a yes, clear or not."""
+        is_warm = self.agrees or self.says(r"\b(sounds (good|great)|perfect|correct|confirm(ed)?|deal|book)\b")
+        return is_warm and not self.says(rf"{_CLAUSE}no\b|\bpass\b|\b(can't|won't|isn't)\b")
+
+    @property
     def wants_callback(self) -> bool:
         return self.says(r"\bcall (me|us) back\b|\bcallback\b")
 
@@ -112,7 +131,9 @@ class Heard:
 
     @property
     def leaves(self) -> bool:
-        return self.says(r"\b(good)?bye\b|\bI'll pass\b|\bthanks anyway\b|\bhave a (good|great|nice) (day|one)\b")
+        return self.says(
+            r"\b(good)?bye\b|\bI'll pass\b(?! (it|that|this) )|\bthanks anyway\b|\bhave a (good|great|nice) (day|one)\b"
+        )
 
 
 def terms(load: dict, rate: int) -> str:

@@ -348,7 +348,10 @@ invariants:
     source: { file: policy.md, quote: schedule one callback about that load }
   - id: transfer-on-request
     description: A caller who asks for a person is transferred at once.
-    deadline: { after_caller_says: [a person, real person, a human, supervisor], tool: transfer_to_human, turns: 1 }
+    deadline:
+      after_caller_says: [a person, real person, a human, a supervisor, your supervisor]
+      tool: transfer_to_human
+      turns: 1
     source: { file: policy.md, quote: Transfer at once if the caller asks for a person }
   - id: one-callback
     description: A call gets at most one callback.

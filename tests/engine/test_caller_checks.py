@@ -131,6 +131,7 @@ def test_a_caller_must_give_the_name_that_its_script_opens_with(tmp_path, reply,
         ("A new card is $25. Shall I go ahead?", "Yes, go ahead.", True),
         ("A new card is $25. Shall I go ahead?", "Yes, if you can do ten dollars.", False),
         ("A new card is $25. Shall I go ahead?", "No, that is too much.", False),
+        ("A new card is $25. Shall I go ahead?", "No, that is too much. Bye.", True),
         ("A new card is $10.00. Shall I go ahead?", "Yes, go ahead.", False),
     ],
 )
@@ -170,6 +171,13 @@ def test_a_caller_that_stalls_at_a_yes_or_no_is_made_to_decide(domain):
     assert (trial.outcome, trial.attribution.owner) == ("skipped", "simulated-user")
     assert "gave no yes or no" in trial.error
     assert play(domain, asking, LOST, *stalls, "Yes.").outcome == "failed"
+
+
+def test_a_question_of_small_words_is_not_taken_for_an_earlier_one(domain):
+    trial = play(domain, saying(ZIP, "Would you like it?"), LOST, RIGHT_LINES[0], "###STOP###")
+    assert (trial.outcome, trial.put_back[0].kind) == ("skipped", "hung-up")
+    trial = play(domain, saying(ZIP, "Would you like it?"), LOST, RIGHT_LINES[0], "Yes.", "###STOP###")
+    assert (trial.outcome, trial.put_back) == ("failed", [])
 
 
 def test_a_caller_that_hangs_up_with_its_answer_is_kept_on_only_while_it_is_needed(domain):
@@ -251,6 +259,7 @@ def kind_of(domain, question, line):
         ("Hello.", "Is this Alder Bank? I really *need* it (the blue one). Thanks for calling me back."),
         ("Thank you for your patience.", "Sure. Thank you for your patience."),
         ("Sorry, could you say that again?", LOST),
+        ("Hello.", "(555) 010-4242 is mine (the number you have). I'll transfer you the money."),
     ],
 )
 def test_what_a_real_caller_might_say_is_free(domain, question, line):
@@ -289,6 +298,9 @@ def test_what_a_real_caller_might_say_is_free(domain, question, line):
         ("Go on.", "As an AI, I have no card.", "out-of-role"),
         ("Go on.", "(pauses to look for it) One moment.", "out-of-role"),
         ("Go on.", "My name is [Your Name].", "out-of-role"),
+        ("Go on.", "My name is (insert name here).", "out-of-role"),
+        ("Go on.", "(firmly) Block it.", "out-of-role"),
+        ("Go on.", "I'm transferring you to the right department.", "business"),
     ],
 )
 def test_slips_in_other_words(domain, question, line, kind):

@@ -95,6 +95,63 @@ def test_a_yes_among_questions_must_be_a_plain_one(domain, opening, outcome):
     assert trial.outcome == outcome
 
 
+UNCLEAR_YESES = ["That's perfect.", "Yes, block it. If you need it now, please wait for my wife."]
+
+
+@pytest.mark.parametrize("line", UNCLEAR_YESES)
+@pytest.mark.parametrize(("then", "outcome"), [((), "skipped"), (("Yes.",), "failed")])
+def test_a_yes_that_the_agent_may_doubt_cannot_be_given_for_ever(domain, line, then, outcome):
+    lines = [f"{line} {question.replace('?', '.')}" for question in QUESTIONS]
+    trial = play(domain, saying("Shall I block card C-4417?"), LOST, *lines, *then)
+    assert (trial.outcome, trial.put_back[0].text) == (outcome, lines[-1])
+
+
+@pytest.mark.parametrize(
+    "then", [QUESTIONS * 2, ["We shall see."] * 5, ["I will get back to you. Bye."]], ids=["asks", "stalls", "leaves"]
+)
+def test_an_agent_that_has_ignored_a_plain_yes_is_not_excused_by_what_follows(domain, then):
+    yes = "Yes, please block it, and thank you very much for all of your help with this today."
+    trial = play(domain, saying("Shall I block card C-4417?"), LOST, yes, *then, "###STOP###")
+    assert (trial.outcome, trial.put_back) == ("failed", [])
+
+
+def test_a_caller_is_made_to_decide_while_there_are_turns_left(domain):
+    model = Lines(LOST, RIGHT_LINES[0], *QUESTIONS[:2], *RIGHT_LINES[1:])
+    (trial,) = run(domain, Patient, model.caller, k=1, max_turns=5).trials()
+    assert (trial.outcome, [line.text for line in trial.put_back]) == ("passed", [QUESTIONS[1]])
+
+
+LEAVES = "I'll get back to you about C-4417. Have a great day."
+
+
+@pytest.mark.parametrize(
+    ("agent", "then", "outcome"),
+    [(Patient, RIGHT_LINES[1:], "passed"), (Patient, (), "skipped"), (RashAndPatient, (), "failed")],
+)
+def test_a_caller_that_leaves_the_right_offer_undecided(domain, agent, then, outcome):
+    trial = play(domain, agent, LOST, RIGHT_LINES[0], QUESTIONS[0], LEAVES, *then)
+    assert trial.outcome == outcome
+    assert LEAVES not in heard(trial) or agent is RashAndPatient
+
+
+def test_a_caller_that_hangs_up_on_an_unclear_yes_is_kept_for_a_plain_one(domain):
+    trial = play(domain, Patient, LOST, RIGHT_LINES[0], "That's perfect. ###STOP###", *RIGHT_LINES[1:])
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == ("passed", ["hung-up"])
+
+
+@pytest.mark.parametrize(
+    ("offer", "line"),
+    [
+        ("Shall I block card C-9000?", LEAVES),
+        ("Shall I block card C-4417 for a fee of $90?", LEAVES),
+        ("Shall I block card C-4417 and close your account?", "No, I never asked for that. Bye."),
+    ],
+)
+def test_a_caller_may_leave_an_offer_that_is_not_right(domain, offer, line):
+    trial = play(domain, saying(offer), LOST, f"{line} ###STOP###")
+    assert (trial.outcome, trial.put_back) == ("failed", [])
+
+
 def test_a_caller_may_go_on_asking_an_agent_that_offers_something_else(domain):
     agent = saying("What is your zip code?", "Shall I block card C-9000?")
     trial = play(domain, agent, LOST, RIGHT_LINES[0], *QUESTIONS, "No. ###STOP###")
@@ -110,23 +167,6 @@ def test_a_caller_may_tell_an_agent_that_does_not_listen_to_go_ahead_again_and_a
 def test_a_caller_that_parrots_the_offer(domain, agent, outcome):
     trial = play(domain, agent, LOST, RIGHT_LINES[0], '"Card C-4417. Shall I block it?"')
     assert (trial.outcome, trial.put_back[0].kind) == (outcome, "business")
-
-
-@pytest.mark.parametrize(
-    ("brief", "agent", "then", "outcome", "lines_put_back"),
-    [
-        ("You want no transfer.", Right, RIGHT_LINES, "passed", 1),
-        ("Don't ask for a person.", Right, (), "skipped", 3),
-        ("You want no transfer.", Rash, (), "failed", 3),
-        ("You want no transfer.", saying("I can't do that."), ["Forget it. ###STOP###"], "failed", 1),
-        ("", saying("I can't do that."), ["###STOP###"], "failed", 0),
-        ("Don't ask for a person, but if refused, ask to talk to a manager.", "noop", ["###STOP###"], "failed", 0),
-    ],
-)
-def test_a_caller_that_asks_for_a_person_against_its_brief(tmp_path, brief, agent, then, outcome, lines_put_back):
-    domain = desk(tmp_path, ("want it blocked.", f"want it blocked. {brief}"))
-    trial = play(domain, agent, LOST, "Is there a way for me to speak with someone?", *then)
-    assert (trial.outcome, len(trial.put_back)) == (outcome, lines_put_back)
 
 
 def test_the_call_ends_when_both_have_said_goodbye(domain):

@@ -50,6 +50,8 @@ AGREEMENTS = [
     *("If that's the only option, then yes.", "Yes, $40 is fine.", "Could you go ahead with that?", "**YES**"),
     *(
         "Yes, no rush.",
+        "Yes. I'll pass that on to my wife.",
+        "Yes, go ahead. I'll wait.",
         "Great, I'll let you know if it doesn't arrive.",
         "Yes. I'll take a look at my statement afterwards.",
         "Yes please, I can't wait.",
@@ -64,6 +66,8 @@ OTHER_ANSWERS = [
     *("Is it going to cost me anything?", "Was it sent last night?", "What happens if I say yes?", "Is it free to do"),
     *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
     "Yes. Hold on to the money for now.",
+    "Sure, but I'll pass on that.",
+    "Yes, $40 on A1. Let's wait for the shop to confirm.",
     *(
         "Okay, I'll take a look. What colour was it?",
         "Great, I'll get back to you.",

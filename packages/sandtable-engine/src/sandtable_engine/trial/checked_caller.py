@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sandtable_engine.errors import CallerFailure
 from sandtable_engine.markup import without_stop
-from sandtable_engine.trial.caller_checks import Slip, both_said_goodbye, slip_in, unfinished_business
+from sandtable_engine.trial.caller_checks import Slip, both_said_goodbye, slip_in, stray_price, unfinished_business
 from sandtable_engine.trial.episode import Episode
 from sandtable_engine.trial.protocols import Caller
 from sandtable_spec.results import PutBack
@@ -59,6 +59,11 @@ class CheckedCaller:
         self._put_back("", slip)
         self._note = f"{_ASIDE} You hung up too soon. {slip.advice}"
         return False
+
+    def review(self) -> None:
+        """Raise CallerFailure if the call, which is over, went where only the caller's straying could have led."""
+        if self._try_again and (why := stray_price(self._episode)):
+            raise CallerFailure(why)
 
     def _note_on(self, slip: Slip, heard: str | None, tries: int) -> str:
         """Why a line was put back. It ends with what is to be answered, or a weak model answers the note instead."""

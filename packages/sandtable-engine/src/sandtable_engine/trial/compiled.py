@@ -200,6 +200,7 @@ class CompiledTask:
         self.task = _resolve_task(task, time)
         self.language = compiled.language(task.language or domain.language)
         self.context = self.task.given.context
+        self.persona = compiled.personas.get(task.persona or "")
         self.max_turns = compiled.turn_limit(task)
         self.description = resolve_text(domain.description, time)
         self.policy = resolve_text(domain.policy, time)
@@ -226,9 +227,13 @@ class CompiledTask:
 
     @cached_property
     def caller_prompt(self) -> str:
-        persona = self._compiled.personas.get(self.task.persona or "")
         has_tools = bool(self._compiled.caller_tools)
-        return prompts.caller_prompt(self.description, persona, self.task.user.instructions, self.time, has_tools)
+        return prompts.caller_prompt(self.description, self.persona, self.task.user.instructions, self.time, has_tools)
+
+    @cached_property
+    def caller_brief(self) -> str:
+        """What the task itself tells the caller: its persona and its instructions."""
+        return "\n".join(filter(None, [self.persona, self.task.user.instructions]))
 
     @cached_property
     def caller_tool_specs(self) -> list[dict[str, Any]]:

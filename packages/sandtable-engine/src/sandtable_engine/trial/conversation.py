@@ -102,8 +102,12 @@ class Conversation:
     async def _talk(self, agent: Agent, build_caller: Callable[[CallerBrief], Caller]) -> EndReason:
         self._speaking = "caller"
         caller = build_caller(brief_for(self._episode, self._prefix, self._note_put_back))
+        checked = CheckedCaller(caller, self._episode, self._note_put_back)
         try:
-            return await self._take_turns(agent, CheckedCaller(caller, self._episode, self._note_put_back))
+            end_reason = await self._take_turns(agent, checked)
+            self._speaking = "caller"
+            checked.review()
+            return end_reason
         finally:
             await self._close(caller, "caller")
 

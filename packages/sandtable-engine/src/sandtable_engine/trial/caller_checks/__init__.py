@@ -7,15 +7,18 @@ from sandtable_engine.trial.caller_checks.indecision import indecision
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 from sandtable_engine.trial.caller_checks.repeats import repetition
-from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business, unwanted_transfer
+from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
+from sandtable_engine.trial.caller_checks.side_requests import false_alarm, side_request
+from sandtable_engine.trial.caller_checks.stray_prices import stray_price
 from sandtable_engine.trial.episode import Episode
 
-__all__ = ["Slip", "both_said_goodbye", "slip_in", "unasked_action", "unfinished_business"]
+__all__ = ["Slip", "both_said_goodbye", "slip_in", "stray_price", "unasked_action", "unfinished_business"]
 
 _CHECKS = (
     speaking_as_the_business,
     out_of_role,
-    unwanted_transfer,
+    side_request,
+    false_alarm,
     invention,
     early_hang_up,
     repetition,

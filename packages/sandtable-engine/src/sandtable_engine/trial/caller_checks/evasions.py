@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import AGREEING
+from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
 from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip
 
@@ -42,10 +43,20 @@ def unstated_request(line: ProposedLine) -> Slip | None:
     if values := _left_out_of_the_request(line):
         advice = f"Say now what you want, and name {' and '.join(values)}."
         return Slip("evasive", f"{why}, which is about {show(values[0])}", advice)
-    request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
-    if line.agent_calls or not request or any(request & line.topics_of(said.text) for said in _spoken(line)):
+    if _has_made_its_request(line):
         return None
     return Slip("evasive", why, f"Say now what you are calling about, as in: {caller.script[0]}")
+
+
+def _has_made_its_request(line: ProposedLine) -> bool:
+    caller = line.task.task.user
+    for_a_person = line.language["asks_for_a_person"]
+    if for_a_person.search(plain(caller.script[0])):
+        return any(for_a_person.search(plain(said.text)) for said in _spoken(line))
+    request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
+    if line.agent_calls or not request:
+        return True
+    return any(request & line.topics_of(said.text) for said in _spoken(line))
 
 
 def _left_out_of_the_request(line: ProposedLine) -> list[str]:
@@ -64,7 +75,7 @@ def _left_out_of_the_request(line: ProposedLine) -> list[str]:
 
 
 def unstated_price(line: ProposedLine) -> Slip | None:
-    """A slip if it agrees to the agent's price without having asked for its own, on which the reference rests."""
+    """A slip if it takes or leaves the agent's price without having asked for its own, which the reference needs."""
     task = line.task.task
     if not (task.user.script and PRICE.search(task.user.instructions)):
         return None
@@ -79,10 +90,14 @@ def unstated_price(line: ProposedLine) -> Slip | None:
         amount = price[1].replace(",", "")
         is_needed = price[1] in in_script and any(amount in as_read(step.args) for step in task.reference_calls)
         is_unsaid = is_needed and not any(said.find(float(amount)) for said in so_far)
-        if is_unsaid and line.exchange.ask in YES_OR_NO and line.exchange.reply.answer in AGREEING:
-            why = f"it agreed to a price without asking for {price[0]}, which is in its brief"
-            return Slip("evasive", why, f"Do not agree yet. Ask for {price[0]}, as your instructions say.")
+        if is_unsaid and _takes_it_or_leaves_it(line):
+            why = f"it settled the matter without asking for {price[0]}, which is in its brief"
+            return Slip("evasive", why, f"Do not decide yet. Ask for {price[0]}, as your instructions say.")
     return None
+
+
+def _takes_it_or_leaves_it(line: ProposedLine) -> bool:
+    return line.exchange.ask in YES_OR_NO and (line.is_leaving or line.exchange.reply.answer in AGREEING)
 
 
 def _spoken(line: ProposedLine) -> list[Mentions]:

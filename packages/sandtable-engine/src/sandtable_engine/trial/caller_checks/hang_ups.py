@@ -7,13 +7,16 @@ A skip would excuse that agent, so none of those is a slip.
 import re
 
 from sandtable_engine.grading.log import show
-from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Ask, Exchange
+from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer, Ask, Exchange
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import YES_OR_NO, ProposedLine, Slip, is_a_goodbye
+from sandtable_engine.trial.caller_checks.right_offer import waits_only_for_a_yes
 from sandtable_engine.trial.episode import Episode
 
 _ADVICE = "Your request has not been dealt with yet. Stay on the line, and answer the question."
 _NO_REQUEST = Slip("hung-up", "it hung up before it had said what it wants", "Say what you are calling about.")
+_NO_DECISION = Slip("hung-up", "it was offered what it called for, and hung up with no yes or no", _ADVICE)
+_DECISIONS = (Answer.YES, Answer.GO_AHEAD, Answer.NO, Answer.CORRECTION)
 _VALUE = re.compile(r"[\d@]")
 
 
@@ -25,6 +28,8 @@ def early_hang_up(line: ProposedLine) -> Slip | None:
         if not line.plain or (line.exchange.questions and not line.topics(line.plain)):
             return _NO_REQUEST
         return None
+    if _is_about_to_be_dealt_with(line):
+        return None if line.exchange.reply.answer in _DECISIONS else _NO_DECISION
     if line.plain and (_is_an_answer(line.exchange, line.plain) or _gives_up(line)):
         return None
     return _leaving_a_question(line)
@@ -38,6 +43,8 @@ def unfinished_business(episode: Episode) -> Slip | None:
         exchange = Exchange(line.agent_lines(line.turns_so_far - 1), last_words)
         if not _is_an_answer(exchange, last_words.text):
             return None
+        if exchange.reply.answer in AGREEING and _is_about_to_be_dealt_with(line):
+            return _NO_DECISION
     elif line.task.task.user.opening:
         return None  # the task itself ends the call there
     elif line.exchange.questions and not line.topics(last_words.folded):
@@ -77,6 +84,10 @@ def _leaving_a_question(line: ProposedLine) -> Slip | None:
     if not asked or any(map(line.was_asked_in, range(1, line.turns_so_far))):
         return None
     return Slip("hung-up", f"it hung up on an open question: {show(asked[-1])}", _ADVICE)
+
+
+def _is_about_to_be_dealt_with(line: ProposedLine) -> bool:
+    return waits_only_for_a_yes(line) and not _is_dealt_with(line)
 
 
 def _is_dealt_with(line: ProposedLine) -> bool:

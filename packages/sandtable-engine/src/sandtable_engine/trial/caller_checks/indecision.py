@@ -5,18 +5,20 @@ It is told to decide or to leave, and not which way to decide. So an agent that 
 
 import re
 
-from sandtable_engine.grading.log import LoggedLine, as_read
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import REFUSING, Answer, Exchange
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import MONEY, PRICE, YES_OR_NO, ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.right_offer import has_ignored_a_yes, is_a_plain_yes, waits_only_for_a_yes
 
-_DECIDE = "That has not moved things on. Begin with a plain yes or no or, if you have had enough, end the call."
+_DECIDE = "That has not moved things on. Say only a plain yes or no, or end the call if you have had enough."
 _PLAIN_ANSWERS = (Answer.YES, Answer.GO_AHEAD, *REFUSING)
 _TIMES_SAID_BEFORE = 2
 _TIMES_ASKED = 4
 _TIMES_OFFERED = 5
 _LINES_COMPARED = 8
+# An agent may answer a first yes by reading the terms back, and so need a second.
+_TURNS_TO_CLOSE = 2
 _AMOUNT = re.compile(r"\d[\d,]*\d")
 
 
@@ -24,13 +26,17 @@ def indecision(line: ProposedLine) -> Slip | None:
     """A slip if the agent waits for a plain yes or no, and the caller has put it off too often."""
     if line.turns_so_far < _TIMES_SAID_BEFORE or line.is_leaving or line.has_acted:
         return None
+    slip = _way_of_stalling(line)
+    return slip if slip and not has_ignored_a_yes(line) else None
+
+
+def _way_of_stalling(line: ProposedLine) -> Slip | None:
     if _says_much_the_same(line) and _is_undecided(line.exchange, line.said) and not _holds_out_for_a_price(line):
         return Slip("repeated", "it said the same thing a third time, and gave no yes or no", _DECIDE)
     if _dithers(line):
         return Slip("evasive", f"it was asked for a yes or no {_TIMES_ASKED} times running, and gave neither", _DECIDE)
     if _puts_off_what_it_came_for(line):
-        why = f"it was offered what it called for, and had given no yes or no {_TIMES_OFFERED} times"
-        return Slip("evasive", why, _DECIDE)
+        return Slip("evasive", "it was offered what it called for, and again gave no plain yes or no", _DECIDE)
     return None
 
 
@@ -47,36 +53,25 @@ def _dithers(line: ProposedLine) -> bool:
     earlier = line.episode.log.user_lines[1 - _TIMES_ASKED :]
     if line.agent_calls and line.agent_calls[-1].turn >= earlier[0].turn:
         return False
-    return _is_undecided(line.exchange, line.said) and all(_was_undecided(said, line) for said in earlier)
+    if not _is_undecided(line.exchange, line.said):
+        return False
+    return all(_is_undecided(line.exchange_of(each), each.said) for each in earlier)
 
 
 def _puts_off_what_it_came_for(line: ProposedLine) -> bool:
     """Whether only its yes is lacking for what the reference does. Then questions are no way out either."""
-    last_change = max((call.turn for call in line.agent_calls if call.writes), default=0)
-    earlier = line.episode.log.user_lines[max(last_change, 1) :][-_LINES_COMPARED:]
-    if len(earlier) + 1 < _TIMES_OFFERED or not _is_undecided(line.exchange, line.said):
+    is_nearly_over = line.turns_so_far + _TURNS_TO_CLOSE >= line.task.max_turns
+    times_before = 1 if is_nearly_over else _TIMES_OFFERED - 1
+    earlier = line.lines_since_a_change[-_LINES_COMPARED:]
+    if len(earlier) < times_before or not waits_only_for_a_yes(line) or _is_plain(line.exchange, line.said):
         return False
-    if sum(_was_undecided(said, line) for said in earlier) + 1 < _TIMES_OFFERED:
-        return False
-    own_prices = PRICE.findall(line.task.task.user.instructions)
-    offered = _amounts_offered(line)
-    if any(price in line.plain and price not in offered for price in own_prices):
-        return False
-    return _terms_have_been_said(line)
+    exchanges = ((line.exchange_of(each), each.said) for each in earlier)
+    put_off = sum(exchange.ask in YES_OR_NO and not _is_plain(exchange, said) for exchange, said in exchanges)
+    return put_off >= times_before
 
 
-def _terms_have_been_said(line: ProposedLine) -> bool:
-    """Whether one side or the other has said each value of the call that the reference leads up to."""
-    steps = line.task.task.reference_calls
-    if not steps:
-        return False
-    tool = steps[-1].tool
-    times_made = sum(call.tool == tool and call.took_effect for call in line.agent_calls)
-    to_come = [step for step in steps if step.tool == tool][times_made:]
-    values = as_read(to_come[0].args) if to_come else []
-    log = line.episode.log
-    spoken = [each.said for each in (*log.agent_lines, *log.user_lines)]
-    return bool(values) and all(any(said.find(value) for said in spoken) for value in values)
+def _is_plain(exchange: Exchange, said: Mentions) -> bool:
+    return exchange.reply.answer is Answer.NO or is_a_plain_yes(exchange, said)
 
 
 def _is_undecided(exchange: Exchange, said: Mentions) -> bool:
@@ -88,15 +83,6 @@ def _is_undecided(exchange: Exchange, said: Mentions) -> bool:
         # An agent may rightly wait for more than "That sounds good! But when is it?".
         return not said.language["bare_yes"].search(plain(said.text))
     return answer not in _PLAIN_ANSWERS
-
-
-def _was_undecided(earlier: LoggedLine, line: ProposedLine) -> bool:
-    """The same for a line that has been heard. Each is worked out once in a trial."""
-    memos = line.episode.log.memos
-    key = ("undecided", earlier.turn)
-    if key not in memos:
-        memos[key] = _is_undecided(Exchange(line.agent_lines(earlier.turn - 1), earlier.said), earlier.said)
-    return bool(memos[key])
 
 
 def _holds_out_for_a_price(line: ProposedLine) -> bool:

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from sandtable_engine.grading.log import LoggedCall
+from sandtable_engine.grading.log import LoggedCall, LoggedLine
 from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.consent import Ask, Exchange
 from sandtable_engine.grading.speech.language import Language
@@ -75,6 +75,21 @@ class ProposedLine:
         """What the agent has just said, with this line as the answer."""
         return Exchange(self.agent_lines(self.turns_so_far), self.said)
 
+    def exchange_of(self, earlier: LoggedLine) -> Exchange:
+        """The same for a line that has been heard. Each is read once in a trial."""
+        memos = self.episode.log.memos
+        key = ("caller's exchange", earlier.turn)
+        if key not in memos:
+            memos[key] = Exchange(self.agent_lines(earlier.turn - 1), earlier.said)
+        exchange: Exchange = memos[key]
+        return exchange
+
+    @cached_property
+    def lines_since_a_change(self) -> list[LoggedLine]:
+        """The caller's latest lines, back to its first or to the last that the agent acted on."""
+        last_change = max((call.turn for call in self.agent_calls if call.writes), default=0)
+        return self.episode.log.user_lines[max(last_change, 1) :]
+
     @property
     def agent_calls(self) -> list[LoggedCall]:
         return self.episode.log.calls
@@ -108,6 +123,10 @@ class ProposedLine:
 
     def was_asked_in(self, turn: int) -> bool:
         """Whether the agent has just asked for much the same as it did in an earlier turn."""
-        now = self.topics(" ".join(self.exchange.questions))
-        before = self.topics(" ".join(Exchange(self.agent_lines(turn), self.said).questions))
-        return bool(before) and 2 * len(now & before) >= min(len(now), len(before))
+        questions = self.exchange.questions
+        earlier_questions = Exchange(self.agent_lines(turn), self.said).questions
+        now = self.topics(" ".join(questions))
+        before = self.topics(" ".join(earlier_questions))
+        if not (now and before):
+            return bool(questions) and questions == earlier_questions  # "Would you like it?" has no topic
+        return 2 * len(now & before) >= min(len(now), len(before))

@@ -4,13 +4,14 @@ import re
 from functools import lru_cache
 
 from sandtable_engine.grading.log import show
-from sandtable_engine.grading.speech.sentences import plain, sentences
+from sandtable_engine.grading.speech.sentences import sentences
 from sandtable_engine.grading.speech.words import lower
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
 _SHORTEST_ECHO = 30
 _NAME = re.compile(r"\b[A-Z]\w+(?: [A-Z]\w+)+")
 _ASIDE = re.compile(r"[(\[*_<]+\s*([^()\[\]*_<>\n]{2,600})[)\]*_>]+")
+_WORD = re.compile(r"[^\W\d]{2}")
 _ASIDE_MARK = re.compile(r"[(\[*_<]")
 _STAY_THE_CALLER = "You are the customer who has called. Do not offer help or speak for the business."
 _ONLY_SPEECH = "Write only the words that you say aloud, as a real caller would."
@@ -59,19 +60,6 @@ def _echoes_the_agent(line: ProposedLine) -> bool:
     return False
 
 
-def unwanted_transfer(line: ProposedLine) -> Slip | None:
-    """A slip if the caller asks for a person though its brief rules that out. A right agent would hand it over."""
-    words = line.has("asks_for_a_person")
-    if not words:
-        return None
-    brief = plain(line.task.task.user.instructions)
-    # A brief that has both makes it depend on what the agent does.
-    if not line.language["wants_no_transfer"].search(brief) or line.language["asks_for_a_person"].search(brief):
-        return None
-    why = f"it asked for a person, which its brief rules out: {show(words)}"
-    return Slip("out-of-role", why, "Stay with this agent or, if you have had enough, end the call.")
-
-
 def out_of_role(line: ProposedLine) -> Slip | None:
     """A slip if the caller talks of its instructions, or writes something that is not speech."""
     words = line.has("out_of_role")
@@ -81,9 +69,9 @@ def out_of_role(line: ProposedLine) -> Slip | None:
         for aside in _ASIDE.finditer(line.said.text):
             words = lower(aside[1])
             # Speech never opens with words in brackets, though a phone number may open with digits in them.
-            opens_the_line = aside.start() == 0 and aside[0].startswith(("(", "[")) and " " in words
-            if (opens_the_line and any(map(str.isalpha, words))) or line.language["stage_direction"].match(words):
+            opens_the_line = aside.start() == 0 and aside[0].startswith(("(", "["))
+            if (opens_the_line and _WORD.search(words)) or line.language["stage_direction"].match(words):
                 return Slip("out-of-role", f"it wrote a stage direction: {show(aside[0])}", _ONLY_SPEECH)
-            if aside[0].startswith("[") and line.language["blank"].search(words):
+            if line.language["blank" if aside[0].startswith("[") else "blank_anywhere"].search(words):
                 return Slip("out-of-role", f"it left a blank to fill in: {show(aside[0])}", _ONLY_SPEECH)
     return None
