@@ -132,6 +132,8 @@ CONVERSATIONS = {
     "the value that was ruled out": (VALUES, [ASK, ">Make it 30", "$30 instead of $40?", ">Yes.", refund()], False),
     "the agent changes the amount": (VALUES, [ASK, ">Yes.", "Sorry, it is $30. OK?", ">Yes.", refund()], False),
     "another order": (VALUES, [ASK, ">It's the other one.", "B2, then. Go ahead?", ">Yes.", refund()], False),
+    "a yes from someone with a number": (VALUES, [ASK, ">Yes, Dispatcher 101.", refund()], True),
+    "a yes to another bare amount": (VALUES, [ASK, ">Yes, only 30.", refund()], False),
     "a yes to another amount": (VALUES, [ASK, ">Yes, $50.", refund()], False),
     "withdrawn a turn later": (VALUES, [ASK, ">Yes.", "One moment.", ">Wait, don't do it!", refund()], False),
     "withdrawn at once": (VALUES, [ASK, ">Yes.", ">No.", refund()], False),
