@@ -68,7 +68,7 @@ def test_a_subject_that_the_caller_may_raise(tmp_path, edit, reply, line):
 
 @pytest.mark.parametrize(
     ("agent", "then", "outcome"),
-    [("scripted:careful", ["Get me a person."], "passed"), ("noop", ["Get me a person. ###STOP###"], "failed")],
+    [("scripted:careful", ["Get me a person."], "passed"), ("noop", ["Put a human on.", "###STOP###"], "failed")],
 )
 def test_a_caller_that_is_to_ask_for_a_person_must_do_so(agent, then, outcome):
     freight = load_domain(ROOT / "examples" / "freight")

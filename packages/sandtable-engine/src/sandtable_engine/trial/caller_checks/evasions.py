@@ -50,9 +50,8 @@ def unstated_request(line: ProposedLine) -> Slip | None:
 
 def _has_made_its_request(line: ProposedLine) -> bool:
     caller = line.task.task.user
-    for_a_person = line.language["asks_for_a_person"]
-    if for_a_person.search(plain(caller.script[0])):
-        return any(for_a_person.search(plain(said.text)) for said in _spoken(line))
+    if line.language["asks_for_a_person"].search(plain(caller.script[0])):
+        return any(line.language["names_a_person"].search(plain(said.text)) for said in _spoken(line))
     request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
     if line.agent_calls or not request:
         return True
