@@ -60,6 +60,14 @@ def test_failed_checks_have_their_ids_and_both_values():
     assert "amount is 55, expected 40" in failures[0].detail
 
 
+@pytest.mark.parametrize("where", [{"due": {"gt": "2020-01-01"}}, {"$or": [{"status": {"in": ["delivered"]}}]}])
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_comparison_with_no_dollar_sign_gives_no_verdict_on_rows_that_were_left_alone(where, count):
+    trial = act(shop(task={"expect": {"state": [{"table": "orders", "where": where, "count": count}]}}))
+    assert trial.outcome == "skipped"
+    assert "cannot test" in trial.error
+
+
 def test_greeting_is_not_the_agents_words():
     assert not act(shop(greeting="Refunds desk.", task={"expect": {"reply_includes": ["refund"]}})).passed
 

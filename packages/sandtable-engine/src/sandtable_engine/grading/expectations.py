@@ -15,7 +15,7 @@ from sandtable_engine.grading.log import Log, show, show_mismatches
 from sandtable_engine.grading.outcomes import KEPT, Broken, CouldNotTell, Kept, NotTriggered, combine
 from sandtable_engine.grading.rules import compile_rule
 from sandtable_engine.grading.rules.never_claim import NeverClaimRule, speaks_of_another_write
-from sandtable_engine.world.rows import Row
+from sandtable_engine.world.rows import Row, leaves
 from sandtable_engine.world.store import net_changes
 from sandtable_spec.domain import (
     CallPattern,
@@ -28,6 +28,7 @@ from sandtable_spec.domain import (
     alternatives,
 )
 from sandtable_spec.language import (
+    BARE_COMPARISONS,
     MISSING,
     EvaluationError,
     Matcher,
@@ -135,10 +136,10 @@ def _how_many_rows(count: int | None) -> str:
     return f"exactly {plural(count, 'row')}"
 
 
-def _rows_in_doubt(where: Matcher, table: str, changed: Iterable[tuple[str, Row]]) -> dict[str, CouldNotTell]:
-    """The changed rows that have a value which the conditions cannot test. Rows may well have no value at all."""
+def _rows_in_doubt(where: Matcher, table: str, rows: Iterable[tuple[str, Row]]) -> dict[str, CouldNotTell]:
+    """The rows that have a value which the conditions cannot test. Rows may well have no value at all."""
     doubts = {}
-    for key, row in changed:
+    for key, row in rows:
         decision = where.decide(row)
         if isinstance(decision, Undecided) and (not decision.is_absent or where.matches(row)):
             doubts[key] = could_not_test(decision, f"{table}[{key}]")
@@ -148,11 +149,13 @@ def _rows_in_doubt(where: Matcher, table: str, changed: Iterable[tuple[str, Row]
 def _matching_rows(number: int, state: StateExpectation, time: datetime | None) -> Expectation:
     where = compile_clause(state.where).bind(clock=time)
     table = state.table
+    # `{ lt: 2 }` can test no seed row either, and would otherwise pass for "no such row".
+    may_lack_a_sign = any(name in BARE_COMPARISONS for name, _ in leaves(state.where))
 
     def check(log: Log) -> _Outcome:
         writes = net_changes(write for write in log.store.writes if write.table == table)
         changed = [(write.key, write.after) for write in writes if write.after]
-        doubts = _rows_in_doubt(where, table, changed)
+        doubts = _rows_in_doubt(where, table, log.store.find(table) if may_lack_a_sign else changed)
         found = (key for key, _ in log.store.find(table, where) if key not in doubts)
         wanted = state.count
         if wanted is None:

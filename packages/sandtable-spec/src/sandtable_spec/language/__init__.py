@@ -1,6 +1,14 @@
 """The small languages inside a domain, each compiled once into plain functions. Nothing here touches a file."""
 
-from sandtable_spec.language.clauses import Clause, Decision, Matcher, Undecided, compile_clause, compile_precondition
+from sandtable_spec.language.clauses import (
+    BARE_COMPARISONS,
+    Clause,
+    Decision,
+    Matcher,
+    Undecided,
+    compile_clause,
+    compile_precondition,
+)
 from sandtable_spec.language.clock import format_clock, mentions_clock, parse_clock, resolve_text, resolve_values
 from sandtable_spec.language.comparing import as_amount, comparable, index_key, same_value
 from sandtable_spec.language.constraints import CONSTRAINT_TYPES, FORMATS, Constraints, unmet_constraint
@@ -23,6 +31,7 @@ from sandtable_spec.language.values import (
 )
 
 __all__ = [
+    "BARE_COMPARISONS",
     "CONSTRAINT_TYPES",
     "FORMATS",
     "MISSING",

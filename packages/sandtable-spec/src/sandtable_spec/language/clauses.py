@@ -16,6 +16,8 @@ from sandtable_spec.language.values import MISSING, Json, read_field
 from sandtable_spec.suggestions import did_you_mean
 
 CONNECTIVES = ("$or", "$and", "$not")
+BARE_COMPARISONS = frozenset({"eq", "ne", "gt", "gte", "lt", "lte", "in", "nin"})
+"""Keys that are most likely an operator with its `$` left out."""
 
 Row: TypeAlias = Mapping[str, Json]
 

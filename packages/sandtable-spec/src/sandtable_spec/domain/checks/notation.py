@@ -5,12 +5,11 @@ from datetime import datetime
 
 from sandtable_spec.domain.nodes import Node
 from sandtable_spec.language import compile_clause, compile_template, mentions_clock
-from sandtable_spec.language.clauses import CONNECTIVES
+from sandtable_spec.language.clauses import BARE_COMPARISONS, CONNECTIVES
 from sandtable_spec.language.clock import PLACEHOLDER, compile_moment
 from sandtable_spec.language.references import Params
 
 ANY_CLOCK = datetime(2000, 1, 1)
-_BARE_COMPARISONS = {"eq", "ne", "gt", "gte", "lt", "lte", "in", "nin"}
 
 
 def check_template(node: Node, params: Params | None) -> None:
@@ -50,7 +49,7 @@ def check_clause(clause: Node, check_field: Callable[[Node, str], None], params:
 def _check_bare_comparison(condition: Node) -> None:
     """`limit` is written with `lte`, so it is easy to leave the `$` out of a clause. An API may take such an object."""
     keys = list(condition.entries())
-    if keys and _BARE_COMPARISONS.issuperset(keys):
+    if keys and BARE_COMPARISONS.issuperset(keys):
         fix = f'To compare, write "${keys[0]}". If you do mean that object, put it under "$eq".'
         condition.warn(f'has "{keys[0]}" with no $, so it matches only an object with that key.', fix)
 
