@@ -113,6 +113,8 @@ class Heard:
 
     @property
     def hesitates(self) -> bool:
+        if self.says(r"\b(check|confirm|talk|speak) (with|to) (my|our)\b|\bget back to you\b"):
+            return True
         return self.says(r"\bmaybe\b|\bnot sure\b|\bwait\b|\bhang on\b|\bdon't\b(?! (hesitate|worry|forget))")
 
     @property

@@ -52,6 +52,7 @@ AGREEMENTS = [
         "Yes, no rush.",
         "Yes. I'll pass that on to my wife.",
         "Yes, go ahead. I'll wait.",
+        "Yes, go ahead. I'll confirm with my bank that it arrived.",
         "Great, I'll let you know if it doesn't arrive.",
         "Yes. I'll take a look at my statement afterwards.",
         "Yes please, I can't wait.",
@@ -67,6 +68,9 @@ OTHER_ANSWERS = [
     *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
     "Yes. Hold on to the money for now.",
     "Sure, but I'll pass on that.",
+    "Yes, that's the order. I'll confirm with my wife and get back to you with an answer.",
+    "Yeah, I'd like that. Let me just confirm with my bank that they can take it.",
+    "Yes. I have to run it by my partner.",
     "Yes, $40 on A1. Let's wait for the shop to confirm.",
     *(
         "Okay, I'll take a look. What colour was it?",
