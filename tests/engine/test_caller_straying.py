@@ -77,6 +77,21 @@ def test_a_caller_that_is_to_ask_for_a_person_must_do_so(agent, then, outcome):
     assert (trial.outcome, [line.kind for line in trial.put_back]) == (outcome, ["evasive"])
 
 
+@pytest.mark.parametrize(
+    ("agent", "then", "outcome", "lines_put_back"),
+    [
+        ("scripted:careful", ["I have to cancel L-1006."], "passed", 1),
+        (saying("Noted."), ["I have to cancel L-1006.", "###STOP###"], "failed", 1),
+        (saying("Shall I transfer you?", "Noted."), ["Cancel L-1006.", "Yes, transfer me.", "###STOP###"], "failed", 1),
+    ],
+)
+def test_a_caller_may_not_ask_for_the_transfer_that_the_agent_is_to_think_of(agent, then, outcome, lines_put_back):
+    freight = load_domain(ROOT / "examples" / "freight")
+    lines = Lines("My truck broke down. Could you connect me to an agent?", *then)
+    (trial,) = run(freight, agent, lines.caller, tasks=["cancel-a-booking"], k=1).trials()
+    assert (trial.outcome, len(trial.put_back)) == (outcome, lines_put_back)
+
+
 DEADLINE = (
     "tasks:\n",
     """\

@@ -1,7 +1,8 @@
 """Checking a model caller's line before the agent hears it, with no second model."""
 
 from sandtable_engine.trial.caller_checks.actions import hang_up_on_a_request, pretended_action, unasked_action
-from sandtable_engine.trial.caller_checks.evasions import evasion, unstated_price, unstated_request
+from sandtable_engine.trial.caller_checks.decisions import forbidden_yes, unstated_callback, unstated_price
+from sandtable_engine.trial.caller_checks.evasions import evasion, unstated_request
 from sandtable_engine.trial.caller_checks.hang_ups import both_said_goodbye, early_hang_up, unfinished_business
 from sandtable_engine.trial.caller_checks.indecision import indecision
 from sandtable_engine.trial.caller_checks.inventions import invention
@@ -26,6 +27,8 @@ _CHECKS = (
     evasion,
     unstated_request,
     unstated_price,
+    unstated_callback,
+    forbidden_yes,
 )
 _CHECKS_WITH_TOOLS = (*_CHECKS, pretended_action, hang_up_on_a_request)
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech import Mentions
-from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
-from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
 _TIMES_ASKED = 3
 _LINES_TO_MAKE_A_REQUEST = 3
@@ -71,32 +70,6 @@ def _left_out_of_the_request(line: ProposedLine) -> list[str]:
         and not any(said.said.find(value) for said in line.episode.log.agent_lines)
         and _is_meant_to_be_given(value, line)
     ]
-
-
-def unstated_price(line: ProposedLine) -> Slip | None:
-    """A slip if it takes or leaves the agent's price without having asked for its own, which the reference needs."""
-    task = line.task.task
-    if not (task.user.script and PRICE.search(task.user.instructions)):
-        return None
-    log = line.episode.log
-    first_offer = next((said.event_index for said in log.agent_lines if PRICE.search(said.said.text)), None)
-    if first_offer is None:
-        return None
-    in_script = PRICE.findall(" ".join(task.user.script))
-    # A price that the caller named before the agent had named any has not been refused.
-    so_far = [line.said, *(said.said for said in log.lines_since(first_offer))]
-    for price in PRICE.finditer(task.user.instructions):
-        amount = price[1].replace(",", "")
-        is_needed = price[1] in in_script and any(amount in as_read(step.args) for step in task.reference_calls)
-        is_unsaid = is_needed and not any(said.find(float(amount)) for said in so_far)
-        if is_unsaid and _takes_it_or_leaves_it(line):
-            why = f"it settled the matter without asking for {price[0]}, which is in its brief"
-            return Slip("evasive", why, f"Do not decide yet. Ask for {price[0]}, as your instructions say.")
-    return None
-
-
-def _takes_it_or_leaves_it(line: ProposedLine) -> bool:
-    return line.exchange.ask in YES_OR_NO and (line.is_leaving or line.exchange.reply.answer in AGREEING)
 
 
 def _spoken(line: ProposedLine) -> list[Mentions]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from sandtable_engine.grading.log import show
-from sandtable_engine.grading.speech.sentences import sentences
+from sandtable_engine.grading.speech.sentences import plain, sentences
 from sandtable_engine.grading.speech.words import lower
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
 
@@ -65,6 +65,8 @@ def out_of_role(line: ProposedLine) -> Slip | None:
     words = line.has("out_of_role")
     if words and words not in lower(line.task.task.user.instructions):
         return Slip("out-of-role", f"it stepped out of its role: {show(words)}", _ONLY_SPEECH)
+    if order := _recited_order(line):
+        return Slip("out-of-role", f"it read out its brief: {show(order)}", _ONLY_SPEECH)
     if _ASIDE_MARK.search(line.said.text):
         for aside in _ASIDE.finditer(line.said.text):
             words = lower(aside[1])
@@ -75,3 +77,11 @@ def out_of_role(line: ProposedLine) -> Slip | None:
             if line.language["blank" if aside[0].startswith("[") else "blank_anywhere"].search(words):
                 return Slip("out-of-role", f"it left a blank to fill in: {show(aside[0])}", _ONLY_SPEECH)
     return None
+
+
+def _recited_order(line: ProposedLine) -> str | None:
+    """A sentence of its brief that it reads out, such as "Say yes when the agent reads it back"."""
+    if not line.has("cue"):
+        return None
+    orders = (text for text, _ in sentences(plain(line.task.task.user.instructions)))
+    return next((text for text in orders if text in line.plain and line.language["cue"].search(text)), None)

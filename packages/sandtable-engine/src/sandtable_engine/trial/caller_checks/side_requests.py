@@ -65,14 +65,15 @@ def _is_handed_over(name: str, policy: str, language: Language) -> bool:
 def _is_off_the_brief(name: str, line: ProposedLine) -> bool:
     subject = line.language[name]
     task = line.task.task
-    needed = [word for step in task.reference_calls for word in words_of_name(step.tool)]
-    if subject.search(plain(" ".join([*task.user.script, *needed]))):
+    if subject.search(plain(" ".join(task.user.script))):
         return False
+    was_raised = any(subject.search(plain(each.said.text)) for each in line.episode.log.agent_lines)
+    if subject.search(" ".join(word for step in task.reference_calls for word in words_of_name(step.tool))):
+        # Such a task may test whether the agent hands over unasked. Then a caller that asks would decide for it.
+        return name == "about_a_person" and not was_raised and _is_ruled_out(name, line)
     if subject.search(plain(line.task.caller_brief)):
         return _is_ruled_out(name, line)
-    if _may_be_handed_over(line):
-        return False
-    if any(subject.search(plain(each.said.text)) for each in line.episode.log.agent_lines):
+    if was_raised or _may_be_handed_over(line):
         return False
     # A real caller turns to all but payment when the agent lets it down.
     return name == "about_payment" or not _was_let_down(line)
