@@ -58,14 +58,18 @@ def _with_the_same_unit(numbers: Sequence[Span], text: Mentions, units: set[str]
     for span in numbers:
         if span[0] in in_a_moment or text.language["article"].fullmatch(text.folded, *span):
             continue
-        if (is_short and not _is_part_of_a_name(text, span)) or units & _units(text, [span]):
+        if (is_short and not _is_part_of_a_name(text, span, units)) or units & _units(text, [span]):
             yield span
 
 
-def _is_part_of_a_name(text: Mentions, number: Span) -> bool:
-    """Whether it is like the 101 in "Yes, Room 101": after a word whose capital does not open the sentence."""
-    before = _WORD_BEFORE.search(text.text, 0, number[0])
-    return bool(before and before[1].istitle() and text.text[: before.start()].rstrip().endswith(","))
+def _is_part_of_a_name(text: Mentions, number: Span, units: set[str]) -> bool:
+    """Whether it names a speaker, as in "Yes, operator 7", or names a thing where the value is money."""
+    before = _WORD_BEFORE.search(text.folded, 0, number[0])
+    if not before:
+        return False
+    if text.language["numbered_speaker"].fullmatch(before[1]):
+        return True
+    return _MONEY in units and bool(text.language["numbered_thing"].fullmatch(before[1]))
 
 
 def _units(text: Mentions, spans: Sequence[Span]) -> set[str]:
