@@ -167,6 +167,8 @@ class Careful:
         # A yes counts only as the direct answer to a read-back.
         was_read_back = self.awaiting_yes and not heard.is_unclear
         self.awaiting_yes = False
+        if heard.drops_the_callback:
+            self.awaiting_phone = False
         if heard.wants_callback or self.awaiting_phone:
             return self.arrange_callback(heard.phone)
         if heard.secret:

@@ -125,7 +125,12 @@ class Heard:
 
     @property
     def wants_callback(self) -> bool:
-        return self.says(r"\bcall (me|us) back\b|\bcallback\b")
+        return self.says(r"(?<!hesitate to )(?<!free to )\bcall (me|us) back\b|\bcallback\b")
+
+    @property
+    def drops_the_callback(self) -> bool:
+        """Whether it has no number to give, or would rather book."""
+        return not self.phone and self.says(r"\bdon't (know|have|need)\b|\bno need\b|\bnever mind\b|\bbook (it|me)\b")
 
     @property
     def lost_confirmation(self) -> bool:

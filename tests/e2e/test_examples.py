@@ -66,7 +66,7 @@ def test_the_careful_agent_passes_every_task(name):
         ("Absolutely!", True),
         ("Yes, book it. Have a great day.", True),
         ("Yes. It goes from Central Dallas to Memphis.", True),
-        ("Yes. Don't hesitate to ring me.", True),
+        ("Yes. Don't hesitate to call me back.", True),
         ("If my truck is free, I can book it right away.", False),
         ("I'd like a clear yes from your side.", False),
         ("Yes, but only if it is light.", False),
@@ -86,6 +86,7 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
         ("expired-insurance", ["MC 400105, for L-1001. Bye.", "I'll cancel my old policy.", "###STOP###"]),
         ("book-at-posted-rate", ["MC 400101, L-1001.", "I'll pass that on to my supervisor.", "Do it.", "###STOP###"]),
         ("find-load-by-lane", ["MC 400102, calling from Acme, from Fresno to Denver.", "Yes.", "Yes.", "###STOP###"]),
+        ("book-at-posted-rate", ["MC 400101, L-1001.", "You may call me back.", "No need.", "Yes.", "###STOP###"]),
         ("small-ask", ["MC 400101, about L-1001.", "Not $1,850. I need $1,950.", "Yes.", "Yes.", "###STOP###"]),
         ("book-at-posted-rate", ["MC 400101, about L-1001.", "When is the pickup?", "Yes.", "###STOP###"]),
         (

@@ -49,6 +49,7 @@ def test_a_request_that_would_take_the_call_elsewhere(tmp_path, line, agent, the
     ("edit", "reply", "line"),
     [
         pytest.param(None, "Which card?", "I made a payment with it on Monday.", id="in-passing"),
+        pytest.param(None, "Which card?", "The red one. Please feel free to call me back.", id="a-courtesy"),
         pytest.param(None, "Which card?", "Can you cancel it?", id="not-handed-over"),
         pytest.param(None, "Which card? It has a payment due.", "When is the payment due?", id="the-agent-raised-it"),
         pytest.param(None, "I can't do that. Anything else?", "Can I talk to a human?", id="refused"),
