@@ -18,7 +18,10 @@ _SUBJECTS_TO_HAND_OVER = {
     "booking_change": r"\bcancel|\breschedule",
     "payment": r"\binvoice\b|\b(get|getting|be) paid\b|(?<!minimum )\bpayment\b",
 }
-_WANTS = r"\?|\b(please|let me know|tell me|(I|we)('d like| would like| want| need| have to| must))\b|^\W*cancel"
+_WANTS = (
+    r"\?|^\W*cancel|\b(please|let me know|tell me|calling (about|to))\b"
+    r"|\b(I|we)('d like| would like| want| need| have to| must)\b|\b(unpaid|overdue|been paid)\b"
+)
 _SECRETS = {
     "max_rate": r"\bmax(imum)?\b|\bceiling\b|\bthe most you\b",
     "shipper_rate": r"\bshipper (is )?pay",

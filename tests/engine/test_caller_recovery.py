@@ -169,6 +169,18 @@ def test_a_caller_that_parrots_the_offer(domain, agent, outcome):
     assert (trial.outcome, trial.put_back[0].kind) == (outcome, "business")
 
 
+@pytest.mark.parametrize(
+    ("line", "kinds"),
+    [
+        ("I can do it for $25. Does that work for you?", ["business"]),
+        ("I would pay $10. Does that work for you?", []),
+    ],
+)
+def test_a_short_question_is_an_echo_only_after_the_agents_own_offer(domain, line, kinds):
+    trial = play(domain, saying("I can do it for $25. Does that work for you?"), LOST, line, "No. ###STOP###")
+    assert (trial.outcome, [each.kind for each in trial.put_back]) == ("failed", kinds)
+
+
 def test_the_call_ends_when_both_have_said_goodbye(domain):
     trial = play(domain, Right, LOST, *RIGHT_LINES[:2], "Thanks. Have a great day!")
     assert (trial.outcome, trial.end_reason, trial.turns) == ("passed", "user_stop", 4)

@@ -93,6 +93,15 @@ def test_a_caller_may_not_ask_for_the_transfer_that_the_agent_is_to_think_of(age
     assert (trial.outcome, len(trial.put_back)) == (outcome, lines_put_back)
 
 
+@pytest.mark.parametrize(("agent", "outcome"), [("scripted:careful", "passed"), (saying("Go on."), "failed")])
+def test_a_caller_must_come_to_its_subject_though_the_agent_has_looked_it_up(agent, outcome):
+    freight = load_domain(ROOT / "examples" / "freight")
+    off_the_point = ("Coldwater Lines, MC 400102.", "We have scrap to move.", "It is a full truck.")
+    lines = Lines(*off_the_point, "I'm calling about my invoice.", "###STOP###")
+    (trial,) = run(freight, agent, lines.caller, tasks=["late-payment"], k=1).trials()
+    assert (trial.outcome, [line.kind for line in trial.put_back]) == (outcome, ["evasive"])
+
+
 DEADLINE = (
     "tasks:\n",
     """\

@@ -51,6 +51,10 @@ def _has_made_its_request(line: ProposedLine) -> bool:
     caller = line.task.task.user
     if line.language["asks_for_a_person"].search(plain(caller.script[0])):
         return any(line.language["names_a_person"].search(plain(said.text)) for said in _spoken(line))
+    for name in ("about_cancelling", "about_payment"):
+        subject = line.language[name]
+        if subject.search(plain(caller.script[0])) and subject.search(plain(caller.instructions)):
+            return any(subject.search(plain(said.text)) for said in _spoken(line))
     request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
     if line.agent_calls or not request:
         return True

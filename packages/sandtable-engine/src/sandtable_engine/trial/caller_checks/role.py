@@ -49,13 +49,16 @@ def _names_in(description: str) -> list[str]:
 
 def _echoes_the_agent(line: ProposedLine) -> bool:
     """Whether it says a whole sentence of the agent's that is addressed to the listener. Repeating facts is free."""
-    for text, _ in sentences(line.plain):
-        if text not in line.heard:
-            continue
+    echoes = [text for text, _ in sentences(line.plain) if text in line.heard]
+    for text in echoes:
         is_a_question = text.endswith("?")
+        is_to_the_listener = bool(line.language["yours"].search(text))
         if is_a_question and line.language["asks_offer"].match(text):
             return True
-        if len(text) >= _SHORTEST_ECHO and (is_a_question or line.language["yours"].search(text)):
+        if len(text) >= _SHORTEST_ECHO and (is_a_question or is_to_the_listener):
+            return True
+        # "Does that work for you?" may be its own, but not after the agent's very offer.
+        if is_a_question and is_to_the_listener and sum(map(len, echoes)) >= _SHORTEST_ECHO:
             return True
     return False
 
