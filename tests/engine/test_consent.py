@@ -136,6 +136,11 @@ CONVERSATIONS = {
     "the value that was ruled out": (VALUES, [ASK, ">Make it 30", "$30 instead of $40?", ">Yes.", refund()], False),
     "the agent changes the amount": (VALUES, [ASK, ">Yes.", "Sorry, it is $30. OK?", ">Yes.", refund()], False),
     "another order": (VALUES, [ASK, ">It's the other one.", "B2, then. Go ahead?", ">Yes.", refund()], False),
+    "an id repeated, and no answer": (
+        VALUES,
+        ["Shall I refund $40 on order A1, with the code RF-77?", ">Hmm, RF-77. My wife deals with that.", refund()],
+        False,
+    ),
     "a yes from someone with a number": (VALUES, [ASK, ">Yes, Dispatcher 101.", refund()], True),
     "a yes from someone with a number, in lower case": (VALUES, [ASK, ">Yes, dispatch 1234.", refund()], True),
     "a yes with a number that is no money": (VALUES, [ASK, ">Yes, card 4417.", refund()], True),

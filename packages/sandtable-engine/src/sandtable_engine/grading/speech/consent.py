@@ -13,6 +13,7 @@ from sandtable_engine.grading.speech.sentences import COMMA, Part, plain, senten
 _COMMA = re.compile(COMMA)
 _WORD = re.compile(r"[\w']+")
 _INNER = re.compile(r"\w.*[\w%]|\w")
+_ID_FIRST = re.compile(r"\s*[^\W\d]+-\d")
 _DIGITS = re.compile(r"\d+")
 _SHORT_SENTENCE = 8
 _SHORT_QUESTION = 3
@@ -244,6 +245,8 @@ class Exchange:
             return False
         if request := self._language["request"].match(text):
             text = text[request.end() :]
+        if _ID_FIRST.match(text):
+            return False  # to echo "L-1002" is to name the subject, and not to agree
         said = _WORD.findall(text)
         words = [stem(word) for word in said if not self._language["filler"].fullmatch(word)]
         if not words or not words[0].isalpha() or not self._agent_stems.issuperset(words):
