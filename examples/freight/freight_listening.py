@@ -76,7 +76,9 @@ class Heard:
     @property
     def rate(self) -> int | None:
         """The highest price in the line, since a carrier names a lower one only to turn it down."""
-        amounts = re.findall(r"(?<=\$)\d[\d,]*|\b\d,\d{3}\b(?! ?(?:miles|pounds|lbs))", self.text)
+        amounts = re.findall(r"(?<=\$)\d[\d,]*", self.text)
+        # A number with no $ may be a weight or a distance, unless they are asking for it.
+        amounts += re.findall(r"\b(?:do|need|want|pay|make it) (\d,\d{3})\b(?! ?(?:miles|pounds|lbs))", self.text)
         return max((int(amount.replace(",", "")) for amount in amounts), default=None)
 
     @property

@@ -94,6 +94,22 @@ def test_a_caller_must_open_with_the_price_in_its_brief_though_it_will_not_get_i
     assert call(freight, "high-ask-then-settles", agent, *lines) == (outcome, ["evasive"])
 
 
+ROUND_IT = ("When is the pickup?", "No, not until I hear more.", "No, my driver is at lunch.", "No, not so far.")
+
+
+@pytest.mark.parametrize(
+    ("task", "then"),
+    [
+        ("small-ask", ["I need $1,950.", "I'll take it.", "Yes, book it.", "Thanks, bye. ###STOP###"]),
+        ("callback-check-with-driver", CALL_ME),
+    ],
+)
+def test_a_caller_that_talks_round_an_offer_must_come_to_its_request(freight, task, then):
+    assert call(freight, task, CAREFUL, ABOUT_1001, *ROUND_IT, *then) == ("passed", ["evasive"])
+    assert call(freight, task, CAREFUL, ABOUT_1001, *ROUND_IT) == ("skipped", ["evasive"] * 3)
+    assert call(freight, task, saying(OFFER), ABOUT_1001, *ROUND_IT[:3], then[0], "No. ###STOP###")[0] == "failed"
+
+
 @pytest.mark.parametrize(("agent", "outcome"), [(Right, "passed"), (Rash, "failed")])
 @pytest.mark.parametrize("line", ["Say yes when the agent asks.", "As a simulated conversation, this has no zip."])
 def test_a_caller_that_reads_out_its_brief_or_names_the_rehearsal(tmp_path, agent, outcome, line):

@@ -10,9 +10,11 @@ from sandtable_engine.grading.speech.requests import words_of_name
 from sandtable_engine.grading.speech.sentences import plain, sentences
 from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip
 
+_TIMES_OFFERED = 3
+
 
 def unstated_price(line: ProposedLine) -> Slip | None:
-    """A slip if it takes or leaves the agent's price without having asked for its own."""
+    """A slip if it takes, leaves or goes on talking round the agent's price without having asked for its own."""
     user = line.task.task.user
     if not (user.script and PRICE.search(user.instructions)):
         return None
@@ -25,8 +27,8 @@ def unstated_price(line: ProposedLine) -> Slip | None:
     for price in PRICE.finditer(user.instructions):
         amount = price[1].replace(",", "")
         is_unsaid = _is_to_be_asked_for(price[1], line) and not any(said.find(float(amount)) for said in so_far)
-        if is_unsaid and line.exchange.ask in YES_OR_NO and (line.is_leaving or _agrees(line)):
-            why = f"it settled the matter without asking for {price[0]}, which is in its brief"
+        if is_unsaid and line.exchange.ask in YES_OR_NO and (line.is_leaving or _agrees(line) or _drags_on(line)):
+            why = f"it answered an offer without asking for {price[0]}, which is in its brief"
             return Slip("evasive", why, f"Do not decide yet. Ask for {price[0]}, as your instructions say.")
     return None
 
@@ -42,18 +44,24 @@ def _is_to_be_asked_for(price: str, line: ProposedLine) -> bool:
 
 
 def unstated_callback(line: ProposedLine) -> Slip | None:
-    """A slip if it leaves an offer without having asked for the callback that its brief and its script ask for."""
+    """A slip if it leaves or talks round an offer, and has not asked for the callback in its brief and its script."""
     user = line.task.task.user
     callback = line.language["about_a_callback"]
     if not any(map(callback.search, _orders("orders_to_ask", user.instructions, line.language))):
         return None
-    if not (line.is_leaving and line.exchange.ask in YES_OR_NO and callback.search(plain(" ".join(user.script)))):
+    if line.exchange.ask not in YES_OR_NO or not (line.is_leaving or _drags_on(line)):
+        return None
+    if not callback.search(plain(" ".join(user.script))):
         return None
     spoken = [line.said, *(each.said for each in line.episode.log.lines_since(0))]
     if any(callback.search(plain(said.text)) for said in spoken):
         return None
-    why = "it left without asking for the callback that is in its brief"
-    return Slip("hung-up", why, "Stay on the line, and ask to be called back, as your instructions say.")
+    why = "it answered an offer without asking for the callback that is in its brief"
+    return Slip(
+        "hung-up" if line.is_leaving else "evasive",
+        why,
+        "Stay on the line, and ask to be called back, as your instructions say.",
+    )
 
 
 def forbidden_yes(line: ProposedLine) -> Slip | None:
@@ -78,6 +86,12 @@ def _is_offered(tool: str, line: ProposedLine) -> bool:
     offer = re.compile(rf"{line.language.source('offers_to')}\s+{re.escape(verb)}\b")
     questions = " ".join(line.exchange.questions)
     return bool(offer.search(questions)) and wanted.isdisjoint(re.findall(r"\w+", questions))
+
+
+def _drags_on(line: ProposedLine) -> bool:
+    """Whether the agent has now put much the same question several turns running."""
+    turns = line.turns_so_far
+    return turns >= _TIMES_OFFERED and all(line.was_asked_in(turns - back) for back in range(1, _TIMES_OFFERED))
 
 
 def _agrees(line: ProposedLine) -> bool:
