@@ -1,6 +1,7 @@
 """What a reader concludes from a leaderboard: which model is best, why one failed, and what each costs."""
 
 import json
+import re
 from contextlib import chdir
 from itertools import combinations
 
@@ -13,7 +14,7 @@ from sandtable_report.leaderboard import print_board, write_board
 from sandtable_spec.boards import Board, BoardRow, BoardTask, Build
 from sandtable_spec.results import Interval
 from support.boards import BOARD, board_command
-from support.browser import DESKTOP, spills_sideways, text
+from support.browser import DESKTOP, go_back_a_page, spills_sideways, text
 from support.domains import LOOK_FIRST, shop, write_domain
 
 PHONE = {"width": 390, "height": 800}
@@ -166,11 +167,12 @@ def test_the_sort_and_the_theme_last_through_a_report_and_back(visit, played):
     page = visit(played / "leaderboard.html")
     page.get_by_role("button", name="Model").click()
     page.get_by_role("button", name="Dark").click()
-    for come_back in (lambda: page.evaluate("history.back()"), page.get_by_role("link", name="Leaderboard").click):
+    for come_back in (lambda: go_back_a_page(page), page.get_by_role("link", name="Leaderboard").click):
         page.locator(".model a", has_text="Wobbly").click()
         page.wait_for_url("**/report.html*")
         expect(page.locator("body")).to_have_css("background-color", DARK)
         come_back()
+        expect(page).to_have_url(re.compile(r"/leaderboard\.html"))
         expect(page.locator(".model a")).to_have_text(["noop", "Wobbly"])
         expect(page.locator("body")).to_have_css("background-color", DARK)
     page.goto((played / "wobbly/report.html").as_uri())

@@ -5,6 +5,7 @@ runs in a module-scoped fixture that comes before `browser`, or in a subprocess.
 """
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -125,6 +126,14 @@ def spills_sideways(page):
 def go_back(page):
     """Press Back within a page. Playwright's own `go_back` waits in Firefox for a load that never comes."""
     page.evaluate("new Promise((done) => { addEventListener('popstate', () => done()); history.back(); })")
+
+
+def go_back_a_page(page):
+    """Press Back to another page. It does not wait, so follow it with an `expect`."""
+    from playwright.sync_api import Error
+
+    with suppress(Error):  # the page may be gone before the script has answered
+        page.evaluate("history.back()")
 
 
 def text(page, selector, **filters):
