@@ -13,7 +13,7 @@ from sandtable_engine.grading.speech.sentences import COMMA, Part, plain, senten
 _COMMA = re.compile(COMMA)
 _WORD = re.compile(r"[\w']+")
 _INNER = re.compile(r"\w.*[\w%]|\w")
-_ID_FIRST = re.compile(r"\s*[^\W\d]+-\d")
+_ID_FIRST = re.compile(r"\s*[^\s\d]*\d")
 _DIGITS = re.compile(r"\d+")
 _SHORT_SENTENCE = 8
 _SHORT_QUESTION = 3
@@ -252,8 +252,21 @@ class Exchange:
         if not words or not words[0].isalpha() or not self._agent_stems.issuperset(words):
             return False
         is_an_order = len(said) > 1 and stem(said[0]) == words[0] and bool(self._language["filler"].fullmatch(said[1]))
+        if not is_an_order and self._only_names_a_value(text, words[0]):
+            return False
         # A caller may repeat the terms only to ask about them.
         return is_an_order or (words[0] in self.question_stems and "?" not in self._caller_text)
+
+    def _only_names_a_value(self, text: str, first_word: str) -> bool:
+        """Whether "Order A1" only repeats a term of "Shall I refund order A1?". "Refund A1" has the offer's verb."""
+        questions = " ".join(self.questions)
+        if self.ask is Ask.CHOICE or not _DIGITS.search(text) or text.strip() not in questions:
+            return False
+        verbs = (_WORD.search(questions, offer.end()) for offer in self._language["offers_to"].finditer(questions))
+        offered = {stem(verb[0]) for verb in verbs if verb}
+        if offered:
+            return first_word not in offered
+        return bool(self._language["before_an_identifier"].fullmatch(text.split()[0]))
 
     def _has_new_value(self) -> bool:
         heard = self._heard
