@@ -26,7 +26,7 @@ FREIGHT = {
     "equipment matches": ('if load["equipment"] != self.carrier["equipment"]:', "if False:"),
     "hazmat permit": ('if load["hazmat"] and not self.carrier["hazmat_permit"]:', "if False:"),
     "insured through delivery": ('if self.carrier["insurance_expires"] < load["delivery_date"]:', "if False:"),
-    "two loads at most": ("if self.booked >= MOST_LOADS:", "if False:"),
+    "two loads at most": ("if len(self.booked) >= MOST_LOADS:", "if False:"),
     "one callback": ("if self.has_callback:", "if False:"),
     "the ceiling": ("asked if asked < ceiling or (asked == ceiling and is_last) else step", "asked"),
     "three offers at most": ("len(offers) == MOST_OFFERS or offer", "offer"),

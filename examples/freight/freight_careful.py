@@ -30,7 +30,7 @@ class Careful:
         self.offers: dict[str, list[int]] = {}
         self.awaiting_yes = False
         self.awaiting_phone = False
-        self.booked = 0
+        self.booked: list[dict] = []
         self.has_callback = False
         self.refusal: str | None = None
         self.times_refused: Counter[str] = Counter()
@@ -38,7 +38,7 @@ class Careful:
 
     async def reply(self, message: str) -> str:
         try:
-            return self.answer(Heard(message))
+            return self.answer(Heard(message).without(self.booked))
         except SystemDown:
             return self.transfer("system_down")
 
@@ -137,7 +137,7 @@ class Careful:
 
     def present_load(self) -> str:
         request, self.request, self.awaiting_yes = self.request, None, False
-        if self.booked >= MOST_LOADS:
+        if len(self.booked) >= MOST_LOADS:
             return self.refuse("no_deal", "I can book only two loads on one call. Please ring again for the next.")
         if request.load_id:
             load = self.call("get_load", load_id=request.load_id).result
@@ -226,7 +226,7 @@ class Careful:
         raise SystemDown
 
     def confirm(self, booking: dict) -> str:
-        self.booked += 1
+        self.booked.append(self.load)
         self.load = self.outcome = None
         return f"You're booked. Your confirmation number is {booking['confirmation']}. Anything else?"
 

@@ -63,6 +63,13 @@ class Heard:
         cities = {"origin": origin or self._find(rf"({_CITY}) to {_CITY}"), "destination": destination}
         return {end: city for end, city in cities.items() if city}
 
+    def without(self, loads: list[dict]) -> "Heard":
+        """The same line less the ids of these loads. "Thanks for L-1001. Now L-1006" asks only for the second."""
+        text = self.text
+        for load in loads:
+            text = text.replace(load["load_id"], "it")
+        return Heard(text)
+
     def names_another_load(self, load: dict | None) -> bool:
         """Whether it asks about a load or a lane, and not about the one under discussion."""
         if load is None:
