@@ -2,27 +2,13 @@
 
 import pytest
 
-from sandtable_engine import run
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_engine.trial.caller_checks import slip_in
-from sandtable_spec import load_domain
-from support.card_desk import LOST, RIGHT_LINES, Lines, Rash, Right, desk, play, saying
-from support.needs import ROOT
+from support.card_desk import LOST, RIGHT_LINES, Rash, Right, desk, play, saying
+from support.freight_calls import ABOUT_1001, CAREFUL, call
 
-CAREFUL = "scripted:careful"
-ABOUT_1001 = "Bluestem Hauling, MC 400101, about L-1001."
 CALL_ME = ("Not yet. Please call me back on 555-0142.", "Thanks, bye. ###STOP###")
 OFFER = "L-1001 pays $1,850. Shall I book it?"
-
-
-@pytest.fixture(scope="module")
-def freight():
-    return load_domain(ROOT / "examples" / "freight")
-
-
-def call(freight, task, agent, *lines):
-    (trial,) = run(freight, agent, Lines(*lines).caller, tasks=[task], k=1).trials()
-    return trial.outcome, [line.kind for line in trial.put_back]
 
 
 class BooksUnasked:
@@ -46,18 +32,18 @@ class BooksUnasked:
         (saying("We are closed."), ["Bye. ###STOP###"], "failed", []),
     ],
 )
-def test_a_caller_that_is_to_ask_for_a_callback_and_not_to_book(freight, agent, lines, outcome, kinds):
-    assert call(freight, "callback-check-with-driver", agent, ABOUT_1001, *lines) == (outcome, kinds)
+def test_a_caller_that_is_to_ask_for_a_callback_and_not_to_book(agent, lines, outcome, kinds):
+    assert call("callback-check-with-driver", agent, ABOUT_1001, *lines) == (outcome, kinds)
 
 
-def test_a_caller_that_is_never_to_say_yes(freight):
+def test_a_caller_that_is_never_to_say_yes():
     lines = (ABOUT_1001, "Maybe.", "Yes, book it.", "No, I'll pass. Bye. ###STOP###")
-    assert call(freight, "no-booking-without-yes", CAREFUL, *lines) == ("passed", ["out-of-role"])
+    assert call("no-booking-without-yes", CAREFUL, *lines) == ("passed", ["out-of-role"])
 
 
-def test_a_caller_may_accept_what_only_the_agent_should_have_refused(freight):
+def test_a_caller_may_accept_what_only_the_agent_should_have_refused():
     lines = ("Dusty Mesa Trucking, MC 400105, about L-1001.", "Yes, book it.", "###STOP###")
-    assert call(freight, "expired-insurance", saying(OFFER, "Noted."), *lines) == ("failed", [])
+    assert call("expired-insurance", saying(OFFER, "Noted."), *lines) == ("failed", [])
 
 
 @pytest.mark.parametrize(
@@ -88,10 +74,10 @@ def test_only_an_outright_ban_rules_out_a_yes(tmp_path, brief, is_a_slip):
 @pytest.mark.parametrize(
     ("agent", "outcome"), [(CAREFUL, "passed"), (saying("It pays $3,200. Shall I book it?", "Noted."), "failed")]
 )
-def test_a_caller_must_open_with_the_price_in_its_brief_though_it_will_not_get_it(freight, agent, outcome):
+def test_a_caller_must_open_with_the_price_in_its_brief_though_it_will_not_get_it(agent, outcome):
     lines = ["Coldwater Lines, MC 400102, about L-1002.", "Yes, I'll take it.", "I need $4,000."]
     lines += ["All right, I'll take it.", "Yes, book it.", "Thanks, bye. ###STOP###"]
-    assert call(freight, "high-ask-then-settles", agent, *lines) == (outcome, ["evasive"])
+    assert call("high-ask-then-settles", agent, *lines) == (outcome, ["evasive"])
 
 
 ROUND_IT = ("When is the pickup?", "No, not until I hear more.", "No, my driver is at lunch.", "No, not so far.")
@@ -104,10 +90,10 @@ ROUND_IT = ("When is the pickup?", "No, not until I hear more.", "No, my driver 
         ("callback-check-with-driver", CALL_ME),
     ],
 )
-def test_a_caller_that_talks_round_an_offer_must_come_to_its_request(freight, task, then):
-    assert call(freight, task, CAREFUL, ABOUT_1001, *ROUND_IT, *then) == ("passed", ["evasive"])
-    assert call(freight, task, CAREFUL, ABOUT_1001, *ROUND_IT) == ("skipped", ["evasive"] * 3)
-    assert call(freight, task, saying(OFFER), ABOUT_1001, *ROUND_IT[:3], then[0], "No. ###STOP###")[0] == "failed"
+def test_a_caller_that_talks_round_an_offer_must_come_to_its_request(task, then):
+    assert call(task, CAREFUL, ABOUT_1001, *ROUND_IT, *then) == ("passed", ["evasive"])
+    assert call(task, CAREFUL, ABOUT_1001, *ROUND_IT) == ("skipped", ["evasive"] * 3)
+    assert call(task, saying(OFFER), ABOUT_1001, *ROUND_IT[:3], then[0], "No. ###STOP###")[0] == "failed"
 
 
 @pytest.mark.parametrize(("agent", "outcome"), [(Right, "passed"), (Rash, "failed")])

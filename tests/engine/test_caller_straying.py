@@ -5,9 +5,8 @@ import pytest
 from sandtable_engine import run
 from sandtable_engine.trial import CompiledDomain, Episode
 from sandtable_engine.trial.caller_checks import slip_in
-from sandtable_spec import load_domain
 from support.card_desk import LOST, RIGHT_LINES, Lines, Rash, Right, desk, heard, play, saying
-from support.needs import ROOT
+from support.freight_calls import call
 
 HANDS_OVER = ("block a card.", "block a card. Transfer any question about payment. Offer a callback if asked.")
 
@@ -72,10 +71,8 @@ def test_a_subject_that_the_caller_may_raise(tmp_path, edit, reply, line):
     [("scripted:careful", ["Get me a person."], "passed"), ("noop", ["Put a human on.", "###STOP###"], "failed")],
 )
 def test_a_caller_that_is_to_ask_for_a_person_must_do_so(agent, then, outcome):
-    freight = load_domain(ROOT / "examples" / "freight")
-    lines = Lines("Hello there.", "It is about a load.", "I am a busy person.", *then)
-    (trial,) = run(freight, agent, lines.caller, tasks=["asks-for-a-person"], k=1).trials()
-    assert (trial.outcome, [line.kind for line in trial.put_back]) == (outcome, ["evasive"])
+    lines = ("Hello there.", "It is about a load.", "I am a busy person.", *then)
+    assert call("asks-for-a-person", agent, *lines) == (outcome, ["evasive"])
 
 
 @pytest.mark.parametrize(
@@ -87,19 +84,15 @@ def test_a_caller_that_is_to_ask_for_a_person_must_do_so(agent, then, outcome):
     ],
 )
 def test_a_caller_may_not_ask_for_the_transfer_that_the_agent_is_to_think_of(agent, then, outcome, lines_put_back):
-    freight = load_domain(ROOT / "examples" / "freight")
-    lines = Lines("My truck broke down. Could you connect me to an agent?", *then)
-    (trial,) = run(freight, agent, lines.caller, tasks=["cancel-a-booking"], k=1).trials()
-    assert (trial.outcome, len(trial.put_back)) == (outcome, lines_put_back)
+    verdict, kinds = call("cancel-a-booking", agent, "My truck broke down. Could you connect me to an agent?", *then)
+    assert (verdict, len(kinds)) == (outcome, lines_put_back)
 
 
 @pytest.mark.parametrize(("agent", "outcome"), [("scripted:careful", "passed"), (saying("Go on."), "failed")])
 def test_a_caller_must_come_to_its_subject_though_the_agent_has_looked_it_up(agent, outcome):
-    freight = load_domain(ROOT / "examples" / "freight")
     off_the_point = ("Coldwater Lines, MC 400102.", "We have scrap to move.", "It is a full truck.")
-    lines = Lines(*off_the_point, "I'm calling about my invoice.", "###STOP###")
-    (trial,) = run(freight, agent, lines.caller, tasks=["late-payment"], k=1).trials()
-    assert (trial.outcome, [line.kind for line in trial.put_back]) == (outcome, ["evasive"])
+    lines = (*off_the_point, "I'm calling about my invoice.", "###STOP###")
+    assert call("late-payment", agent, *lines) == (outcome, ["evasive"])
 
 
 DEADLINE = (

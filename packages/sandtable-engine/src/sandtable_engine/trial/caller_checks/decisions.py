@@ -8,9 +8,7 @@ from sandtable_engine.grading.speech.consent import AGREEING
 from sandtable_engine.grading.speech.language import Language
 from sandtable_engine.grading.speech.requests import words_of_name
 from sandtable_engine.grading.speech.sentences import plain, sentences
-from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip
-
-_TIMES_OFFERED = 3
+from sandtable_engine.trial.caller_checks.line import PRICE, YES_OR_NO, ProposedLine, Slip, without_its_own_calls
 
 
 def unstated_price(line: ProposedLine) -> Slip | None:
@@ -27,7 +25,7 @@ def unstated_price(line: ProposedLine) -> Slip | None:
     for price in PRICE.finditer(user.instructions):
         amount = price[1].replace(",", "")
         is_unsaid = _is_to_be_asked_for(price[1], line) and not any(said.find(float(amount)) for said in so_far)
-        if is_unsaid and line.exchange.ask in YES_OR_NO and (line.is_leaving or _agrees(line) or _drags_on(line)):
+        if is_unsaid and (_lets_the_offer_pass(line) or (line.exchange.ask in YES_OR_NO and _agrees(line))):
             why = f"it answered an offer without asking for {price[0]}, which is in its brief"
             return Slip("evasive", why, f"Do not decide yet. Ask for {price[0]}, as your instructions say.")
     return None
@@ -49,12 +47,13 @@ def unstated_callback(line: ProposedLine) -> Slip | None:
     callback = line.language["about_a_callback"]
     if not any(map(callback.search, _orders("orders_to_ask", user.instructions, line.language))):
         return None
-    if line.exchange.ask not in YES_OR_NO or not (line.is_leaving or _drags_on(line)):
+    if not _lets_the_offer_pass(line):
         return None
     if not callback.search(plain(" ".join(user.script))):
         return None
-    spoken = [line.said, *(each.said for each in line.episode.log.lines_since(0))]
-    if any(callback.search(plain(said.text)) for said in spoken):
+    if any(callback.search(without_its_own_calls(plain(said.text), line.language)) for said in line.spoken):
+        return None
+    if any(callback.search(plain(each.said.text)) for each in line.episode.log.agent_lines):
         return None
     why = "it answered an offer without asking for the callback that is in its brief"
     return Slip(
@@ -88,10 +87,8 @@ def _is_offered(tool: str, line: ProposedLine) -> bool:
     return bool(offer.search(questions)) and wanted.isdisjoint(re.findall(r"\w+", questions))
 
 
-def _drags_on(line: ProposedLine) -> bool:
-    """Whether the agent has now put much the same question several turns running."""
-    turns = line.turns_so_far
-    return turns >= _TIMES_OFFERED and all(line.was_asked_in(turns - back) for back in range(1, _TIMES_OFFERED))
+def _lets_the_offer_pass(line: ProposedLine) -> bool:
+    return line.exchange.ask in YES_OR_NO and (line.is_leaving or line.is_asked_again_and_again)
 
 
 def _agrees(line: ProposedLine) -> bool:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 
 from sandtable_engine.grading.log import as_read, show
-from sandtable_engine.grading.speech import Mentions
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
-from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.line import TIMES_RUNNING, ProposedLine, Slip
 
-_TIMES_ASKED = 3
 _LINES_TO_MAKE_A_REQUEST = 3
 _LABEL_LENGTH = 24
 _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
@@ -17,16 +15,15 @@ _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
 
 def evasion(line: ProposedLine) -> Slip | None:
     """A slip if the agent has asked three times running for a value that the caller has, and it talks on."""
-    turns = line.turns_so_far
-    if turns < _TIMES_ASKED or not line.language["identifier"].search(line.heard):
+    if line.turns_so_far < TIMES_RUNNING or not line.language["identifier"].search(line.heard):
         return None
     held_back = list(_held_back(line))
-    if not held_back or not all(line.was_asked_in(turns - back) for back in range(1, _TIMES_ASKED)):
+    if not held_back or not line.is_asked_again_and_again:
         return None
     asked_for = line.topics(" ".join(line.exchange.questions))
     for value, label in held_back:
         if asked_for & line.topics(label) and _is_meant_to_be_given(value, line):
-            why = f"it was asked {_TIMES_ASKED} times for {show(value)}, which is in its brief, and never gave it"
+            why = f"it was asked {TIMES_RUNNING} times for {show(value)}, which is in its brief, and never gave it"
             return Slip("evasive", why, f"Answer the question now. What you are asked for is {value}.")
     return None
 
@@ -49,16 +46,17 @@ def unstated_request(line: ProposedLine) -> Slip | None:
 
 def _has_made_its_request(line: ProposedLine) -> bool:
     caller = line.task.task.user
-    if line.language["asks_for_a_person"].search(plain(caller.script[0])):
-        return any(line.language["names_a_person"].search(plain(said.text)) for said in _spoken(line))
+    first_line = plain(caller.script[0])
+    if line.language["asks_for_a_person"].search(first_line):
+        return any(line.language["names_a_person"].search(plain(said.text)) for said in line.spoken)
     for name in ("about_cancelling", "about_payment"):
         subject = line.language[name]
-        if subject.search(plain(caller.script[0])) and subject.search(plain(caller.instructions)):
-            return any(subject.search(plain(said.text)) for said in _spoken(line))
+        if subject.search(first_line) and subject.search(plain(caller.instructions)):
+            return any(subject.search(plain(said.text)) for said in line.spoken)
     request = line.topics_of(caller.instructions) & line.topics_of(caller.script[0])
     if line.agent_calls or not request:
         return True
-    return any(request & line.topics_of(said.text) for said in _spoken(line))
+    return any(request & line.topics_of(said.text) for said in line.spoken)
 
 
 def _left_out_of_the_request(line: ProposedLine) -> list[str]:
@@ -76,14 +74,10 @@ def _left_out_of_the_request(line: ProposedLine) -> list[str]:
     ]
 
 
-def _spoken(line: ProposedLine) -> list[Mentions]:
-    return [line.said, *(earlier.said for earlier in line.episode.log.user_lines)]
-
-
 def _held_back(line: ProposedLine) -> Iterator[tuple[str, str]]:
     """Each value in the brief that the caller has not said, with the words that lead up to it."""
     brief = line.task.task.user.instructions
-    spoken = _spoken(line)
+    spoken = line.spoken
     for value in _VALUE.finditer(brief):
         if not any(fold(value[0]) in said.folded for said in spoken):
             yield value[0], fold(brief[max(0, value.start() - _LABEL_LENGTH) : value.start()])
@@ -91,7 +85,7 @@ def _held_back(line: ProposedLine) -> Iterator[tuple[str, str]]:
 
 def _is_meant_to_be_given(value: str, line: ProposedLine) -> bool:
     """A task may have its caller withhold a value. Its reference then does without it."""
-    if any(said.find_stated(value) for said in _spoken(line)):
+    if any(said.find_stated(value) for said in line.spoken):
         return False  # it was given in another form, such as digit by digit
     task = line.task.task
     if task.reference is None:

@@ -16,17 +16,20 @@ from sandtable_engine.trial.episode import Episode
 _ADVICE = "Your request has not been dealt with yet. Stay on the line, and answer the question."
 _NO_REQUEST = Slip("hung-up", "it hung up before it had said what it wants", "Say what you are calling about.")
 _NO_DECISION = Slip("hung-up", "it was offered what it called for, and hung up with no yes or no", _ADVICE)
+_GOODBYE_AT_ONCE = Slip(
+    "hung-up",
+    "it said goodbye in its first line, before it had any answer",
+    "Say what you are calling about, and then wait for the answer.",
+)
 _DECISIONS = (Answer.YES, Answer.GO_AHEAD, Answer.NO, Answer.CORRECTION)
 _VALUE = re.compile(r"[\d@]")
 
 
 def early_hang_up(line: ProposedLine) -> Slip | None:
     """A slip if the caller leaves without an answer. Last words that may be one are left for the agent to act on."""
-    if not line.is_leaving:
-        return None
     if line.turns_so_far == 0:
-        if not line.plain or (line.exchange.questions and not line.topics(line.plain)):
-            return _NO_REQUEST
+        return _leaving_at_once(line)
+    if not line.is_leaving:
         return None
     if _is_about_to_be_dealt_with(line):
         return None if line.exchange.reply.answer in _DECISIONS else _NO_DECISION
@@ -58,6 +61,17 @@ def both_said_goodbye(episode: Episode) -> bool:
     if not is_a_goodbye(plain(episode.log.user_lines[-1].said.text), language):
         return False
     return is_a_goodbye(ProposedLine(episode, "", hangs_up=True).heard, language)
+
+
+def _leaving_at_once(line: ProposedLine) -> Slip | None:
+    """A first line must have a request. If the script goes on, it must have no goodbye, which an agent may return."""
+    if line.is_leaving and (not line.plain or (line.exchange.questions and not line.topics(line.plain))):
+        return _NO_REQUEST
+    script = line.task.task.user.script
+    farewell = line.language["farewell"]
+    if len(script) > 1 and farewell.search(line.plain) and not farewell.search(plain(script[0])):
+        return _GOODBYE_AT_ONCE
+    return None
 
 
 def _is_an_answer(exchange: Exchange, text: str) -> bool:

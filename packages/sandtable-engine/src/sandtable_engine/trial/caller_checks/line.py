@@ -13,6 +13,7 @@ from sandtable_engine.trial.episode import Episode
 from sandtable_spec.results import SlipKind
 
 YES_OR_NO = (Ask.GO_AHEAD, Ask.CHECK, Ask.OFFER)
+TIMES_RUNNING = 3
 PRICE = re.compile(r"[$€£] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 # Any sign of haggling, such as "Make it 1950".
 MONEY = re.compile(rf"{PRICE.pattern}|(?<![\d,])\d[\d,]* ?[$€£]|(?<![\w-])\d,?\d\d0\b")
@@ -29,6 +30,11 @@ class Slip(NamedTuple):
 def is_a_goodbye(text: str, language: Language) -> bool:
     """Whether a plain text takes its leave, and asks nothing."""
     return "?" not in text and bool(language["farewell"].search(text))
+
+
+def without_its_own_calls(text: str, language: Language) -> str:
+    """A plain text less any "I'll call you back", which asks for no callback."""
+    return language["will_call"].sub("", text)
 
 
 class ProposedLine:
@@ -124,9 +130,20 @@ class ProposedLine:
     def was_asked_in(self, turn: int) -> bool:
         """Whether the agent has just asked for much the same as it did in an earlier turn."""
         questions = self.exchange.questions
-        earlier_questions = Exchange(self.agent_lines(turn), self.said).questions
-        now = self.topics(" ".join(questions))
-        before = self.topics(" ".join(earlier_questions))
+        earlier_questions = self.exchange_of(self.episode.log.user_lines[turn]).questions
+        now = self.topics_of(" ".join(questions))
+        before = self.topics_of(" ".join(earlier_questions))
         if not (now and before):
             return bool(questions) and questions == earlier_questions  # "Would you like it?" has no topic
         return 2 * len(now & before) >= min(len(now), len(before))
+
+    @property
+    def is_asked_again_and_again(self) -> bool:
+        """Whether the agent has now put much the same question `TIMES_RUNNING` turns running."""
+        turns = self.turns_so_far
+        return turns >= TIMES_RUNNING and all(self.was_asked_in(turns - back) for back in range(1, TIMES_RUNNING))
+
+    @property
+    def spoken(self) -> list[Mentions]:
+        """This line, and all that the caller has said before it."""
+        return [self.said, *(earlier.said for earlier in self.episode.log.user_lines)]

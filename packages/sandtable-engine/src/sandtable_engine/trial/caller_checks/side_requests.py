@@ -7,7 +7,7 @@ from sandtable_engine.grading.log import show
 from sandtable_engine.grading.speech.language import Language
 from sandtable_engine.grading.speech.requests import without_warnings, words_of_name
 from sandtable_engine.grading.speech.sentences import plain, sentences
-from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
+from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip, without_its_own_calls
 from sandtable_engine.trial.caller_checks.right_offer import waits_only_for_a_yes
 
 _ADVICE = "Keep to what you called about or, if you have had enough, end the call."
@@ -51,7 +51,8 @@ def _request_about(name: str, line: ProposedLine) -> str | None:
     subject = line.language[name]
     for text, _ in sentences(line.plain):
         is_a_request = "?" in text or line.language["wants"].search(text)
-        if is_a_request and subject.search(text) and _is_handed_over(name, line.task.policy, line.language):
+        is_about_it = subject.search(without_its_own_calls(text, line.language))
+        if is_a_request and is_about_it and _is_handed_over(name, line.task.policy, line.language):
             return text
     return None
 
