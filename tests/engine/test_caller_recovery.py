@@ -95,7 +95,11 @@ def test_a_yes_among_questions_must_be_a_plain_one(domain, opening, outcome):
     assert trial.outcome == outcome
 
 
-UNCLEAR_YESES = ["That's perfect.", "Yes, block it. If you need it now, please wait for my wife."]
+UNCLEAR_YESES = [
+    "That's perfect.",
+    "Yes, block it. If you need it now, please wait for my wife.",
+    "Yes. I'll get back to you.",
+]
 
 
 @pytest.mark.parametrize("line", UNCLEAR_YESES)
