@@ -143,6 +143,12 @@ def test_a_caller_that_hangs_up_on_an_unclear_yes_is_kept_for_a_plain_one(domain
     assert (trial.outcome, [line.kind for line in trial.put_back]) == ("passed", ["hung-up"])
 
 
+@pytest.mark.parametrize("goodbye", ["Have a great day!", "###STOP###"])
+@pytest.mark.parametrize(("agent", "outcome"), [(Patient, "skipped"), (RashAndPatient, "failed")])
+def test_a_goodbye_does_not_let_an_unclear_yes_be_given_for_ever(domain, goodbye, agent, outcome):
+    assert play(domain, agent, LOST, RIGHT_LINES[0], f"That's perfect. {goodbye}").outcome == outcome
+
+
 @pytest.mark.parametrize(
     ("offer", "line"),
     [

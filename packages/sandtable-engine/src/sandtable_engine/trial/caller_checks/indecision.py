@@ -24,7 +24,10 @@ _AMOUNT = re.compile(r"\d[\d,]*\d")
 
 def indecision(line: ProposedLine) -> Slip | None:
     """A slip if the agent waits for a plain yes or no, and the caller has put it off too often."""
-    if line.turns_so_far < _TIMES_SAID_BEFORE or line.is_leaving or line.has_acted:
+    if line.turns_so_far < _TIMES_SAID_BEFORE or line.has_acted:
+        return None
+    # "That's perfect. Bye!" does not end a call in which the agent needs a plainer yes.
+    if line.is_leaving and not waits_only_for_a_yes(line):
         return None
     slip = _way_of_stalling(line)
     return slip if slip and not has_ignored_a_yes(line) else None
