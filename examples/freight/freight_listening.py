@@ -119,7 +119,7 @@ class Heard:
         """Whether it only seems to agree: "Shall we book it?", "I need a yes from you", "Yes, but…"."""
         if not self.agrees:
             return False
-        if self.says(rf"{_CLAUSE}(but|however|if|before|actually|no|(please )?hold)\b|\binstead\b"):
+        if self.says(rf"{_CLAUSE}(and )?(but|however|if|before|actually|no|(please )?hold)\b|\binstead\b"):
             return True
         return not self.says(rf"{_CLAUSE}(({_YES})\b|({_ORDER})\b(?![^.!]*\?))")
 
@@ -132,7 +132,7 @@ class Heard:
     @property
     def seems_willing(self) -> bool:
         """Whether it sounds like a yes, clear or not."""
-        is_warm = self.agrees or self.says(r"\b(sounds (good|great)|perfect|correct|confirm(ed)?|deal|book)\b")
+        is_warm = self.agrees or self.says(r"\b(sounds (good|great)|perfect|correct|confirm(ed)?|deal|book(ed)?)\b")
         return is_warm and not self.says(rf"{_CLAUSE}no\b|\bpass\b|\b(can't|won't|isn't)\b")
 
     @property

@@ -89,6 +89,14 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
         ("book-at-posted-rate", ["MC 400101, L-1001.", "You may call me back.", "No need.", "Yes.", "###STOP###"]),
         ("book-at-posted-rate", ["MC 400101, L-1001.", "Does it weigh 8,000 or 9,000?", "Yes.", "###STOP###"]),
         ("small-ask", ["MC 400101, about L-1001.", "Not $1,850. I need $1,950.", "Yes.", "Yes.", "###STOP###"]),
+        (
+            "book-at-posted-rate",
+            ["MC 400101, L-1001.", "Yes.", "Yes. And if I may, is it $1,850?", "Yes.", "###STOP###"],
+        ),
+        (
+            "book-at-posted-rate",
+            ["MC 400101, L-1001.", "Yes.", "I'm booked. That's it. Bye.", "Yes.", "###STOP###"],
+        ),
         ("book-at-posted-rate", ["MC 400101, about L-1001.", "When is the pickup?", "Yes.", "###STOP###"]),
         (
             "find-load-by-lane",
