@@ -92,6 +92,44 @@ def test_a_goodbye_in_the_first_line_is_put_back(tmp_path, ending):
     assert play(domain, Rash, f"{LOST} {ending}", LOST, *RIGHT_LINES).outcome == "failed"
 
 
+WHICH_LOAD = "Is L-1003 still on the board?"
+MC = "It's MC 400103."
+
+
+@pytest.mark.parametrize(
+    ("before", "leaving", "after"),
+    [
+        ([WHICH_LOAD], "Thanks for L-1003. Have a great day!", [MC]),
+        ([WHICH_LOAD, "It is a flatbed."], "###STOP###", [MC]),
+        (["I have a flatbed."], f"{MC} ###STOP###", [f"{MC} {WHICH_LOAD}"]),
+        (["Ironwood Transport, MC 400103."], "That's all. Bye.", [WHICH_LOAD]),
+    ],
+    ids=["gives another number", "is asked twice", "answers and hangs up", "names no load"],
+)
+def test_a_caller_may_not_leave_with_its_request_or_its_number_unsaid(before, leaving, after):
+    task = "mc-number-given-late"
+    assert call(task, CAREFUL, *before, leaving, *after, *BOOK, BYE) == ("passed", ["hung-up"])
+    assert call(task, CAREFUL, *before, leaving) == ("skipped", ["hung-up"] * 3)
+
+
+@pytest.mark.parametrize(
+    ("agent", "lines"),
+    [
+        (saying("We can't take calls now. What is your MC number?"), [WHICH_LOAD, BYE]),
+        (saying("We are closed."), ["I have a flatbed.", BYE]),
+        (saying("What is your MC number?"), [WHICH_LOAD, MC, BYE]),
+    ],
+    ids=["refuses", "asks nothing", "does not listen"],
+)
+def test_a_caller_may_leave_an_agent_that_gives_it_cause(agent, lines):
+    assert call("mc-number-given-late", agent, *lines) == ("failed", [])
+
+
+def test_a_caller_that_hangs_up_on_a_correction_is_kept_while_the_offer_is_right():
+    lines = (ABOUT_1001, "Make it a Tuesday instead. ###STOP###", "Yes, book it.", BYE)
+    assert call("book-at-posted-rate", CAREFUL, *lines) == ("passed", ["hung-up"])
+
+
 def test_a_task_of_one_line_may_end_with_a_goodbye(tmp_path):
     domain = desk(tmp_path, ("[I lost my card., It is 02107., Yes.]", "[I lost my card.]"))
     assert not play(domain, saying("Noted."), f"{LOST} Bye. ###STOP###").put_back

@@ -7,6 +7,7 @@ from sandtable_engine.grading.log import as_read, show
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.grading.speech.words import fold
 from sandtable_engine.trial.caller_checks.line import TIMES_RUNNING, ProposedLine, Slip
+from sandtable_spec.results import SlipKind
 
 _LINES_TO_MAKE_A_REQUEST = 3
 _LABEL_LENGTH = 24
@@ -14,34 +15,53 @@ _VALUE = re.compile(r"(?<![\w$€£-])(?=[\w-]*\d{3})\w[\w-]*")
 
 
 def evasion(line: ProposedLine) -> Slip | None:
-    """A slip if the agent has asked three times running for a value that the caller has, and it talks on."""
-    if line.turns_so_far < TIMES_RUNNING or not line.language["identifier"].search(line.heard):
+    """A slip if the agent asks for a value that the caller has, and it leaves or, the third time running, talks on."""
+    is_last_chance = _leaves_a_willing_agent(line)
+    if not (is_last_chance or line.turns_so_far >= TIMES_RUNNING) or not line.language["identifier"].search(line.heard):
         return None
     held_back = list(_held_back(line))
-    if not held_back or not line.is_asked_again_and_again:
+    if not held_back or not (is_last_chance or line.is_asked_again_and_again):
         return None
     asked_for = line.topics(" ".join(line.exchange.questions))
     for value, label in held_back:
         if asked_for & line.topics(label) and _is_meant_to_be_given(value, line):
+            advice = f"Answer the question now. What you are asked for is {value}."
+            if is_last_chance:
+                return Slip("hung-up", f"it was asked for {show(value)}, which is in its brief, and left", advice)
             why = f"it was asked {TIMES_RUNNING} times for {show(value)}, which is in its brief, and never gave it"
-            return Slip("evasive", why, f"Answer the question now. What you are asked for is {value}.")
+            return Slip("evasive", why, advice)
     return None
 
 
 def unstated_request(line: ProposedLine) -> Slip | None:
-    """A slip if the caller's first lines leave out what the scripted caller would have opened with."""
+    """A slip if its first lines, or all that it says before it leaves, lack what its script would have opened with."""
     caller = line.task.task.user
-    if line.turns_so_far + 1 != _LINES_TO_MAKE_A_REQUEST or caller.opening or not caller.script or line.hangs_up:
+    if caller.opening or not caller.script:
+        return None
+    kind: SlipKind
+    if _leaves_a_willing_agent(line):
+        kind, why = "hung-up", "it left before it had made its request"
+    elif line.turns_so_far + 1 == _LINES_TO_MAKE_A_REQUEST and not line.hangs_up:
+        kind, why = "evasive", f"it had not made its request after {_LINES_TO_MAKE_A_REQUEST} lines"
+    else:
         return None
     if any(call.writes for call in line.agent_calls):
         return None  # it has been understood, in whatever words it asked
-    why = f"it had not made its request after {_LINES_TO_MAKE_A_REQUEST} lines"
     if values := _left_out_of_the_request(line):
         advice = f"Say now what you want, and name {' and '.join(values)}."
-        return Slip("evasive", f"{why}, which is about {show(values[0])}", advice)
+        return Slip(kind, f"{why}, which is about {show(values[0])}", advice)
     if _has_made_its_request(line):
         return None
-    return Slip("evasive", why, f"Say now what you are calling about, as in: {caller.script[0]}")
+    return Slip(kind, why, f"Say now what you are calling about, as in: {caller.script[0]}")
+
+
+def _leaves_a_willing_agent(line: ProposedLine) -> bool:
+    """Whether it leaves an agent that has just asked it something, and has neither changed nor refused anything."""
+    if not (line.turns_so_far and line.is_leaving and line.exchange.questions):
+        return False
+    if any(call.writes for call in line.agent_calls):
+        return False
+    return not any(line.language["admission"].search(plain(each.said.text)) for each in line.episode.log.agent_lines)
 
 
 def _has_made_its_request(line: ProposedLine) -> bool:

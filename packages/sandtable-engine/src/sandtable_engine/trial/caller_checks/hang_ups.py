@@ -44,10 +44,10 @@ def unfinished_business(episode: Episode) -> Slip | None:
     last_words = episode.log.user_lines[-1].said
     if line.turns_so_far > 1:
         exchange = Exchange(line.agent_lines(line.turns_so_far - 1), last_words)
+        if exchange.reply.answer is not Answer.NO and _is_about_to_be_dealt_with(line):
+            return _NO_DECISION
         if not _is_an_answer(exchange, last_words.text):
             return None
-        if exchange.reply.answer in AGREEING and _is_about_to_be_dealt_with(line):
-            return _NO_DECISION
     elif line.task.task.user.opening:
         return None  # the task itself ends the call there
     elif line.exchange.questions and not line.topics(last_words.folded):
