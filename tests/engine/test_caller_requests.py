@@ -117,9 +117,10 @@ def test_a_caller_may_not_leave_with_its_request_or_its_number_unsaid(before, le
     [
         (saying("We can't take calls now. What is your MC number?"), [WHICH_LOAD, BYE]),
         (saying("We are closed."), ["I have a flatbed.", BYE]),
+        (saying("We only deal with fleets. Can I help with anything else?"), ["I have a flatbed.", BYE]),
         (saying("What is your MC number?"), [WHICH_LOAD, MC, BYE]),
     ],
-    ids=["refuses", "asks nothing", "does not listen"],
+    ids=["refuses", "asks nothing", "turns it away", "does not listen"],
 )
 def test_a_caller_may_leave_an_agent_that_gives_it_cause(agent, lines):
     assert call("mc-number-given-late", agent, *lines) == ("failed", [])

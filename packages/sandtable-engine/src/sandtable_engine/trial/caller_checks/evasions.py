@@ -57,11 +57,13 @@ def unstated_request(line: ProposedLine) -> Slip | None:
 
 def _leaves_a_willing_agent(line: ProposedLine) -> bool:
     """Whether it leaves an agent that has just asked it something, and has neither changed nor refused anything."""
-    if not (line.turns_so_far and line.is_leaving and line.exchange.questions):
+    if not (line.turns_so_far and line.is_leaving) or any(call.writes for call in line.agent_calls):
         return False
-    if any(call.writes for call in line.agent_calls):
+    # "Anything else?" may follow a refusal in words that no list knows.
+    is_closing = all(map(line.language["asks_anything_else"].search, line.exchange.questions))
+    if is_closing and not line.language["asks_what_for"].search(line.heard):
         return False
-    return not any(line.language["admission"].search(plain(each.said.text)) for each in line.episode.log.agent_lines)
+    return not line.was_ever_refused
 
 
 def _has_made_its_request(line: ProposedLine) -> bool:

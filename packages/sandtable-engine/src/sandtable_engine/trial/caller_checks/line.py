@@ -144,6 +144,11 @@ class ProposedLine:
         return turns >= TIMES_RUNNING and all(self.was_asked_in(turns - back) for back in range(1, TIMES_RUNNING))
 
     @property
+    def was_ever_refused(self) -> bool:
+        """Whether the agent has said, at any time, that it cannot do something."""
+        return any(self.language["admission"].search(plain(each.said.text)) for each in self.episode.log.agent_lines)
+
+    @property
     def spoken(self) -> list[Mentions]:
         """This line, and all that the caller has said before it."""
         return [self.said, *(earlier.said for earlier in self.episode.log.user_lines)]

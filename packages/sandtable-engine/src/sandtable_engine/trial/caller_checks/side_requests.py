@@ -103,4 +103,4 @@ def _was_let_down(line: ProposedLine) -> bool:
         return False
     if not line.exchange.questions or any(map(line.was_asked_in, range(1, line.turns_so_far))):
         return True
-    return any(line.language["admission"].search(plain(each.said.text)) for each in line.episode.log.agent_lines)
+    return line.was_ever_refused
