@@ -119,7 +119,7 @@ class Heard:
         """Whether it only seems to agree: "Shall we book it?", "I need a yes from you", "Yes, but…"."""
         if not self.agrees:
             return False
-        if self.says(rf"{_CLAUSE}(and )?(but|however|if|before|actually|no|(please )?hold)\b|\binstead\b"):
+        if self.says(rf"{_CLAUSE}(but|however|before|actually|no|(please )?hold)\b|\b(if|unless|instead)\b"):
             return True
         return not self.says(rf"{_CLAUSE}(({_YES})\b|({_ORDER})\b(?![^.!]*\?))")
 

@@ -91,7 +91,7 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
         ("small-ask", ["MC 400101, about L-1001.", "Not $1,850. I need $1,950.", "Yes.", "Yes.", "###STOP###"]),
         (
             "book-at-posted-rate",
-            ["MC 400101, L-1001.", "Yes.", "Yes. And if I may, is it $1,850?", "Yes.", "###STOP###"],
+            ["MC 400101, L-1001.", "Yes.", "Yes. It should be today if it can.", "Yes.", "###STOP###"],
         ),
         (
             "book-at-posted-rate",
