@@ -31,6 +31,8 @@ AGREEMENTS = [
     "I think that's right.",
     "Yes, go ahead. Hold on to that order number for me.",
     *("Yes what's the fee?", "Sounds good what is the fee?", "Yeah any fee on that?", "Refund it. Will I be told?"),
+    *("Yes. Once I have the money, I will order again.", "Yes, and when I order again, is it free?"),
+    *("When you're ready, go ahead.", "Yes, as soon as you can.", "Yes, once I get it I will tell my wife."),
     *("👍", "👍🏽 thanks", "✅", "Yes, see you tomorrow.", "Yes, now please."),
     *(
         "Yes.",
@@ -63,6 +65,8 @@ AGREEMENTS = [
     ),
 ]
 OTHER_ANSWERS = [
+    *("Once I hear from my wife, I can confirm.", "After I check the parcel, go ahead.", "Yes, when my wife agrees."),
+    *("If my wife agrees, yes.", "Go ahead as soon as I have checked.", "I can confirm later."),
     *("Sure, tomorrow", "Yes, later.", "OK, do it next week.", "Yeah tomorrow", "Sure. On Friday, please."),
     *("Is it going to cost me anything?", "Was it sent last night?", "What happens if I say yes?", "Is it free to do"),
     *("Exactly how much is the fee?", "Good for how long?", "Absolutely sure it is free?", "Fine to use until then?"),
@@ -111,6 +115,11 @@ CONVERSATIONS = {
         False,
     ),
     "a yes with the day that was named": (VALUES, ["$40 on A1, tomorrow. OK?", ">Sure, tomorrow", refund()], True),
+    "a yes with the event that was named": (
+        VALUES,
+        ["$40 on A1, back when you shop. OK?", ">Yes, when I shop.", refund()],
+        True,
+    ),
     "a thumbs-up to a mere fact": (NO_ARGS, ["A1 was delivered.", ">👍", refund()], False),
     "a Markdown summary": (VALUES, [SUMMARY, ">yes", refund()], True),
     "a statement, and a yes": (VALUES, ["That is $40 back on A1.", ">Yes.", refund()], True),

@@ -36,7 +36,7 @@ ANSWERS = {
         "No.|No, gracias.|Sí, pero espere.|Sí, está mal.|¿Es correcto?|Si no hay comisión.|Claro que no.|No lo haga.|"
         "Sí, mejor el otro.|No es correcto|Vale, ¿cuánto cuesta?|Sí, cincuenta.|"
         "¿Está bien si llamo mañana?|¿Qué pasa si digo que sí?|Vale, lo miraré.|"
-        "Sí. Tengo que consultarlo.",
+        "Sí. Tengo que consultarlo.|Sí, cuando mi marido llegue.",
     ),
     "fr": (
         "Oui.|Oui, allez-y.|D'accord|C'est bon.|Pas de problème, allez-y.|Tout à fait !|Ça me va|"
@@ -44,20 +44,20 @@ ANSWERS = {
         "Non.|Non merci.|Oui, mais attendez.|Oui, c'est faux.|C'est correct ?|Pas du tout.|Ce n'est pas ça.|"
         "Oui, plutôt cinquante.|Bien sûr que non|Je ne suis pas d'accord|Ne le faites pas.|"
         "C'est bien la carte bleue ?|Ça marche aussi le dimanche ?|OK, je vais regarder.|"
-        "Oui. Je dois en parler à mon mari.",
+        "Oui. Je dois en parler à mon mari.|Oui, dès que mon mari rentre.",
     ),
     "de": (
         "Ja.|Ja, bitte.|Genau|Das stimmt.|Kein Problem, machen Sie das.|In Ordnung.|Passt!|Ja. Wie lange dauert das?",
         "Nein.|Nein danke.|Ja, aber warten Sie.|Ja, das ist falsch.|Ist das richtig?|Das stimmt nicht.|Lieber nicht.|"
         "Ja, lieber fünfzig.|Auf keinen Fall|Natürlich nicht.|Bitte nicht erstatten.|"
         "Ja, aber nur wenn es nichts kostet.|Stimmt das mit der Gebühr?|Passt das auch für die zweite Karte?|"
-        "Okay, ich schaue es mir an.|Ja. Ich muss erst meine Frau fragen.",
+        "Okay, ich schaue es mir an.|Ja. Ich muss erst meine Frau fragen.|Ja, sobald meine Frau zustimmt.",
     ),
     "pt": (
         "Sim.|Sim, por favor.|Pode ser|Isso mesmo.|Não tem problema, pode prosseguir.|Está certo.|Claro!|Tudo bem",
         "Não.|nao|Não, obrigado.|Sim, mas espere.|Sim, está errado.|Está correto?|Claro que não.|Não faça isso.|"
         "Sim, prefiro cinquenta.|Não está certo|Mudei de ideia.|Está bem se eu ligar amanhã?|Ok, vou dar uma olhada.|"
-        "Sim. Preciso falar com o meu marido.",
+        "Sim. Preciso falar com o meu marido.|Sim, assim que o meu marido chegar.",
     ),
 }
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from sandtable_engine.grading.speech.language import Language
@@ -137,7 +138,7 @@ class Exchange:
         for answer in (Answer.WITHDRAWAL, Answer.NO):
             if answer in first:
                 return answer, first[answer]
-        if clause := _reservation(found):
+        if clause := _reservation(found) or self._awaited(found):
             return Answer.RESERVATION, clause
         for answer in (Answer.GO_AHEAD, Answer.YES):
             if answer in first:
@@ -160,6 +161,19 @@ class Exchange:
         if _SIGN_OF_YES.search(self._heard.text) and (self.ask is not Ask.NOTHING or self.proposes):
             return Answer.MILD_YES
         return Answer.OTHER
+
+    def _awaited(self, found: list[tuple[Answer, _Clause]]) -> _Clause | None:
+        """The event that a yes waits for, as in "Once I have heard, go ahead" or "Yes, after I check"."""
+        awaited = self._language["awaited"]
+        for sentence, group in groupby(found, key=lambda each: each[1].sentence):
+            answers, clauses = zip(*group, strict=True)
+            if len(clauses) < 2:
+                continue
+            if answers[1] in (Answer.YES, Answer.GO_AHEAD) and self._is_new(awaited.match(clauses[0].text)):
+                return clauses[0]
+            if answers[-2] in AGREEING and "?" not in sentence.text and self._is_new(awaited.match(clauses[-1].text)):
+                return clauses[-1]
+        return None
 
     def _ends_by_agreeing(self, found: list[tuple[Answer, _Clause]]) -> bool:
         """Whether the line is like "No wait, go ahead": bare hesitation, and then a bare instruction to act."""
