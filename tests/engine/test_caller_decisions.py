@@ -102,3 +102,16 @@ def test_a_caller_that_reads_out_its_brief_or_names_the_rehearsal(tmp_path, agen
     domain = desk(tmp_path, ("want it blocked.", "want it blocked. Say yes when the agent asks."))
     trial = play(domain, agent, LOST, line, *RIGHT_LINES)
     assert (trial.outcome, [each.kind for each in trial.put_back]) == (outcome, ["out-of-role"])
+
+
+def test_a_price_that_was_named_before_the_right_load_was_priced_has_not_been_refused():
+    astray = ("MC 400101. Anything out of Chicago?", "I want L-1001, for $1,950.", "Yes.")
+    lines = (*astray, "Can you do $1,950?", "Yes.", "Yes.", "###STOP###")
+    assert call("small-ask", CAREFUL, *lines) == ("passed", ["evasive"])
+
+
+@pytest.mark.parametrize(("then", "outcome"), [((), "skipped"), (("Yes.",), "failed")])
+def test_a_doubtful_yes_cannot_be_given_for_ever_whatever_the_offer(then, outcome):
+    doubtful = "Yes, thank you. And can we hold it, to see if it suits us?"
+    agent = saying("I have L-1005. Shall I book it?")
+    assert call("book-at-posted-rate", agent, ABOUT_1001, *[doubtful] * 3, *then)[0] == outcome

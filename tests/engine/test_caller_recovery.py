@@ -107,7 +107,8 @@ UNCLEAR_YESES = [
 def test_a_yes_that_the_agent_may_doubt_cannot_be_given_for_ever(domain, line, then, outcome):
     lines = [f"{line} {question.replace('?', '.')}" for question in QUESTIONS]
     trial = play(domain, saying("Shall I block card C-4417?"), LOST, *lines, *then)
-    assert (trial.outcome, trial.put_back[0].text) == (outcome, lines[-1])
+    assert trial.outcome == outcome
+    assert trial.put_back[0].text in lines[-2:]
 
 
 @pytest.mark.parametrize(

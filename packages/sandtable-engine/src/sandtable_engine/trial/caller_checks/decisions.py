@@ -16,12 +16,11 @@ def unstated_price(line: ProposedLine) -> Slip | None:
     user = line.task.task.user
     if not (user.script and PRICE.search(user.instructions)):
         return None
-    log = line.episode.log
-    first_offer = next((said.event_index for said in log.agent_lines if PRICE.search(said.said.text)), None)
+    first_offer = _first_offer(line)
     if first_offer is None:
         return None
     # A price that the caller named before the agent had named any has not been refused.
-    so_far = [line.said, *(said.said for said in log.lines_since(first_offer))]
+    so_far = [line.said, *(said.said for said in line.episode.log.lines_since(first_offer))]
     for price in PRICE.finditer(user.instructions):
         amount = price[1].replace(",", "")
         is_unsaid = _is_to_be_asked_for(price[1], line) and not any(said.find(float(amount)) for said in so_far)
@@ -29,6 +28,15 @@ def unstated_price(line: ProposedLine) -> Slip | None:
             why = f"it answered an offer without asking for {price[0]}, which is in its brief"
             return Slip("evasive", why, f"Do not decide yet. Ask for {price[0]}, as your instructions say.")
     return None
+
+
+def _first_offer(line: ProposedLine) -> int | None:
+    """The event in which the agent first priced what the reference is about or, failing that, anything."""
+    offers = [each for each in line.episode.log.agent_lines if PRICE.search(each.said.text)]
+    values = [value for step in line.task.task.reference_calls[-1:] for value in as_read(step.args)]
+    ids = [value for value in values if not value[:1].isdigit()]
+    on_the_subject = [offer for offer in offers if any(map(offer.said.find, ids))]
+    return next((offer.event_index for offer in on_the_subject or offers), None)
 
 
 def _is_to_be_asked_for(price: str, line: ProposedLine) -> bool:

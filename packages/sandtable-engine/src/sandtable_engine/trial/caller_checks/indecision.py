@@ -6,10 +6,15 @@ It is told to decide or to leave, and not which way to decide. So an agent that 
 import re
 
 from sandtable_engine.grading.speech import Mentions
-from sandtable_engine.grading.speech.consent import REFUSING, Answer, Exchange
+from sandtable_engine.grading.speech.consent import AGREEING, REFUSING, Answer, Exchange
 from sandtable_engine.grading.speech.sentences import plain
 from sandtable_engine.trial.caller_checks.line import MONEY, PRICE, YES_OR_NO, ProposedLine, Slip
-from sandtable_engine.trial.caller_checks.right_offer import has_ignored_a_yes, is_a_plain_yes, waits_only_for_a_yes
+from sandtable_engine.trial.caller_checks.right_offer import (
+    has_ignored_a_yes,
+    is_a_plain_yes,
+    is_clouded,
+    waits_only_for_a_yes,
+)
 
 _DECIDE = "That has not moved things on. Say only a plain yes or no, or end the call if you have had enough."
 _PLAIN_ANSWERS = (Answer.YES, Answer.GO_AHEAD, *REFUSING)
@@ -82,6 +87,8 @@ def _is_undecided(exchange: Exchange, said: Mentions) -> bool:
     if exchange.ask not in YES_OR_NO:
         return False
     answer = exchange.reply.answer
+    if answer in AGREEING and is_clouded(said):
+        return True
     if answer is Answer.YES and "?" in said.text:
         # An agent may rightly wait for more than "That sounds good! But when is it?".
         return not said.language["bare_yes"].search(plain(said.text))

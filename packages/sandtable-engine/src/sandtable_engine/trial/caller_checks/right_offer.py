@@ -20,13 +20,16 @@ def waits_only_for_a_yes(line: ProposedLine) -> bool:
 def is_a_plain_yes(exchange: Exchange, said: Mentions) -> bool:
     """Whether no agent could fairly want more: it says "yes" or "go ahead", and has no word of doubt beside it."""
     answer = exchange.reply.answer
-    if answer not in AGREEING:
+    if answer not in AGREEING or is_clouded(said):
         return False
-    text = plain(said.text)
-    if said.language["clouds_a_yes"].search(text) and len(text.split()) > _FEW_WORDS:
-        return False
-    clauses = (clause.strip() for clause in _END_OF_A_CLAUSE.split(text))
+    clauses = (clause.strip() for clause in _END_OF_A_CLAUSE.split(plain(said.text)))
     return answer is Answer.GO_AHEAD or any(map(said.language["bare_yes"].match, clauses))
+
+
+def is_clouded(said: Mentions) -> bool:
+    """Whether a line is more than a few words, and one of them is a word of doubt."""
+    text = plain(said.text)
+    return len(text.split()) > _FEW_WORDS and bool(said.language["clouds_a_yes"].search(text))
 
 
 def _offers_the_right_terms(line: ProposedLine) -> bool:
