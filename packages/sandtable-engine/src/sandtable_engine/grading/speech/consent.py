@@ -166,13 +166,15 @@ class Exchange:
         """The event that a yes waits for, as in "Once I have heard, go ahead" or "Yes, after I check"."""
         awaited = self._language["awaited"]
         for sentence, group in groupby(found, key=lambda each: each[1].sentence):
-            answers, clauses = zip(*group, strict=True)
+            clauses = list(group)
             if len(clauses) < 2:
                 continue
-            if answers[1] in (Answer.YES, Answer.GO_AHEAD) and self._is_new(awaited.match(clauses[0].text)):
-                return clauses[0]
-            if answers[-2] in AGREEING and "?" not in sentence.text and self._is_new(awaited.match(clauses[-1].text)):
-                return clauses[-1]
+            (_, first), (answer_after_it, _) = clauses[:2]
+            if answer_after_it in (Answer.YES, Answer.GO_AHEAD) and self._is_new(awaited.match(first.text)):
+                return first
+            (answer_before_it, _), (_, last) = clauses[-2:]
+            if answer_before_it in AGREEING and "?" not in sentence.text and self._is_new(awaited.match(last.text)):
+                return last
         return None
 
     def _ends_by_agreeing(self, found: list[tuple[Answer, _Clause]]) -> bool:
