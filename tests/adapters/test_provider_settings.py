@@ -31,7 +31,7 @@ from sandtable_spec import SandtableError
 from support.fakes import KEY, MODELS, Answer, Failure, FakeProvider, in_order
 from support.provider_runs import run_shop
 
-HANG_UP = "Bye. ###STOP###"
+HANG_UP = "A refund, please. ###STOP###"
 TOOLS = [{"name": "look", "description": "", "input_schema": {"type": "object", "properties": {}}}]
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"], "additionalProperties": False}
 CALLERS = ["messages", "invoke", "converse", "chat", "litellm", "litellm:anthropic/claude-opus-5-5"]

@@ -50,7 +50,7 @@ def test_every_hosted_example_has_a_price():
 
 
 def test_flags_win_over_the_file_and_k_is_4_by_default(cli, fake):
-    fake.script = lambda asked: "Bye ###STOP###"
+    fake.script = lambda asked: "A refund, please. ###STOP###"
     assert cli(*board_command(REFERENCE, k=None, user=None), "-o", "plain").code == 0
     plain = json.loads(Path("plain/leaderboard.json").read_text())
     assert (plain["k"], plain["user"]) == (4, "claude:claude-sonnet-5-5")

@@ -144,7 +144,7 @@ def test_provider_and_region_must_match_where_they_matter(cli, fake):
 
 
 def test_the_callers_provider_matters_to_every_row(cli, fake):
-    fake.script = lambda asked: "Bye ###STOP###"
+    fake.script = lambda asked: "A refund, please. ###STOP###"
     command = board_command(MINE, user="claude")
     cli(*command)
     assert refused(cli, *command, "--provider", "bedrock").count("they ran on anthropic, not bedrock") == 2

@@ -1,6 +1,6 @@
 """A strict stand-in for every model provider, on one loopback port.
 
-    with FakeProvider(lambda asked: "Hello" if asked.tools else "Bye ###STOP###") as fake:
+    with FakeProvider(lambda asked: "Hello" if asked.tools else "A refund, please. ###STOP###") as fake:
         fake.set_environment(monkeypatch)
         cli("run", domain, "--agent", "claude", "--user", "openai:gpt-4o")
         assert fake.requests[0].system ...
