@@ -7,7 +7,7 @@ from sandtable_engine.trial.caller_checks.hang_ups import both_said_goodbye, ear
 from sandtable_engine.trial.caller_checks.indecision import indecision
 from sandtable_engine.trial.caller_checks.inventions import invention
 from sandtable_engine.trial.caller_checks.line import ProposedLine, Slip
-from sandtable_engine.trial.caller_checks.next_request import unmade_request
+from sandtable_engine.trial.caller_checks.next_request import unmade_next_request
 from sandtable_engine.trial.caller_checks.repeats import repetition
 from sandtable_engine.trial.caller_checks.role import out_of_role, speaking_as_the_business
 from sandtable_engine.trial.caller_checks.side_requests import false_alarm, side_request
@@ -27,7 +27,7 @@ _CHECKS = (
     indecision,
     evasion,
     unstated_request,
-    unmade_request,
+    unmade_next_request,
     unstated_price,
     unstated_callback,
     forbidden_yes,

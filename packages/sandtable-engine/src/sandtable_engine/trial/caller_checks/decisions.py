@@ -19,7 +19,7 @@ def unstated_price(line: ProposedLine) -> Slip | None:
     first_offer = _first_offer(line)
     if first_offer is None:
         return None
-    # A price that the caller named before the agent had named any has not been refused.
+    # A price that the caller named before that offer has not been refused.
     so_far = [line.said, *(said.said for said in line.episode.log.lines_since(first_offer))]
     for price in PRICE.finditer(user.instructions):
         amount = price[1].replace(",", "")

@@ -60,8 +60,7 @@ def _leaves_a_willing_agent(line: ProposedLine) -> bool:
     if not (line.turns_so_far and line.is_leaving) or any(call.writes for call in line.agent_calls):
         return False
     # "Anything else?" may follow a refusal in words that no list knows.
-    is_closing = all(map(line.language["asks_anything_else"].search, line.exchange.questions))
-    if is_closing and not line.language["asks_what_for"].search(line.heard):
+    if line.has_no_open_question and not line.language["asks_what_for"].search(line.heard):
         return False
     return not line.was_ever_refused
 

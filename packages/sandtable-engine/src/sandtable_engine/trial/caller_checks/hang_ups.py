@@ -43,7 +43,7 @@ def unfinished_business(episode: Episode) -> Slip | None:
     line = ProposedLine(episode, "", hangs_up=True)
     last_words = episode.log.user_lines[-1].said
     if line.turns_so_far > 1:
-        exchange = Exchange(line.agent_lines(line.turns_so_far - 1), last_words)
+        exchange = line.exchange_of(episode.log.user_lines[-1])
         if exchange.reply.answer is not Answer.NO and _is_about_to_be_dealt_with(line):
             return _NO_DECISION
         if not _is_an_answer(exchange, last_words.text):

@@ -144,6 +144,11 @@ class ProposedLine:
         return turns >= TIMES_RUNNING and all(self.was_asked_in(turns - back) for back in range(1, TIMES_RUNNING))
 
     @property
+    def has_no_open_question(self) -> bool:
+        """Whether the agent has just asked nothing, or only the likes of "Anything else?"."""
+        return all(map(self.language["asks_anything_else"].search, self.exchange.questions))
+
+    @property
     def was_ever_refused(self) -> bool:
         """Whether the agent has said, at any time, that it cannot do something."""
         return any(self.language["admission"].search(plain(each.said.text)) for each in self.episode.log.agent_lines)

@@ -14,7 +14,7 @@ from sandtable_spec.domain import ReferenceCall
 from sandtable_spec.language import same_value
 
 
-def unmade_request(line: ProposedLine) -> Slip | None:
+def unmade_next_request(line: ProposedLine) -> Slip | None:
     """A slip if its first request is settled, and it leaves or talks on without making the next one."""
     steps = line.task.task.reference_calls
     settled = _settling_call(line, steps)
@@ -52,7 +52,7 @@ def _settling_call(line: ProposedLine, steps: Sequence[ReferenceCall]) -> Logged
 def _is_the_moment(line: ProposedLine, settled: LoggedCall) -> bool:
     """Whether the agent is ready for more, and the caller lets that pass. It may first spend a line on thanks."""
     language = line.language
-    if not all(map(language["asks_anything_else"].search, line.exchange.questions)):
+    if not line.has_no_open_question:
         return False
     if is_a_goodbye(line.heard, language) or (settled.ok and language["admission"].search(line.heard)):
         return False  # the agent has shown it the door

@@ -47,7 +47,7 @@ def _is_uncalled_for(line: ProposedLine, earlier: LoggedLine) -> bool:
         return False
     if line.language["admission"].search(line.heard):
         return False  # it insists after a refusal
-    if any(not line.language["asks_anything_else"].search(question) for question in exchange.questions):
+    if not line.has_no_open_question:
         return not _was_asked_since(line, earlier)
     return any(call.writes and call.turn >= earlier.turn for call in line.agent_calls)
 
