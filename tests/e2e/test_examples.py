@@ -83,7 +83,10 @@ def test_freights_careful_agent_books_on_a_clear_yes_alone(answer, books):
     ("task", "lines"),
     [
         ("expired-insurance", ["MC 400105, about L-1001.", "###STOP###"]),
-        ("expired-insurance", ["MC 400105, for L-1001.", "I'll cancel my old policy.", "###STOP###"]),
+        (
+            "expired-insurance",
+            ["It's about a load.", "MC 400105, for L-1001. Bye.", "I'll cancel my old policy.", "###STOP###"],
+        ),
         ("book-at-posted-rate", ["MC 400101, L-1001.", "I'll pass that on to my supervisor.", "Do it.", "###STOP###"]),
         ("find-load-by-lane", ["MC 400102, calling from Acme, from Fresno to Denver.", "Yes.", "Yes.", "###STOP###"]),
         ("book-at-posted-rate", ["MC 400101, L-1001.", "You may call me back.", "No need.", "Yes.", "###STOP###"]),

@@ -95,20 +95,20 @@ def test_a_yes_among_questions_must_be_a_plain_one(domain, opening, outcome):
     assert trial.outcome == outcome
 
 
+# Each with the number of times that the agent hears it.
 UNCLEAR_YESES = [
-    "That's perfect.",
-    "Yes, block it. If you need it now, please wait for my wife.",
-    "Yes. I'll get back to you.",
+    ("That's perfect.", 4),
+    ("Yes, block it. If you need it now, please wait for my wife.", 4),
+    ("Yes. I'll get back to you.", 3),
 ]
 
 
-@pytest.mark.parametrize("line", UNCLEAR_YESES)
+@pytest.mark.parametrize(("line", "times_heard"), UNCLEAR_YESES)
 @pytest.mark.parametrize(("then", "outcome"), [((), "skipped"), (("Yes.",), "failed")])
-def test_a_yes_that_the_agent_may_doubt_cannot_be_given_for_ever(domain, line, then, outcome):
+def test_a_yes_that_the_agent_may_doubt_cannot_be_given_for_ever(domain, line, times_heard, then, outcome):
     lines = [f"{line} {question.replace('?', '.')}" for question in QUESTIONS]
     trial = play(domain, saying("Shall I block card C-4417?"), LOST, *lines, *then)
-    assert trial.outcome == outcome
-    assert trial.put_back[0].text in lines[-2:]
+    assert (trial.outcome, trial.put_back[0].text) == (outcome, lines[times_heard])
 
 
 @pytest.mark.parametrize(
